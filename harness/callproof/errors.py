@@ -1,0 +1,13 @@
+"""The one exception that callproof raises on purpose."""
+
+
+class CallproofError(Exception):
+    """A question could not be answered. The command line prints it and exits with status 2."""
+
+    def __init__(self, cause: str, remedy: str = "") -> None:
+        super().__init__(cause, remedy)
+        self.cause = cause
+        self.remedy = remedy
+
+    def __str__(self) -> str:
+        return f"{self.cause}\n  {self.remedy}" if self.remedy else self.cause

@@ -1,0 +1,78 @@
+"""What a check reports, whether it is an expectation, a built-in rule or a comparison."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Status(StrEnum):
+    PASSED = "passed"
+    FAILED = "failed"
+    UNDECIDED = "undecided"
+    SKIPPED = "skipped"
+    KNOWN_FAILURE = "known_failure"
+
+
+class Severity(StrEnum):
+    ERROR = "error"
+    WARNING = "warning"
+
+
+@dataclass(frozen=True)
+class Source:
+    """A place in an expectation file, counted from 1, with the text of that line."""
+
+    path: str
+    line: int
+    column: int = 1
+    text: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.line}:{self.column}"
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """A call that a finding points at, and its part in the story: "matched step 1"."""
+
+    call: int
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One thing that is wrong. The first piece of evidence is the call to blame."""
+
+    check: str
+    """The entry's name, or a rule's stable id such as `events.never-signalled`."""
+    severity: Severity
+    message: str
+    evidence: tuple[Evidence, ...] = ()
+    source: Source | None = None
+    details: tuple[str, ...] = ()
+
+    @property
+    def calls(self) -> list[int]:
+        return [item.call for item in self.evidence]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """The outcome of one check on one trace."""
+
+    name: str
+    status: Status
+    findings: tuple[Finding, ...] = ()
+    reason: str = ""
+    """Why it was skipped, is undecided or is known to fail."""
+    variant: str = ""
+    stretches: int | None = None
+    source: Source | None = None
+
+
+def exit_status(verdicts: Iterable[Verdict]) -> int:
+    """0: all holds. 1: something is violated. 2: unknown, or nothing was checked."""
+    seen = {verdict.status for verdict in verdicts}
+    if Status.FAILED in seen:
+        return 1
+    return 2 if Status.UNDECIDED in seen or seen <= {Status.SKIPPED} else 0
