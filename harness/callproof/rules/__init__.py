@@ -1,0 +1,3 @@
+"""Built-in checks that need no expectation file."""
+
+FAMILIES = ("events", "waits", "command-lists", "capture", "lifetimes", "memory", "results")
