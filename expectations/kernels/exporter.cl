@@ -1,0 +1,3 @@
+// The function that importer.cl lacks.
+
+int square(int value) { return value * value; }
