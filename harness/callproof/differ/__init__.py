@@ -1,0 +1,5 @@
+"""Comparing what two runs did."""
+
+from callproof.differ.difference import Altered, Change, Difference, Edit
+
+__all__ = ["Altered", "Change", "Difference", "Edit"]
