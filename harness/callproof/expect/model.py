@@ -1,0 +1,221 @@
+"""What an expectation file says, once it has been read and validated."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from packaging.specifiers import SpecifierSet
+
+from callproof.findings import Source
+from callproof.pattern import Pattern, Regex
+from callproof.pattern.syntax import Value
+
+
+@dataclass(frozen=True)
+class Workload:
+    """Either `run` or `program` is given. Both start in the expectation file's folder."""
+
+    source: Source
+    run: tuple[str, ...] = ()
+    program: Path | None = None
+    """The key `source`: a C or C++ file to build with `flags` and start with `args`."""
+    flags: tuple[str, ...] = ()
+    args: tuple[str, ...] = ()
+    env: Mapping[str, str | None] = field(default_factory=dict)
+    """None unsets the variable."""
+    stdout: Regex | None = None
+    stderr: Regex | None = None
+    exit: int = 0
+    timeout: float | None = None
+
+
+@dataclass(frozen=True)
+class Requirements:
+    """Conditions on the stack, all of which must hold. An empty one always does."""
+
+    runtime: tuple[SpecifierSet, ...] = ()
+    """Any of these. A bare `2026.2` is read as `==2026.2.*`."""
+    adapter: tuple[str, ...] = ()
+    """Any of these."""
+    device: tuple[str, ...] = ()
+    """Any of these; `soft` covers `soft:bmg`."""
+    driver: tuple[SpecifierSet, ...] = ()
+    """Any of these."""
+    extension: tuple[str, ...] = ()
+    """Globs, each of which must name an extension of the driver."""
+    executes: bool | None = None
+    """Whether the device really runs kernels and copies."""
+
+
+@dataclass(frozen=True)
+class KnownFailure:
+    when: Requirements
+    reason: str
+    source: Source
+
+
+@dataclass(frozen=True)
+class Suppression:
+    """Silences the findings of `rule` whose calls match `pattern`, or all of them without one."""
+
+    rule: str
+    """A finding's id, or a family."""
+    pattern: Pattern | None
+    reason: str
+    source: Source
+
+
+@dataclass(frozen=True)
+class RuleChoice:
+    """An item of `rules`: a family or `all`."""
+
+    name: str
+    source: Source
+    known_failures: tuple[KnownFailure, ...] = ()
+
+
+@dataclass(frozen=True)
+class Never:
+    patterns: tuple[Pattern, ...]
+
+
+@dataclass(frozen=True)
+class AnyOrder:
+    steps: tuple["Step", ...]
+
+
+@dataclass(frozen=True)
+class OneOf:
+    options: tuple[tuple["Step", ...], ...]
+
+
+@dataclass(frozen=True)
+class Repeat:
+    times: Value
+    steps: tuple["Step", ...]
+    fresh: frozenset[str]
+    """The variables that each round binds anew."""
+    source: Source = field(compare=False)
+
+
+Step = Pattern | Never | AnyOrder | OneOf | Repeat
+
+
+@dataclass(frozen=True)
+class Sequence:
+    steps: tuple[Step, ...]
+    exact: bool
+    source: Source
+
+
+@dataclass(frozen=True)
+class Count:
+    of: Pattern
+    value: Value
+    source: Source
+
+
+@dataclass(frozen=True)
+class Every:
+    of: Pattern
+    must: Pattern
+    source: Source
+
+
+@dataclass(frozen=True)
+class Scope:
+    source: Source
+    kind: Literal["whole", "inside", "between", "after", "before", "region"] = "whole"
+    opener: Pattern | None = None
+    closer: Pattern | None = None
+    region: str = ""
+    per_thread: bool = False
+    given: tuple[Step, ...] = ()
+    optional: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """One item of `expect`. The names of a file's entries differ."""
+
+    name: str
+    source: Source
+    scope: Scope
+    sequence: Sequence | None = None
+    never: tuple[Pattern, ...] = ()
+    count: Count | None = None
+    every: Every | None = None
+    nested: tuple["Entry", ...] = ()
+    requires: Requirements = Requirements()
+    known_failures: tuple[KnownFailure, ...] = ()
+    undefined: tuple[str, ...] = ()
+    """Variables of the matrix that it needs, and that have no one value outside a variant."""
+
+    def family(self) -> Iterator["Entry"]:
+        """This entry and all that are nested in it."""
+        yield self
+        for entry in self.nested:
+            yield from entry.family()
+
+    def patterns(self) -> Iterator[Pattern]:
+        """The patterns of this entry alone."""
+        yield from patterns_in(self.scope.given)
+        yield from filter(None, (self.scope.opener, self.scope.closer))
+        yield from patterns_in(self.sequence.steps) if self.sequence else ()
+        yield from self.never
+        yield from (self.count.of,) if self.count else ()
+        yield from (self.every.of, self.every.must) if self.every else ()
+
+
+@dataclass(frozen=True)
+class Variant:
+    """The file for one combination of its matrix, with the variables filled in."""
+
+    name: str = ""
+    """Such as `level_zero_v2,inputs=2`; empty without a matrix."""
+    runtime: str | None = None
+    adapter: str | None = None
+    device: str | None = None
+    workload: Workload | None = None
+    requires: Requirements = Requirements()
+    known_failures: tuple[KnownFailure, ...] = ()
+    """Those of the file's top level: the workload itself is known to fail."""
+    rules: tuple[RuleChoice, ...] = ()
+    suppress: tuple[Suppression, ...] = ()
+    baseline: Path | None = None
+    entries: tuple[Entry, ...] = ()
+
+
+@dataclass(frozen=True)
+class ExpectationFile:
+    path: Path
+    combinations: tuple[Variant, ...]
+    entries: tuple[Entry, ...]
+    """For checking a stored trace, where no variant applies. So are `rules` and `suppress`."""
+    rules: tuple[RuleChoice, ...]
+    suppress: tuple[Suppression, ...]
+
+    def variants(self) -> tuple[Variant, ...]:
+        """One for each combination of the matrix; a file without one has a single variant."""
+        return self.combinations
+
+
+def steps_in(steps: tuple[Step, ...]) -> Iterator[Step]:
+    """The steps, and all that they are made of."""
+    for step in steps:
+        yield step
+        match step:
+            case AnyOrder(inner) | Repeat(_, inner):
+                yield from steps_in(inner)
+            case OneOf(options):
+                for option in options:
+                    yield from steps_in(option)
+
+
+def patterns_in(steps: tuple[Step, ...]) -> Iterator[Pattern]:
+    for step in steps_in(steps):
+        if isinstance(step, Pattern):
+            yield step
+        elif isinstance(step, Never):
+            yield from step.patterns

@@ -1,0 +1,198 @@
+"""What a pattern says, once it has been read and validated."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from enum import StrEnum
+from functools import cached_property
+
+from callproof.findings import Source
+from callproof.pattern.regex import Regex
+
+
+@dataclass(frozen=True)
+class Null:
+    pass
+
+
+@dataclass(frozen=True)
+class Constant:
+    """A scalar as typed. The value that it meets decides whether it is text or a number."""
+
+    text: str
+    number: int | float | None = None
+
+
+@dataclass(frozen=True)
+class Variable:
+    name: str
+
+
+@dataclass(frozen=True)
+class Items:
+    items: tuple["Value", ...]
+    ordered: bool = True
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str
+    value: "Value"
+
+
+@dataclass(frozen=True)
+class Not:
+    value: "Value"
+
+
+@dataclass(frozen=True)
+class AnyOf:
+    options: tuple["Value", ...]
+
+
+@dataclass(frozen=True)
+class AllOf:
+    """The keys of one mapping."""
+
+    parts: tuple["Value", ...]
+
+
+@dataclass(frozen=True)
+class Limit:
+    """`min` or `max`."""
+
+    limit: Constant | Variable
+    upper: bool
+
+
+@dataclass(frozen=True)
+class Matches:
+    regex: Regex
+
+
+@dataclass(frozen=True)
+class Has:
+    element: "Value"
+    at: "Value | None" = None
+
+
+@dataclass(frozen=True)
+class Each:
+    """`all`."""
+
+    element: "Value"
+
+
+@dataclass(frozen=True)
+class Length:
+    value: "Value"
+
+
+Value = (
+    Null
+    | Constant
+    | Variable
+    | Items
+    | Field
+    | Not
+    | AnyOf
+    | AllOf
+    | Limit
+    | Matches
+    | Has
+    | Each
+    | Length
+)
+
+
+class Result(StrEnum):
+    SUCCESS = "success"
+    ERROR = "error"
+    UNFINISHED = "unfinished"
+    ANY = "any"
+
+
+@dataclass(frozen=True)
+class Pattern:
+    """Picks calls."""
+
+    calls: tuple[str, ...]
+    """Names, globs and `+roles`."""
+    args: tuple[Field, ...] = ()
+    result: Result | Value = Result.SUCCESS
+    thread: Value | None = None
+    inside: "Pattern | None" = None
+    source: Source | None = field(default=None, compare=False)
+
+    @cached_property
+    def variables(self) -> frozenset[str]:
+        own = frozenset(name for value in self.values() for name in variables_in(value))
+        return own | self.inside.variables if self.inside else own
+
+    def values(self) -> Iterator[Value]:
+        yield from self.args
+        if not isinstance(self.result, Result):
+            yield self.result
+        if self.thread is not None:
+            yield self.thread
+
+    def __str__(self) -> str:
+        text = " or ".join(self.calls)
+        if self.args:
+            text += f"({', '.join(f'{arg.name}: {spell(arg.value)}' for arg in self.args)})"
+        if self.result in (Result.ERROR, Result.UNFINISHED):
+            text += f" -> {self.result}"
+        elif not isinstance(self.result, Result):
+            text += f" -> {spell(self.result)}"
+        if self.thread is not None:
+            text += f" on thread {spell(self.thread)}"
+        return f"{text} inside {self.inside}" if self.inside else text
+
+
+def walk(value: Value) -> Iterator[Value]:
+    """A value and all that it is made of."""
+    yield value
+    match value:
+        case Items(parts) | AnyOf(parts) | AllOf(parts):
+            for part in parts:
+                yield from walk(part)
+        case Field(_, inner) | Not(inner) | Each(inner) | Length(inner) | Limit(inner):
+            yield from walk(inner)
+        case Has(element, at):
+            yield from walk(element)
+            yield from walk(at) if at else ()
+
+
+def variables_in(value: Value) -> list[str]:
+    return [part.name for part in walk(value) if isinstance(part, Variable)]
+
+
+def spell(value: Value) -> str:
+    """A value as YAML."""
+    match value:
+        case Null():
+            return "null"
+        case Constant(text):
+            return text or '""'
+        case Variable(name):
+            return f"${name}"
+        case Items(items, ordered):
+            listed = f"[{', '.join(map(spell, items))}]"
+            return listed if ordered else f"{{unordered: {listed}}}"
+        case AllOf(parts):
+            return f"{{{', '.join(spell(part)[1:-1] for part in parts)}}}"
+        case Field(name, inner):
+            return f"{{{name}: {spell(inner)}}}"
+        case Not(inner):
+            return f"{{not: {spell(inner)}}}"
+        case AnyOf(options):
+            return f"{{any_of: {spell(Items(options))}}}"
+        case Limit(limit, upper):
+            return f"{{{'max' if upper else 'min'}: {spell(limit)}}}"
+        case Matches(regex):
+            return f"{{matches: {regex.pattern}}}"
+        case Has(element, at):
+            return f"{{has: {spell(element)}{f', at: {spell(at)}' if at else ''}}}"
+        case Each(element):
+            return f"{{all: {spell(element)}}}"
+        case Length(inner):
+            return f"{{len: {spell(inner)}}}"
