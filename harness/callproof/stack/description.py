@@ -1,0 +1,106 @@
+"""What a workload really ran on, told from the libraries that it loaded."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from callproof.stack import discovery, intel_sim, soft
+from callproof.stack.request import Stack
+
+_STEERING = re.compile(
+    r"(ZE[LST]?|UR|SYCL|UMF|OCL_ICD|CL_CONFIG|NEO|IGC|CALLPROOF_DEVICE)_\w+"
+    r"|ONEAPI_DEVICE_SELECTOR|LD_LIBRARY_PATH|LD_PRELOAD"
+)
+_OPENCL_DRIVERS = ("libigdrcl", "libnvidia-opencl", "libamdocl", "libpocl", "libintelocl")
+_FIRST_V2_IP_VERSION = 0x05004000
+
+
+def steering(environment: Mapping[str, str]) -> dict[str, str]:
+    """The variables that change what the runtime, the loader or a driver does."""
+    return {
+        name: value
+        for name, value in sorted(environment.items())
+        if _STEERING.fullmatch(name) or name in intel_sim.VARIABLES
+    }
+
+
+def describe(
+    stack: Stack,
+    libraries: Sequence[str],
+    environment: Mapping[str, str],
+    ip_versions: Sequence[int] = (),
+) -> dict[str, Any]:
+    """The stack of a finished run, for its trace.
+
+    `ip_versions` are those that the driver reported for its devices. Left to itself, the
+    runtime loads both Level Zero adapters and picks one by them.
+    """
+    paths = [Path(library) for library in libraries]
+    runtime = _first(paths, "libsycl.so", "libur_loader.so")
+    adapter = _adapter(paths, environment, ip_versions) if runtime else None
+    driver = _driver(paths, environment, adapter)
+    loader = _first(paths, "libze_loader.so") if adapter != "opencl" else None
+
+    software = stack.device.startswith("soft") or _first(paths, soft.LIBRARY) is not None
+    dry = stack.device == "intel-sim" or _is_dry_run(paths, environment)
+    return {
+        "device": stack.device,
+        "simulated": software or dry,
+        "executes": not dry,
+        "adapter": adapter,
+        "runtime": _part(runtime, discovery.runtime_version(runtime)) if runtime else None,
+        "loader": _part(loader, _file_version(loader)) if loader else None,
+        "driver": _part(driver, _file_version(driver)) if driver else None,
+    }
+
+
+def _is_dry_run(paths: Sequence[Path], environment: Mapping[str, str]) -> bool:
+    """Whether the driver only pretended, however it was started."""
+    if _first(paths, "libze_null.so"):
+        return True
+    return intel_sim.simulates(environment) and bool(_first(paths, "libze_intel_gpu", "libigdrcl"))
+
+
+def _adapter(
+    paths: Sequence[Path], environment: Mapping[str, str], ip_versions: Sequence[int]
+) -> str | None:
+    """The adapter in use, or None if that cannot be told."""
+    selector = environment.get("ONEAPI_DEVICE_SELECTOR", "")
+    backends = {term.partition(":")[0] for term in selector.split(";") if not term.startswith("!")}
+    if backends == {"opencl"} or not _first(paths, "libze_loader.so"):
+        return "opencl" if _first(paths, "libOpenCL.so") else None
+    v1 = _first(paths, "libur_adapter_level_zero.so")
+    v2 = _first(paths, "libur_adapter_level_zero_v2.so")
+    variables = ("UR_LOADER_USE_LEVEL_ZERO_V2", "SYCL_UR_USE_LEVEL_ZERO_V2")
+    choices = [environment[name].lower() for name in variables if name in environment]
+    if bool(v1) != bool(v2):
+        use_v2 = bool(v2)
+    elif choices:
+        use_v2 = any(choice in ("1", "y", "yes", "t", "true") for choice in choices)
+    elif ip_versions:
+        use_v2 = max(ip_versions) >= _FIRST_V2_IP_VERSION
+    else:
+        return None
+    return "level_zero_v2" if use_v2 else "level_zero_v1"
+
+
+def _driver(
+    paths: Sequence[Path], environment: Mapping[str, str], adapter: str | None
+) -> Path | None:
+    named = environment.get("ZE_ENABLE_ALT_DRIVERS", "").split(",")
+    level_zero = [*(Path(name).resolve().name for name in named if name), "libze_intel_gpu"]
+    return _first(paths, *(() if adapter == "opencl" else level_zero), *_OPENCL_DRIVERS)
+
+
+def _first(paths: Sequence[Path], *names: str) -> Path | None:
+    return next((path for name in names for path in paths if path.name.startswith(name)), None)
+
+
+def _file_version(library: Path) -> str | None:
+    version = re.search(r"\.so\.(\d+\.[\d.]+)$", library.resolve().name)
+    return version[1] if version else None
+
+
+def _part(library: Path, version: str | None) -> dict[str, str | None]:
+    return {"version": version, "path": str(library)}

@@ -1,0 +1,150 @@
+"""From a request to the environment that a workload runs in."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from callproof.errors import CallproofError
+from callproof.stack import auto, discovery, intel_sim, soft
+from callproof.stack.request import ADAPTERS, Request, Stack, UnsupportedStack
+from callproof.stack.runtimes import Runtimes, is_version
+from callproof.stack.search_path import search_first, search_last
+
+
+def resolve(
+    request: Request, environ: Mapping[str, str] = os.environ, command: Sequence[str] = ()
+) -> Stack:
+    """The stack that `request` means here, installing what it lacks.
+
+    Without `request.runtime`, `command` helps to find the runtime that the workload brings.
+    """
+    kind, detail = _device(request, environ)
+    adapter = _adapter(request, kind)
+    environment, runtimes = dict(environ), Runtimes(environ)
+
+    libraries = _use_runtime(environment, request.runtime, command, runtimes)
+    if libraries is None and (kind != "system" or request.adapter):
+        raise CallproofError(
+            "there is no oneAPI runtime in this environment",
+            "Add `--runtime 2026.2` to the command, which installs one on first use "
+            "(as `callproof runtimes add 2026.2` does), or source your toolkit's setvars.sh.",
+        )
+
+    device = kind
+    launcher: tuple[str, ...] = ()
+    if kind == "soft":
+        soft.configure(environment, detail, request.opencl_device, runtimes)
+        device = f"soft:{Path(detail).name}" if detail else "soft"
+    elif kind == "intel-sim":
+        launcher = intel_sim.configure(environment, detail, runtimes)
+    elif request.device == "auto" and adapter != "opencl":
+        auto.require_working_driver(environment)
+
+    _select_adapter(environment, adapter)
+    if adapter == "opencl":
+        # Under `auto`, a GPU whose OpenCL driver is broken must not give way to the CPU.
+        only_gpu = request.device == "auto" and kind == "system"
+        _select_backend(environment, "opencl", "gpu" if only_gpu else "*")
+    elif adapter:
+        _select_backend(environment, "level_zero", "*")
+    elif kind == "soft":
+        environment.setdefault("ONEAPI_DEVICE_SELECTOR", "level_zero:*")
+
+    library = discovery.runtime_library(libraries) if libraries else None
+    return Stack(
+        environment=environment,
+        prefix=libraries.parent if libraries else None,
+        runtime=discovery.runtime_version(library) if library else None,
+        device=device,
+        adapter=adapter,
+        launcher=launcher,
+    )
+
+
+def _device(request: Request, environ: Mapping[str, str]) -> tuple[str, str]:
+    """The kind of device, with `auto` decided, and what follows its colon."""
+    kind, colon, detail = request.device.partition(":")
+    known = (
+        ("soft", "intel-sim")
+        if detail
+        else ()
+        if colon
+        else ("auto", "system", "soft", "intel-sim")
+    )
+    if kind not in known:
+        raise CallproofError(
+            f"there is no device {request.device!r}",
+            "Choose auto, system, soft, soft:PROFILE, soft:FILE.yaml, intel-sim or "
+            "intel-sim:FOLDER.",
+        )
+    if kind == "auto":
+        kind = "system" if auto.wants_system(environ) else "soft"
+    if request.opencl_device and kind != "soft":
+        raise CallproofError(
+            f"--opencl-device says where the software device executes, but the device is {kind}",
+            "Add --device soft.",
+        )
+    return kind, detail
+
+
+def _adapter(request: Request, device: str) -> str | None:
+    if request.adapter not in (None, *ADAPTERS):
+        raise CallproofError(
+            f"there is no adapter {request.adapter!r}", f"Choose from {', '.join(ADAPTERS)}."
+        )
+    if device != "intel-sim":
+        return request.adapter
+    if request.adapter not in (None, "level_zero_v1"):
+        # v2 makes all memory resident, which the driver refuses in simulation.
+        raise UnsupportedStack(
+            f"the {request.adapter} adapter does not work on Intel's driver in simulation",
+            "Use --adapter level_zero_v1, or --device soft.",
+        )
+    return "level_zero_v1"
+
+
+def _use_runtime(
+    environment: dict[str, str], wanted: str | None, command: Sequence[str], runtimes: Runtimes
+) -> Path | None:
+    """Put the runtime's libraries within the workload's reach, and return their folder."""
+    if wanted is None:
+        libraries = discovery.own_runtime_folder(environment, command)
+        if libraries is None:
+            return None
+        search_last(environment, libraries)
+    else:
+        libraries = _named_runtime(wanted, runtimes)
+        search_first(environment, libraries)
+    environment["CALLPROOF_RUNTIME_PREFIX"] = str(libraries.parent)
+    return libraries
+
+
+def _named_runtime(wanted: str, runtimes: Runtimes) -> Path:
+    if is_version(wanted):
+        return runtimes.runtime(wanted) / "lib"
+    prefix = Path(os.path.expanduser(wanted)).resolve()  # noqa: PTH111 (Path's raises on ~nobody)
+    if libraries := discovery.runtime_folder(prefix):
+        return libraries
+    raise CallproofError(
+        f"{prefix} holds no oneAPI runtime: it has neither lib/libur_loader.so nor lib/libsycl.so"
+        if prefix.is_dir()
+        else f"the runtime {wanted!r} is neither a version nor a folder",
+        "Give --runtime a release such as 2026.2, or the prefix of an installation.",
+    )
+
+
+def _select_adapter(environment: dict[str, str], adapter: str | None) -> None:
+    if adapter is None:
+        return
+    # Each of these would overrule the choice.
+    for variable in ("UR_ADAPTERS_FORCE_LOAD", "UR_LOADER_USE_LEVEL_ZERO_V2"):
+        environment.pop(variable, None)
+    if adapter != "opencl":
+        environment["SYCL_UR_USE_LEVEL_ZERO_V2"] = str(int(adapter == "level_zero_v2"))
+
+
+def _select_backend(environment: dict[str, str], backend: str, devices: str) -> None:
+    """Show the workload only `backend`, but keep the user's choice among its devices."""
+    terms = environment.get("ONEAPI_DEVICE_SELECTOR", "").split(";")
+    if not all(term.lstrip("!").startswith(f"{backend}:") for term in terms):
+        environment["ONEAPI_DEVICE_SELECTOR"] = f"{backend}:{devices}"

@@ -1,0 +1,57 @@
+"""`--device soft`: callproof's own Level Zero driver, which executes kernels through OpenCL."""
+
+from pathlib import Path
+
+from callproof import _native
+from callproof.errors import CallproofError
+from callproof.stack.profiles import profile_variables
+from callproof.stack.runtimes import Runtimes
+from callproof.stack.search_path import search_first, search_last
+
+LIBRARY = "libcallproof_device.so"
+
+
+def configure(
+    environment: dict[str, str], profile: str, opencl_device: str | None, runtimes: Runtimes
+) -> None:
+    """Make the software device the only Level Zero driver, and its executor the only ICD."""
+    if profile:
+        environment |= profile_variables(profile)
+    environment["ZE_ENABLE_ALT_DRIVERS"] = str(_native.installed(f"lib/{LIBRARY}"))
+    search_first(environment, runtimes.loader())
+
+    implementation, _, which = (opencl_device or "cpu").partition(":")
+    if implementation == "cpu":
+        folder = runtimes.cpu_opencl()
+        search_last(environment, folder)
+        library = str(folder / "libintelocl.so")
+    else:
+        library = _icd_library(implementation, environment)
+    environment["CALLPROOF_DEVICE_OPENCL"] = environment["OCL_ICD_FILENAMES"] = library
+    if which:
+        environment["CALLPROOF_DEVICE_OPENCL_DEVICE"] = which
+    # Khronos's loader adds the vendors' folder to the file names; ocl-icd reads only this.
+    environment["OCL_ICD_VENDORS"] = library
+
+
+def opencl_implementations(environ: dict[str, str]) -> dict[str, str]:
+    """The libraries of the machine's OpenCL implementations, by the name of their `.icd` file."""
+    vendors = Path(environ.get("OCL_ICD_VENDORS") or "/etc/OpenCL/vendors")
+    files = (icd for icd in sorted(vendors.glob("*.icd")) if icd.is_file())
+    return {icd.stem: icd.read_text(errors="replace").strip() for icd in files}
+
+
+def _icd_library(name: str, environ: dict[str, str]) -> str:
+    if "/" in name:
+        if not Path(name).is_file():
+            raise CallproofError(f"the OpenCL library {name} does not exist")
+        return str(Path(name).absolute())
+    if ".so" in name:
+        return name
+    known = opencl_implementations(environ)
+    if name not in known:
+        raise CallproofError(
+            f"this machine has no OpenCL implementation named {name!r}",
+            f"Give --opencl-device one of {', '.join(['cpu', *known])}, or an ICD's library.",
+        )
+    return known[name]
