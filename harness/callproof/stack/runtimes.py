@@ -118,6 +118,7 @@ class Runtimes:
         for pattern in ("libze_*", "libstdc++.so.6*", "libgcc_s.so.1"):
             for library in conda.glob(f"lib/{pattern}"):
                 shutil.copy(library, draft / "lib", follow_symlinks=False)
+        (draft / "lib/libze_loader.so").symlink_to("libze_loader.so.1")
 
     def _install_cpu_opencl(self, draft: Path) -> None:
         from callproof.stack.registries import install_wheels
@@ -138,14 +139,16 @@ class Runtimes:
 
 def _prepare_for_compilers(prefix: Path) -> None:
     """Make one `-I` and one `-L` enough, whatever the release."""
-    # Only the names that a linker asks for: under `--device system` a running program must
-    # not find these loaders in place of the machine's.
-    for name, target in {
-        "libze_loader.so": f"{_LOADER}/lib/libze_loader.so.1",
-        "libstdc++.so": f"{_LOADER}/lib/libstdc++.so.6",
-        "libOpenCL.so": f"{_CPU_OPENCL}/lib/libOpenCL.so.1",
-    }.items():
-        (prefix / "lib" / name).symlink_to(f"../../../{target}")
+    # The shared loaders are offered through linker scripts, which only a linker opens: under
+    # `--device system`, a running program must not find them in place of the machine's.
+    lib = prefix / "lib"
+    (lib / "libze_loader.a").write_text(f"INPUT(../../../{_LOADER}/lib/libze_loader.so.1)\n")
+    (lib / "libOpenCL.a").write_text(
+        f"INPUT(../../../{_CPU_OPENCL}/lib/libOpenCL.so.1\n"
+        "      AS_NEEDED(libsvml.so libirng.so libimf.so libintlc.so.5))\n"
+    )
+    (lib / "libstdc++.so").symlink_to(f"../../../{_LOADER}/lib/libstdc++.so.6")
+
     flat, nested = prefix / "include/ur_api.h", prefix / "include/unified-runtime/ur_api.h"
     if nested.exists() and not flat.exists():
         flat.symlink_to("unified-runtime/ur_api.h")

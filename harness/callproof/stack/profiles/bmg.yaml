@@ -1,0 +1,63 @@
+# Arc B-series (Battlemage), as Intel's driver 26.27 reports it in simulation.
+device_id: 0xe202
+ip_version: 0x05004000
+integrated: false
+api_version: 1.15
+driver_version: 1.15.39122
+queue_groups: [compute: 1, copy: 1]
+mutable_flags: 0x7f
+graph_flags: 1
+extensions:
+  ZEX_counter_based_event: 1.0
+  ZEX_driver_import_host_pointer: 1.0
+  ZEX_extension_memory_free_callback: 1.0
+  ZEX_intel_experimental_queue_copy_operations_offload_hint: 1.0
+  ZEX_mem_ipc_handles: 1.0
+  ZE_experimental_bandwidth_properties: 1.0
+  ZE_experimental_event_pool_counter_based: 1.0
+  ZE_experimental_event_query_timestamps: 1.0
+  ZE_experimental_fabric: 1.0
+  ZE_experimental_global_offset: 1.0
+  ZE_experimental_image_memory_properties: 1.0
+  ZE_experimental_immediate_command_list_append: 1.0
+  ZE_experimental_kernel_allocation_properties: 1.0
+  ZE_experimental_module_program: 1.0
+  ZE_experimental_mutable_command_list: 1.1
+  ZE_experimental_power_saving_hint: 1.0
+  ZE_experimental_record_replay_graph: 1.0
+  ZE_experimental_relaxed_allocation_limits: 1.0
+  ZE_experimental_rtas_builder: 1.0
+  ZE_experimental_scheduling_hints: 1.0
+  ZE_experimental_sub_allocations: 1.0
+  ZE_extension_command_visit: 1.0
+  ZE_extension_device_cache_line_size: 1.0
+  ZE_extension_device_ip_version: 1.0
+  ZE_extension_device_luid: 1.0
+  ZE_extension_device_memory_properties: 1.0
+  ZE_extension_device_usablemem_size_properties: 1.0
+  ZE_extension_device_vector_sizes: 1.0
+  ZE_extension_driver_ddi_handles: 1.1
+  ZE_extension_eu_count: 1.0
+  ZE_extension_event_query_kernel_timestamps: 1.0
+  ZE_extension_external_memmap_sysmem: 1.0
+  ZE_extension_external_semaphores: 1.0
+  ZE_extension_float_atomics: 1.0
+  ZE_extension_image_copy: 1.0
+  ZE_extension_image_query_alloc_properties: 1.0
+  ZE_extension_image_view: 1.0
+  ZE_extension_image_view_planar: 1.0
+  ZE_extension_kernel_binary_exp: 1.0
+  ZE_extension_kernel_max_group_size_properties: 1.0
+  ZE_extension_linkage_inspection: 1.0
+  ZE_extension_memory_compression_hints: 1.0
+  ZE_extension_memory_free_policies: 1.0
+  ZE_extension_pci_properties: 1.0
+  ZE_extension_raytracing: 1.0
+  ZE_extension_record_replay_graph: 1.0
+  ZE_extension_rtas: 1.0
+  ZE_intel_experimental_command_list_memory_sync: 1.0
+  ZE_intel_experimental_device_block_array_properties: 1.0
+  ZE_intel_experimental_device_module_dp_properties: 1.0
+  ZE_intel_experimental_kernel_get_program_binary: 1.0
+  ZE_intel_experimental_xe_device_properties: 1.0
+  ZE_intel_get_driver_version_string: 1.0
