@@ -1,0 +1,107 @@
+// The tracer's way in. As an LD_AUDIT library it sees each library before anything binds to it,
+// however it is opened, and redirects the exports of the few that matter.
+#include <ctype.h>
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/auxv.h>
+
+#include "calls.h"
+#include "image.h"
+#include "library.h"
+#include "memory.h"
+#include "ur.h"
+
+#define EXPORT __attribute__((visibility("default")))
+
+static bool starts_with(const char *text, const char *prefix) {
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+// Whether a name that the model lacks is a newer function of the API, not the loader's plumbing.
+static bool looks_like_level_zero(const char *name) {
+    if (!starts_with(name, "ze") || starts_with(name, "zel") || starts_with(name, "zeLoader") ||
+        strstr(name, "ProcAddrTable"))
+        return false;
+    return isupper(name[2]) || (name[2] && isupper(name[3]));
+}
+
+static void *replace_level_zero(const struct library *library, const char *name, void *real) {
+    if (looks_like_level_zero(name) || table_function(plan_next_table(API_ZE, NULL), name))
+        return thunk_for(API_ZE, name, real, library->map);
+    return real;
+}
+
+static void *replace_opencl(const struct library *library, const char *name, void *real) {
+    if (starts_with(name, "cl") && isupper(name[2]))
+        return thunk_for(API_CL, name, real, library->map);
+    return real;
+}
+
+static void *replace_xpti(const struct library *library, const char *name, void *real) {
+    (void)library;
+    return ur_intercept(name, real);
+}
+
+static void *replace_hook(const struct library *library, const char *name, void *real) {
+    (void)library;
+    if (strcmp(name, "callproof_subscribed") == 0)
+        return ur_subscribed;
+    return strcmp(name, "callproof_mark_region") == 0 ? mark_region : real;
+}
+
+static const struct {
+    const char *soname;
+    void *(*replace)(const struct library *, const char *name, void *real);
+} REDIRECTED[] = {
+    {"libze_loader.so", replace_level_zero},
+    {"libOpenCL.so", replace_opencl},
+    {"libxptifw.so", replace_xpti},
+    {"libcallproof_hooks.so", replace_hook},
+};
+
+static void note_library(const char *role, const struct library *library) {
+    char path[PATH_MAX];
+    note("%s %s", role, realpath(library->map->l_name, path) ?: library->map->l_name);
+}
+
+EXPORT unsigned la_version(unsigned version) {
+    if (!plan_open() || !image_attach())
+        return 0;
+    note("executable %s", (const char *)getauxval(AT_EXECFN));
+    return version < LAV_CURRENT ? version : LAV_CURRENT;
+}
+
+EXPORT unsigned la_objopen(struct link_map *map, Lmid_t namespace, uintptr_t *cookie) {
+    *cookie = 0;
+    struct library library = library_read(map);
+    for (size_t i = 0; i < sizeof REDIRECTED / sizeof *REDIRECTED; i++) {
+        if (starts_with(library.soname, REDIRECTED[i].soname)) {
+            *cookie = (uintptr_t)map;
+            bool redirected = library_redirect(&library, REDIRECTED[i].replace);
+            note_library(redirected ? "library" : "unreachable", &library);
+            if (!redirected)
+                image_open();
+            return 0;
+        }
+    }
+    if (namespace == LM_ID_BASE && starts_with(library.soname, "libc.so")) {
+        memory_watch_heap(library_export(&library, "__curbrk"));
+    } else if (starts_with(library.soname, "libur_") || starts_with(library.soname, "libsycl") ||
+               (starts_with(library.soname, "libze_") && strstr(library.soname, "_layer")) ||
+               library_export(&library, "clGetExtensionFunctionAddress")) {
+        note_library("library", &library);
+    } else if (library_export(&library, "zeGetGlobalProcAddrTable")) {
+        // A process with a driver belongs in the trace, even if its calls all went around us.
+        note_library("driver", &library);
+        image_open();
+    }
+    return 0;
+}
+
+EXPORT unsigned la_objclose(uintptr_t *cookie) {
+    if (*cookie)
+        thunks_release((const void *)*cookie);
+    return 0;
+}

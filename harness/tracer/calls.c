@@ -1,0 +1,142 @@
+#include "calls.h"
+
+#include <string.h>
+
+#include "capture.h"
+#include "memory.h"
+#include "spool.h"
+
+// More than any function of these APIs takes; the callee ignores the rest.
+enum { UNMODELLED_STACK_WORDS = 32, LONGEST_NAME = 255 };
+
+struct call {
+    const struct target *target;
+    uint32_t status;
+    uint64_t returned;
+    uint64_t arguments[MAX_ARGUMENT_WORDS];
+};
+
+static inline void fill_entry(struct writer *writer, const void *subject) {
+    const struct call *call = subject;
+    const struct function *function = call->target->function;
+    uint64_t *words = function ? writer_take(writer, function->word_count) : NULL;
+    if (words) {
+        memcpy(words, call->arguments, function->word_count * sizeof *words);
+        capture(writer, call->target->table, function->inputs, call->arguments);
+    }
+}
+
+static inline void fill_exit(struct writer *writer, const void *subject) {
+    const struct call *call = subject;
+    const struct function *function = call->target->function;
+    if (!function)
+        return;
+    uint64_t *word = function->returns_value ? writer_take(writer, 1) : NULL;
+    if (word)
+        *word = call->returned;
+    // What a failed call left in its outputs is the workload's own data.
+    if (call->status == 0)
+        capture(writer, call->target->table, function->outputs, call->arguments);
+}
+
+static inline bool skipped(const struct target *target) {
+    return target->function && target->function->skipped;
+}
+
+static inline uint32_t status_of(const struct call *call) {
+    const struct function *function = call->target->function;
+    if (!function || !function->returns_value)
+        return call->returned;
+    if (function->status_word == NO_WORD)
+        return 0;
+    uintptr_t status = call->arguments[function->status_word];
+    if (status && readable(status, 4))
+        return load_integer((const void *)status, 4);
+    return call->returned ? 0 : INT32_MIN; // it failed, and the caller did not ask how
+}
+
+// A pointer that a driver serves by name bypasses the loader, so it needs a thunk of its own.
+__attribute__((cold)) static void wrap_served(struct call *call) {
+    const struct function *function = call->target->function;
+    uintptr_t name = call->arguments[function->name_word];
+    uint64_t *entry = function->entry_word == RETURNED_WORD
+                          ? &call->returned
+                          : (uint64_t *)call->arguments[function->entry_word];
+    ptrdiff_t length = readable_length(name, LONGEST_NAME);
+    if (length > 0 && length < LONGEST_NAME && readable((uintptr_t)entry, 8) && *entry)
+        *entry = (uintptr_t)thunk_for(call->target->api, (const char *)name, (void *)*entry, NULL);
+}
+
+__attribute__((used)) uint64_t traced_call(const struct frame *frame, uint32_t slot) {
+    const struct target *target = &thunk_targets[slot];
+    const struct function *function = target->function;
+    struct call call;
+    call.target = target;
+    if (function) {
+        const struct source *source = table_at(target->table, function->sources);
+        for (unsigned i = 0; i < function->word_count; i++, source++)
+            call.arguments[i] =
+                ((const uint64_t *)frame)[source->index] & (UINT64_MAX >> (64 - 8 * source->width));
+    }
+
+    struct thread *thread = this_thread();
+    uint64_t identity = thread->identity;
+    uint32_t depth = thread->depth;
+    if (!skipped(target)) {
+        spool_append(thread, EVENT_ENTRY, target->code, fill_entry, &call);
+        thread->depth++;
+    }
+    call.returned = forward_call(frame, target->real,
+                                 function ? function->stack_words : UNMODELLED_STACK_WORDS);
+    call.status = status_of(&call);
+    // A child that was forked inside the call returns from it too, without an entry of its own.
+    if (!skipped(target) && this_thread()->identity == identity) {
+        thread->depth = depth;
+        spool_append(thread, EVENT_EXIT, call.status, fill_exit, &call);
+    }
+    if (function && function->name_word != NO_WORD && call.status == 0)
+        wrap_served(&call);
+    return call.returned;
+}
+
+static inline void read_parameters(struct call *call, const void *const *parameters) {
+    const struct function *function = call->target->function;
+    const struct source *source = table_at(call->target->table, function->sources);
+    for (unsigned i = 0; i < function->word_count; i++, source++)
+        call->arguments[i] =
+            load_integer((const char *)parameters[source->index] + source->offset, source->width);
+}
+
+void reported_entry(const struct target *target, const void *const *parameters) {
+    if (skipped(target))
+        return;
+    struct call call;
+    call.target = target;
+    if (target->function)
+        read_parameters(&call, parameters);
+    struct thread *thread = this_thread();
+    spool_append(thread, EVENT_ENTRY, target->code, fill_entry, &call);
+    thread->depth++;
+}
+
+void reported_exit(const struct target *target, const void *const *parameters, uint32_t status) {
+    struct thread *thread = this_thread();
+    if (skipped(target) || thread->depth == 0)
+        return;
+    struct call call;
+    call.target = target;
+    call.status = call.returned = status;
+    if (target->function && target->function->outputs)
+        read_parameters(&call, parameters);
+    thread->depth--;
+    spool_append(thread, EVENT_EXIT, status, fill_exit, &call);
+}
+
+static inline void fill_region(struct writer *writer, const void *name) {
+    capture_string(writer, (uintptr_t)name, PAGE);
+}
+
+void mark_region(const char *name, int begins) {
+    spool_append(this_thread(), begins ? EVENT_REGION_BEGIN : EVENT_REGION_END, 0, fill_region,
+                 name);
+}

@@ -1,0 +1,164 @@
+#include "capture.h"
+
+#include <string.h>
+
+#include "memory.h"
+
+// Bounds for memory that loops back on itself.
+enum { MAX_NESTING = 8, MAX_LINKS = 4096 };
+
+static const uint64_t DIGESTED = 1ull << 63;
+
+struct link {
+    uint32_t stype;
+    uintptr_t next;
+};
+
+struct capture {
+    struct writer *writer;
+    const struct table *table;
+    unsigned nesting;
+};
+
+static void run(struct capture *capture, uint32_t steps, const void *record);
+
+// Returns the copy, which is what nested steps read: the original may be changing.
+static inline const void *snapshot(struct writer *writer, uintptr_t address, uint64_t size) {
+    if (size > MAX_EVENT_WORDS * 8 || !readable(address, size))
+        return NULL;
+    uint64_t count = (size + 7) / 8, *words = writer_take(writer, 2 + count);
+    if (!words)
+        return NULL;
+    words[0] = address;
+    words[1] = size;
+    if (size == 8) {
+        memcpy(words + 2, (const void *)address, 8);
+    } else if (size) {
+        words[1 + count] = 0;
+        memcpy(words + 2, (const void *)address, size);
+    }
+    return words + 2;
+}
+
+static void snapshot_digest(struct writer *writer, uintptr_t address, uint64_t size) {
+    uint64_t *words = readable(address, size) ? writer_take(writer, 4) : NULL;
+    if (words) {
+        words[0] = address;
+        words[1] = DIGESTED | 16;
+        words[2] = size;
+        words[3] = digest((const void *)address, size);
+    }
+}
+
+void capture_string(struct writer *writer, uintptr_t address, size_t limit) {
+    ptrdiff_t length = readable_length(address, limit);
+    if (length >= 0)
+        snapshot(writer, address, length);
+}
+
+static inline bool read_field(struct field field, const char *record, uint64_t *value) {
+    const void *address = record + field.offset;
+    if (field.indirect) {
+        address = (const void *)load_integer(address, 8);
+        if (!address || !readable((uintptr_t)address, field.width))
+            return false;
+    }
+    *value = load_integer(address, field.width);
+    return true;
+}
+
+static void follow_chain(struct capture *capture, uintptr_t address) {
+    for (int links = 0; address && links < MAX_LINKS; links++) {
+        if (!readable(address, sizeof(struct link)))
+            return;
+        const struct chained *known =
+            table_chained(capture->table, load_integer((const void *)address, 4));
+        // Every struct of a chain starts alike, so one that the model lacks does not end it.
+        const struct link *copy =
+            snapshot(capture->writer, address, known ? known->size : sizeof *copy);
+        if (!copy)
+            return;
+        if (known && known->steps)
+            run(capture, known->steps, copy);
+        address = copy->next;
+    }
+}
+
+static void follow_list(struct writer *writer, uintptr_t address, uint32_t width) {
+    for (uintptr_t key = address, pairs = 0; pairs < MAX_LINKS && readable(key, width); pairs++) {
+        if (!load_integer((const void *)key, width)) {
+            snapshot(writer, address, key + width - address);
+            return;
+        }
+        key += 2 * width;
+    }
+}
+
+// OpenCL ends a source text at its NUL where the size is 0 or there are no sizes.
+static void follow_binaries(struct writer *writer, uintptr_t address, uint64_t count,
+                            uintptr_t sizes) {
+    const uint64_t *binaries = snapshot(writer, address, count * 8);
+    if (!binaries || (sizes && !readable(sizes, count * 8)))
+        return;
+    for (uint64_t i = 0; i < count; i++) {
+        ptrdiff_t size = sizes ? load_integer((const void *)(sizes + 8 * i), 8) : 0;
+        if (binaries[i] && (size || (size = readable_length(binaries[i], PTRDIFF_MAX)) >= 0))
+            snapshot_digest(writer, binaries[i], size);
+    }
+}
+
+static inline void follow(struct capture *capture, const struct step *step, const char *record,
+                          uintptr_t address) {
+    uint64_t count = step->fixed_count, value;
+    if (step->guard.width && read_field(step->guard, record, &value) && value != step->guard_value)
+        return;
+    if (step->count.width && !read_field(step->count, record, &count))
+        return;
+    bool limited = step->limit.width && read_field(step->limit, record, &value);
+    if (limited && step->kind != STEP_DIGESTS && value < count)
+        count = value;
+    if (count > UINT32_MAX && step->kind != STEP_DIGEST && step->kind != STEP_STRING)
+        return;
+
+    switch (step->kind) {
+    case STEP_COPY: {
+        const char *copy = snapshot(capture->writer, address, count * step->size);
+        for (uint64_t i = 0; copy && step->nested && i < count; i++)
+            run(capture, step->nested, copy + i * step->size);
+        break;
+    }
+    case STEP_STRING:
+        capture_string(capture->writer, address, count);
+        break;
+    case STEP_DIGEST:
+        snapshot_digest(capture->writer, address, count);
+        break;
+    case STEP_DIGESTS:
+        follow_binaries(capture->writer, address, count, limited ? value : 0);
+        break;
+    case STEP_CHAIN:
+        follow_chain(capture, address);
+        break;
+    case STEP_LIST:
+        follow_list(capture->writer, address, step->size);
+        break;
+    }
+}
+
+static void run(struct capture *capture, uint32_t steps, const void *record) {
+    if (capture->nesting == MAX_NESTING)
+        return;
+    capture->nesting++;
+    for (const struct step *step = table_at(capture->table, steps); step->kind; step++) {
+        uintptr_t address = load_integer((const char *)record + step->pointer, 8);
+        if (address)
+            follow(capture, step, record, address);
+    }
+    capture->nesting--;
+}
+
+void capture(struct writer *writer, const struct table *table, uint32_t steps,
+             const uint64_t *arguments) {
+    if (steps)
+        run(&(struct capture){writer, table, 0}, steps, arguments);
+}

@@ -1,0 +1,184 @@
+#include "image.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <sched.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <time.h>
+#include <unistd.h>
+#include <x86intrin.h>
+
+#include "plan.h"
+
+#ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_WRITE 23
+#endif
+
+struct image *image;
+
+static bool use_tsc, wipes_on_fork;
+static struct clock_pair attached;
+static char notes[256 << 10];
+static size_t notes_size;
+static bool notes_overflowed;
+
+static uint64_t nanoseconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000000000ull + now.tv_nsec;
+}
+
+uint64_t clock_ticks(void) { return use_tsc ? __rdtsc() : nanoseconds(); }
+
+uint64_t clock_ticks_ordered(void) {
+    _mm_lfence();
+    return clock_ticks();
+}
+
+struct clock_pair clock_pair(void) {
+    // The tightest of a few tries, since a preemption between the two readings would skew it.
+    struct clock_pair best = {0};
+    uint64_t tightest = UINT64_MAX;
+    for (int i = 0; i < 3; i++) {
+        uint64_t before = clock_ticks(), now = nanoseconds(), width = clock_ticks() - before;
+        if (width < tightest) {
+            tightest = width;
+            best = (struct clock_pair){use_tsc ? before + width / 2 : now, now};
+        }
+    }
+    return best;
+}
+
+bool image_attach(void) {
+    image = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (image == MAP_FAILED) {
+        plan->lost_images++;
+        return false;
+    }
+    wipes_on_fork = madvise(image, PAGE, MADV_WIPEONFORK) == 0;
+    image->pid = getpid();
+    use_tsc = plan->use_tsc;
+    attached = clock_pair();
+    return true;
+}
+
+void image_notice_fork(void) {
+    if (!wipes_on_fork && image->pid != getpid()) {
+        memset(image, 0, sizeof *image);
+        image->pid = getpid();
+    }
+}
+
+void image_lock(void) {
+    image_notice_fork();
+    while (atomic_flag_test_and_set(&image->lock))
+        sched_yield();
+}
+
+void image_unlock(void) { atomic_flag_clear(&image->lock); }
+
+void image_lose(int reason) {
+    int32_t none = 0;
+    if (image->header && atomic_compare_exchange_strong(&image->header->loss, &none, reason))
+        image->header->loss_ticks = clock_ticks();
+}
+
+// Files are opened for each use: workloads close descriptors that they do not know.
+static int open_own(const char *suffix, uint64_t final_size) {
+    // Growing a file past the limit would raise SIGXFSZ in the workload.
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && final_size > limit.rlim_cur) {
+        errno = EFBIG;
+        return -1;
+    }
+    char name[32], path[PATH_MAX];
+    snprintf(name, sizeof name, "%u.%s", image->number, suffix);
+    return spool_path(path, name) ? open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600) : -1;
+}
+
+static void *map_spool(uint64_t offset, size_t size) {
+    int fd = open_own("spool", offset + size);
+    if (fd < 0)
+        return NULL;
+    // Writing into a hole on a full disk would be a SIGBUS; this is only an error.
+    int error;
+    while ((error = posix_fallocate(fd, offset, size)) == EINTR)
+        ;
+    void *mapped = MAP_FAILED;
+    if (!error) {
+        mapped = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, offset);
+        error = errno;
+    }
+    close(fd);
+    if (mapped == MAP_FAILED) {
+        errno = error;
+        return NULL;
+    }
+    madvise(mapped, size, MADV_POPULATE_WRITE); // one fault for all pages; older kernels refuse
+    return mapped;
+}
+
+void *image_extend(size_t size) {
+    if (!image->header || image->header->loss)
+        return NULL;
+    if (atomic_fetch_add(&plan->used_bytes, size) + size > plan->max_bytes) {
+        image_lose(LOSS_SIZE_LIMIT);
+        return NULL;
+    }
+    void *mapped = map_spool(atomic_fetch_add(&image->header->end, size), size);
+    if (!mapped)
+        image_lose(errno);
+    return mapped;
+}
+
+static void write_notes(void) {
+    if (notes_overflowed)
+        image_lose(LOSS_TABLE_FULL);
+    size_t from = image->notes_written;
+    int fd = open_own("notes", notes_size);
+    errno = fd < 0 ? errno : ENOSPC; // what a short write means
+    if (fd >= 0 &&
+        pwrite(fd, notes + from, notes_size - from, from) == (ssize_t)(notes_size - from))
+        image->notes_written = notes_size;
+    else
+        image_lose(errno);
+    if (fd >= 0)
+        close(fd);
+}
+
+void image_open(void) {
+    image_lock();
+    if (!image->identity) {
+        image->number = plan->images++;
+        if ((image->header = map_spool(0, PAGE))) {
+            *image->header = (struct image_header){getpid(), .attached = attached, .end = PAGE};
+            write_notes();
+        } else {
+            plan->lost_images++;
+        }
+        image->identity = image->number + 1ull;
+    }
+    image_unlock();
+}
+
+void note(const char *format, ...) {
+    image_lock();
+    char *line = notes + notes_size;
+    size_t room = sizeof notes - notes_size;
+    va_list values;
+    va_start(values, format);
+    size_t length = vsnprintf(line, room, format, values) + 1; // the NUL ends the line
+    va_end(values);
+    if (length > room)
+        notes_overflowed = true;
+    else if (!memmem(notes, notes_size, line, length))
+        notes_size += length;
+    if (image->header)
+        write_notes();
+    image_unlock();
+}

@@ -1,0 +1,61 @@
+// The state of one process image: its spool file, its notes, and what it failed to record.
+// trace/spool.py reads what is written here.
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+enum { PAGE = 4096 };
+
+// Why recording stopped, where it is not an errno value.
+enum { LOSS_SIZE_LIMIT = -1, LOSS_REENTERED = -2, LOSS_TABLE_FULL = -3 };
+
+struct clock_pair {
+    uint64_t ticks;
+    uint64_t nanoseconds;
+};
+
+// The first page of a spool.
+struct image_header {
+    uint32_t pid;
+    _Atomic int32_t loss;
+    _Atomic uint64_t loss_ticks;
+    struct clock_pair attached;
+    _Atomic uint64_t end;
+    _Atomic uint32_t threads;
+};
+
+// The kernel zeroes this in a forked child, which so starts a spool of its own and inherits no
+// held lock. pthread_atfork cannot do it: the workload's libc is not this library's.
+struct image {
+    _Atomic uint64_t identity; // 0 until image_open; differs from that of every ancestor
+    atomic_flag lock;
+    uint32_t number;
+    pid_t pid;
+    size_t notes_written;
+    struct image_header *header; // null if the spool could not be made
+};
+
+extern struct image *image;
+
+bool image_attach(void);
+void image_open(void);
+// Where the kernel cannot wipe on fork, does it by hand.
+void image_notice_fork(void);
+// Maps `size` more bytes of the spool, or records why not and returns null.
+void *image_extend(size_t size);
+void image_lose(int reason);
+
+void image_lock(void);
+void image_unlock(void);
+
+// Adds a line to the notes of this image and of all that are forked from it.
+__attribute__((format(printf, 1, 2))) void note(const char *format, ...);
+
+uint64_t clock_ticks(void);
+// Waits for earlier loads, so that an entry is never stamped before what it was caused by.
+uint64_t clock_ticks_ordered(void);
+struct clock_pair clock_pair(void);

@@ -1,0 +1,28 @@
+// The dynamic symbols of a library that has been mapped but not yet bound to.
+#pragma once
+
+#include <link.h>
+#include <stdbool.h>
+
+struct library {
+    const struct link_map *map;
+    const char *soname; // the file's name if it has none
+    ElfW(Sym) * symbols;
+    size_t symbol_count;
+    const char *strings;
+};
+
+struct library library_read(const struct link_map *map);
+void *library_export(const struct library *library, const char *name);
+
+// Rewrites the symbol table, so that the dynamic linker itself hands out what `replace` returns
+// for each exported function: to calls, to taken addresses and to dlsym alike.
+bool library_redirect(const struct library *library,
+                      void *(*replace)(const struct library *, const char *name, void *real));
+
+struct holder {
+    const void *base; // null if no library holds the address
+    const char *path;
+};
+
+struct holder library_holding(const void *address);

@@ -1,0 +1,93 @@
+#include "memory.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "image.h"
+
+enum { LARGEST_STACK = 64 << 20 };
+
+extern void *__libc_stack_end;
+
+static uintptr_t heap_start;
+static void *const *heap_end;
+
+// The part of this thread's stack that has been seen to be mapped. It stays so while it runs.
+static _Thread_local struct {
+    uintptr_t low, high;
+    bool bottomed;
+} stack;
+
+void memory_watch_heap(void *const *end) {
+    heap_start = syscall(SYS_brk, 0);
+    heap_end = end;
+}
+
+// The cheapest system call that reads from a pointer: the kernel fetches the signal set before it
+// finds that -1 is not an operation, and changes nothing.
+static bool page_readable(uintptr_t page) {
+    return page && syscall(SYS_rt_sigprocmask, -1, page, NULL, 8) < 0 && errno == EINVAL;
+}
+
+static void explore_stack(void) {
+    uintptr_t here = (uintptr_t)__builtin_frame_address(0);
+    if (!stack.high) {
+        // glibc puts a thread's descriptor on top of its stack, except for the first thread.
+        uintptr_t descriptor = (uintptr_t)__builtin_thread_pointer();
+        uintptr_t top =
+            descriptor - here < LARGEST_STACK ? descriptor : (uintptr_t)__libc_stack_end;
+        if (top - here >= LARGEST_STACK)
+            return; // a coroutine's stack
+        stack.low = stack.high = top;
+    }
+    while (!stack.bottomed && stack.low > here && stack.high - here < LARGEST_STACK) {
+        uintptr_t page = (stack.low - 1) & -PAGE;
+        if (page_readable(page))
+            stack.low = page;
+        else
+            stack.bottomed = true;
+    }
+}
+
+__attribute__((noinline)) static bool ask_kernel(uintptr_t address, uintptr_t end) {
+    explore_stack();
+    for (uintptr_t page = address & -PAGE; page < end; page += PAGE)
+        if (!page_readable(page))
+            return false;
+    return true;
+}
+
+bool readable(uintptr_t address, size_t size) {
+    uintptr_t end = address + size;
+    if (end <= address)
+        return size == 0;
+    if (address >= stack.low && end <= stack.high)
+        return true;
+    if (heap_end && address >= heap_start && end <= (uintptr_t)*heap_end)
+        return true;
+    return ask_kernel(address, end);
+}
+
+ptrdiff_t readable_length(uintptr_t address, size_t limit) {
+    size_t length = 0;
+    while (length < limit) {
+        size_t in_page = PAGE - (address + length) % PAGE;
+        size_t span = in_page < limit - length ? in_page : limit - length;
+        if (!readable(address + length, span))
+            return -1;
+        size_t found = strnlen((const char *)address + length, span);
+        length += found;
+        if (found < span)
+            break;
+    }
+    return length;
+}
+
+uint64_t digest(const void *data, size_t size) {
+    uint64_t hash = 0xcbf29ce484222325;
+    for (const uint8_t *byte = data; size--; byte++)
+        hash = (hash ^ *byte) * 0x100000001b3;
+    return hash;
+}

@@ -1,0 +1,114 @@
+// The capture plan: what to record of each function. recorder/plans.py compiles it from the API
+// model, and every process of the workload maps the same file.
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+enum { MAX_ARGUMENT_WORDS = 48 };
+
+enum api { API_UR, API_ZE, API_CL };
+
+// An integer in an argument list or a struct, or behind a pointer there. Absent if `width` is 0.
+struct field {
+    uint16_t offset;
+    uint8_t width;
+    bool indirect;
+};
+
+enum step_kind {
+    STEP_END,
+    STEP_COPY,    // `count` elements of `size` bytes, then the `nested` steps on each
+    STEP_STRING,  // up to the NUL, within `count` bytes
+    STEP_DIGEST,  // `count` bytes, as a digest
+    STEP_DIGESTS, // `count` pointers to binaries, whose sizes are at `limit`
+    STEP_CHAIN,   // a pNext chain
+    STEP_LIST,    // pairs of `size`-byte elements up to a zero key
+};
+
+// Follows one pointer.
+struct step {
+    uint32_t kind;
+    uint32_t pointer; // its offset
+    struct field count;
+    struct field limit; // lowers `count`, unless it is behind a null pointer
+    struct field guard; // a union's tag: the step applies only where it equals `guard_value`
+    uint32_t guard_value;
+    uint32_t fixed_count; // where there is no `count`
+    uint32_t size;
+    uint32_t nested;
+};
+
+// Where one argument word comes from: a word of the caller's frame (see calls.h), or for UR,
+// the bytes at `offset` of the argument that entry `index` of the parameter block points to.
+struct source {
+    uint8_t index;
+    uint8_t offset;
+    uint8_t width;
+    uint8_t padding;
+};
+
+enum { NO_WORD = 0xff, RETURNED_WORD = 0xfe };
+
+// The 32-bit members are offsets from the start of the function's table; 0 means none.
+struct function {
+    uint32_t name;
+    uint32_t sources;
+    uint32_t inputs;
+    uint32_t outputs;
+    uint8_t skipped;
+    uint8_t word_count;
+    uint8_t stack_words;
+    uint8_t returns_value; // rather than a status
+    uint8_t status_word;   // the argument that points to the status
+    uint8_t name_word;     // for a function that serves others by name: the name,
+    uint8_t entry_word;    // and where the answer goes
+    uint8_t padding;
+};
+
+struct chained {
+    uint32_t stype;
+    uint32_t size;
+    uint32_t steps;
+};
+
+// One release of one API. Its functions follow it, sorted by name.
+struct table {
+    uint32_t size;
+    uint32_t api;
+    uint32_t first_code;
+    uint32_t function_count;
+    uint32_t chained; // sorted by stype
+    uint32_t chained_count;
+    uint64_t header_digest; // UR only. 0: the user named the header, so it fits any build
+    char compiler[32];      // UR only: what the release's libraries say they were built with
+    struct function functions[];
+};
+
+// The tables follow it. The atomic members are how the processes report to the recorder.
+struct plan {
+    uint32_t table_count;
+    uint32_t use_tsc;
+    uint64_t max_bytes;
+    _Atomic uint64_t used_bytes;
+    _Atomic uint32_t attached;
+    _Atomic uint32_t images;
+    _Atomic uint32_t lost_images;
+    uint32_t padding;
+};
+
+extern struct plan *plan;
+
+bool plan_open(void);
+// The table of `api` that comes after `previous`, which may be null.
+const struct table *plan_next_table(enum api api, const struct table *previous);
+const struct function *table_function(const struct table *table, const char *name);
+const struct chained *table_chained(const struct table *table, uint32_t stype);
+
+static inline const void *table_at(const struct table *table, uint32_t offset) {
+    return (const char *)table + offset;
+}
+
+// The path of a file in the spool folder, or false if it does not fit into PATH_MAX.
+bool spool_path(char *path, const char *name);
