@@ -18,7 +18,7 @@ Content = Literal[
     "string",  # NUL-terminated, within `length` bytes if given; `char**` holds `length` strings
     "bytes",  # `length` raw bytes worth keeping: a kernel argument, a fill pattern
     "binary",  # `length` bytes, kept as a digest; with `sizes`, `length` binaries of those sizes
-    "chain",  # a `pNext` chain, see `Api.chained`
+    "chain",  # a `pNext` chain, see `Api.chain_of`
     "info",  # `length` bytes, of the type that the value of `selector` has in `Type.answers`
     "list",  # elements up to a zero in an even position: OpenCL's property lists
     "entry",  # a function served by the name in `selector`
@@ -49,7 +49,21 @@ class Member:
     extent: int = 0
     """The number of elements of an array that is stored in place; 0 for anything else."""
     cases: tuple[int, ...] = ()
-    """For a union's field: the selector values that pick it."""
+    """For a union's field: the selector values that pick it. Its siblings are the union's."""
+    const: bool = False
+    """Whether the innermost pointed-to type is declared `const`."""
+    optional: bool = False
+    """For an output: the caller may decline it by passing null."""
+
+    @property
+    def base(self) -> str:
+        """The key in `Api.types`."""
+        return self.type.rstrip("*")
+
+    @property
+    def depth(self) -> int:
+        """The levels of indirection."""
+        return self.type.count("*")
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,3 +113,12 @@ class Api:
     types: Mapping[str, Type]
     chained: Mapping[int, str]
     """The struct that each `stype` value announces."""
+
+    def chain_of(self, struct: Type | None) -> Mapping[int, str]:
+        """The structs that may hang from the `pNext` of `struct`, or of a function (None).
+
+        Level Zero's sysman and tools give the core's `stype` values meanings of their own.
+        """
+        first = struct.fields[0] if struct and struct.fields else None
+        own = self.types[first.base].answers if first and first.name == "stype" else None
+        return own or self.chained
