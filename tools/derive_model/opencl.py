@@ -123,9 +123,10 @@ def _groups(text: str) -> Iterator[tuple[str, str]]:
         ):
             title = _GROUPS.get(heading[1].lower(), heading[1])
             type_ = title if re.fullmatch(r"cl_\w+", title) and title != "cl_version" else None
-        elif type_ and (macro := re.match(r"#define (CL_\w+) +[-(\dC]", line)):
-            if not macro[1].endswith("_EXTENSION_VERSION"):
-                yield type_, macro[1]
+        elif type_ and (
+            macro := re.match(r"#define (CL_\w+)(?<!_EXTENSION_VERSION) +[-(\dC]", line)
+        ):
+            yield type_, macro[1]
 
 
 def _make_enums(header: Declarations, groups: Sequence[tuple[str, str]], text: str) -> None:
@@ -142,7 +143,7 @@ def _make_enums(header: Declarations, groups: Sequence[tuple[str, str]], text: s
 def _answers(enum: Type) -> dict[int, str]:
     if not re.search(r"_info(_intel)?$", enum.name):
         return {}
-    answers = {}
+    answers: dict[int, str] = {}
     for name, value in enum.values.items():
         answer = next(type_ for type_, end in ANSWERS if re.search(f"({end})$", name))
         is_known = answer != "uint32_t" or not name.endswith(("_KHR", "_INTEL"))

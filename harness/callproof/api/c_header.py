@@ -86,7 +86,8 @@ def _api(api: Api, extras: Json) -> Iterator[str]:
         yield "typedef struct _cl_icd_dispatch {"
         for name in extras["dispatch"]:
             is_core = name in api.functions and not api.functions[name].by_name
-            yield f"  {prototype(api.functions[name], f'(*{name})') if is_core else 'void *' + name};"
+            slot = prototype(api.functions[name], f"(*{name})") if is_core else f"void *{name}"
+            yield f"  {slot};"
         yield "} cl_icd_dispatch;"
 
 

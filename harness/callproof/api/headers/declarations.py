@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from pycparser import c_ast
+from pycparser import c_ast  # type: ignore[import-untyped]
 
 from callproof.api.headers import source
 from callproof.api.model import RETURNED, Function, Kind, Member, Type

@@ -9,8 +9,7 @@ from collections.abc import Sequence
 from itertools import takewhile
 from pathlib import Path
 
-import pycparser
-from pycparser import c_ast, c_parser
+from pycparser import c_ast, c_parser  # type: ignore[import-untyped]
 
 from callproof.api.model import Type
 from callproof.errors import CallproofError
@@ -58,7 +57,7 @@ def parse(source: str, include: Sequence[Path] = ()) -> c_ast.FileAST:
         )
     linecache.clearcache()
     try:
-        return pycparser.CParser().parse(_ATTRIBUTE.sub(_line_breaks, done.stdout))
+        return c_parser.CParser().parse(_ATTRIBUTE.sub(_line_breaks, done.stdout))
     except c_parser.ParseError as error:
         raise ValueError(f"syntax error at {error}") from error
 

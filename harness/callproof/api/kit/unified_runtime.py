@@ -1,0 +1,179 @@
+"""A device and a context through UR, the same on every release and adapter."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+from callproof.api.bindings import CallFailed, Handle, ur
+from callproof.api.kit import values
+from callproof.api.kit.values import Argument, Array, Local, Size, Spirv
+from callproof.errors import CallproofError
+
+Waits = Sequence[Handle]
+
+
+class UrDevice:
+    """The first device that `ONEAPI_DEVICE_SELECTOR` allows, Level Zero before OpenCL.
+
+    Methods that enqueue return an event if `event` is set, and None otherwise.
+    """
+
+    def __init__(self) -> None:
+        ur.urLoaderInit()
+        self._adapters: list[Handle] = ur.urAdapterGet()
+        self.adapter, self.platform, self.devices = self._first_platform()
+        self.handle: Handle = self.devices[0]
+        self.context: Handle = ur.urContextCreate([self.handle])
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, error_type: object, *_: object) -> None:
+        if error_type is None:  # after a failure, work may still be pending
+            self.close()
+
+    def close(self) -> None:
+        ur.release(self.context, *self._adapters)
+        ur.urLoaderTearDown()
+
+    def info(self, name: str) -> Any:
+        return ur.urDeviceGetInfo(self.handle, name)
+
+    def queue(self, *flags: str) -> Handle:
+        queue: Handle = ur.urQueueCreate(self.context, self.handle, {"flags": flags})
+        return queue
+
+    def host_array(self, count: int) -> Array:
+        return Array(ur.urUSMHostAlloc(self.context, size=4 * count), count)
+
+    def shared_array(self, count: int) -> Array:
+        return Array(ur.urUSMSharedAlloc(self.context, self.handle, size=4 * count), count)
+
+    def device_array(self, count: int) -> Array:
+        return Array(ur.urUSMDeviceAlloc(self.context, self.handle, size=4 * count), count)
+
+    def release(self, *objects: Handle | Array) -> None:
+        for each in objects:
+            if isinstance(each, Array):
+                ur.urUSMFree(self.context, each)
+            else:
+                ur.release(each)
+
+    def program(self, spirv: Spirv) -> Handle:
+        program: Handle = ur.urProgramCreateWithIL(self.context, values.binary(spirv))
+        return program
+
+    def build(self, spirv: Spirv, options: str = "") -> Handle:
+        program = self.program(spirv)
+        self._for_device("urProgramBuild", hProgram=program, pOptions=options)
+        return program
+
+    def compile(self, spirv: Spirv, options: str = "") -> Handle:
+        program = self.program(spirv)
+        self._for_device("urProgramCompile", hProgram=program, pOptions=options)
+        return program
+
+    def link(self, *programs: Handle, options: str = "") -> Handle:
+        linked: Handle = self._for_device("urProgramLink", phPrograms=programs, pOptions=options)
+        return linked
+
+    def kernel(self, program: Handle, name: str) -> Handle:
+        kernel: Handle = ur.urKernelCreate(program, name)
+        return kernel
+
+    def fill(
+        self, queue: Handle, array: Array, value: int, *, waits: Waits = (), event: bool = False
+    ) -> Any:
+        pattern = values.int32(value)
+        return _enqueue("urEnqueueUSMFill", waits, event, queue, array, pattern, array.size)
+
+    def copy(
+        self,
+        queue: Handle,
+        target: Array,
+        source: Array,
+        *,
+        waits: Waits = (),
+        event: bool = False,
+        blocking: bool = False,
+    ) -> Any:
+        size = source.size
+        return _enqueue("urEnqueueUSMMemcpy", waits, event, queue, blocking, target, source, size)
+
+    def read(self, queue: Handle, array: Array) -> list[int]:
+        """One blocking copy, into ordinary host memory."""
+        host = bytearray(array.size)
+        ur.urEnqueueUSMMemcpy(queue, True, host, array, array.size)
+        return memoryview(host).cast("i").tolist()
+
+    def launch(
+        self,
+        queue: Handle,
+        kernel: Handle,
+        size: Size,
+        *arguments: Argument,
+        group: Size | None = None,
+        waits: Waits = (),
+        event: bool = False,
+    ) -> Any:
+        sizes = values.dimensions(size)
+        work = (queue, kernel, [0] * len(sizes), sizes, group and values.dimensions(group))
+        if "urEnqueueKernelLaunchWithArgsExp" in ur.api.functions:
+            described = self.arguments(*arguments) or None
+            return _enqueue("urEnqueueKernelLaunchWithArgsExp", waits, event, *work, described)
+        self.set_arguments(kernel, *arguments)
+        return _enqueue("urEnqueueKernelLaunch", waits, event, *work)
+
+    def arguments(self, *arguments: Argument) -> list[dict[str, Any]]:
+        """The `pArgs` of the functions that take arguments with the launch, from 2026.0."""
+        return [{"index": index, **_described(it)} for index, it in enumerate(arguments)]
+
+    def set_arguments(self, kernel: Handle, *arguments: Argument) -> None:
+        """Through `urKernelSetArg*`, up to 2026.1."""
+        for index, argument in enumerate(arguments):
+            if isinstance(argument, Array):
+                ur.urKernelSetArgPointer(kernel, index, pArgValue=argument)
+            elif isinstance(argument, Local):
+                ur.urKernelSetArgLocal(kernel, index, argument.size)
+            elif isinstance(argument, Handle):
+                ur.urKernelSetArgMemObj(kernel, index, hArgValue=argument)
+            else:
+                ur.urKernelSetArgValue(kernel, index, pArgValue=values.as_bytes(argument))
+
+    def _for_device(self, name: str, **arguments: Any) -> Any:
+        """As SYCL does: the form that names devices, and the plain one where that is missing."""
+        context = {"hContext": self.context}
+        takes_context = name == "urProgramLink"
+        try:
+            return getattr(ur, f"{name}Exp")(
+                phDevices=[self.handle], **arguments, **(context if takes_context else {})
+            )
+        except CallFailed as failure:
+            if failure.result != "UR_RESULT_ERROR_UNSUPPORTED_FEATURE":
+                raise
+        return getattr(ur, name)(**context, **arguments)
+
+    def _first_platform(self) -> tuple[Handle, Handle, list[Handle]]:
+        def is_other(adapter: Handle) -> bool:
+            return bool(ur.urAdapterGetInfo(adapter, "BACKEND") != "UR_BACKEND_LEVEL_ZERO")
+
+        for adapter in sorted(self._adapters, key=is_other):
+            for platform in ur.urPlatformGet(adapter):
+                if devices := ur.urDeviceGetSelected(platform, "ALL"):
+                    return adapter, platform, devices
+        raise CallproofError("UR offers no device", "`callproof doctor` says what is missing.")
+
+
+def _enqueue(function: str, waits: Waits, event: bool, *arguments: Any) -> Any:
+    result = getattr(ur, function)(*arguments, phEventWaitList=list(waits) or None, phEvent=event)
+    return result if event else None
+
+
+def _described(argument: Argument) -> dict[str, Any]:
+    if isinstance(argument, Array):
+        return {"type": "POINTER", "size": 8, "value": {"pointer": argument}}
+    if isinstance(argument, Local):
+        return {"type": "LOCAL", "size": argument.size}
+    if isinstance(argument, Handle):
+        access = {"hMem": argument, "flags": "READ_WRITE"}
+        return {"type": "MEM_OBJ", "size": 8, "value": {"memObjTuple": access}}
+    return {"type": "VALUE", "value": {"value": values.as_bytes(argument)}}
