@@ -1,0 +1,110 @@
+// A unit of device work, and the signals that order such units.
+#pragma once
+
+#include "kernel.h"
+#include "memory.h"
+
+#include <array>
+#include <variant>
+#include <vector>
+
+namespace device {
+
+struct Stream;
+
+// The device's clock, in nanoseconds.
+uint64_t timestamp();
+
+// The state behind an event, a fence or a stream's progress.
+struct Signal {
+    // A counting signal goes up by one at each execution; any other is a flag that can be reset.
+    bool counting = false;
+    uint64_t promised = 0, reached = 0;
+
+    bool timed = false;
+    uint64_t start = 0, end = 0;
+
+    const char *kind = "event"; // With `owner`, how a message names it.
+    const void *owner = nullptr;
+
+    std::weak_ptr<Stream> producer; // Where it was last submitted, and how far in.
+    uint64_t position = 0;
+    uint32_t polls = 0;
+
+    // The value that a wait which begins now must see.
+    uint64_t goal() const { return counting ? std::max<uint64_t>(promised, 1) : 1; }
+};
+
+struct Wait {
+    std::shared_ptr<Signal> signal;
+    uint64_t goal = 0; // Fixed at submission.
+
+    bool over() const { return signal->reached >= goal; }
+};
+
+// Does nothing but wait and signal.
+struct Marker {
+    const char *name = "barrier";
+};
+
+// A linear copy is a box of one row.
+struct Copy {
+    struct Side {
+        std::byte *address;
+        size_t rowPitch = 0, slicePitch = 0;
+        Pin pin = {};
+    } to, from;
+    size_t width;
+    uint32_t height = 1, depth = 1;
+};
+
+struct Fill {
+    std::byte *address;
+    size_t size;
+    std::vector<std::byte> pattern;
+    Pin pin;
+};
+
+struct Reset {
+    std::shared_ptr<Signal> signal;
+};
+
+struct WriteTimestamp {
+    void *address;
+    Pin pin;
+};
+
+struct CopyTimestamps {
+    std::vector<std::pair<std::shared_ptr<Signal>, std::byte *>> targets;
+    Pin pin;
+};
+
+struct HostFunction {
+    void (*function)(void *);
+    void *data;
+};
+
+using Operation =
+    std::variant<Marker, Copy, Fill, Launch, Reset, WriteTimestamp, CopyTimestamps, HostFunction>;
+
+struct Command {
+    Operation operation;
+    std::vector<Wait> waits = {};
+    std::shared_ptr<Signal> signal = {};
+    bool ordered = true; // Otherwise it may swap places with unordered neighbours.
+};
+
+// A kernel, copy or fill: what an out-of-order list lets overlap.
+bool isWork(const Operation &operation);
+
+// Whether to run it on the spot, under the driver's lock, rather than on an engine's thread.
+bool runsInline(const Operation &operation);
+
+// False if the device failed.
+bool execute(const Operation &operation);
+
+std::string describe(const Operation &operation);
+
+ze_kernel_timestamp_result_t kernelTimestamps(const Signal &signal);
+
+} // namespace device

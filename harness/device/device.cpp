@@ -1,0 +1,187 @@
+// What a device says of itself.
+#include "device.h"
+
+#include "config.h"
+#include "entry.h"
+#include "opencl.h"
+#include "scheduler.h"
+
+namespace device {
+namespace {
+
+constexpr uint32_t intelVendorId = 0x8086;
+constexpr uint32_t executionUnits = 8;
+
+void getDevices(Driver &driver, uint32_t &count, ze_device_handle_t *devices) {
+    const auto out = enumerate(count, devices, driver.devices.size());
+    std::copy_n(driver.devices.begin(), out.size(), out.begin());
+}
+
+void getSubDevices(Device &, uint32_t &count, ze_device_handle_t *) { count = 0; }
+
+void getRootDevice(Device &, ze_device_handle_t &root) { root = nullptr; }
+
+void fillExtendedProperties(const void *next) {
+    if (auto *ip =
+            chained<ze_device_ip_version_ext_t>(next, ZE_STRUCTURE_TYPE_DEVICE_IP_VERSION_EXT))
+        ip->ipVersion = config().ipVersion;
+    if (auto *units = chained<ze_eu_count_ext_t>(next, ZE_STRUCTURE_TYPE_EU_COUNT_EXT))
+        units->numTotalEUs = executionUnits;
+    if (auto *lists = chained<ze_mutable_command_list_exp_properties_t>(
+            next, ZE_STRUCTURE_TYPE_MUTABLE_COMMAND_LIST_EXP_PROPERTIES)) {
+        clear(*lists);
+        if (config().offers(extension::mutableLists))
+            lists->mutableCommandFlags = config().mutableFlags;
+    }
+    if (auto *graphs = chained<ze_record_replay_graph_ext_properties_t>(
+            next, ZE_STRUCTURE_TYPE_RECORD_REPLAY_GRAPH_EXT_PROPERTIES))
+        graphs->graphFlags = config().offers(extension::graphsExt) ? config().graphFlags : 0;
+    if (auto *graphs = chained<ze_record_replay_graph_exp_properties_t>(
+            next, ZE_STRUCTURE_TYPE_RECORD_REPLAY_GRAPH_EXP_PROPERTIES))
+        graphs->graphFlags = config().offers(extension::graphsExp) ? config().graphFlags : 0;
+}
+
+void getProperties(Device &device, ze_device_properties_t &properties) {
+    clear(properties);
+    properties.type = ZE_DEVICE_TYPE_GPU;
+    properties.vendorId = intelVendorId;
+    properties.deviceId = config().deviceId;
+    properties.flags = config().integrated ? ZE_DEVICE_PROPERTY_FLAG_INTEGRATED : 0;
+    properties.coreClockRate = 1000;
+    properties.maxMemAllocSize = maxAllocationSize;
+    properties.maxHardwareContexts = 65536;
+    properties.numThreadsPerEU = 8;
+    properties.physicalEUSimdWidth = 16;
+    properties.numEUsPerSubslice = executionUnits;
+    properties.numSubslicesPerSlice = properties.numSlices = 1;
+    // Ticks a second in the newer structure, nanoseconds a tick in the older.
+    properties.timerResolution =
+        properties.stype == ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES_1_2 ? 1'000'000'000 : 1;
+    properties.timestampValidBits = properties.kernelTimestampValidBits = 63;
+    *std::ranges::copy(std::string_view("callproof"), properties.uuid.id).out = device.index;
+    copyName(properties.name,
+             "callproof software device" +
+                 (opencl::sharesHostMemory() ? "" : " on " + opencl::open()->name));
+    fillExtendedProperties(properties.pNext);
+}
+
+void getComputeProperties(Device &, ze_device_compute_properties_t &properties) {
+    clear(properties);
+    properties.maxTotalGroupSize = maxGroupSize;
+    properties.maxGroupSizeX = properties.maxGroupSizeY = properties.maxGroupSizeZ = maxGroupSize;
+    properties.maxGroupCountX = properties.maxGroupCountY = properties.maxGroupCountZ = UINT32_MAX;
+    properties.maxSharedLocalMemory = 32 << 10; // What every OpenCL device has.
+    for (const uint32_t size : {8, 16, 32})
+        properties.subGroupSizes[properties.numSubGroupSizes++] = size;
+}
+
+void getModuleProperties(Device &, ze_device_module_properties_t &properties) {
+    clear(properties);
+    properties.spirvVersionSupported = makeVersion(1, 4);
+    properties.flags = ZE_DEVICE_MODULE_FLAG_FP16 | ZE_DEVICE_MODULE_FLAG_FP64 |
+                       ZE_DEVICE_MODULE_FLAG_INT64_ATOMICS;
+    properties.fp16flags = properties.fp32flags = properties.fp64flags =
+        ZE_DEVICE_FP_FLAG_DENORM | ZE_DEVICE_FP_FLAG_INF_NAN | ZE_DEVICE_FP_FLAG_ROUND_TO_NEAREST;
+    properties.maxArgumentsSize = 2048;
+    properties.printfBufferSize = 1 << 20;
+    if (auto *atomics = chained<ze_float_atomic_ext_properties_t>(
+            properties.pNext, ZE_STRUCTURE_TYPE_FLOAT_ATOMIC_EXT_PROPERTIES)) {
+        clear(*atomics);
+        atomics->fp32Flags = atomics->fp64Flags = ZE_DEVICE_FP_ATOMIC_EXT_FLAG_GLOBAL_LOAD_STORE |
+                                                  ZE_DEVICE_FP_ATOMIC_EXT_FLAG_GLOBAL_ADD |
+                                                  ZE_DEVICE_FP_ATOMIC_EXT_FLAG_GLOBAL_MIN_MAX;
+    }
+}
+
+void getQueueGroups(Device &, uint32_t &count, ze_command_queue_group_properties_t *properties) {
+    auto group = config().queueGroups.begin();
+    for (auto &out : enumerate(count, properties, config().queueGroups.size())) {
+        out.flags = ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COPY;
+        if (!group->copyOnly)
+            out.flags |= ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COMPUTE |
+                         ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COOPERATIVE_KERNELS;
+        out.maxMemoryFillPatternSize =
+            group->copyOnly ? maxCopyEngineFillPatternSize : maxFillPatternSize;
+        out.numQueues = group++->engines;
+    }
+}
+
+void getMemoryProperties(Device &, uint32_t &count, ze_device_memory_properties_t *properties) {
+    for (auto &out : enumerate(count, properties, 1)) {
+        clear(out);
+        out.totalSize = memorySize;
+        out.maxBusWidth = 64;
+        copyName(out.name, "DDR");
+        if (auto *more = chained<ze_device_memory_ext_properties_t>(
+                out.pNext, ZE_STRUCTURE_TYPE_DEVICE_MEMORY_EXT_PROPERTIES)) {
+            clear(*more);
+            more->type = ZE_DEVICE_MEMORY_EXT_TYPE_DDR;
+            more->physicalSize = memorySize;
+        }
+    }
+}
+
+void getMemoryAccess(Device &, ze_device_memory_access_properties_t &properties) {
+    clear(properties);
+    properties.hostAllocCapabilities = properties.deviceAllocCapabilities =
+        properties.sharedSingleDeviceAllocCapabilities =
+            properties.sharedCrossDeviceAllocCapabilities =
+                ZE_MEMORY_ACCESS_CAP_FLAG_RW | ZE_MEMORY_ACCESS_CAP_FLAG_ATOMIC;
+}
+
+void getCacheProperties(Device &, uint32_t &count, ze_device_cache_properties_t *properties) {
+    for (auto &out : enumerate(count, properties, 1)) {
+        clear(out);
+        out.cacheSize = 1 << 20;
+    }
+}
+
+template <class Properties> void reportNone(Device &, Properties &properties) { clear(properties); }
+
+void getPeerProperties(Device &, Device &, ze_device_p2p_properties_t &properties) {
+    properties.flags = ZE_DEVICE_P2P_PROPERTY_FLAG_ACCESS | ZE_DEVICE_P2P_PROPERTY_FLAG_ATOMICS;
+}
+
+void canAccessPeer(Device &, Device &, ze_bool_t &answer) { answer = true; }
+
+void getPciProperties(Device &device, ze_pci_ext_properties_t &properties) {
+    clear(properties);
+    properties.address.bus = device.index + 1;
+    properties.maxSpeed = {-1, -1, -1}; // Unknown.
+}
+
+void getTimestamps(Device &, uint64_t &hostTime, uint64_t &deviceTime) {
+    hostTime = deviceTime = timestamp();
+}
+
+ze_result_t getStatus(Device &) { return scheduler::status(); }
+
+ze_result_t synchronize(Device &device) { return scheduler::waitForDevice(device.handle()); }
+
+} // namespace
+
+Entries deviceEntries() {
+    return {
+        ENTRY(zeDeviceGet, getDevices),
+        ENTRY(zeDeviceGetSubDevices, getSubDevices),
+        ENTRY(zeDeviceGetRootDevice, getRootDevice),
+        ENTRY(zeDeviceGetProperties, getProperties),
+        ENTRY(zeDeviceGetComputeProperties, getComputeProperties),
+        ENTRY(zeDeviceGetModuleProperties, getModuleProperties),
+        ENTRY(zeDeviceGetCommandQueueGroupProperties, getQueueGroups),
+        ENTRY(zeDeviceGetMemoryProperties, getMemoryProperties),
+        ENTRY(zeDeviceGetMemoryAccessProperties, getMemoryAccess),
+        ENTRY(zeDeviceGetCacheProperties, getCacheProperties),
+        ENTRY(zeDeviceGetImageProperties, reportNone<ze_device_image_properties_t>),
+        ENTRY(zeDeviceGetExternalMemoryProperties,
+              reportNone<ze_device_external_memory_properties_t>),
+        ENTRY(zeDeviceGetP2PProperties, getPeerProperties),
+        ENTRY(zeDeviceCanAccessPeer, canAccessPeer),
+        ENTRY(zeDevicePciGetPropertiesExt, getPciProperties),
+        ENTRY(zeDeviceGetGlobalTimestamps, getTimestamps),
+        ENTRY(zeDeviceGetStatus, getStatus),
+        ENTRY(zeDeviceSynchronize, synchronize),
+    };
+}
+
+} // namespace device

@@ -1,0 +1,195 @@
+#include "module.h"
+
+#include "device.h"
+#include "entry.h"
+
+#include <sstream>
+
+namespace device {
+namespace {
+
+struct BuildLog : Object<BuildLog, ze_module_build_log_handle_t> {
+    std::string text;
+};
+
+// A log is made whenever one is asked for.
+ze_result_t logged(ze_module_build_log_handle_t *handle, ze_result_t failure, auto build) {
+    std::string text;
+    ze_result_t result = failure;
+    try {
+        build();
+        result = ZE_RESULT_SUCCESS;
+    } catch (const std::runtime_error &error) {
+        text = error.what();
+    } catch (const Failure &refusal) {
+        result = refusal.result;
+    }
+    if (handle) {
+        BuildLog &log = BuildLog::create();
+        log.text = text;
+        *handle = log.handle();
+    }
+    return result;
+}
+
+void applyFlags(Module &module, const char *flags) {
+    std::istringstream words(flags ? flags : "");
+    for (std::string flag; words >> flag;) {
+        module.exportsFunctions |= flag.find("-library-compilation") != flag.npos;
+        module.exportsVariables |= flag.find("-ze-take-global-address") != flag.npos;
+        // The rest tune Intel's GPU compiler, or change results only within what is allowed.
+        if (!module.source.empty() && (flag.starts_with("-D") || flag.starts_with("-cl-std=")))
+            module.options += ' ' + flag;
+    }
+}
+
+void addSpirv(Module &module, const void *input, size_t size,
+              const ze_module_constants_t *constants) {
+    require(input, ZE_RESULT_ERROR_INVALID_NULL_POINTER);
+    require(size > 0, ZE_RESULT_ERROR_INVALID_SIZE);
+    auto units = spirv::parse({static_cast<const char *>(input), size});
+    for (uint32_t i = 0; constants && i < constants->numConstants; ++i) {
+        bool found = false;
+        for (auto &unit : units)
+            found |=
+                spirv::specialize(unit, constants->pConstantIds[i], constants->pConstantValues[i]);
+        if (!found)
+            throw BuildError("no specialisation constant has the id " +
+                             std::to_string(constants->pConstantIds[i]));
+    }
+    std::ranges::move(units, std::back_inserter(module.units));
+}
+
+void readInputs(Module &module, const ze_module_desc_t &desc) {
+    constexpr auto stype = ZE_STRUCTURE_TYPE_MODULE_PROGRAM_EXP_DESC;
+    requireOnlyChained(desc.pNext, {stype}, ZE_RESULT_ERROR_INVALID_ARGUMENT);
+    const bool native = desc.format == ZE_MODULE_FORMAT_NATIVE;
+    require(native || desc.format == ZE_MODULE_FORMAT_IL_SPIRV,
+            ZE_RESULT_ERROR_INVALID_ENUMERATION);
+    // A native binary no longer says how it was built.
+    module.exportsFunctions = module.exportsVariables = native;
+    if (const auto *inputs = chained<const ze_module_program_exp_desc_t>(desc.pNext, stype)) {
+        require(inputs->count > 0 && inputs->pInputModules && inputs->inputSizes);
+        for (uint32_t i = 0; i < inputs->count; ++i) {
+            const auto *constants = inputs->pConstants ? inputs->pConstants[i] : nullptr;
+            require(!native || !constants);
+            addSpirv(module, inputs->pInputModules[i], inputs->inputSizes[i], constants);
+            applyFlags(module, inputs->pBuildFlags ? inputs->pBuildFlags[i] : nullptr);
+        }
+    } else {
+        require(desc.pInputModule, ZE_RESULT_ERROR_INVALID_NULL_POINTER);
+        const std::string_view input(reinterpret_cast<const char *>(desc.pInputModule),
+                                     desc.inputSize);
+        if (native && !input.empty() && !spirv::hasMagic(input))
+            module.source = input;
+        else
+            addSpirv(module, input.data(), input.size(), desc.pConstants);
+        if (module.source.starts_with("\177ELF"))
+            throw BuildError("the software device's native binaries are SPIR-V or OpenCL C");
+    }
+    applyFlags(module, desc.pBuildFlags);
+}
+
+void build(Module &module) {
+    if (!module.source.empty()) {
+        module.program = Program::fromSource(module.source, module.options);
+        module.kernels = module.program->sourceKernels();
+        return;
+    }
+    for (const auto &unit : module.units)
+        module.kernels.insert(unit.kernels.begin(), unit.kernels.end());
+    module.imports = unresolvedImports(module.units);
+    try {
+        module.program = Program::link(module.units, module.options);
+        module.imports.clear(); // Unused, or OpenCL's compiler has them.
+    } catch (const BuildError &) {
+        if (module.imports.empty() || !opencl::open() || !opencl::open()->takesSpirv)
+            throw;
+    }
+}
+
+ze_result_t create(Context &, Device &, const ze_module_desc_t &desc, ze_module_handle_t &handle,
+                   ze_module_build_log_handle_t *log) {
+    const bool native = desc.format == ZE_MODULE_FORMAT_NATIVE;
+    const auto failure =
+        native ? ZE_RESULT_ERROR_INVALID_NATIVE_BINARY : ZE_RESULT_ERROR_MODULE_BUILD_FAILURE;
+    return logged(log, failure, [&] {
+        Module module;
+        {
+            const Unlocked unlocked;
+            readInputs(module, desc);
+            build(module);
+        }
+        handle = Module::create(std::move(module)).handle();
+    });
+}
+
+ze_result_t dynamicLink(uint32_t count, ze_module_handle_t *handles,
+                        ze_module_build_log_handle_t *log) {
+    std::vector<Module *> modules;
+    for (const auto handle : array(handles, count))
+        modules.push_back(&Module::from(handle));
+    return logged(log, ZE_RESULT_ERROR_MODULE_LINK_FAILURE, [&] { linkDynamically(modules); });
+}
+
+void getNativeBinary(Module &module, size_t &size, uint8_t *out) {
+    std::string binary = module.source;
+    for (const auto &unit : module.units)
+        binary.append(reinterpret_cast<const char *>(unit.words.data()),
+                      unit.words.size() * sizeof(uint32_t));
+    size = 0; // Intel's driver takes the buffer to be large enough.
+    returnBytes(binary, size, out);
+}
+
+void getGlobalPointer(Module &module, const char &name, size_t *size, void **address) {
+    requireSupport(opencl::sharesHostMemory() && module.source.empty());
+    for (const auto &unit : module.units) {
+        const auto found = unit.globals.find(&name);
+        if (found == unit.globals.end())
+            continue;
+        require(module.program != nullptr, ZE_RESULT_ERROR_INVALID_MODULE_UNLINKED);
+        // OpenCL may know the variable by another of its names.
+        for (const auto &[alias, variable] : unit.globals) {
+            void *base = variable.id == found->second.id ? module.program->global(alias) : nullptr;
+            if (!base)
+                continue;
+            if (size)
+                *size = variable.size;
+            if (address)
+                *address = base;
+            return;
+        }
+    }
+    fail(ZE_RESULT_ERROR_INVALID_ARGUMENT);
+}
+
+void getKernelNames(Module &module, uint32_t &count, const char **names) {
+    auto kernel = module.kernels.begin();
+    for (const char *&name : enumerate(count, names, module.kernels.size()))
+        name = kernel++->first.c_str();
+}
+
+// As in Intel's driver, the flag stays after a successful link.
+void getProperties(Module &module, ze_module_properties_t &properties) {
+    properties.flags = module.imports.empty() ? 0 : ZE_MODULE_PROPERTY_FLAG_IMPORTS;
+}
+
+void getLog(BuildLog &log, size_t &size, char *text) { returnString(log.text, size, text); }
+
+} // namespace
+
+Entries moduleEntries() {
+    return {
+        ENTRY(zeModuleCreate, create),
+        ENTRY(zeModuleDestroy, Module::destroy),
+        ENTRY(zeModuleDynamicLink, dynamicLink),
+        ENTRY(zeModuleGetNativeBinary, getNativeBinary),
+        ENTRY(zeModuleGetGlobalPointer, getGlobalPointer),
+        ENTRY(zeModuleGetKernelNames, getKernelNames),
+        ENTRY(zeModuleGetProperties, getProperties),
+        ENTRY(zeModuleBuildLogGetString, getLog),
+        ENTRY(zeModuleBuildLogDestroy, BuildLog::destroy),
+    };
+}
+
+} // namespace device

@@ -1,0 +1,30 @@
+// Modules, and linking them.
+#pragma once
+
+#include "object.h"
+#include "program.h"
+
+namespace device {
+
+struct Module : Object<Module, ze_module_handle_t> {
+    std::vector<spirv::Unit> units; // With their constants specialised.
+    std::string source;             // Instead, for OpenCL C.
+    std::string options;            // For OpenCL.
+    bool exportsFunctions = false, exportsVariables = false;
+
+    std::map<std::string, Signature> kernels;
+    std::set<std::string> imports; // That the module's own units do not define.
+
+    std::shared_ptr<Program> program; // Null until the imports are resolved.
+
+    // For each import that a dynamic link has resolved, the module that defines it.
+    std::map<std::string, std::shared_ptr<const Module>> providers;
+};
+
+// The symbols that the units import and do not define. Throws BuildError for one defined twice.
+std::set<std::string> unresolvedImports(const std::vector<spirv::Unit> &units);
+
+// Resolves the imports of each unlinked module among the others. Throws BuildError.
+void linkDynamically(const std::vector<Module *> &modules);
+
+} // namespace device

@@ -1,0 +1,207 @@
+#include "program.h"
+
+#include "device.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+#include <sstream>
+
+namespace device {
+namespace {
+
+using opencl::ask;
+using opencl::askText;
+
+const opencl::Connection &connection() {
+    const auto *opened = opencl::closed() ? nullptr : opencl::open();
+    if (!opened)
+        throw BuildError("the software device has no OpenCL device to compile for");
+    return *opened;
+}
+
+std::shared_ptr<Program> adopt(cl_program id, cl_status status) {
+    if (!id)
+        throw BuildError("OpenCL refused the program with error " + std::to_string(status));
+    return std::make_shared<Program>(id);
+}
+
+std::shared_ptr<Program> load(const spirv::Unit &unit) {
+    if (!connection().takesSpirv)
+        throw BuildError(connection().name + " takes no SPIR-V: give OpenCL C as a native module");
+    cl_status status;
+    const auto id = icd->clCreateProgramWithIL(connection().context, unit.words.data(),
+                                               unit.words.size() * sizeof(uint32_t), &status);
+    return adopt(id, status);
+}
+
+// Of a built-in OpenCL C type such as `uint` or `float4`; 0 for any other.
+size_t sizeOfType(std::string name) {
+    if (name.starts_with("unsigned "))
+        name.erase(0, std::strlen("unsigned "));
+    else if (name.starts_with('u'))
+        name.erase(0, 1);
+    constexpr std::pair<std::string_view, size_t> scalars[] = {
+        {"char", 1},  {"short", 2}, {"half", 2},  {"int", 4},
+        {"float", 4}, {"long", 8},  {"double", 8}};
+    for (const auto &[scalar, size] : scalars)
+        for (const unsigned lanes : {1, 2, 3, 4, 8, 16})
+            if (name == std::string(scalar) + (lanes > 1 ? std::to_string(lanes) : ""))
+                return size * std::bit_ceil(lanes);
+    return 0;
+}
+
+Parameter sourceParameter(cl_kernel kernel, uint32_t index) {
+    using Kind = Parameter::Kind;
+    const auto type = askText(icd->clGetKernelArgInfo, kernel, index, CL_KERNEL_ARG_TYPE_NAME);
+    const auto space =
+        ask<uint32_t>(icd->clGetKernelArgInfo, kernel, index, CL_KERNEL_ARG_ADDRESS_QUALIFIER);
+    if (type.find('*') != type.npos)
+        return {space == CL_KERNEL_ARG_ADDRESS_LOCAL ? Kind::local : Kind::pointer, sizeof(void *)};
+    if (space != CL_KERNEL_ARG_ADDRESS_PRIVATE || type == "sampler_t")
+        return {Kind::opaque, 0};
+    return {Kind::value, sizeOfType(type)};
+}
+
+} // namespace
+
+void Program::check(cl_status status) const {
+    if (status != 0)
+        throw BuildError(
+            askText(icd->clGetProgramBuildInfo, id, connection().device, CL_PROGRAM_BUILD_LOG) +
+            "\nOpenCL error " + std::to_string(status));
+}
+
+std::shared_ptr<Program> Program::link(const std::vector<spirv::Unit> &units,
+                                       const std::string &options) {
+    const cl_device_id *device = &connection().device;
+    if (units.size() == 1) {
+        auto program = load(units[0]);
+        program->check(
+            icd->clBuildProgram(program->id, 1, device, options.c_str(), nullptr, nullptr));
+        return program;
+    }
+    std::vector<std::shared_ptr<Program>> objects;
+    std::vector<cl_program> ids;
+    for (const auto &unit : units) {
+        const auto &object = objects.emplace_back(load(unit));
+        object->check(icd->clCompileProgram(object->id, 1, device, options.c_str(), 0, nullptr,
+                                            nullptr, nullptr, nullptr));
+        ids.push_back(object->id);
+    }
+    cl_status status;
+    const auto id = icd->clLinkProgram(connection().context, 1, device, "", ids.size(), ids.data(),
+                                       nullptr, nullptr, &status);
+    auto program = adopt(id, status);
+    program->check(status);
+    return program;
+}
+
+std::shared_ptr<Program> Program::fromSource(std::string_view source, const std::string &options) {
+    const std::string terminated(source);
+    const char *text = terminated.c_str();
+    cl_status status;
+    const auto id =
+        icd->clCreateProgramWithSource(connection().context, 1, &text, nullptr, &status);
+    auto program = adopt(id, status);
+    program->check(icd->clBuildProgram(
+        id, 1, &connection().device, (options + " -cl-kernel-arg-info").c_str(), nullptr, nullptr));
+    return program;
+}
+
+Program::~Program() {
+    if (!opencl::closed())
+        icd->clReleaseProgram(id);
+}
+
+std::map<std::string, Signature> Program::sourceKernels() const {
+    std::map<std::string, Signature> kernels;
+    std::istringstream names(askText(icd->clGetProgramInfo, id, CL_PROGRAM_KERNEL_NAMES));
+    for (std::string name; std::getline(names, name, ';');) {
+        const cl_kernel kernel = icd->clCreateKernel(id, name.c_str(), nullptr);
+        Signature &signature = kernels[name];
+        for (uint32_t i = 0; i < ask<uint32_t>(icd->clGetKernelInfo, kernel, CL_KERNEL_NUM_ARGS);
+             ++i)
+            signature.parameters.push_back(sourceParameter(kernel, i));
+        std::ranges::copy(ask<std::array<size_t, 3>>(icd->clGetKernelWorkGroupInfo, kernel,
+                                                     connection().device,
+                                                     CL_KERNEL_COMPILE_WORK_GROUP_SIZE),
+                          signature.requiredGroupSize);
+        icd->clReleaseKernel(kernel);
+    }
+    return kernels;
+}
+
+void *Program::global(const std::string &name) const {
+    using Query = cl_status (*)(cl_device_id, cl_program, const char *, size_t *, void **);
+    const auto query = reinterpret_cast<Query>(icd->clGetExtensionFunctionAddressForPlatform(
+        connection().platform, "clGetDeviceGlobalVariablePointerINTEL"));
+    size_t size;
+    void *address;
+    return query && query(connection().device, id, name.c_str(), &size, &address) == 0 ? address
+                                                                                       : nullptr;
+}
+
+KernelCode::KernelCode(std::shared_ptr<Program> owner, std::string kernelName, Signature declared)
+    : name(std::move(kernelName)), signature(std::move(declared)), program(std::move(owner)),
+      id(icd->clCreateKernel(program->id, name.c_str(), nullptr)) {
+    require(id, ZE_RESULT_ERROR_INVALID_KERNEL_NAME);
+    const cl_device_id device = connection().device;
+    const size_t largest =
+        std::min<size_t>(device::maxGroupSize, ask<size_t>(icd->clGetKernelWorkGroupInfo, id,
+                                                           device, CL_KERNEL_WORK_GROUP_SIZE));
+    maxGroupSize = largest;
+    localMemorySize =
+        ask<uint64_t>(icd->clGetKernelWorkGroupInfo, id, device, CL_KERNEL_LOCAL_MEM_SIZE);
+    // SPIR-V and the sub-group query came with the same version of OpenCL.
+    maxSubgroupSize =
+        connection().takesSpirv
+            ? ask<size_t>(icd->clGetKernelSubGroupInfo, id, device,
+                          CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE, sizeof largest, &largest)
+            : 0;
+    maxSubgroupSize = std::max(maxSubgroupSize, 1u);
+}
+
+KernelCode::~KernelCode() {
+    if (!opencl::closed())
+        icd->clReleaseKernel(id);
+}
+
+cl_status KernelCode::setArgument(uint32_t index, const Argument &argument) {
+    switch (signature.parameters[index].kind) {
+    case Parameter::Kind::local:
+        return icd->clSetKernelArg(id, index, argument.localSize, nullptr);
+    case Parameter::Kind::pointer:
+        void *address;
+        std::memcpy(&address, argument.bytes.data(), sizeof address);
+        return icd->clSetKernelArgSVMPointer(id, index, address);
+    default:
+        return icd->clSetKernelArg(id, index, argument.bytes.size(), argument.bytes.data());
+    }
+}
+
+bool KernelCode::run(const std::vector<Argument> &arguments, const std::array<size_t, 3> &offset,
+                     const std::array<size_t, 3> &global, const std::array<size_t, 3> &local) {
+    if (opencl::closed())
+        return false;
+    const auto succeeded = [&](const std::string &step, cl_status status) {
+        if (status != 0)
+            complain("kernel " + name + ": " + step + " failed with OpenCL error " +
+                     std::to_string(status) + "; the device is lost");
+        return status == 0;
+    };
+    std::unique_lock lock(argumentsLock);
+    for (uint32_t i = 0; i < arguments.size(); ++i)
+        if (const auto status = setArgument(i, arguments[i]))
+            return succeeded("setting argument " + std::to_string(i), status);
+    const bool enqueued =
+        succeeded("unmapping memory", opencl::lendMemory(id)) &&
+        succeeded("the launch",
+                  icd->clEnqueueNDRangeKernel(opencl::queue(), id, 3, offset.data(), global.data(),
+                                              local.data(), 0, nullptr, nullptr));
+    lock.unlock();
+    const bool ended = succeeded("execution", icd->clFinish(opencl::queue()));
+    return succeeded("mapping memory", opencl::reclaimMemory()) && enqueued && ended;
+}
+
+} // namespace device
