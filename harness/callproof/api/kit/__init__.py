@@ -7,6 +7,17 @@ waited for behind the workload's back, since those are the calls that expectatio
 from callproof.api.bindings import CallFailed, cl, ur, ze
 from callproof.api.kit.level_zero import ZeDevice
 from callproof.api.kit.unified_runtime import UrDevice
-from callproof.api.kit.values import Array, Local, int32
+from callproof.api.kit.values import Array, Local, int32, verify
 
-__all__ = ["Array", "CallFailed", "Local", "UrDevice", "ZeDevice", "cl", "int32", "ur", "ze"]
+__all__ = [
+    "Array",
+    "CallFailed",
+    "Local",
+    "UrDevice",
+    "ZeDevice",
+    "cl",
+    "int32",
+    "ur",
+    "verify",
+    "ze",
+]

@@ -1,6 +1,7 @@
 """What kernels and copies work on."""
 
 import ctypes
+import os
 import struct
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -66,3 +67,9 @@ def dimensions(size: Size) -> list[int]:
 
 def binary(spirv: Spirv) -> bytes:
     return spirv if isinstance(spirv, bytes) else Path(spirv).read_bytes()
+
+
+def verify(actual: object, expected: object) -> None:
+    """Fails the workload on a wrong result. A driver that executes nothing has no results."""
+    if actual != expected and os.environ.get("CALLPROOF_EXECUTES") != "0":
+        raise AssertionError(f"the device computed {actual}, not {expected}")
