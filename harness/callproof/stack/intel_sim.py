@@ -1,6 +1,5 @@
 """`--device intel-sim`: Intel's GPU driver in simulation. It checks commands and executes none."""
 
-import re
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -13,16 +12,13 @@ PACKAGES = "Debian 12's intel-opencl-icd, or libze-intel-gpu1 on later Debian an
 
 _SYSTEM_FOLDERS = ("/usr/local/lib", "/usr/lib/x86_64-linux-gnu", "/usr/lib64", "/usr/lib")
 _SIMULATION = {"NEOReadDebugKeys": "1", "SetCommandStreamReceiver": "1"}
-_DEFAULTS_UNTIL_2023 = {"ProductFamilyOverride": "tgllp", "AUBDumpCaptureFileName": "/dev/null"}
 _DEFAULTS = {
-    "ProductFamilyOverride": "pvc",
-    "HardwareInfoOverride": "1x4x8",
     "UseAubStream": "0",
     "UseExternalAllocatorForSshAndDsh": "0",
     "AUBDumpCaptureFileName": "/dev/null",
 }
 
-VARIABLES = frozenset(_SIMULATION | _DEFAULTS)
+VARIABLES = {*_SIMULATION, *_DEFAULTS, "ProductFamilyOverride", "HardwareInfoOverride"}
 
 
 def configure(environment: dict[str, str], folder: str, runtimes: Runtimes) -> tuple[str, ...]:
@@ -33,8 +29,11 @@ def configure(environment: dict[str, str], folder: str, runtimes: Runtimes) -> t
             f"Intel's GPU driver ({LIBRARY}) is not {f'in {folder}' if folder else 'installed'}",
             f"Install {PACKAGES}; or unpack the packages and give --device intel-sim:FOLDER.",
         )
-    old = re.search(r"\.so\.1\.[0-3]\b", driver.resolve().name)
-    for variable, value in (_DEFAULTS_UNTIL_2023 if old else _DEFAULTS).items():
+    # On later GPUs the adapter uses calls that drivers of Level Zero 1.3 may lack.
+    old = driver.resolve().name.startswith(f"{LIBRARY}.3.")
+    if environment.setdefault("ProductFamilyOverride", "tgllp" if old else "pvc") != "tgllp":
+        environment.setdefault("HardwareInfoOverride", "1x4x8")  # or it has no execution units
+    for variable, value in _DEFAULTS.items():
         environment.setdefault(variable, value)
     environment |= _SIMULATION | {"ZE_ENABLE_ALT_DRIVERS": str(driver)}
     search_first(environment, runtimes.loader())

@@ -10,6 +10,8 @@ from callproof.stack.request import ADAPTERS, Request, Stack, UnsupportedStack
 from callproof.stack.runtimes import Runtimes, is_version
 from callproof.stack.search_path import search_first, search_last
 
+_DEVICES = ("auto", "system", "soft", "intel-sim")
+
 
 def resolve(
     request: Request, environ: Mapping[str, str] = os.environ, command: Sequence[str] = ()
@@ -40,6 +42,11 @@ def resolve(
     elif request.device == "auto" and adapter != "opencl":
         auto.require_working_driver(environment)
 
+    # A workload reads this to know that it has no results to verify.
+    environment.pop("CALLPROOF_EXECUTES", None)
+    if intel_sim.simulates(environment) and not soft.is_named(environment):
+        environment["CALLPROOF_EXECUTES"] = "0"
+
     _select_adapter(environment, adapter)
     if adapter == "opencl":
         # Under `auto`, a GPU whose OpenCL driver is broken must not give way to the CPU.
@@ -63,15 +70,8 @@ def resolve(
 
 def _device(request: Request, environ: Mapping[str, str]) -> tuple[str, str]:
     """The kind of device, with `auto` decided, and what follows its colon."""
-    kind, colon, detail = request.device.partition(":")
-    known = (
-        ("soft", "intel-sim")
-        if detail
-        else ()
-        if colon
-        else ("auto", "system", "soft", "intel-sim")
-    )
-    if kind not in known:
+    kind, _, detail = request.device.partition(":")
+    if request.device not in _DEVICES and not (detail and kind in ("soft", "intel-sim")):
         raise CallproofError(
             f"there is no device {request.device!r}",
             "Choose auto, system, soft, soft:PROFILE, soft:FILE.yaml, intel-sim or "
@@ -123,11 +123,11 @@ def _named_runtime(wanted: str, runtimes: Runtimes) -> Path:
     if is_version(wanted):
         return runtimes.runtime(wanted) / "lib"
     prefix = Path(os.path.expanduser(wanted)).resolve()  # noqa: PTH111 (Path's raises on ~nobody)
-    if libraries := discovery.runtime_folder(prefix):
+    if wanted and (libraries := discovery.runtime_folder(prefix)):
         return libraries
     raise CallproofError(
         f"{prefix} holds no oneAPI runtime: it has neither lib/libur_loader.so nor lib/libsycl.so"
-        if prefix.is_dir()
+        if wanted and prefix.is_dir()
         else f"the runtime {wanted!r} is neither a version nor a folder",
         "Give --runtime a release such as 2026.2, or the prefix of an installation.",
     )
@@ -146,5 +146,7 @@ def _select_adapter(environment: dict[str, str], adapter: str | None) -> None:
 def _select_backend(environment: dict[str, str], backend: str, devices: str) -> None:
     """Show the workload only `backend`, but keep the user's choice among its devices."""
     terms = environment.get("ONEAPI_DEVICE_SELECTOR", "").split(";")
-    if not all(term.lstrip("!").startswith(f"{backend}:") for term in terms):
-        environment["ONEAPI_DEVICE_SELECTOR"] = f"{backend}:{devices}"
+    wanted = [term for term in terms if term and not term.startswith("!")]
+    if not wanted or not all(term.startswith(f"{backend}:") for term in wanted):
+        excluded = [term for term in terms if term.startswith(f"!{backend}:")]
+        environment["ONEAPI_DEVICE_SELECTOR"] = ";".join([f"{backend}:{devices}", *excluded])

@@ -1,5 +1,6 @@
 """`--device soft`: callproof's own Level Zero driver, which executes kernels through OpenCL."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 from callproof import _native
@@ -34,7 +35,11 @@ def configure(
     environment["OCL_ICD_VENDORS"] = library
 
 
-def opencl_implementations(environ: dict[str, str]) -> dict[str, str]:
+def is_named(environ: Mapping[str, str]) -> bool:
+    return LIBRARY in environ.get("ZE_ENABLE_ALT_DRIVERS", "")
+
+
+def opencl_implementations(environ: Mapping[str, str]) -> dict[str, str]:
     """The libraries of the machine's OpenCL implementations, by the name of their `.icd` file."""
     vendors = Path(environ.get("OCL_ICD_VENDORS") or "/etc/OpenCL/vendors")
     files = (icd for icd in sorted(vendors.glob("*.icd")) if icd.is_file())

@@ -1,11 +1,11 @@
-# Ponte Vecchio, as Intel's driver 22.43 reports it in simulation.
-# It has no graphs, counter-based events or mutable lists.
-device_id: 0x0bd5
+# Tiger Lake graphics, as Intel's driver 22.43 reports it in simulation.
+# It has no graphs, counter-based events, mutable lists or copy engines.
+device_id: 0xff20
 ip_version: 0
-integrated: false
+integrated: true
 api_version: 1.3
 driver_version: 1.3.24595
-queue_groups: [compute: 1, copy: 1, copy: 8]
+queue_groups: [compute: 1]
 mutable_flags: 0
 graph_flags: 0
 extensions:
