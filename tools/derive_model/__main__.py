@@ -26,7 +26,7 @@ def main() -> None:
     apis = parser.add_subparsers(dest="api", required=True)
     of_ur = apis.add_parser("ur")
     of_ur.add_argument("release", help="such as 2026.2")
-    of_ur.add_argument("headers", nargs="+", type=Path, help="ur_api.h of each patch level")
+    of_ur.add_argument("headers", nargs="+", type=Path, help="ur_api.h of each patch, newest first")
     of_ze = apis.add_parser("ze")
     of_ze.add_argument("loader", type=Path, help="a checkout of oneapi-src/level-zero")
     of_ze.add_argument("driver", type=Path, help="a checkout of intel/compute-runtime")
@@ -44,8 +44,8 @@ def write_ur(release: str, paths: list[Path]) -> None:
     headers = [ur.declarations(path) for path in paths]
     document, *others = (_checked(ur.model(header, release)) for header in headers)
     for path, other in zip(paths[1:], others, strict=True):
-        if other != document:
-            raise SystemExit(f"{path} differs from {paths[0]}: {_difference(document, other)}")
+        if not _only_removes(difference := _difference(document, other)):
+            raise SystemExit(f"the model of {paths[0]} does not fit {path}: {difference}")
 
     documents = {known: catalog.ur_document(known) for known in UR_RELEASES} | {release: document}
     previous: Json = {}
@@ -85,7 +85,11 @@ def _difference(old: Json, new: Json) -> Json:
         if key not in old or old[key] != value:
             is_record = isinstance(value, dict) and key in old
             patch[key] = _difference(old[key], value) if is_record else value
-    return patch
+    return dict(sorted(patch.items())) if old else patch
+
+
+def _only_removes(patch: Any) -> bool:
+    return patch is None or (isinstance(patch, dict) and all(map(_only_removes, patch.values())))
 
 
 def _write(stem: str, document: Json) -> None:

@@ -3,6 +3,7 @@
 import re
 import shutil
 import tempfile
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,13 +13,37 @@ from callproof.api.headers import conventions
 from callproof.api.headers.conventions import ADDRESS, OUT, Corrections, filled, sized
 from callproof.api.headers.declarations import Declarations
 
-_LOADER_HEADERS = ("ze_api.h", "zes_api.h", "zet_api.h", "zer_api.h", "loader/ze_loader.h")
+_LOADER_HEADERS = (
+    "ze_api.h",
+    "zes_api.h",
+    "zet_api.h",
+    "zer_api.h",
+    "loader/ze_loader.h",
+    "newer.h",
+)
 _DRIVER_HEADERS = (
     "driver_experimental/zex_api.h",
     "driver_experimental/mcl_ext/zex_mutable_cmdlist_ext.h",
     "zet_intel_gpu_metric.h",
+    "undeclared.h",
 )
-# Served by name, and declared in no public header.
+# Exported from loader 1.33 on, which is newer than the headers. Its new enums are integers here.
+_NEWER = """
+ze_result_t zeCommandListAppendSignalEventWithParameters(
+    ze_command_list_handle_t hCommandList, const void *pNext, ze_event_handle_t hEvent);
+ze_result_t zeCommandListAppendWaitOnEventsWithParameters(
+    ze_command_list_handle_t hCommandList, const void *pNext, uint32_t numEvents,
+    ze_event_handle_t *phEvents); ///< [in][range(0, numEvents)]
+ze_result_t zeCommandQueueSetPriorityExt(
+    ze_command_queue_handle_t hCommandQueue, ze_command_queue_priority_t priority);
+ze_result_t zeDeviceGetCompilerInfo(
+    ze_device_handle_t hDevice, uint32_t paramName, const void *pNext, size_t *pSize, void *pData);
+ze_result_t zeKernelGetModuleHandle(ze_kernel_handle_t hKernel, ze_module_handle_t *phModule);
+ze_result_t zeModuleGetDeviceHandle(ze_module_handle_t hModule, ze_device_handle_t *phDevice);
+ze_result_t zesDeviceGetHealthStatusExt(zes_device_handle_t hDevice, uint32_t *pHealth);
+ze_result_t zesDeviceSetHealthStatusExt(zes_device_handle_t hDevice, uint32_t health);
+"""
+# Served by name, and declared in none of the driver's public headers.
 _UNDECLARED = """
 ze_result_t zeGraphPauseCaptureExt(ze_graph_handle_t hGraph);
 ze_result_t zeGraphResumeCaptureExt(ze_graph_handle_t hGraph);
@@ -30,7 +55,7 @@ _CORRECTIONS: Corrections = {
     r"zeCommandListAppendWriteGlobalTimestamp\.dstptr": ADDRESS,
     r"zeCommandListAppendLaunch\w+Indirect\.p\w+Buffer": ADDRESS,
     r"(\w+_t|zexCounterBasedEventCreate)\.(device|host)Address": ADDRESS,
-    r"ze_rtas_\w+\.(pBounds|ppGeometries)": ADDRESS,
+    r"ze_rtas_\w+\.(pBounds(Out)?|ppGeometries)": ADDRESS,
     # Values that are passed by address.
     r"zeCommandListAppendMemoryFill\w*\.pattern": sized("bytes", "pattern_size"),
     r"zexCommandListAppendMemoryFill\w*\.pattern": sized("bytes", "patternSize"),
@@ -50,6 +75,7 @@ _CORRECTIONS: Corrections = {
     r"zesFirmwareFlash\.pImage": sized("binary", "size"),
     r"zexCommandListLoadNativeBinary\.pBinary": sized("binary", "binarySize"),
     r"zexCommandListGetNativeBinary\.pModule": sized("binary", "moduleSize"),
+    r"zeDeviceGetCompilerInfo\.pData": filled("binary", "pSize"),
     r"zexCommandListGetNativeBinary\.pBinary": filled("binary", "pBinarySize"),
     r"\w+\.p(ModuleNativeBinary|KernelBinary|DebugInfo)": filled("binary", "pSize"),
     # Text that the driver writes.
@@ -58,10 +84,25 @@ _CORRECTIONS: Corrections = {
     r"zeIntelGetDriverVersionString\.pDriverVersion": filled("string", "pVersionSize"),
     r"zeKernelGetSourceAttributes\.pString": {"content": "data", "type": "void**"},
     # Arrays that are described in words only, or wrongly.
+    r"\w+\.phWaitEvents": {"length": "numWaitEvents", "direction": "in"},
+    r"zetIntelMetricTracerDecodeExp2\.phMetric": {"length": "metricCount"},
+    r"zetIntelMetricTracerDecodeExp2\.phMetricScopes": {"length": "metricScopeCount"},
+    r"zetMetricTracerCreateExp\.phMetricGroups": {"length": "metricGroupCount"},
     r"zesDriverEventListen(Ex)?\.pEvents": {"length": "count"},
     r"zesFabricPortGetMultiPortThroughput\.pThroughput": {"type": "void**"},
     r"zetMetricCreateFromProgrammableExp2?\.pParameterValues": {"length": "parameterCount"},
     r"zetDeviceCreateMetricGroupsFromMetricsExp\.phMetrics": {"length": "metricCount"},
+    r"zetDeviceGetConcurrentMetricGroupsExp\.phMetricGroups": {"length": "metricGroupCount"},
+    r"\w+\.pMetricGroupsCountPerConcurrentGroup": {
+        "length": "metricGroupCount",
+        "written": "pConcurrentGroupCount",
+    },
+    r"\w+GetExcludedMetricsExp\.phMetrics": filled("data", "pCount"),
+    r"\w+\.pParameterInfo": filled("data", "pParameterCount"),
+    r"\w+\.pValueInfo": filled("data", "pValueInfoCount"),
+    r"zet_intel_metric_calculation_exp_desc_t\.phMetrics": {"length": "metricCount"},
+    r"zet_intel_metric_calculation_exp_desc_t\.phMetricScopes": {"length": "metricScopesCount"},
+    r"zetIntel\w+\.pMetricResults": ADDRESS,  # counted in reports, whose size is not passed
     r"zexCommandListAppendMIMath\.opArray": {"length": "noOperations"},
     r"zexCommandListGetVariablesList\.pVariablesInfos": filled("data", "pVariablesCount"),
     r"zexMemGetIpcHandles\.pIpcHandles": filled("data", "numIpcHandles"),
@@ -69,7 +110,7 @@ _CORRECTIONS: Corrections = {
         "length": "registerFileSizesCount"
     },
     r"zexCounterBasedEventGetIpcHandle\.phIpc|zeDeviceGetPriorityLevels\.\w+Priority": OUT,
-    r"zeCommandListEndGraphCaptureExp\.phGraph": {"optional": False},
+    r"zeCommandListEndGraphCapture\w+\.phGraph": {"optional": False},
     r"zetTracerExpSet\w+\.pCoreCbs": {**ADDRESS, "type": "void*"},
     # Unions.
     r"(zet_typed_value_t\.value|zet_debug_event_t\.info)": {"selector": "type"},
@@ -110,6 +151,8 @@ def derive(loader: Path, driver: Path) -> tuple[Api, dict[str, Any]]:
         text = "".join(_rewrite_as_c(path) for path in sorted(include.rglob("*.h")))
         extensions = dict(re.findall(r"#define (\w+) .*\((ze\w?_\w+?)(?:_ext)?_t[,)]", text))
         constants = re.findall(r'#define (ZE\w+) +(?:\d+|"\w+") *$', text, re.MULTILINE)
+        (include / "level_zero/newer.h").write_text(_NEWER)
+        (include / "level_zero/undeclared.h").write_text(_UNDECLARED)
         exported = _parse(include, _LOADER_HEADERS).functions
         header = _parse(include, _LOADER_HEADERS + _DRIVER_HEADERS, [*extensions, *constants])
 
@@ -156,10 +199,9 @@ def _rewrite_as_c(path: Path) -> str:
     return text
 
 
-def _parse(include: Path, names: tuple[str, ...], macros: list[str] | None = None) -> Declarations:
+def _parse(include: Path, names: tuple[str, ...], macros: Sequence[str] = ()) -> Declarations:
     text = "".join(f"#include <level_zero/{name}>\n" for name in names)
-    text += _UNDECLARED if macros else ""
-    return Declarations(text, [include], macros or (), distinct=r"\w+_flags_t|ze_bool_t")
+    return Declarations(text, [include], macros, distinct=r"\w+_flags_t|ze_bool_t")
 
 
 def _extend(header: Declarations, enum: str, name: str, chained: dict[str, dict[int, str]]) -> None:

@@ -70,8 +70,7 @@ _CORRECTIONS: Corrections = {
     r"clEnqueueNativeKernel\.args_mem_loc": ADDRESS,
     r"clCreateProgramWithIL\w*\.il": sized("binary", "length"),
     r"clCreateProgramWithBinary\.binaries": sized("binary", "num_devices", sizes="lengths"),
-    # Each is ended by a NUL or by its length, so neither a string nor a binary fits them all.
-    r"clCreateProgramWithSource\.strings": {"content": "unsized"},
+    r"clCreateProgramWithSource\.strings": sized("binary", "count", sizes="lengths"),
     r"clCreateProgramWithSource\.lengths": {"length": "count"},
     r"clSetUserEventStatus\.execution_status": {"type": "cl_execution_status"},
     r"clSetEventCallback\.command_exec_callback_type": {"type": "cl_execution_status"},
@@ -88,7 +87,8 @@ def derive(include: Path) -> tuple[Api, dict[str, Any]]:
     enums = {type_ for type_, _ in groups}
     header = Declarations(
         # Without a language version, the headers do without anonymous unions.
-        "#undef __STDC_VERSION__\n#define CL_TARGET_OPENCL_VERSION 310\n#include <CL/opencl.h>",
+        "#undef __STDC_VERSION__\n#define CL_TARGET_OPENCL_VERSION 310\n"
+        "#define CL_USE_DEPRECATED_OPENCL_1_0_APIS\n#include <CL/opencl.h>",
         [include],
         macros=[name for _, name in groups],
         distinct="|".join(enums),
@@ -97,7 +97,7 @@ def derive(include: Path) -> tuple[Api, dict[str, Any]]:
     conventions.rewrite(header, lambda owner, it, _: _by_type(header, owner, it))
     conventions.correct(header, _CORRECTIONS)
 
-    exported = set(re.findall(r"^(cl\w+)\(", core + (include / "CL/cl_gl.h").read_text(), re.M))
+    exported = set(re.findall(r"^ *(cl\w+)\(", core + (include / "CL/cl_gl.h").read_text(), re.M))
     exported = {name for name in exported if not name.endswith(("KHR", "INTEL"))}
     functions = {
         name: _with_status(replace(function, by_name=name not in exported))
@@ -159,7 +159,7 @@ def _by_type(header: Declarations, owner: str, member: Member) -> Member:
         return replace(member, content="address")
     if member.base == "char":
         return replace(member, content="string")
-    if member.name.endswith("properties") and member.depth:
+    if member.name.endswith("properties") and member.const:
         return replace(member, content="list", type="uint64_t*")
     is_output = owner in header.functions and member.depth and not member.const
     return replace(member, direction="out") if is_output else member

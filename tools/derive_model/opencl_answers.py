@@ -2,7 +2,7 @@
 
 # A type, and a pattern for the ends of the names of its queries. The first line that fits wins.
 ANSWERS = (
-    (None, "PROGRAM_(IL|BINARIES|SOURCE)"),
+    (None, "PROGRAM_(IL|BINARIES|SOURCE)|SPIRV_EXTEN.*"),
     ("cl_name_version[]", "WITH_VERSION|OPENCL_C_(ALL_VERSIONS|FEATURES)"),
     ("uint32_t", "NUMERIC_VERSION|NUM_(ARGS|DEVICES|MIP_LEVELS|SAMPLES)"),
     (
@@ -47,7 +47,7 @@ ANSWERS = (
     ("cl_command_type", "COMMAND_TYPE"),
     ("cl_execution_status", "EXECUTION_STATUS"),
     ("uint8_t[]", "[UL]UID"),
-    ("uint32_t[]", "ACCELERATION_PROPERTIES_.*"),
+    ("uint32_t[]", "ACCELERATION_PROPERTIES_.*|SPIRV_CAPABILITIES"),
     ("float", "LOD_(MIN|MAX)"),
     (
         "cl_bool",

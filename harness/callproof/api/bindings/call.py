@@ -74,7 +74,7 @@ class BoundFunction:
 
     def _is_wanted(self, output: Member, given: Values) -> bool:
         value = given.get(output.name, output.name not in self._on_request)
-        return value is not None and not is_address(value)
+        return value is not None and not is_address(value) and not isinstance(value, bytearray)
 
     def _needed_length(self, memory: Memory, output: Member, given: Values) -> int:
         """Known from the type of the answer, or else asked for in a call of its own."""

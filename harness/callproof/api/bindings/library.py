@@ -73,7 +73,7 @@ class UnifiedRuntime(Library):
 
     @functools.cached_property
     def api(self) -> Api:
-        """All releases claim one version, but no two export the same functions."""
+        """All releases claim one version, so they are told apart by what they export."""
         releases = [catalog.load("ur", release) for release in catalog.UR_RELEASES]
         names = [set(api.functions) for api in releases]
         telling = set.union(*names) - set.intersection(*names)

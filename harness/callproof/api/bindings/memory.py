@@ -88,7 +88,7 @@ class Memory:
                     is_bytes = member.depth == 1 and member.content in ("bytes", "binary")
                     implied[member.length] = memoryview(value).nbytes if is_bytes else len(value)
                     if member.sizes:
-                        implied[member.sizes] = [len(binary) for binary in value]
+                        implied[member.sizes] = [len(_encoded(it)) for it in value]
         return implied | dict(given)
 
     def members_to_c(self, members: Sequence[Member], given: Values, owner: Type | None) -> Values:
@@ -107,7 +107,7 @@ class Memory:
         type_ = self._api.types[member.base]
         if member.extent:
             if type_.kind == "char" or member.content == "bytes":
-                return value.encode() if isinstance(value, str) else bytes(value)
+                return bytes(_encoded(value))
             return [self.to_c(replace(member, extent=0), it) for it in value]
         if member.depth:
             return self._pointer(member, value)
@@ -257,6 +257,10 @@ def named(type_: Type, value: Any) -> Any:
 
 def text(raw: bytes) -> str:
     return raw.partition(b"\0")[0].decode(errors="replace")
+
+
+def _encoded(value: Any) -> Any:
+    return value.encode() if isinstance(value, str) else value
 
 
 def _callback(function: Callable[..., Any]) -> int:

@@ -28,10 +28,11 @@ PRIMITIVES = (
 )
 # The system's own headers are full of extensions that pycparser lacks, so they are left empty.
 _STANDARD_HEADERS = ("stddef.h", "stdint.h", "stdbool.h", "cstdint")
-_PRELUDE = "#define __attribute__(x)\n#define __extension__\n" + "".join(
+_PRELUDE = "#define __attribute__(x) [[x]]\n#define __extension__\n" + "".join(
     f"typedef int {it.name};\n" for it in PRIMITIVES if it.name.endswith(("_t", "bool"))
 )
-_ATTRIBUTE = re.compile(r"\[\[deprecated.*?\]\]", re.DOTALL)
+_PACKING = re.compile(r"pragma pack|\b_*packed_*(?=\W*\]\])")
+_ATTRIBUTE = re.compile(r"\[\[.*?\]\]", re.DOTALL)
 
 
 def parse(source: str, include: Sequence[Path] = ()) -> c_ast.FileAST:
@@ -55,6 +56,8 @@ def parse(source: str, include: Sequence[Path] = ()) -> c_ast.FileAST:
         raise ValueError(
             next((it for it in done.stderr.splitlines() if "error" in it), "cpp failed")
         )
+    if packing := _PACKING.search(done.stdout):
+        raise ValueError(f"cannot lay out structs under `{packing[0]}`")
     linecache.clearcache()
     try:
         return c_parser.CParser().parse(_ATTRIBUTE.sub(_line_breaks, done.stdout))

@@ -14,6 +14,7 @@ _CORRECTIONS: Corrections = {
     # Arrays that are described in words only.
     r"ur\w+\.p(Global|Local)Work(Offset|Size)": {"length": "workDim"},
     r"urKernelGetSuggested\w+\.p\w+Work(Offset|Size)": {"length": "numWorkDim"},
+    r"ur\w+\.pSyncPointWaitList": {"length": "numSyncPointsInWaitList"},
     r"urDeviceSelectBinary\.pBinaries": {"length": "NumBinaries"},
     r"urKernelSetSpecializationConstants\.pSpecConstants": {"length": "count"},
     r"ur_device_partition_properties_t\.pProperties": {"length": "PropCount"},

@@ -1,6 +1,8 @@
 """A device and a context through UR, the same on every release and adapter."""
 
+import os
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, Self
 
 from callproof.api.bindings import CallFailed, Handle, ur
@@ -59,7 +61,13 @@ class UrDevice:
                 ur.release(each)
 
     def program(self, spirv: Spirv) -> Handle:
-        program: Handle = ur.urProgramCreateWithIL(self.context, values.binary(spirv))
+        program: Handle
+        # For the software device on an OpenCL without SPIR-V: its native format is OpenCL C.
+        if os.environ.get("CALLPROOF_KERNELS") == "source" and not isinstance(spirv, bytes):
+            source = Path(spirv).with_suffix(".cl").read_bytes()
+            program = ur.urProgramCreateWithBinary(self.context, [self.handle], ppBinaries=[source])
+        else:
+            program = ur.urProgramCreateWithIL(self.context, values.binary(spirv))
         return program
 
     def build(self, spirv: Spirv, options: str = "") -> Handle:
