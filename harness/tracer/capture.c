@@ -67,12 +67,12 @@ static inline bool read_field(struct field field, const char *record, uint64_t *
     return true;
 }
 
-static void follow_chain(struct capture *capture, uintptr_t address) {
+static void follow_chain(struct capture *capture, const struct step *chain, uintptr_t address) {
     for (int links = 0; address && links < MAX_LINKS; links++) {
         if (!readable(address, sizeof(struct link)))
             return;
         const struct chained *known =
-            table_chained(capture->table, load_integer((const void *)address, 4));
+            table_chained(capture->table, chain, load_integer((const void *)address, 4));
         // Every struct of a chain starts alike, so one that the model lacks does not end it.
         const struct link *copy =
             snapshot(capture->writer, address, known ? known->size : sizeof *copy);
@@ -137,7 +137,7 @@ static inline void follow(struct capture *capture, const struct step *step, cons
         follow_binaries(capture->writer, address, count, limited ? value : 0);
         break;
     case STEP_CHAIN:
-        follow_chain(capture, address);
+        follow_chain(capture, step, address);
         break;
     case STEP_LIST:
         follow_list(capture->writer, address, step->size);

@@ -66,7 +66,8 @@ static int compare_stype(const void *key, const void *entry) {
     return (wanted > found) - (wanted < found);
 }
 
-const struct chained *table_chained(const struct table *table, uint32_t stype) {
-    return bsearch(&stype, table_at(table, table->chained), table->chained_count,
-                   sizeof(struct chained), compare_stype);
+const struct chained *table_chained(const struct table *table, const struct step *chain,
+                                    uint32_t stype) {
+    return bsearch(&stype, table_at(table, chain->nested), chain->size, sizeof(struct chained),
+                   compare_stype);
 }

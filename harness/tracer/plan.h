@@ -23,7 +23,7 @@ enum step_kind {
     STEP_STRING,  // up to the NUL, within `count` bytes
     STEP_DIGEST,  // `count` bytes, as a digest
     STEP_DIGESTS, // `count` pointers to binaries, whose sizes are at `limit`
-    STEP_CHAIN,   // a pNext chain
+    STEP_CHAIN,   // a pNext chain; `nested` has `size` struct chained, sorted by stype
     STEP_LIST,    // pairs of `size`-byte elements up to a zero key
 };
 
@@ -79,8 +79,6 @@ struct table {
     uint32_t api;
     uint32_t first_code;
     uint32_t function_count;
-    uint32_t chained; // sorted by stype
-    uint32_t chained_count;
     uint64_t header_digest; // UR only. 0: the user named the header, so it fits any build
     char compiler[32];      // UR only: what the release's libraries say they were built with
     struct function functions[];
@@ -104,7 +102,8 @@ bool plan_open(void);
 // The table of `api` that comes after `previous`, which may be null.
 const struct table *plan_next_table(enum api api, const struct table *previous);
 const struct function *table_function(const struct table *table, const char *name);
-const struct chained *table_chained(const struct table *table, uint32_t stype);
+const struct chained *table_chained(const struct table *table, const struct step *chain,
+                                    uint32_t stype);
 
 static inline const void *table_at(const struct table *table, uint32_t offset) {
     return (const char *)table + offset;

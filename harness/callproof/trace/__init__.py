@@ -1,0 +1,49 @@
+"""The trace: its file format, and its calls as columns and as objects."""
+
+from callproof.trace.call import Call
+from callproof.trace.columns import Bools, Ints, Words
+from callproof.trace.facts import (
+    NEVER,
+    Gap,
+    Process,
+    Region,
+    RunInfo,
+    Thread,
+    TracedFunction,
+)
+from callproof.trace.trace import Trace
+from callproof.trace.values import (
+    UNRECORDED,
+    UNWRITTEN,
+    Absent,
+    Address,
+    Digest,
+    Enumerator,
+    Flags,
+    Handle,
+    Value,
+)
+
+__all__ = [
+    "NEVER",
+    "UNRECORDED",
+    "UNWRITTEN",
+    "Absent",
+    "Address",
+    "Bools",
+    "Call",
+    "Digest",
+    "Enumerator",
+    "Flags",
+    "Gap",
+    "Handle",
+    "Ints",
+    "Process",
+    "Region",
+    "RunInfo",
+    "Thread",
+    "Trace",
+    "TracedFunction",
+    "Value",
+    "Words",
+]

@@ -1,0 +1,183 @@
+"""One call of a trace, decoded as far as it is looked at."""
+
+from collections.abc import Iterator, Mapping
+
+from callproof.api.model import RETURNED, Function
+from callproof.trace.contents import Contents
+from callproof.trace.decode import Memory
+from callproof.trace.facts import NEVER, TracedFunction
+from callproof.trace.layout import WORD, is_followed, is_read_at_entry
+from callproof.trace.values import UNWRITTEN, Enumerator, Value
+
+UNTOLD_ERROR = -(1 << 31)
+"""The status of an OpenCL call that returned null to a caller who passed no `errcode_ret`."""
+
+_NO_MEMORY = Memory(b"", 0)
+
+
+def status_of(traced: TracedFunction, code: int) -> int:
+    """OpenCL's codes are negative, and a function that the model lacks may return anything."""
+    if traced.api.name != "cl":
+        return code
+    return code - (code >> 31 << 32) if traced.known else 0
+
+
+class Call:
+    __slots__ = ("_args", "_contents", "id", "traced")
+
+    def __init__(self, contents: Contents, id: int) -> None:
+        self._contents = contents
+        self._args: Arguments | None = None
+        self.id = id
+        self.traced: TracedFunction = contents.functions[contents.columns.function.item(id)]
+
+    def __repr__(self) -> str:
+        return f"<call {self.id}: {self.name}>"
+
+    @property
+    def name(self) -> str:
+        return self.traced.function.name
+
+    @property
+    def api(self) -> str:
+        return self.traced.api.name
+
+    @property
+    def function(self) -> Function:
+        return self.traced.function
+
+    @property
+    def known(self) -> bool:
+        """False if the model lacks the function: it had arguments, but `args` is empty."""
+        return self.traced.known
+
+    @property
+    def parent(self) -> int | None:
+        parent = self._contents.columns.parent.item(self.id)
+        return None if parent < 0 else parent
+
+    @property
+    def thread(self) -> int:
+        return self._contents.columns.thread.item(self.id)
+
+    @property
+    def process(self) -> int:
+        return self._contents.threads[self.thread].process
+
+    @property
+    def tid(self) -> int:
+        return self._contents.threads[self.thread].tid
+
+    @property
+    def pid(self) -> int:
+        return self._contents.processes[self.process].pid
+
+    @property
+    def start(self) -> int:
+        return self._contents.columns.start.item(self.id)
+
+    @property
+    def end(self) -> int | None:
+        end = self._contents.columns.end.item(self.id)
+        return None if end == NEVER else end
+
+    @property
+    def result(self) -> Enumerator | None:
+        """None if the call never returned."""
+        if self.end is None:
+            return None
+        status = self._status
+        if self.api == "cl" and (status == UNTOLD_ERROR or not self.known):
+            return Enumerator("unknown error" if status else "unknown", status)
+        return self.traced.decoder.enumerator(self.traced.api.status, status)
+
+    @property
+    def failed(self) -> bool:
+        status = self._status
+        return status != 0 and status not in self.traced.api.answers
+
+    @property
+    def args(self) -> "Arguments":
+        """By the header's parameter names. An output has the value that the call wrote."""
+        if self._args is None:
+            self._args = Arguments(self._contents, self.id, self.traced, at_exit=True)
+        return self._args
+
+    @property
+    def inputs(self) -> "Arguments":
+        """The arguments as they were at entry."""
+        return Arguments(self._contents, self.id, self.traced, at_exit=False)
+
+    @property
+    def raw(self) -> tuple[bytes, bytes]:
+        """The stored words of the entry and the exit: equal words decode to equal arguments."""
+        return self.args.entry, self.args.exit
+
+    @property
+    def _status(self) -> int:
+        return status_of(self.traced, self._contents.columns.code.item(self.id))
+
+
+class Arguments(Mapping[str, Value]):
+    __slots__ = (
+        "_after",
+        "_at_exit",
+        "_before",
+        "_contents",
+        "_id",
+        "_traced",
+        "_written",
+        "entry",
+    )
+
+    def __init__(self, contents: Contents, id: int, traced: TracedFunction, at_exit: bool) -> None:
+        columns = contents.columns
+        self._contents, self._id, self._traced = contents, id, traced
+        self._at_exit = at_exit
+        self._written = at_exit and columns.end.item(id) != NEVER and not columns.code.item(id)
+        self._before: Memory | None = None
+        self._after: Memory | None = None
+        self.entry = contents.words.event(columns.entry_at.item(id), columns.entry_words.item(id))
+
+    @property
+    def exit(self) -> bytes:
+        columns, id = self._contents.columns, self._id
+        return self._contents.words.event(columns.exit_at.item(id), columns.exit_words.item(id))
+
+    def __getitem__(self, name: str) -> Value:
+        member, read = self._traced.readers[name]
+        if name == RETURNED:
+            return read(self.exit, 0, _NO_MEMORY) if self._written else UNWRITTEN
+        if not is_followed(member):
+            has_pointers = not member.depth and self._traced.api.types[member.type].fields
+            return read(self.entry, 0, self._memory_before() if has_pointers else _NO_MEMORY)
+        if member.direction != "in" and self._written:
+            return read(self.entry, 0, self._memory_after())
+        null = not any(self.entry[member.offset : member.offset + WORD])
+        as_passed = not self._at_exit and is_read_at_entry(self._traced.api, member)
+        if member.direction == "in" or null or as_passed:
+            return read(self.entry, 0, self._memory_before())
+        return UNWRITTEN
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._traced.layout.members)
+
+    def __len__(self) -> int:
+        return len(self._traced.layout.members)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._traced.layout.members
+
+    def __repr__(self) -> str:
+        return repr(dict(self))
+
+    def _memory_before(self) -> Memory:
+        if self._before is None:
+            self._before = Memory(self.entry, self._traced.layout.entry_words * WORD)
+        return self._before
+
+    def _memory_after(self) -> Memory:
+        if self._after is None:
+            at = self._traced.layout.exit_words * WORD
+            self._after = Memory(self.exit, at, self._memory_before())
+        return self._after

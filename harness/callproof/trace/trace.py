@@ -1,0 +1,192 @@
+"""A trace in memory. Filter on its columns; build `Call` objects only for what is left."""
+
+import io
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self, TypeVar, cast
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from callproof.errors import CallproofError
+from callproof.trace import alter, gather
+from callproof.trace.call import Call
+from callproof.trace.columns import Bools, Ints, Words
+from callproof.trace.container import NewerFormatError
+from callproof.trace.contents import Contents, parse
+from callproof.trace.facts import NEVER, RunInfo, TracedFunction, filtered, shortcomings
+from callproof.trace.packing import pack
+from callproof.trace.reported import reported
+from callproof.trace.spool import MANIFEST, Spool, spool_folder
+
+_QUERIES_CONSULTED = 200
+_T = TypeVar("_T")
+
+
+class Trace:
+    """Calls have the ids 0 to n-1, in order of entry. Every column is indexed by id."""
+
+    def __init__(self, contents: Contents, path: Path) -> None:
+        self._contents = contents
+        self._derived: dict[object, object] = {}
+        self.path = path
+        self.functions = contents.functions
+        self.processes = contents.processes
+        self.threads = contents.threads
+        self.regions = contents.regions
+        self.gaps = contents.gaps
+        columns = contents.columns
+        self.function = columns.function
+        self.thread = columns.thread
+        self.parent = columns.parent
+        self.depth = columns.depth
+        self.start = columns.start
+        self.end = columns.end
+
+    @classmethod
+    def open(cls, path: str | os.PathLike[str]) -> Self:
+        """Open a packed trace, or the spool of a recording that is running or was cut short."""
+        path = Path(path)
+        try:
+            # A spool is newer than any trace of its name, which would have replaced it.
+            if path.name and (spool_folder(path) / MANIFEST).exists():
+                path = spool_folder(path)
+            if path.is_dir():
+                return cls.of_spool(Spool.read(path))
+            return cls(parse(path.read_bytes()), path)
+        except OSError as error:
+            raise CallproofError(
+                f"cannot read the trace {path}: {error.strerror}",
+                "Make one with `callproof record -o TRACE -- COMMAND`.",
+            ) from error
+        except NewerFormatError as error:
+            raise CallproofError(
+                f"{path} has trace format {error}, which is newer than this callproof",
+                "Upgrade callproof.",
+            ) from error
+        except ValueError as error:
+            raise CallproofError(
+                f"{path} is not a readable callproof trace: {error}",
+                "Copy or record it again.",
+            ) from error
+
+    @classmethod
+    def of_spool(cls, spool: Spool) -> Self:
+        packed = io.BytesIO()
+        pack(spool, packed)
+        return cls(parse(packed.getvalue()), spool.folder)
+
+    def __len__(self) -> int:
+        return len(self.function)
+
+    def __getitem__(self, id: int | np.integer[Any]) -> Call:
+        return Call(self._contents, range(len(self.function))[id])
+
+    def __iter__(self) -> Iterator[Call]:
+        return (Call(self._contents, id) for id in range(len(self)))
+
+    @cached_property
+    def process(self) -> NDArray[np.int32]:
+        return np.array([thread.process for thread in self.threads], np.int32)[self.thread]
+
+    @cached_property
+    def finished(self) -> Bools:
+        finished: Bools = self.end != NEVER
+        return finished
+
+    @cached_property
+    def status(self) -> Ints:
+        """Result codes; 0 for a call that did not return."""
+        status = self._contents.columns.code.astype(np.int64)
+        opencl = self.where(lambda it: it.api.name == "cl")
+        status[opencl] = status[opencl].astype(np.int32)
+        status[self.where(lambda it: it.api.name == "cl" and not it.known)] = 0
+        return status
+
+    @cached_property
+    def failed(self) -> Bools:
+        """Returned an error. An answer such as "not ready" is none."""
+        failed = np.zeros(len(self), bool)
+        nonzero = np.flatnonzero(self._contents.columns.code)
+        for index in np.unique(self.function[nonzero]):
+            own = nonzero[self.function[nonzero] == index]
+            failed[own] = ~np.isin(self.status[own], [0, *self.functions[index].api.answers])
+        return failed
+
+    @cached_property
+    def info(self) -> RunInfo:
+        def answered(name: str) -> Iterator[Call]:
+            return map(self.__getitem__, self.named(name)[:_QUERIES_CONSULTED])
+
+        run = self._contents.run
+        return replace(run, stack={**run.stack, **reported(answered)})
+
+    @property
+    def warnings(self) -> list[str]:
+        """Whatever makes this trace less than a whole account of its run."""
+        unrecorded = [it.unrecorded for it in self.processes]
+        return shortcomings([gap.reason for gap in self.gaps], unrecorded, self._contents.warnings)
+
+    def derived(self, work_out: Callable[["Trace"], _T]) -> _T:
+        """What `work_out` makes of this trace, which is made once and lives as long as it."""
+        if work_out not in self._derived:
+            self._derived[work_out] = work_out(self)
+        return cast(_T, self._derived[work_out])
+
+    def hidden(self, api: str, function: str) -> str | None:
+        """Why calls of this function may be missing throughout, if they may."""
+        run = self._contents.run
+        if option := filtered(run.only, run.skip, api, function):
+            return f"{function} was left out of the trace by {option}"
+        return next((it.unrecorded[api] for it in self.processes if api in it.unrecorded), None)
+
+    def where(self, wanted: Callable[[TracedFunction], object]) -> Ints:
+        """The ids of the calls of all functions that are `wanted`."""
+        chosen = np.array([bool(wanted(it)) for it in self.functions], bool)
+        if chosen.sum() == 1:
+            return np.flatnonzero(self.function == int(chosen.argmax()))
+        return np.flatnonzero(chosen[self.function] if chosen.any() else ())
+
+    def named(self, *names: str) -> Ints:
+        return self.where(lambda it: it.name in names)
+
+    def values(self, ids: ArrayLike, param: str) -> tuple[Words, Bools]:
+        """One argument of these calls as unsigned numbers, and for which calls it is known.
+
+        A pointer is followed, to its first element; null and an empty array give 0. Raw bytes
+        count as a number where there are 8 of them. Structs and strings are never known.
+        """
+        return gather.values(self._contents, np.asarray(ids, np.int64), param)
+
+    def elements(self, ids: ArrayLike, param: str) -> tuple[Ints, Words]:
+        """All known elements of an array argument: the row in `ids` of each, and its value."""
+        return gather.elements(self._contents, np.asarray(ids, np.int64), param)
+
+    def mentioning(self, value: int) -> Ints:
+        """The calls with this number anywhere in their stored words: a sieve before decoding."""
+        return gather.mentioning(self._contents, value)
+
+    def altered(
+        self,
+        ids: Sequence[int],
+        *,
+        parents: Mapping[int, int] | None = None,
+        arguments: Mapping[int, Mapping[str, int | Sequence[int]]] | None = None,
+        statuses: Mapping[int, int] | None = None,
+    ) -> Self:
+        """A trace of just these calls, in this order; an id may be left out, moved or repeated.
+
+        Times and regions follow. A moved call stays in its parent if that moves along or is
+        still running, and otherwise joins the call that is. The mappings are keyed by position
+        in `ids`, which is the new id: `parents` puts a moved call inside the call just before
+        it or one around that; `arguments` overwrites what `values` or `elements` would read.
+        """
+        contents = alter.reordered(self._contents, [int(id) for id in ids], parents or {})
+        if arguments:
+            contents = alter.with_arguments(contents, arguments)
+        for position, status in (statuses or {}).items():
+            contents.columns.code[position] = status & 0xFFFFFFFF
+        return type(self)(contents, self.path)
