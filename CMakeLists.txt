@@ -12,3 +12,9 @@ add_compile_options(-Wall -Wextra $<$<BOOL:${CALLPROOF_WERROR}>:-Werror>)
 
 add_subdirectory(harness/tracer)
 add_subdirectory(harness/device)
+
+# `callproof run` without a path runs this copy of the conformance suite.
+if(NOT SKBUILD_STATE STREQUAL "editable")
+  install(DIRECTORY expectations DESTINATION callproof PATTERN __pycache__ EXCLUDE)
+  install(DIRECTORY traces/baselines DESTINATION callproof/traces)
+endif()

@@ -1,0 +1,25 @@
+"""Lets a Python workload mark named regions of its run."""
+
+import ctypes
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+
+
+@contextmanager
+def region(name: str) -> Iterator[None]:
+    """Mark the enclosed calls for `region: NAME`. Outside a recording it does nothing."""
+    mark, encoded = _marker(), name.encode(errors="backslashreplace")
+    mark(encoded, True)
+    try:
+        yield
+    finally:
+        mark(encoded, False)
+
+
+@cache
+def _marker() -> Callable[[bytes, bool], object]:
+    if hooks := os.environ.get("CALLPROOF_HOOKS"):
+        return ctypes.CDLL(hooks).callproof_mark_region
+    return lambda name, begins: None

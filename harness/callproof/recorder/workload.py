@@ -1,0 +1,168 @@
+"""Runs a workload as if callproof were not in between, and finds the processes that it leaves."""
+
+import os
+import signal
+import subprocess
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from callproof.errors import CallproofError
+
+TIMED_OUT = 124
+"""The status that timeout(1) gives."""
+
+_RELAYED = (
+    signal.SIGHUP,
+    signal.SIGINT,
+    signal.SIGQUIT,
+    signal.SIGTERM,
+    signal.SIGUSR1,
+    signal.SIGUSR2,
+)
+_FROM_KEYBOARD = (signal.SIGINT, signal.SIGQUIT)
+
+
+@dataclass(frozen=True)
+class Ending:
+    status: int
+    timed_out: bool
+    stdout: str
+    stderr: str
+
+
+def run(
+    command: Sequence[str],
+    environment: Mapping[str, str],
+    *,
+    mark: str,
+    cwd: Path | None,
+    timeout: float | None,
+    capture: bool,
+) -> Ending:
+    """`mark` is an entry of `environment` that only this workload's processes have."""
+    with ExitStack() as scope:
+        # Files rather than pipes: a child that lingers with a pipe would hold us up.
+        output = [scope.enter_context(tempfile.TemporaryFile()) for _ in range(2 * capture)]
+        process = _start(command, environment, cwd, output)
+        if not capture:
+            scope.enter_context(_relaying_signals(process.send_signal))
+        expired = threading.Event()
+
+        def expire() -> None:
+            expired.set()
+            _kill_all(process.pid, mark)
+
+        timer = threading.Timer(timeout or 0, expire)
+        try:
+            if timeout is not None:
+                timer.start()
+            code = process.wait()
+        except BaseException:
+            _kill_all(process.pid, mark)
+            process.wait()
+            raise
+        finally:
+            timer.cancel()
+            if timer.is_alive():
+                timer.join()
+        timed_out = expired.is_set() and code == -signal.SIGKILL
+        status = TIMED_OUT if timed_out else code if code >= 0 else 128 - code
+        stdout, stderr = [_text(file) for file in output] or ["", ""]
+        return Ending(status, timed_out, stdout, stderr)
+
+
+def survivors(pids: set[int], mark: str, patience: float = 2.0) -> set[int]:
+    """Those of the workload's `pids` that are still running after a moment's grace."""
+    deadline = time.monotonic() + patience
+    while (pids := {pid for pid in pids if _is_marked(pid, mark)}) and time.monotonic() < deadline:
+        time.sleep(0.02)
+    return pids
+
+
+def _start(
+    command: Sequence[str],
+    environment: Mapping[str, str],
+    cwd: Path | None,
+    output: list[IO[bytes]],
+) -> subprocess.Popen[bytes]:
+    try:
+        return subprocess.Popen(
+            command,
+            env=environment,
+            cwd=cwd,
+            stdin=subprocess.DEVNULL if output else None,
+            stdout=output[0] if output else None,
+            stderr=output[1] if output else None,
+            close_fds=bool(output),  # an MPI launcher talks to its ranks through inherited ones
+        )
+    except OSError as error:
+        raise CallproofError(
+            f"cannot start {command[0]}: {error.strerror}",
+            "Check its spelling, that it is executable, and PATH.",
+        ) from error
+
+
+@contextmanager
+def _relaying_signals(send: Callable[[int], None]) -> Iterator[None]:
+    def relay(number: int, frame: object) -> None:
+        # The terminal has sent these to the workload already.
+        if not (number in _FROM_KEYBOARD and _in_foreground()):
+            send(number)
+
+    in_main_thread = threading.current_thread() is threading.main_thread()
+    previous = {it: signal.signal(it, relay) for it in (_RELAYED if in_main_thread else ())}
+    try:
+        yield
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)
+
+
+def _in_foreground() -> bool:
+    with suppress(OSError), Path("/dev/tty").open("rb") as terminal:
+        return os.tcgetpgrp(terminal.fileno()) == os.getpgrp()
+    return False
+
+
+def _kill_all(root: int, mark: str) -> None:
+    """The workload stays in our process group for the terminal's sake, so it is searched for.
+
+    All are stopped before any is killed, so that none can fork or be orphaned out of sight.
+    """
+    stopped: set[int] = set()
+    found = {root}
+    while found:
+        _signal_all(found, signal.SIGSTOP)
+        stopped |= found
+        others = {int(it.name) for it in Path("/proc").glob("[0-9]*")} - stopped
+        found = {pid for pid in others if _parent_of(pid) in stopped or _is_marked(pid, mark)}
+    _signal_all(stopped, signal.SIGKILL)
+
+
+def _signal_all(pids: set[int], number: int) -> None:
+    for pid in pids:
+        with suppress(ProcessLookupError, PermissionError):
+            os.kill(pid, number)
+
+
+def _parent_of(pid: int) -> int | None:
+    with suppress(OSError, IndexError):
+        return int(Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[1])
+    return None
+
+
+def _is_marked(pid: int, mark: str) -> bool:
+    with suppress(OSError):
+        return os.fsencode(mark) in Path(f"/proc/{pid}/environ").read_bytes().split(b"\0")
+    return False
+
+
+def _text(file: IO[bytes]) -> str:
+    file.seek(0)
+    return file.read().decode(errors="backslashreplace")

@@ -1,0 +1,98 @@
+"""Fixtures that record real programs on Intel's real runtime."""
+
+import itertools
+import os
+import subprocess
+import sys
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+from callproof._native import installed
+from callproof.api.c_header import header
+from callproof.recorder import Run, record
+from callproof.stack import Request, Runtimes, cache_folder, cached, resolve
+from callproof.trace import Trace
+
+DPNP = ["dpnp==0.20.0", "dpctl==0.22.1", "intel-sycl-rt==2026.2.1"]
+
+
+@dataclass(frozen=True)
+class Recorded:
+    trace: Trace
+    run: Run
+
+
+@pytest.fixture(scope="session")
+def recorded(tmp_path_factory):
+    """Records a command, a program or a Python script; the same request only once."""
+    folder, numbers, done = tmp_path_factory.mktemp("recorded"), itertools.count(), {}
+
+    def recorded(command, *, runtime="2026.2", device="soft", adapter=None, env=None, **options):
+        words = [str(it) for it in (command if isinstance(command, list | tuple) else [command])]
+        if words[0].endswith(".py"):
+            words.insert(0, sys.executable)
+        key = repr((words, runtime, device, adapter, env, options))
+        if key not in done:
+            stack = resolve(Request(runtime, device, adapter), os.environ | (env or {}), words)
+            options = {"capture": True, "timeout": 300} | options
+            run = record(words, folder / f"{next(numbers)}.cptrace", stack=stack, **options)
+            done[key] = Recorded(Trace.open(run.trace_path), run)
+        return done[key]
+
+    return recorded
+
+
+@pytest.fixture(scope="session")
+def compiled(tmp_path_factory):
+    """Builds C or C++, which may include <ur_api.h>, <CL/cl.h>, <ze_api.h> and <callproof.h>."""
+    include = tmp_path_factory.mktemp("include")
+    (include / "ze_api.h").write_text(header(["ze"]))
+
+    @cache
+    def compiled(source, *flags, runtime="2026.2"):
+        source, prefix = Path(source), Runtimes().add(runtime)
+        program = tmp_path_factory.mktemp("compiled") / source.stem
+        compiler = "cc" if source.suffix == ".c" else "c++"
+        includes = [f"-I{it}" for it in (prefix / "include", include, installed("include"))]
+        linking = [f"-L{prefix}/lib", f"-Wl,-rpath-link,{prefix}/lib"]
+        subprocess.run([compiler, source, "-o", program, *includes, *linking, *flags], check=True)
+        return program
+
+    return compiled
+
+
+@pytest.fixture(scope="session")
+def cli():
+    """Runs the `callproof` command. `env` is added to the environment."""
+
+    def cli(*args, cwd=None, env=None, **options):
+        return subprocess.run(
+            [sys.executable, "-m", "callproof", *map(str, args)],
+            cwd=cwd,
+            env=os.environ | (env or {}),
+            capture_output=True,
+            text=True,
+            timeout=600,
+            **options,
+        )
+
+    return cli
+
+
+@pytest.fixture(scope="session")
+def dpnp_python():
+    """The interpreter of an environment with dpnp and dpctl, kept in the cache for its size."""
+
+    def build(draft):
+        subprocess.run([sys.executable, "-m", "venv", draft], check=True)
+        install = [draft / "bin/python", "-m", "pip", "install", "--quiet", *DPNP]
+        subprocess.run(install, check=True)
+
+    version = f"{sys.version_info.major}.{sys.version_info.minor}"
+    return (
+        cached(cache_folder() / "tests" / f"{'_'.join(DPNP)}_{version}".replace("==", "-"), build)
+        / "bin/python"
+    )
