@@ -1,0 +1,43 @@
+"""Finds the calls that create, retain, release or destroy, and what they do it to."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+
+import numpy as np
+
+from callproof.api.model import Member
+from callproof.trace import Ints, Trace, TracedFunction, Words
+
+Choice = Callable[[TracedFunction], Iterable[str]]
+"""Picks the parameters of a function that are of interest."""
+
+
+def playing(*parts: str, of_type: str | None = None) -> Choice:
+    def choose(traced: TracedFunction) -> Iterable[str]:
+        names = (traced.function.uses.get(part, "") for part in parts)
+        members: list[Member] = [traced.layout.members[name] for name in names if name]
+        return [it.name for it in members if of_type in (None, it.base)]
+
+    return choose
+
+
+def occurrences(trace: Trace, choose: Choice) -> tuple[Ints, Words]:
+    """Each non-null value of the chosen parameters, with its call, in order of entry."""
+    functions = defaultdict(set)
+    for traced in trace.functions:
+        for name in choose(traced):
+            functions[name].add(traced)
+    all_calls, all_values = [np.empty(0, np.int64)], [np.empty(0, np.uint64)]
+    for name, having in functions.items():
+        ids = trace.where(having.__contains__)
+        rows, values = trace.elements(ids, name)
+        all_calls.append(ids[rows[values != 0]])
+        all_values.append(values[values != 0])
+    calls = np.concatenate(all_calls)
+    order = np.argsort(calls, kind="stable")
+    return calls[order], np.concatenate(all_values)[order]
+
+
+def first_after(trace: Trace, calls: Ints) -> Ints:
+    """The id of the first call to begin after each of these has returned."""
+    return np.searchsorted(trace.start, trace.end[calls])
