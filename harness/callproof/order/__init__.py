@@ -1,5 +1,70 @@
-"""What happens before what, on the host and on the device, worked out from the trace alone."""
+"""What happens before what, on the host and on the device, worked out from the trace alone.
 
+`replay` feeds calls to `level_zero` and `opencl`, which turn them into the steps of `entities`.
+`scheduler` matches waits with signals, `precedence` compares steps, and `promises` holds what UR
+owes on top of them.
+"""
+
+from callproof.order.accesses import Access, Block, sides
 from callproof.order.answers import Command, Explanation, Ordering, Relation, Wait
+from callproof.order.entities import (
+    WORK,
+    Capture,
+    Event,
+    Handling,
+    Intrusion,
+    Kind,
+    Lane,
+    Named,
+    Operation,
+    Period,
+    Step,
+    Verb,
+)
+from callproof.order.explanation import explain, fate
+from callproof.order.listing import commands
+from callproof.order.model import Order, collector_paused, shapes_order
+from callproof.order.precedence import precedes, unfinished
+from callproof.order.promises import Promise
+from callproof.order.relations import relation
+from callproof.order.replay import Reading, Replay
+from callproof.order.scheduler import coming_signals, held_up, lacking, obstacles
 
-__all__ = ["Command", "Explanation", "Ordering", "Relation", "Wait"]
+__all__ = [
+    "WORK",
+    "Access",
+    "Block",
+    "Capture",
+    "Command",
+    "Event",
+    "Explanation",
+    "Handling",
+    "Intrusion",
+    "Kind",
+    "Lane",
+    "Named",
+    "Operation",
+    "Order",
+    "Ordering",
+    "Period",
+    "Promise",
+    "Reading",
+    "Relation",
+    "Replay",
+    "Step",
+    "Verb",
+    "Wait",
+    "collector_paused",
+    "coming_signals",
+    "commands",
+    "explain",
+    "fate",
+    "held_up",
+    "lacking",
+    "obstacles",
+    "precedes",
+    "relation",
+    "shapes_order",
+    "sides",
+    "unfinished",
+]

@@ -1,3 +1,6 @@
-"""Built-in checks that need no expectation file."""
+"""Built-in checks that need no expectation file. Each family has a module of its own."""
 
-FAMILIES = ("events", "waits", "command-lists", "capture", "lifetimes", "memory", "results")
+from callproof.rules.checking import FAMILIES, RULES, check
+from callproof.rules.rule import Rule
+
+__all__ = ["FAMILIES", "RULES", "Rule", "check"]

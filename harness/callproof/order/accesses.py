@@ -1,0 +1,134 @@
+"""Which bytes a copy or a fill touches, in each API."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+
+from callproof.order.replay import number
+
+Strides = tuple[tuple[int, int], ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Side:
+    """The parameters that name one end of a transfer: an address, or a buffer and an offset."""
+
+    writes: bool
+    address: str
+    buffer: str | None = None
+
+
+def _copy(target: str, source: str) -> tuple[Side, ...]:
+    return Side(True, target), Side(False, source)
+
+
+_UR = "ur(Enqueue|CommandBufferAppend)"
+_SIDES = {
+    r"zex?CommandListAppendMemoryCopy\w*": _copy("dstptr", "srcptr"),
+    r"zex?CommandListAppendMemoryFill\w*": (Side(True, "ptr"),),
+    f"{_UR}USMMemcpy(2D|Exp)?": _copy("pDst", "pSrc"),
+    "urEnqueueUSMFill(2D)?": (Side(True, "pMem"),),
+    "urCommandBufferAppendUSMFillExp": (Side(True, "pMemory"),),
+    f"{_UR}MemBufferRead(Exp)?": (Side(True, "pDst"), Side(False, "offset", "hBuffer")),
+    f"{_UR}MemBufferWrite(Exp)?": (Side(True, "offset", "hBuffer"), Side(False, "pSrc")),
+    f"{_UR}MemBufferFill(Exp)?": (Side(True, "offset", "hBuffer"),),
+    "urEnqueueMemBufferCopy": (
+        Side(True, "dstOffset", "hBufferDst"),
+        Side(False, "srcOffset", "hBufferSrc"),
+    ),
+    "clEnqueue(MemcpyINTEL|SVMMemcpy)": _copy("dst_ptr", "src_ptr"),
+    "clEnqueueMem(Fill|set)INTEL": (Side(True, "dst_ptr"),),
+    "clEnqueueSVMMemFill": (Side(True, "svm_ptr"),),
+    "clEnqueueReadBuffer": (Side(True, "ptr"), Side(False, "offset", "buffer")),
+    "clEnqueueWriteBuffer": (Side(True, "offset", "buffer"), Side(False, "ptr")),
+    "clEnqueueFillBuffer": (Side(True, "offset", "buffer"),),
+    "clEnqueueCopyBuffer": (
+        Side(True, "dst_offset", "dst_buffer"),
+        Side(False, "src_offset", "src_buffer"),
+    ),
+}
+
+
+def sides(function_name: str) -> tuple[Side, ...]:
+    return next((it for names, it in _SIDES.items() if re.fullmatch(names, function_name)), ())
+
+
+@dataclass(eq=False, slots=True)
+class Block:
+    """An allocation, or a buffer object, whose base is then 0."""
+
+    api: str
+    base: int
+    size: int
+    """0 if the trace does not say, as for memory opened from another process."""
+    created: int
+    handle: int = 0
+    freed: int | None = None
+    waited: bool = False
+    """Its free waits for the work that uses it, or takes effect only after that work."""
+    users: list[int] | None = None
+    """The driver calls that appended commands on it."""
+
+    @property
+    def end(self) -> int:
+        return self.base + (self.size or 1)
+
+
+@dataclass(frozen=True, slots=True)
+class Access:
+    call: int
+    writes: bool
+    start: int
+    width: int
+    """0 for a kernel's argument, where the extent is not known."""
+    strides: Strides
+    """For a 2D or 3D region, the count and pitch of its rows and of its slices."""
+    block: Block | None
+    """The allocation as its user asked for it: UR's, where UR's pool cut it from a larger one."""
+    backing: Block | None
+    """The driver's allocation. Both are None for ordinary host memory."""
+
+    @property
+    def end(self) -> int:
+        return self.start + self.width + sum((count - 1) * pitch for count, pitch in self.strides)
+
+    def overlaps(self, other: "Access") -> bool:
+        if not (self.strides or other.strides):
+            return self.start < other.end and other.start < self.end
+        mine, theirs = self._rows(), other._rows()
+        first_after = np.searchsorted(theirs, mine - other.width, side="right")
+        return bool((first_after < np.searchsorted(theirs, mine + self.width)).any())
+
+    def _rows(self) -> npt.NDArray[np.int64]:
+        # Device addresses can have the top bit set; no two allocations differ in that bit alone.
+        rows = np.array([self.start & (1 << 62) - 1])
+        for count, pitch in self.strides:
+            rows = np.add.outer(np.arange(count) * pitch, rows).ravel()
+        return np.sort(rows)
+
+
+def region(args: Mapping[str, Any], writes: bool) -> tuple[int, int, Strides]:
+    """The offset, width and strides of one side of a 2D or 3D transfer."""
+    side = "dst" if writes else "src"
+    pitch = args[f"{side}Pitch" if f"{side}Pitch" in args else "pitch"]
+    if "width" in args:
+        offset, width, strides = 0, args["width"], [(args["height"], pitch)]
+    else:
+        box, slice_pitch = args[f"{side}Region"], args[f"{side}SlicePitch"]
+        depth = number(box, "depth")
+        offset = number(box, "originX") + number(box, "originY") * pitch
+        offset += number(box, "originZ") * slice_pitch if depth else 0
+        width, strides = (
+            number(box, "width"),
+            [(number(box, "height"), pitch), (depth or 1, slice_pitch)],
+        )
+    if any(count == 0 for count, _ in strides):
+        return offset, 0, ()
+    strides = [(count, pitch) for count, pitch in strides if count > 1 and pitch]
+    while strides and strides[0][1] == width:
+        width *= strides.pop(0)[0]
+    return offset, width, tuple(strides)

@@ -1,0 +1,240 @@
+"""The things that device work is made of. Times are the trace's nanoseconds."""
+
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+from callproof.trace import NEVER
+
+
+class Kind(Enum):
+    KERNEL = auto()
+    TRANSFER = auto()
+    HOST_FUNCTION = auto()
+    TIMESTAMP = auto()
+    BARRIER = auto()
+    WAIT = auto()
+    SIGNAL = auto()
+    RESET = auto()
+    OTHER = auto()
+    OPENING = auto()
+    """Where a submission of lists or of a graph begins: it carries the waits."""
+    CLOSING = auto()
+    """Where it ends: it carries the signal or the fence."""
+    HOST = auto()
+    """A wait, signal or reset made by the host itself."""
+
+
+WORK = (Kind.KERNEL, Kind.TRANSFER, Kind.HOST_FUNCTION, Kind.TIMESTAMP)
+"""What a program asked for, as opposed to the synchronisation around it."""
+
+
+@dataclass(eq=False, slots=True)
+class Named:
+    """An object, by its handle in one call that used it."""
+
+    handle: int
+    seen: int
+
+
+@dataclass(eq=False, slots=True)
+class Period:
+    """An event's life from one reset to the next."""
+
+    reset: "Step | None"
+    signals: list["Step"] = field(default_factory=list)
+    waits: list["Step"] = field(default_factory=list)
+
+
+@dataclass(eq=False, slots=True)
+class Event(Named):
+    """A pool event, fence or user event is `latching`: it stays signalled until it is reset.
+
+    Any other names the command that was last told to signal it, and a wait copies that name.
+    """
+
+    latching: bool = False
+    foreign: bool = False
+    """Something that the trace does not show may signal it."""
+    graph_external: bool = False
+    signaller: "Operation | None" = None
+    periods: list[Period] = field(default_factory=list)
+    uses: list["Step"] = field(default_factory=list)
+    """If latching, each submitted step that signals, resets or waits for it."""
+    parked: list["Step"] = field(default_factory=list)
+    destroyed: int | None = None
+
+
+class Verb(Enum):
+    APPEND = auto()
+    CLOSE = auto()
+    RESET = auto()
+    SUBMIT = auto()
+    UPDATE = auto()
+    DESTROY = auto()
+    WAIT = auto()
+    SIGNAL = auto()
+    REFUSED_LAUNCH = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Handling:
+    """Something done or tried with a lane, and the state that it found the lane in."""
+
+    call: int
+    verb: Verb
+    closed: int | None
+    running: tuple["Step", ...] = ()
+    target: "Lane | None" = None
+
+
+@dataclass(eq=False, slots=True)
+class Stream:
+    """The order that a lane imposes on the steps that pass through it."""
+
+    in_order: bool
+    gate: "Step | None" = None
+    """The step that all later ones follow."""
+    loose: list["Step"] = field(default_factory=list)
+
+    def tail(self) -> tuple["Step", ...]:
+        """The steps whose end is the end of everything so far."""
+        return (self.gate, *self.loose) if self.gate else tuple(self.loose)
+
+    def place(self, step: "Step") -> None:
+        operation = step.operation
+        if self.in_order or operation.joins:
+            step.after = self.tail()
+            self.loose.clear()
+        elif self.gate:
+            step.after = (self.gate,)
+        if self.in_order or operation.blocks:
+            self.gate = step
+        else:
+            self.loose.append(step)
+
+
+@dataclass(eq=False, slots=True)
+class Lane(Named):
+    """A command list, a queue or an executable graph. One with a `stream` runs what it is given."""
+
+    in_order: bool = False
+    stream: Stream | None = None
+    synchronous: bool = False
+    ordinal: int | None = None
+    copy_only: bool | None = None
+    recorded: list["Operation"] = field(default_factory=list)
+    closed: int | None = None
+    last_run: tuple["Step", ...] = ()
+    log: list[Handling] = field(default_factory=list)
+    """Ordinary appends are left out."""
+    capture: "Capture | None" = None
+
+    def running(self) -> tuple["Step", ...]:
+        return self.stream.tail() if self.stream else self.last_run
+
+
+@dataclass(frozen=True, slots=True)
+class Fork:
+    call: int
+    lane: Lane
+    parent: Lane
+
+
+@dataclass(frozen=True, slots=True)
+class Intrusion:
+    """A call that touched a list or an event of an open capture without being captured."""
+
+    call: int
+    verb: Verb
+    subject: Lane | Event
+
+
+@dataclass(eq=False, slots=True)
+class Capture:
+    begun: int
+    root: Lane
+    ended: int | None = None
+    paused: bool = False
+    operations: list["Operation"] = field(default_factory=list)
+    forks: list[Fork] = field(default_factory=list)
+    intrusions: list[Intrusion] = field(default_factory=list)
+
+    @property
+    def active(self) -> bool:
+        return self.ended is None and not self.paused
+
+
+@dataclass(eq=False, slots=True)
+class Operation:
+    """A command as it was appended. It runs as a `Step` each time that it is submitted."""
+
+    call: int
+    kind: Kind
+    lane: Lane | None
+    waits: tuple[Event, ...] = ()
+    bound: tuple["Operation | None", ...] = ()
+    """For each wait, the command that it named at the time of the append, if it names one."""
+    signal: Event | None = None
+    resets: Event | None = None
+    joins: bool = False
+    """It follows all that came before it, even in an out-of-order lane."""
+    blocks: bool = False
+    """All that comes later follows it, even in an out-of-order lane."""
+    capture: Capture | None = None
+    latest: "Step" = field(init=False)
+
+
+@dataclass(eq=False, slots=True)
+class Step:
+    """A node of the happens-before graph: one run of an operation."""
+
+    operation: Operation
+    submitter: int | None = None
+    after: tuple["Step", ...] = ()
+    """What it follows by the order of its lane."""
+    sources: list["Step | None"] = field(default_factory=list)
+    """For each wait, the step whose signal lets it pass."""
+    released: int = NEVER
+    """When all that it needs had been submitted: the earliest that it can have started."""
+    done: int = NEVER
+    """When the host first knew that it had finished."""
+    witness: int | None = None
+    """The call that told the host."""
+    heralded: int = NEVER
+    """When a callback was arranged that may have told the host without any call."""
+
+    # The scheduler's and `precedence`'s own.
+    rank: int = -1
+    unmet: int = 0
+    followers: list["Step"] | None = None
+    chain: int = -1
+    extended: bool = False
+    clock: dict[int, "Step"] | None = None
+    blur: int = -1
+    relay: "Step | None" = None
+
+    @property
+    def call(self) -> int:
+        return self.operation.call
+
+    def predecessors(self) -> list["Step"]:
+        return [*self.after, *filter(None, self.sources)]
+
+
+@dataclass(frozen=True, slots=True)
+class Doubt:
+    """From `call` on, work may be ordered by something that the model cannot follow."""
+
+    call: int
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Timeout:
+    """The first of a run of host waits on an event that gave up."""
+
+    call: int
+    event: Event
+    period: Period | None
+    signal: Step | None
+    """The command last told to signal the event."""

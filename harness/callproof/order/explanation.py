@@ -1,0 +1,199 @@
+"""What a call waits for: through lists and events, back to work that was or was not submitted."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from callproof.order.answers import Explanation
+from callproof.order.entities import Event, Kind, Step
+from callproof.order.model import Order
+from callproof.order.promises import Promise
+from callproof.order.scheduler import coming_signals, lacking
+from callproof.trace import NEVER, Trace
+
+_WIDTH = 4
+_DEPTH = 8
+_STEPS = 40
+
+
+def explain(trace: Trace, call: int) -> Explanation:
+    return _Explainer(Order.of(trace)[trace.process[call]], call).about(call)
+
+
+def steps_under(order: Order, call: int) -> list[Step]:
+    """The steps that the call, or a call inside it, appended or submitted."""
+    trace = order.trace
+    last = np.searchsorted(trace.start, trace.end[call], side="right")
+    inside = trace.thread[call:last] == trace.thread[call]
+    outside = np.flatnonzero(inside & (trace.depth[call:last] <= trace.depth[call]))[1:2]
+    calls = set((np.flatnonzero(inside[: outside[0] if len(outside) else None]) + call).tolist())
+    return [s for s in order.device.steps if s.operation.call in calls or s.submitter in calls]
+
+
+def fate(order: Order, step: Step) -> str:
+    """What became of a command, as far as the trace tells."""
+    operation = step.operation
+    lane = order.name(operation.lane)
+    if operation.kind is Kind.HOST:
+        return "on the host"
+    if step.submitter is None:
+        if operation.capture:
+            return f"captured on {lane}, and the graph was never run"
+        if operation.lane and operation not in operation.lane.recorded:
+            return f"appended to {lane}, which was reset and never submitted with it"
+        state = "closed but" if operation.lane and operation.lane.closed else "still open and was"
+        return f"appended to {lane}, which is {state} never submitted"
+    where = f"on {lane}" + (f", submitted by #{step.submitter}" * (step.submitter != step.call))
+    if step.witness is not None:
+        return f"{where}, seen complete by #{step.witness}"
+    return f"{where}, cannot start" if step.rank < 0 else f"{where}, never seen complete"
+
+
+class _Explainer:
+    def __init__(self, order: Order, call: int) -> None:
+        self.order = order
+        self.since = order.start[call]
+        self.told: set[Step] = set()
+        self.path: set[Step] = set()
+
+    def about(self, call: int) -> Explanation:
+        order, trace = self.order, self.order.trace
+        promise = next((p for p in order.runtime.promises if p.call == call), None)
+        causes = list(self._promised(promise)) if promise else []
+        if order.returned(call):
+            steps = [s for s in steps_under(order, call) if s.operation.kind is not Kind.CLOSING]
+            text = "returned" if steps or causes else "returned; it waits for no device work"
+        else:
+            inner = np.flatnonzero((trace.parent == call) & (trace.end == NEVER)).tolist()
+            causes = [self.about(child) for child in inner] + causes
+            steps = [] if inner else steps_under(order, call)
+            steps = [s for s in steps if s.operation.kind is Kind.HOST] or steps
+            text = "never returned"
+            if not (steps or inner):
+                text += "; it is no wait for device work that the trace shows"
+        for step in steps[:_WIDTH]:
+            if step.operation.kind is not Kind.HOST:
+                causes.append(self._step(step, "its command", 0))
+            elif step.call == call:
+                text += f"; {self._host_text(step)}"
+                causes += self._causes(step, 0)
+            else:
+                below = tuple(self._causes(step, 0))
+                causes.append(Explanation(step.call, self._host_text(step), below))
+        causes += _more(len(steps) - _WIDTH, "commands and waits")
+        return Explanation(call, text, tuple(causes))
+
+    def _host_text(self, step: Step) -> str:
+        operation, name = step.operation, self.order.name
+        if operation.signal or operation.resets:
+            verb = "signals" if operation.signal else "resets"
+            return f"it {verb} {name(operation.signal or operation.resets)}"
+        if operation.waits:
+            return f"it waits for {', '.join(map(name, operation.waits))}"
+        lanes = dict.fromkeys(other.operation.lane for other in step.after)
+        return f"it waits for all work on {', '.join(map(name, lanes)) or 'an idle list or queue'}"
+
+    def _promised(self, promise: Promise) -> Iterator[Explanation]:
+        """What UR owes the caller, whatever the driver was told."""
+        stack, seen, owed = list(promise.needs), set(promise.needs), []
+        while stack:
+            earlier = stack.pop()
+            if not earlier.work:
+                stack += [need for need in earlier.needs if need not in seen]
+                seen.update(earlier.needs)
+            elif earlier in promise.listed or earlier.work[-1].done > self.since:
+                owed.append(earlier)
+        owed.sort(key=lambda earlier: (earlier.work[-1].rank >= 0, earlier.call))
+        for earlier in owed[:_WIDTH]:
+            step = earlier.work[-1]
+            work = Explanation(step.call, f"its work: {fate(self.order, step)}")
+            yield Explanation(earlier.call, "UR promises that this comes first", (work,))
+        yield from _more(len(owed) - _WIDTH, "enqueues")
+
+    def _step(self, step: Step, role: str, depth: int) -> Explanation:
+        text = f"{role}: {fate(self.order, step)}"
+        if step in self.path:
+            return Explanation(step.call, f"{role}: this closes a cycle, so none of them can start")
+        if step in self.told:
+            return Explanation(step.call, f"{text} (see above)")
+        self.told.add(step)
+        if step.done <= self.since and depth:
+            return Explanation(step.call, text)
+        self.path.add(step)
+        causes = tuple(self._causes(step, depth + 1))
+        self.path.remove(step)
+        if not causes and step.rank >= 0 and step.done == NEVER:
+            text += "; nothing holds it up, so it is still running or the device lost it"
+        return Explanation(step.call, text, causes)
+
+    def _causes(self, step: Step, depth: int) -> Iterator[Explanation]:
+        if step.submitter is None:
+            return
+        name = self.order.name
+        if (depth > _DEPTH or len(self.told) > _STEPS) and self._holders(step):
+            origin, distance = self._origin(step)
+            yield self._step(origin, f"at the start of a chain of {distance} commands", depth)
+            return
+        absent = lacking(step)
+        found = []
+        for event, source in zip(step.operation.waits, step.sources, strict=True):
+            if event in absent:
+                found.append(self._absent(event, depth))
+            elif source and (step.rank >= 0 or source.rank < 0):
+                found.append(self._step(source, f"signals {name(event)}", depth))
+            elif step.rank >= 0:
+                state = "signalled from outside the trace" if event.foreign else "never signalled"
+                found.append(Explanation(None, f"{name(event)} is {state}"))
+        yield from found
+        ahead = [other for other in step.after if self._holds(other, step)]
+        for other in ahead[:_WIDTH]:
+            first, skipped = self._head_of_line(other)
+            role = f"comes first, {skipped + 1} commands ahead" if skipped else "comes first"
+            yield self._step(first, role, depth)
+        yield from _more(len(ahead) - _WIDTH, "commands")
+
+    def _absent(self, event: Event, depth: int) -> Explanation:
+        name = self.order.name(event)
+        if coming := coming_signals(event):
+            return self._step(coming[0], f"would signal {name}", depth)
+        if event.signaller and event.signaller.latest.submitter is None:
+            return self._step(event.signaller.latest, f"would signal {name}", depth)
+        if reset := event.periods[-1].reset:
+            return Explanation(reset.call, f"resets {name}, and nothing signals it afterwards")
+        return Explanation(event.seen, f"creates {name}, which nothing signals")
+
+    def _holds(self, earlier: Step, later: Step) -> bool:
+        return earlier.rank < 0 if later.rank < 0 else earlier.done > self.since
+
+    def _holders(self, step: Step) -> list[Step]:
+        found = [other for other in step.predecessors() if self._holds(other, step)]
+        return found + [signal for event in lacking(step) for signal in coming_signals(event)]
+
+    def _head_of_line(self, step: Step) -> tuple[Step, int]:
+        """Skip the commands that are only in line behind another."""
+        skipped = 0
+        while step not in self.path:
+            holders = self._holders(step)
+            if not holders or any(other not in step.after for other in holders):
+                break
+            if holders[0].operation.kind is Kind.OPENING and not (
+                lacking(holders[0]) or self._holders(holders[0])
+            ):
+                break
+            skipped += step.operation.kind not in (Kind.OPENING, Kind.CLOSING)
+            step = holders[0]
+        return step, skipped
+
+    def _origin(self, step: Step) -> tuple[Step, int]:
+        seen = set(self.path)
+        while holders := self._holders(step):
+            step = holders[0]
+            if step in seen:
+                self.path.add(step)
+                break
+            seen.add(step)
+        return step, len(seen - self.path)
+
+
+def _more(count: int, what: str) -> list[Explanation]:
+    return [Explanation(None, f"and {count} more {what}")] if count > 0 else []

@@ -1,0 +1,143 @@
+"""The order of one process's work, built once for a trace and shared by all who ask."""
+
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+
+import numpy as np
+
+from callproof.api.model import Function
+from callproof.objects import Allocation, Object, Objects
+from callproof.order.accesses import Block
+from callproof.order.driver import Device
+from callproof.order.entities import Named, Step
+from callproof.order.footprints import Footprints
+from callproof.order.level_zero import LevelZero
+from callproof.order.opencl import OpenCl
+from callproof.order.precedence import complete
+from callproof.order.promises import Promises
+from callproof.order.replay import column
+from callproof.trace import NEVER, Handle, Ints, Trace
+
+_ATTRIBUTE = "_order_models"
+
+
+class Order:
+    """Parts are worked out on first use, so a question that needs none of them costs nothing."""
+
+    def __init__(self, trace: Trace, process: int, owner: Ints) -> None:
+        self.trace = trace
+        self.process = process
+        self.ids: Ints = np.flatnonzero(trace.process == process)
+        self.owner = owner
+        """For each call, the nearest UR call around it, or -1."""
+        self.start, self.end = column(trace.start), column(trace.end)
+
+    @staticmethod
+    def of(trace: Trace) -> list["Order"]:
+        """One for each process, by its index."""
+        # Kept on the trace: a weak map would never let go, since the models refer to it.
+        models: list[Order] | None = vars(trace).get(_ATTRIBUTE)
+        if models is None:
+            owner = _owners(trace)
+            models = [Order(trace, index, owner) for index in range(len(trace.processes))]
+            vars(trace)[_ATTRIBUTE] = models
+        return models
+
+    @cached_property
+    def device(self) -> Device:
+        device = Device()
+        with collector_paused():
+            level_zero = LevelZero(self.trace, device)
+            level_zero.run(self.ids)
+            level_zero.place_lanes()
+            OpenCl(self.trace, device).run(self.ids)
+            if len(self.where("zeMemFreeExt", "clMemBlockingFreeINTEL")):
+                self._wait_in_frees(device)
+        return device
+
+    def _wait_in_frees(self, device: Device) -> None:
+        for call, block in self.footprints.blocking_frees:
+            for user in block.users or ():
+                for step in device.runs(user):
+                    if self.pending(step, call):
+                        complete(step, self.end[call], call)
+
+    @cached_property
+    def footprints(self) -> Footprints:
+        with collector_paused():
+            footprints = Footprints(self.trace, self.owner)
+            footprints.run(self.ids)
+        return footprints
+
+    @cached_property
+    def runtime(self) -> Promises:
+        with collector_paused():
+            promises = Promises(self.trace, self.device, self.owner)
+            promises.run(self.ids)
+        return promises
+
+    def where(self, *names: str) -> Ints:
+        """This process's calls of these functions."""
+        ids = self.trace.named(*names)
+        return ids[self.trace.process[ids] == self.process]
+
+    def function(self, call: int) -> Function:
+        return self.trace.functions[self.trace.function[call]].function
+
+    def name(self, thing: Named | Block | None) -> str:
+        """Such as `list#2` or `mem#1`."""
+        objects = Objects.of(self.trace)
+        found: Object | Allocation | None = None
+        if isinstance(thing, Block) and not thing.handle:
+            found = objects.allocation(thing.created, thing.base, thing.api)
+        elif thing:
+            call = thing.created if isinstance(thing, Block) else thing.seen
+            found = self._created(call, thing.handle) or objects.native(call, thing.handle)
+        return found.name if found else "an unknown object"
+
+    def _created(self, call: int, handle: int) -> Object | None:
+        traced = self.trace.functions[self.trace.function[call]]
+        for part in ("creates", "also_creates"):
+            if param := traced.function.uses.get(part):
+                made = Handle(handle, traced.layout.members[param].base)
+                if (found := Objects.of(self.trace).at(call, made)).created is not None:
+                    return found
+        return None
+
+    def pending(self, step: Step, call: int) -> bool:
+        """Whether the step had been submitted, and not seen to finish, when the call began."""
+        submitter = step.submitter
+        return submitter is not None and submitter < call and step.done > self.start[call]
+
+    def returned(self, call: int) -> bool:
+        return self.end[call] != NEVER
+
+
+def shapes_order(trace: Trace, function: Function) -> bool:
+    """Whether the model reads the calls of this driver function."""
+    replay = LevelZero if function.name.startswith("ze") else OpenCl
+    return replay(trace, Device()).reading(function) is not None
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """Millions of objects that all stay alive would otherwise be scanned again and again."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
+
+
+def _owners(trace: Trace) -> Ints:
+    is_ur = np.array([traced.api.name == "ur" for traced in trace.functions], dtype=bool)
+    owner = trace.parent.astype(np.int64)
+    climbing = np.flatnonzero(owner >= 0)
+    while len(climbing := climbing[~is_ur[trace.function[owner[climbing]]]]):
+        owner[climbing] = trace.parent[owner[climbing]]
+        climbing = climbing[owner[climbing] >= 0]
+    return owner

@@ -1,0 +1,101 @@
+"""What each OpenCL call does to the order of the device's work."""
+
+import re
+from functools import partial
+
+from callproof.api.model import RETURNED, Function
+from callproof.order.driver import DriverReplay
+from callproof.order.entities import Event, Kind, Lane, Stream
+from callproof.order.precedence import herald
+from callproof.order.replay import Reading, number
+
+_KINDS = {
+    "NativeKernel": Kind.HOST_FUNCTION,
+    "NDRange|Task|CommandBuffer": Kind.KERNEL,
+    "Barrier": Kind.BARRIER,
+    "WaitForEvents": Kind.WAIT,
+    "Marker": Kind.SIGNAL,
+    "Read|Write|Copy|Fill|Mem(cpy|set)|Map|Unmap": Kind.TRANSFER,
+}
+_QUEUE_PROPERTIES = 0x1093
+_OUT_OF_ORDER = 1 << 0
+_EXECUTION_STATUS = 0x11D3
+_COMPLETE = 0
+
+
+class OpenCl(DriverReplay):
+    def reading(self, function: Function) -> Reading | None:
+        name = function.name
+        if name.startswith("clCreateCommandQueue"):
+            return self._create_queue, [RETURNED]
+        if not name.startswith("clEnqueue"):
+            readings: dict[str, Reading] = {
+                "clCreateUserEvent": (self._create_user_event, [RETURNED]),
+                "clSetUserEventStatus": (self._set_user_event, ["event"]),
+                "clSetEventCallback": (self._set_callback, ["event"]),
+                "clGetEventInfo": (self._query, ["event", "param_name"]),
+                "clWaitForEvents": (self.host_wait, ["event_list[]"]),
+                "clFinish": (self._finish, ["command_queue"]),
+            }
+            return readings.get(name)
+        kind = next((k for words, k in _KINDS.items() if re.search(words, name)), Kind.OTHER)
+        params = [param.name for param in function.params]
+        queue = "command_queue" if "command_queue" in params else "queues"
+        waits = "event_list[]" if kind is Kind.WAIT else "event_wait_list[]"
+        blocking = next((param for param in params if param.startswith("blocking")), None)
+        return partial(self._enqueue, kind), [queue, waits, "event", blocking]
+
+    def _create_queue(self, call: int, handle: int) -> None:
+        if not self.succeeded(call):
+            return
+        args = self.trace[call].args
+        properties = args["properties"]
+        if isinstance(properties, list):
+            pairs = dict(zip(properties[::2], properties[1::2], strict=False))
+            flags = number({"flags": pairs.get(_QUEUE_PROPERTIES)}, "flags")
+        else:
+            flags = number({"flags": properties}, "flags")
+        in_order = not flags & _OUT_OF_ORDER
+        lane = Lane(handle, call, in_order, Stream(in_order), copy_only=False)
+        self.on_return(call, self.add_lane, lane)
+
+    def _create_user_event(self, call: int, handle: int) -> None:
+        if self.succeeded(call):
+            self.on_return(call, self.add_event, Event(handle, call, latching=True))
+
+    def _set_user_event(self, call: int, handle: int) -> None:
+        if not self.failed[call]:
+            self.host_change(call, self.event(call, handle), None)
+
+    def _set_callback(self, call: int, handle: int) -> None:
+        if signaller := self.event(call, handle).signaller:
+            herald(signaller.latest, self.now)
+
+    def _query(self, call: int, handle: int, question: int) -> None:
+        if question == _EXECUTION_STATUS and self.succeeded(call):
+            answer = {"status": self.trace[call].args["param_value"]}
+            if number(answer, "status", default=1) == _COMPLETE:
+                self.host_wait(call, (handle,))
+
+    def _finish(self, call: int, handle: int) -> None:
+        if stream := self.lane(call, handle).stream:
+            self.drain(call, stream)
+
+    def _enqueue(
+        self, kind: Kind, call: int, queue: int, waits: tuple[int, ...], event: int, blocking: int
+    ) -> None:
+        if self.failed[call]:
+            return
+        if not queue:
+            self.doubt(call, "it runs a command buffer on a queue that it does not name")
+        lane = self.lane(call, queue)
+        operation = self.operation(call, kind, lane, waits)
+        operation.joins = kind in (Kind.BARRIER, Kind.SIGNAL) and not waits
+        operation.blocks = kind in (Kind.BARRIER, Kind.WAIT)
+        if event:
+            operation.signal = Event(event, call, signaller=operation)
+            self.on_return(call, self.add_event, operation.signal)
+        if lane.stream:
+            self.issue(operation.latest, lane.stream, call)
+        if blocking:
+            self.host_wait(call, (), (operation.latest,))

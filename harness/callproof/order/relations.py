@@ -1,0 +1,112 @@
+"""Whether two calls are ordered, and by what. A call that gives the device work stands for it."""
+
+from itertools import pairwise
+
+from callproof.order.answers import Explanation, Ordering, Relation
+from callproof.order.entities import WORK, Kind, Step
+from callproof.order.explanation import fate, steps_under
+from callproof.order.model import Order
+from callproof.order.precedence import path, precedes
+from callproof.trace import Trace
+
+_LINKS = 12
+
+Chain = tuple[Explanation, ...]
+
+
+def relation(trace: Trace, a: int, b: int) -> Relation:
+    outer, inner = sorted((a, b))
+    while inner > outer:
+        inner = int(trace.parent[inner])
+    if inner == outer:
+        text = "they are one call" if a == b else f"#{max(a, b)} runs inside #{outer}"
+        return Relation(Ordering.NESTED, text)
+    first, second = (Order.of(trace)[trace.process[call]] for call in (a, b))
+    work = {a: _work(first, a), b: _work(second, b)}
+    if first is not second and (work[a] or work[b]):
+        return Relation(Ordering.UNKNOWN, "device work is not compared across processes")
+    for order, call in ((first, a), (second, b)):
+        for step in work[call]:
+            if step.submitter is None:
+                link = Explanation(step.call, fate(order, step))
+                return Relation(Ordering.UNORDERED, f"the work of #{call} never runs", (link,))
+    label = {call: f"the work of #{call}" if work[call] else f"#{call}" for call in (a, b)}
+    for ordering, earlier, later in ((Ordering.BEFORE, a, b), (Ordering.AFTER, b, a)):
+        if chain := _chain(first, earlier, work[earlier], later, work[later]):
+            return Relation(ordering, f"{label[earlier]} happens before {label[later]}", chain)
+    states = tuple(Explanation(s[-1].call, fate(first, s[-1])) for s in work.values() if s)
+    for doubt in first.device.doubts:
+        if states and doubt.call <= max(a, b):
+            text = f"nothing in the trace orders them, but #{doubt.call} might: {doubt.reason}"
+            return Relation(Ordering.UNKNOWN, text, states)
+    if states and (trace.gaps or trace.info.only or trace.info.skip):
+        return Relation(Ordering.UNKNOWN, "nothing orders them, but the trace lacks calls", states)
+    return Relation(Ordering.UNORDERED, f"nothing orders {label[a]} and {label[b]}", states)
+
+
+def _work(order: Order, call: int) -> list[Step]:
+    for promise in order.runtime.promises:
+        if promise.call == call and promise.work and not promise.captured:
+            return list(promise.work)
+    steps = [s for s in steps_under(order, call) if s.operation.kind is not Kind.HOST]
+    if (
+        order.function(call).name.startswith("ur")
+        and "ur-enqueue" not in order.function(call).roles
+    ):
+        steps = [step for step in steps if step.call >= call]
+    first_runs = {step.operation: step for step in reversed(steps)}
+    steps = list(reversed(first_runs.values()))
+    return [step for step in steps if step.operation.kind in WORK] or steps
+
+
+def _chain(order: Order, earlier: int, before: list[Step], later: int, after: list[Step]) -> Chain:
+    if not before:
+        begins = min((step.released for step in after), default=order.start[later])
+        if order.end[earlier] > begins or (after and earlier > later and after[0].rank < 0):
+            return ()
+        if links := path(steps_under(order, earlier), after):
+            return _links(order, links)
+        same = order.trace.thread[earlier] == order.trace.thread[later]
+        how = "on the same thread" if same else "on another thread, at least in this run"
+        return Explanation(earlier, "returned"), Explanation(later, f"came afterwards {how}")
+    last = max(before, key=lambda step: step.done)
+    seen = Explanation(last.call, fate(order, last))
+    if not after:
+        if last.witness is None or last.done > order.end[later]:
+            return ()
+        if last.done > order.start[later] and not _waited(order, later, before):
+            return ()
+        return seen, Explanation(last.witness, "tells the host"), Explanation(later, "follows")
+    if any(step.rank < 0 for step in after):
+        return _links(order, path(before, after))
+    if not all(precedes(one, other) for one in before for other in after):
+        return ()
+    if last.witness is None or last.done > after[0].released:
+        return _links(order, path(before, after))
+    return _links(order, path(before, after)) or (
+        seen,
+        Explanation(last.witness, "tells the host"),
+        Explanation(after[0].call, f"can start only afterwards: {fate(order, after[0])}"),
+    )
+
+
+def _waited(order: Order, call: int, steps: list[Step]) -> bool:
+    return bool(path(steps, steps_under(order, call)))
+
+
+def _links(order: Order, steps: list[Step]) -> Chain:
+    links = [Explanation(step.call, fate(order, step)) for step in steps[:1]]
+    in_line = False
+    for earlier, later in pairwise(steps):
+        if earlier in later.sources:
+            event = order.name(later.operation.waits[later.sources.index(earlier)])
+            text, in_line = f"waits for {event}, which #{earlier.call} signals", False
+        else:
+            if in_line:
+                links.pop()
+            text, in_line = f"follows it on {order.name(later.operation.lane)}", True
+        links.append(Explanation(later.call, text))
+    if len(links) > _LINKS:
+        half = _LINKS // 2
+        links[half:-half] = [Explanation(None, f"{len(links) - _LINKS} more links")]
+    return tuple(links)

@@ -1,0 +1,117 @@
+"""Level Zero's lists, queues, events and fences: what their descriptors make of them."""
+
+from dataclasses import replace
+from typing import Any
+
+from callproof.order.driver import Device, DriverReplay
+from callproof.order.entities import Event, Lane, Stream
+from callproof.order.replay import chained, number
+from callproof.trace import Trace
+
+_LIST_IN_ORDER = 1 << 3
+_QUEUE_IN_ORDER = 1 << 1
+_QUEUE_MODE_SYNCHRONOUS = 1
+_GROUP_COMPUTE = 1 << 0
+_POOL_IPC = 1 << 1
+_FENCE_SIGNALED = 1 << 0
+_COUNTER_GRAPH_EXTERNAL = 1 << 6
+
+
+class ZeObjects(DriverReplay):
+    def __init__(self, trace: Trace, device: Device) -> None:
+        super().__init__(trace, device)
+        self._pools: dict[int, tuple[Event, list[Event]]] = {}
+        """For each pool, the model of its events and those made from it."""
+        self._copy_only: dict[tuple[int, int], bool] = {}
+        self._placed: list[tuple[Lane, int]] = []
+
+    def queue_groups(self, call: int, device: int) -> None:
+        groups = self.trace[call].args.get("pCommandQueueGroupProperties")
+        for ordinal, group in enumerate(groups if isinstance(groups, list) else ()):
+            self._copy_only[device, ordinal] = not number(group, "flags") & _GROUP_COMPUTE
+
+    def place_lanes(self) -> None:
+        """Queue groups never change, so an answer counts whenever it was asked for."""
+        for lane, device in self._placed:
+            if lane.ordinal is not None:
+                # Intel's drivers all put the compute group first.
+                unasked = False if lane.ordinal == 0 else None
+                lane.copy_only = self._copy_only.get((device, lane.ordinal), unasked)
+
+    def create_regular_list(self, call: int, device: int, handle: int) -> None:
+        desc = self.trace[call].args["desc"]
+        in_order = bool(number(desc, "flags") & _LIST_IN_ORDER)
+        lane = Lane(handle, call, in_order, ordinal=number(desc, "commandQueueGroupOrdinal"))
+        self._create_lane(call, lane, device)
+
+    def create_immediate_list(self, call: int, device: int, handle: int) -> None:
+        desc = self.trace[call].args["altdesc"]
+        self._create_engine(call, device, handle, desc, number(desc, "flags") & _QUEUE_IN_ORDER)
+
+    def create_queue(self, call: int, device: int, handle: int) -> None:
+        self._create_engine(call, device, handle, self.trace[call].args["desc"], in_order=True)
+
+    def _create_engine(self, call: int, device: int, handle: int, desc: Any, in_order: int) -> None:
+        lane = Lane(handle, call, bool(in_order), Stream(bool(in_order)))
+        lane.ordinal = number(desc, "ordinal")
+        lane.synchronous = number(desc, "mode") == _QUEUE_MODE_SYNCHRONOUS
+        self._create_lane(call, lane, device)
+
+    def _create_lane(self, call: int, lane: Lane, device: int) -> None:
+        if self.succeeded(call):
+            self._placed.append((lane, device))
+            self.on_return(call, self.add_lane, lane)
+
+    def clone_list(self, call: int, source: int, handle: int) -> None:
+        if self.succeeded(call):
+            original = self.lane(call, source)
+            clone = replace(original, handle=handle, seen=call, last_run=(), log=[])
+            clone.recorded = list(original.recorded)
+            self.on_return(call, self.add_lane, clone)
+
+    def create_pool(self, call: int, handle: int) -> None:
+        if self.succeeded(call):
+            desc = self.trace[call].args.get("desc")
+            model = Event(handle, call, latching=not chained(desc, "COUNTER_BASED"))
+            model.foreign = desc is None or bool(number(desc, "flags") & _POOL_IPC)
+            self.on_return(call, self._pools.__setitem__, handle, (model, []))
+
+    def create_event(self, call: int, pool: int, handle: int) -> None:
+        if self.succeeded(call):
+            model, members = self._pools.get(pool) or (Event(0, call, foreign=True), [])
+            members.append(Event(handle, call, model.latching, model.foreign))
+            self.on_return(call, self.add_event, members[-1])
+
+    def create_counter_event(self, call: int, handle: int) -> None:
+        if self.succeeded(call):
+            args = self.trace[call].args
+            desc = args.get("desc")
+            own_counter = bool(args.get("deviceAddress") or chained(desc, "EXTERNAL", "AGGREGATE"))
+            event = Event(handle, call, foreign=own_counter or "desc" not in args)
+            event.graph_external = bool(number(desc, "flags") & _COUNTER_GRAPH_EXTERNAL)
+            self.on_return(call, self.add_event, event)
+
+    def create_fence(self, call: int, handle: int) -> None:
+        if self.succeeded(call):
+            fence = Event(handle, call, latching=True)
+            self.on_return(call, self.add_event, fence)
+            if number(self.trace[call].args["desc"], "flags") & _FENCE_SIGNALED:
+                self.on_return(call, self.host_change, call, fence, None)
+
+    def destroy_event(self, call: int, handle: int) -> None:
+        event = self.events.get(handle)
+        if event and event.destroyed is None:
+            event.destroyed = call
+
+    def destroy_pool(self, call: int, handle: int) -> None:
+        for event in self._pools[handle][1] if handle in self._pools else ():
+            if event.destroyed is None:
+                event.destroyed = call
+
+    def translate(self, call: int, handle: int, translated: int) -> None:
+        """The loader may wrap handles; functions served by name then take the driver's own."""
+        if self.succeeded(call):
+            if handle in self.lanes:
+                self.lanes[translated] = self.lanes[handle]
+            elif handle in self.events:
+                self.events[translated] = self.events[handle]

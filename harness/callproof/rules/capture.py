@@ -1,0 +1,150 @@
+"""While a graph is captured, its commands are stored, and nothing else happens to its lists."""
+
+from bisect import bisect
+from collections.abc import Iterator
+
+from callproof.api.model import Function
+from callproof.findings import Severity
+from callproof.order import WORK, Capture, Event, Intrusion, Order, Step, Verb
+from callproof.rules.rule import (
+    CUT_SHORT,
+    Breach,
+    Ending,
+    Family,
+    Rule,
+    Undecided,
+    ending,
+    needs_order,
+)
+from callproof.trace import Trace
+
+
+def _needs(trace: Trace, function: Function) -> bool:
+    return function.name.startswith("ze") and needs_order(trace, function)
+
+
+def _needs_ur_too(trace: Trace, function: Function) -> bool:
+    roles = {"ur-enqueue", "ur-begin-capture", "ur-end-capture"}
+    return bool(roles & function.roles) or _needs(trace, function)
+
+
+FLUSH = Rule("capture.flush", Severity.ERROR, "lists are submitted to a capturing list", _needs)
+HOST_WAIT = Rule(
+    "capture.host-wait",
+    Severity.ERROR,
+    "the host waits for a capturing list or a captured event",
+    _needs,
+)
+ESCAPED = Rule(
+    "capture.escaped-command",
+    Severity.ERROR,
+    "a command that belongs in the graph is not captured",
+    _needs_ur_too,
+)
+INTERRUPTED = Rule(
+    "capture.interrupted", Severity.ERROR, "a capturing list is closed, reset or destroyed", _needs
+)
+UNJOINED = Rule(
+    "capture.unjoined-fork",
+    Severity.ERROR,
+    "a capture ends before a forked list's work has rejoined its parent",
+    _needs,
+)
+EMPTY = Rule(
+    "capture.empty",
+    Severity.WARNING,
+    "nothing is captured, while the same thread gives work to another list",
+    _needs,
+)
+NEVER_ENDED = Rule("capture.never-ended", Severity.WARNING, "a capture is never ended", _needs)
+
+
+def find(order: Order) -> Iterator[Breach | Undecided]:
+    captures = order.device.captures
+    for capture in captures:
+        for intrusion in capture.intrusions:
+            yield _intruded(order, capture, intrusion)
+        if capture.ended is not None:
+            yield from _unjoined(order, capture)
+        elif ending(order) is Ending.EXITED:
+            message = f"the capture on {order.name(capture.root)} is never ended"
+            yield NEVER_ENDED.broken(message, (capture.begun, "begins it"))
+        else:
+            reason = f"{CUT_SHORT}, and the capture begun by #{capture.begun} was still open"
+            yield Undecided((UNJOINED, NEVER_ENDED), reason)
+    if empty := [capture for capture in captures if not capture.operations]:
+        work = [step for step in order.device.steps if step.operation.kind in WORK]
+        work.sort(key=lambda step: step.call)
+        for capture in empty:
+            yield from _bypassed(order, capture, work)
+    for promise, begun in order.runtime.strays if captures else ():
+        step = promise.work[0]
+        yield ESCAPED.broken(
+            f"{order.function(promise.call).name} on a capturing queue goes to"
+            f" {order.name(step.operation.lane)} and is not captured",
+            (step.call, "is not captured"),
+            (begun, "began the capture"),
+            (promise.call, "enqueued it"),
+        )
+
+
+def _intruded(order: Order, capture: Capture, intrusion: Intrusion) -> Breach:
+    call, verb, name = intrusion.call, intrusion.verb, order.name(intrusion.subject)
+    if verb is Verb.WAIT:
+        rule, message = HOST_WAIT, f"the host waits for {name} during a capture"
+    elif verb is Verb.SUBMIT and "ze-submit" in order.function(call).roles:
+        rule, message = FLUSH, f"work is flushed to {name} during its capture"
+    elif verb is Verb.SIGNAL:
+        rule, message = ESCAPED, f"{name} belongs to a capture, and is signalled outside it"
+    elif isinstance(intrusion.subject, Event):
+        rule, message = ESCAPED, f"a list that cannot join the capture waits for its {name}"
+    elif verb in (Verb.SUBMIT, Verb.APPEND):
+        rule = ESCAPED
+        message = f"{order.function(call).name} cannot be captured, so {name} runs it at once"
+    else:
+        rule, message = INTERRUPTED, f"{order.function(call).name} on {name} during its capture"
+    owner = int(order.owner[call])
+    return rule.broken(
+        message,
+        (call, "comes during the capture"),
+        (capture.begun, "began the capture"),
+        (owner if owner >= 0 else None, "caused it"),
+        (capture.ended, "ends the capture"),
+    )
+
+
+def _unjoined(order: Order, capture: Capture) -> Iterator[Breach]:
+    for fork in capture.forks:
+        own = [op for op in capture.operations if op.lane is fork.lane]
+        last = max((op.call for op in own if op.kind in WORK), default=fork.call)
+        waited = (op.bound for op in capture.operations if op.lane is fork.parent)
+        if not any(op and op.lane is fork.lane and op.call >= last for ops in waited for op in ops):
+            child, parent = order.name(fork.lane), order.name(fork.parent)
+            yield UNJOINED.broken(
+                f"the capture ends before {parent} has waited for all the work forked to {child}",
+                (capture.ended, "ends the capture"),
+                (fork.call, f"forks {child}"),
+                (last, f"the last work on {child}"),
+            )
+
+
+def _bypassed(order: Order, capture: Capture, work: list[Step]) -> Iterator[Breach]:
+    thread = order.trace.thread
+    first, last = (
+        bisect(work, c, key=lambda s: s.call) for c in (capture.begun, capture.ended or 0)
+    )
+    for step in work[first:last]:
+        if thread[step.call] == thread[capture.begun]:
+            yield EMPTY.broken(
+                f"the capture on {order.name(capture.root)} is empty, while work went to"
+                f" {order.name(step.operation.lane)}",
+                (step.call, "is not captured"),
+                (capture.begun, "began the capture"),
+                (capture.ended, "ends it"),
+            )
+            return
+
+
+FAMILY = Family(
+    "capture", (FLUSH, HOST_WAIT, ESCAPED, INTERRUPTED, UNJOINED, EMPTY, NEVER_ENDED), find
+)

@@ -1,0 +1,143 @@
+"""Runs the families over a trace, and weighs what they find against what the trace lacks."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+
+from callproof import progress
+from callproof.api import every_api
+from callproof.errors import CallproofError
+from callproof.findings import Evidence, Finding, Severity, Status, Verdict
+from callproof.order import Order, collector_paused
+from callproof.rules import capture, command_lists, events, lifetimes, memory, results, waits
+from callproof.rules.rule import Breach, Family, Rule, Undecided
+from callproof.trace import Trace
+
+_FAMILIES = {
+    module.FAMILY.name: module.FAMILY
+    for module in (events, waits, command_lists, capture, lifetimes, memory, results)
+}
+FAMILIES: tuple[str, ...] = tuple(_FAMILIES)
+RULES: dict[str, Rule] = {rule.id: rule for family in _FAMILIES.values() for rule in family.rules}
+
+_LIBRARIES = {"ur": "libur_|libsycl", "ze": "libze_", "cl": "libOpenCL"}
+_QUERY = re.compile("Get|Is[A-Z]")
+_REPEATS_SHOWN = 3
+_REASONS_SHOWN = 3
+
+
+def check(
+    trace: Trace,
+    families: Iterable[str] = FAMILIES,
+    suppressed: Callable[[Finding], bool] | None = None,
+) -> list[Verdict]:
+    """One verdict for each family, or for each single rule that is named by its id."""
+    names = list(dict.fromkeys(families))
+    for name in names:
+        if name not in _FAMILIES and name not in RULES:
+            raise CallproofError(
+                f"there is no rule {name!r}", f"Choose from {', '.join(FAMILIES)}."
+            )
+    verdicts = []
+    with progress.task("checking rules", len(names)) as task, collector_paused():
+        for name in names:
+            verdicts.append(_verdict(trace, name, suppressed or (lambda finding: False)))
+            task.done += 1
+    return verdicts
+
+
+def _verdict(trace: Trace, name: str, suppressed: Callable[[Finding], bool]) -> Verdict:
+    family: Family = _FAMILIES[name.partition(".")[0]]
+    rules = (RULES[name],) if name in RULES else family.rules
+    reasons = {} if len(trace) else {"the trace holds no calls": None}
+    reasons |= {f"the trace has a gap: {gap.reason}": None for gap in trace.gaps}
+    folded = _Folded()
+    for order in Order.of(trace):
+        blind = {rule: _blind_spots(order, rule) for rule in rules}
+        reasons |= {reason: None for spots in blind.values() for reason in spots.values()}
+        for found in family.find(order):
+            if isinstance(found, Undecided):
+                if any(rule in blind for rule in found.rules):
+                    reasons[found.reason] = None
+            elif found.rule in blind and _visible(order, found, blind[found.rule]):
+                if suppressed(found.finding):
+                    continue
+                if not (doubt := _doubt(order, found)):
+                    folded.add(order, found.finding)
+                elif len(reasons) < _REASONS_SHOWN:
+                    finding = found.finding
+                    reasons[f"{finding.message} (#{finding.calls[0]}), but {doubt}"] = None
+    findings = tuple(folded.findings())
+    if any(finding.severity is Severity.ERROR for finding in findings):
+        return Verdict(name, Status.FAILED, findings)
+    if reasons:
+        return Verdict(name, Status.UNDECIDED, findings, "; ".join(list(reasons)[:_REASONS_SHOWN]))
+    return Verdict(name, Status.PASSED, findings, family.caveat(trace))
+
+
+def _blind_spots(order: Order, rule: Rule) -> dict[str, str]:
+    """The APIs, of those that the process used, in which the rule misses calls; and why."""
+    trace, spots = order.trace, {}
+    process = trace.processes[order.process]
+    if trace.info.only or trace.info.skip or process.unrecorded:
+        for api in every_api():
+            loaded = any(re.search(_LIBRARIES[api.name], path) for path in process.libraries)
+            if api.name in spots or not (loaded or api.name in process.unrecorded):
+                continue
+            for name, function in api.functions.items():
+                if (reason := trace.hidden(api.name, name)) and rule.needs(trace, function):
+                    spots[api.name] = f"calls of {name} are missing: {reason}"
+                    break
+    for traced in trace.functions:
+        if traced.known or not len(order.where(traced.name)):
+            continue
+        # An unknown driver function may do anything. One of UR acts through its driver calls.
+        modelled = [api.functions.get(traced.name) for api in every_api()]
+        if any(function and rule.needs(trace, function) for function in modelled) or (
+            traced.api.name != "ur" and not _QUERY.search(traced.name)
+        ):
+            spots.setdefault(traced.api.name, f"the arguments of {traced.name} are not known")
+    return spots
+
+
+def _visible(order: Order, breach: Breach, blind: dict[str, str]) -> bool:
+    """A finding stands in an incomplete trace, unless it may only be due to what is missing."""
+    trace, calls = order.trace, breach.finding.calls
+    latest = order.start[max(calls)]
+    if any(gap.process in (None, order.process) and gap.start <= latest for gap in trace.gaps):
+        return False
+    apis = {trace.functions[trace.function[call]].api.name for call in calls}
+    return not blind or not (breach.rule.from_order or apis & blind.keys())
+
+
+def _doubt(order: Order, breach: Breach) -> str:
+    if breach.doubt or not breach.rule.from_order or not order.device.doubts:
+        return breach.doubt
+    doubt = min(order.device.doubts, key=lambda doubt: doubt.call)
+    if doubt.call > max(breach.finding.calls):
+        return ""
+    return f"#{doubt.call} may have ordered them: {doubt.reason}"
+
+
+class _Folded:
+    """Findings of one rule count as one if the same functions, called from the same, show them."""
+
+    def __init__(self) -> None:
+        self._groups: dict[tuple[object, ...], tuple[Finding, list[int]]] = {}
+
+    def add(self, order: Order, finding: Finding) -> None:
+        calls = finding.calls[:2]
+        callers = [owner for call in calls if (owner := int(order.owner[call])) >= 0]
+        key = (finding.check, *(order.function(call).name for call in calls + callers))
+        if key in self._groups:
+            self._groups[key][1].append(calls[0])
+        else:
+            self._groups[key] = (finding, [])
+
+    def findings(self) -> Iterator[Finding]:
+        groups = self._groups.values()
+        for finding, repeats in sorted(groups, key=lambda g: (g[0].severity, g[0].calls[0])):
+            fresh = [call for call in dict.fromkeys(repeats) if call not in finding.calls]
+            again = tuple(Evidence(call, "the same again") for call in fresh[:_REPEATS_SHOWN])
+            message = finding.message + f" (and {len(repeats)} more like it)" * bool(repeats)
+            yield replace(finding, message=message, evidence=finding.evidence + again)

@@ -1,0 +1,146 @@
+"""A command list goes from open to closed to submitted, and is left alone while it runs."""
+
+import re
+from collections.abc import Iterator
+
+from callproof.api.model import Function
+from callproof.findings import Severity
+from callproof.order import Handling, Kind, Lane, Order, Verb, unfinished
+from callproof.rules.rule import Breach, Family, Needs, Rule, Undecided
+from callproof.trace import Trace
+
+
+def _needs(names: str) -> Needs:
+    def needs(trace: Trace, function: Function) -> bool:
+        return bool(re.match(f"zeCommand(List|Queue)Create|{names}", function.name))
+
+    return needs
+
+
+_SUBMITS = "zeCommandQueueExecute|zeCommandListImmediateAppend"
+_STATES = "zeCommandList(Close|Reset|UpdateMutable)"
+
+APPEND_CLOSED = Rule(
+    "command-lists.append-to-closed",
+    Severity.ERROR,
+    "an append to a closed list",
+    _needs(f"{_STATES}|zex?CommandListAppend"),
+)
+DOUBLE_CLOSE = Rule(
+    "command-lists.double-close",
+    Severity.ERROR,
+    "a second close, with no reset or update since the first",
+    _needs(_STATES),
+)
+SUBMIT_OPEN = Rule(
+    "command-lists.submit-open",
+    Severity.ERROR,
+    "a list is submitted that is not closed, or not closed again after an update",
+    _needs(f"{_STATES}|{_SUBMITS}"),
+)
+WRONG_TARGET = Rule(
+    "command-lists.wrong-target",
+    Severity.ERROR,
+    "a submission of an immediate list, to a regular list, or to another queue group",
+    _needs(_SUBMITS),
+)
+_IN_USE = {
+    verb: Rule(f"command-lists.{done}-while-running", Severity.ERROR, summary, from_order=True)
+    for verb, done, summary in (
+        (Verb.RESET, "reset", "a list is reset while it may run"),
+        (Verb.DESTROY, "destroyed", "a list, queue or graph is destroyed while it may run"),
+        (Verb.SUBMIT, "resubmitted", "a list is submitted again while it may run"),
+        (Verb.UPDATE, "updated", "a mutable list is updated while it may run"),
+    )
+}
+KERNEL_ON_COPY = Rule(
+    "command-lists.kernel-on-copy-list",
+    Severity.ERROR,
+    "a kernel is appended to a list of a copy-only queue group",
+    _needs("zeDeviceGetCommandQueueGroupProperties|zex?CommandListAppend.*Launch"),
+)
+
+
+def find(order: Order) -> Iterator[Breach | Undecided]:
+    for lane in order.device.lanes:
+        update = None
+        for handling in lane.log:
+            yield from _in_use(order, lane, handling)
+            yield from _out_of_turn(order, lane, handling, update)
+            if handling.verb is Verb.UPDATE and not order.trace.failed[handling.call]:
+                update = handling.call
+            elif handling.verb in (Verb.CLOSE, Verb.RESET):
+                update = None
+    yield from _kernels_on_copy_lists(order)
+
+
+def _in_use(order: Order, lane: Lane, handling: Handling) -> Iterator[Breach]:
+    rule, call = _IN_USE.get(handling.verb), handling.call
+    step = next(unfinished(handling.running, order.start[call]), None)
+    # The driver keeps the replays of one graph apart by itself.
+    if rule and step and not (handling.verb is Verb.SUBMIT and step.operation.capture):
+        done = rule.id.partition(".")[2].partition("-")[0]
+        message = f"{order.name(lane)} is {done} while it may still run"
+        yield rule.while_pending(order, call, step, message)
+
+
+def _out_of_turn(
+    order: Order, lane: Lane, handling: Handling, update: int | None
+) -> Iterator[Breach]:
+    call, closed, target = handling.call, handling.closed, handling.target
+    if handling.verb is Verb.APPEND:
+        message = f"a command is appended to {order.name(lane)}, which is closed"
+        yield APPEND_CLOSED.broken(message, (call, "appends"), (closed, "closed it"))
+    elif handling.verb is Verb.CLOSE and closed is not None and update is None:
+        message = f"{order.name(lane)} is closed twice"
+        yield DOUBLE_CLOSE.broken(message, (call, "closes it again"), (closed, "closed it"))
+    elif target and (misfit := _misfit(lane, target)):
+        yield WRONG_TARGET.broken(
+            f"{order.name(lane)} is submitted to {order.name(target)}, {misfit}",
+            (call, "submits it"),
+            (lane.seen, f"created {order.name(lane)}"),
+            (target.seen, f"created {order.name(target)}"),
+        )
+    elif target and (closed is None or update is not None):
+        message = f"{order.name(lane)} is submitted while it is open"
+        yield SUBMIT_OPEN.broken(message, (call, "submits it"), (update, "opened it again"))
+
+
+def _misfit(lane: Lane, target: Lane) -> str:
+    if lane.stream and lane.ordinal is not None:
+        return "but it is an immediate list"
+    if not target.stream:
+        return "which is a regular list"
+    if None not in (lane.ordinal, target.ordinal) and lane.ordinal != target.ordinal:
+        return f"but it was made for queue group {lane.ordinal}, not {target.ordinal}"
+    return ""
+
+
+def _kernels_on_copy_lists(order: Order) -> Iterator[Breach | Undecided]:
+    suspects = {lane for lane in order.device.lanes if lane.copy_only is not False}
+    launches = [
+        (h.call, lane) for lane in suspects for h in lane.log if h.verb is Verb.REFUSED_LAUNCH
+    ]
+    launches += [
+        (step.call, lane)
+        for step in order.device.steps
+        if (lane := step.operation.lane) in suspects and step.operation.kind is Kind.KERNEL
+    ]
+    for call, lane in sorted(dict(launches).items()):
+        name = order.name(lane)
+        if lane.copy_only:
+            yield KERNEL_ON_COPY.broken(
+                f"a kernel is appended to {name}, whose queue group {lane.ordinal} only copies",
+                (call, "launches the kernel"),
+                (lane.seen, f"created {name}"),
+            )
+        else:
+            reason = f"{name} runs kernels, and the trace does not say what its queue group can do"
+            yield Undecided((KERNEL_ON_COPY,), reason)
+
+
+FAMILY = Family(
+    "command-lists",
+    (APPEND_CLOSED, DOUBLE_CLOSE, SUBMIT_OPEN, WRONG_TARGET, *_IN_USE.values(), KERNEL_ON_COPY),
+    find,
+)

@@ -1,0 +1,251 @@
+"""Events and fences: each wait gets its signal, and no other."""
+
+from bisect import bisect
+from collections.abc import Iterator
+from itertools import pairwise
+
+from callproof.findings import Severity
+from callproof.order import (
+    Event,
+    Kind,
+    Order,
+    Period,
+    Step,
+    coming_signals,
+    fate,
+    held_up,
+    lacking,
+    obstacles,
+    precedes,
+)
+from callproof.rules.rule import CUT_SHORT, Breach, Ending, Family, Rule, Undecided, ending
+from callproof.trace import NEVER
+
+NEVER_SIGNALLED = Rule(
+    "events.never-signalled", Severity.ERROR, "a wait on an event whose signal was never submitted"
+)
+CYCLE = Rule("events.wait-cycle", Severity.ERROR, "commands that wait for each other")
+RESET_PENDING = Rule(
+    "events.reset-while-pending",
+    Severity.ERROR,
+    "a reset that is not ordered with a signal of the event, or with a wait on it",
+    from_order=True,
+)
+REUSED = Rule(
+    "events.reused-while-pending",
+    Severity.ERROR,
+    "a second signal, without a reset, while the first is pending",
+    from_order=True,
+)
+DESTROYED_PENDING = Rule(
+    "events.destroyed-while-pending",
+    Severity.ERROR,
+    "an event, its pool or a fence is destroyed while a command still needs it",
+    from_order=True,
+)
+STALE = Rule(
+    "events.stale-signal",
+    Severity.ERROR,
+    "a wait that an earlier signal lets pass",
+    from_order=True,
+)
+
+
+def find(order: Order) -> Iterator[Breach | Undecided]:
+    stuck = [step for step in order.device.steps if step.rank < 0 and step.submitter is not None]
+    yield from _never_signalled(order, stuck)
+    yield from _cycles(order, stuck)
+    for event in order.device.events:
+        if event.uses and not event.foreign:
+            yield from _destroyed(order, event)
+            yield from _reset_under_queued_work(order, event)
+            for period in event.periods:
+                if len(period.signals) > 1:
+                    yield from _signalled_again(order, event, period)
+            for before, after in pairwise(event.periods):
+                yield from _unordered_reset(order, event, before, after)
+    if ending(order) is not Ending.EXITED:
+        left = (s for s in order.device.steps if s.submitter is not None and s.done == NEVER)
+        if step := next(left, None):
+            yield Undecided(FAMILY.rules, f"{CUT_SHORT}, and #{step.call} was still pending")
+
+
+def _never_signalled(order: Order, stuck: list[Step]) -> Iterator[Breach]:
+    end = ending(order)
+    hosts = [step for step in stuck if step.operation.kind is Kind.HOST]
+    blocked = {step: host.call for host in hosts for step in held_up(host)}
+    for step in stuck:
+        events = [event for event in lacking(step) if not coming_signals(event)]
+        waits = zip(step.operation.waits, step.sources, strict=True)
+        missing = [
+            (event, source) for event, source in waits if source and source.submitter is None
+        ]
+        missing += [(event, _unsubmitted_signal(event)) for event in events]
+        waited = step in blocked and (end is Ending.STOPPED or order.returned(blocked[step]))
+        for event, signal in missing:
+            doubt = "" if end is Ending.EXITED or waited else CUT_SHORT
+            yield _lacks(order, step.call, event, signal, blocked.get(step), doubt)
+    for (step, event), held in order.device.scheduler.waived.items():
+        if held is None:
+            yield _lacks(order, step.call, event, _unsubmitted_signal(event), None, "")
+    for timeout in order.device.timeouts:
+        event, signal = timeout.event, timeout.signal
+        if timeout.period:
+            later = event.periods[event.periods.index(timeout.period) :]
+            if any(period.signals for period in later) or coming_signals(event):
+                continue
+            signal = _unsubmitted_signal(event)
+        elif not signal or signal.submitter is not None:
+            continue
+        doubt = CUT_SHORT if end is Ending.OPEN else ""
+        yield _lacks(order, timeout.call, event, signal, None, doubt)
+
+
+def _unsubmitted_signal(event: Event) -> Step | None:
+    signal = event.signaller.latest if event.signaller else None
+    return signal if signal and signal.submitter is None else None
+
+
+def _lacks(
+    order: Order, call: int, event: Event, signal: Step | None, host: int | None, doubt: str
+) -> Breach:
+    name = order.name(event)
+    reset = event.periods[-1].reset if event.periods else None
+    if signal:
+        cause = (signal.call, f"would signal it: {fate(order, signal)}")
+        message = f"{name} is waited for, but its signal was never submitted"
+    elif reset:
+        cause = (reset.call, "resets it")
+        message = f"{name} is waited for, but nothing signals it after its reset"
+    else:
+        cause = (event.seen, "creates it")
+        message = f"{name} is waited for, but nothing signals it"
+    evidence = ((call, f"waits for {name}"), cause, (host, "is held up by that wait"))
+    return NEVER_SIGNALLED.broken(message, *evidence, doubt=doubt)
+
+
+def _cycles(order: Order, stuck: list[Step]) -> Iterator[Breach]:
+    finished: set[Step] = set()
+    for first in stuck:
+        trail = {} if first in finished else {first: iter(obstacles(first))}
+        while trail:
+            step = next(reversed(trail))
+            other = next(trail[step], None)
+            if other is None:
+                finished.add(trail.popitem()[0])
+            elif other in trail:
+                members = list(trail)
+                yield _cycle(order, members[members.index(other) :])
+            elif other not in finished:
+                trail[other] = iter(obstacles(other))
+    for (step, _), held in order.device.scheduler.waived.items():
+        if held:
+            yield _cycle(order, [step, held])
+
+
+def _cycle(order: Order, members: list[Step]) -> Breach:
+    members = [step for step in members if step.operation.waits or step.operation.signal][:8]
+    evidence = []
+    for step in sorted(members, key=lambda step: not step.operation.waits):
+        operation = step.operation
+        parts = [f"waits for {order.name(event)}" for event in operation.waits[:2]]
+        parts += [f"signals {order.name(operation.signal)}"] if operation.signal else []
+        evidence.append((step.call, f"on {order.name(operation.lane)}, {' and '.join(parts)}"))
+    lanes = dict.fromkeys(order.name(step.operation.lane) for step in members)
+    return CYCLE.broken(f"a cycle of waits on {' and '.join(lanes)} can never end", *evidence)
+
+
+def _role(step: Step, event: Event) -> str:
+    operation = step.operation
+    if operation.signal is event:
+        return "its signal"
+    return "its reset" if operation.resets is event else "a wait on it"
+
+
+def _destroyed(order: Order, event: Event) -> Iterator[Breach]:
+    call = event.destroyed
+    if call is None:
+        return
+    for step in event.uses:
+        if step.call < call and step.done > order.start[call]:
+            message = f"{order.name(event)} is destroyed while {_role(step, event)} is pending"
+            yield DESTROYED_PENDING.while_pending(order, call, step, message)
+            return
+
+
+def _reset_under_queued_work(order: Order, event: Event) -> Iterator[Breach]:
+    """Host resets that come after a command was submitted, and before it could start."""
+    late = [s for s in event.uses if s.submitter and s.released > order.start[s.submitter]]
+    if not late:
+        return
+    resets = [
+        (after.reset.call, before)
+        for before, after in pairwise(event.periods)
+        if after.reset and after.reset.operation.kind is Kind.HOST
+    ]
+    for step in late:
+        index = bisect(resets, step.submitter or 0, key=lambda reset: reset[0])
+        if index == len(resets) or step.operation.kind is Kind.HOST:
+            continue
+        call, ended = resets[index]
+        # Work may be queued ahead for the next round, once this round's signal has been used.
+        next_round = step.rank >= 0 and any(other is not step for other in ended.waits)
+        if order.start[call] < step.released and not next_round:
+            message = f"{order.name(event)} is reset while {_role(step, event)} is pending"
+            yield RESET_PENDING.while_pending(order, call, step, message)
+
+
+def _unordered_reset(order: Order, event: Event, before: Period, after: Period) -> Iterator[Breach]:
+    reset = after.reset
+    if reset is None:
+        return
+    racing = [step for step in (*before.signals, *before.waits) if not precedes(step, reset)]
+    racing += [step for step in after.signals[:1] if not precedes(reset, step)]
+    for step in racing:
+        if step.operation.kind is not Kind.HOST or step.operation.signal:
+            message = f"{order.name(event)} is reset while {_role(step, event)} may be pending"
+            yield RESET_PENDING.while_pending(order, reset.call, step, message)
+            break
+    if not before.signals or reset.operation.kind is Kind.HOST:
+        return
+    for wait in after.waits:
+        others = [step for step in wait.predecessors() if step is not after.signals[0]]
+        if reset.done > order.start[wait.submitter or 0] and not any(
+            step is reset or precedes(reset, step) for step in others
+        ):
+            yield STALE.broken(
+                f"a wait on {order.name(event)} may pass on its old signal, ahead of its reset",
+                (wait.call, "waits for it"),
+                (reset.call, f"resets it, in no order with the wait: {fate(order, reset)}"),
+                (before.signals[0].call, "the old signal"),
+            )
+
+
+def _signalled_again(order: Order, event: Event, period: Period) -> Iterator[Breach]:
+    name = order.name(event)
+    for first, second in pairwise(period.signals):
+        call = second.submitter or 0
+        if first.done > order.start[call] and not second.operation.capture:
+            message = f"{name} is given a second signal while the first is pending"
+            yield REUSED.while_pending(order, call, first, message)
+    again = [step for step in period.signals[1:] if step.operation.kind is not Kind.HOST]
+    for wait in period.waits if again else ():
+        index = bisect(again, wait.rank, key=lambda step: step.rank)
+        if index and (wait.operation.kind is not Kind.HOST or not precedes(again[index - 1], wait)):
+            meant = again[index - 1]
+        elif index < len(again) and not precedes(wait, again[index]):
+            meant = again[index]
+        else:
+            continue
+        yield STALE.broken(
+            f"a wait on {name} passes on an earlier signal, as nothing has reset it",
+            (wait.call, "waits for it"),
+            (meant.submitter, "submits a new signal"),
+            (period.signals[0].submitter, "submitted the signal that still stands"),
+            (wait.submitter, "submits the wait"),
+        )
+
+
+FAMILY = Family(
+    "events", (NEVER_SIGNALLED, CYCLE, RESET_PENDING, REUSED, DESTROYED_PENDING, STALE), find
+)

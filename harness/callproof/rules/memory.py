@@ -1,0 +1,178 @@
+"""Commands stay inside live allocations, and do not race for the same bytes."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from callproof.api.model import Function
+from callproof.findings import Severity
+from callproof.order import Access, Block, Order, Step, Verb, fate, sides
+from callproof.rules.overlaps import Shadow
+from callproof.rules.rule import Breach, Family, Rule, needs_order
+from callproof.trace import Trace
+
+
+def needs_allocations(trace: Trace, function: Function) -> bool:
+    return bool({"allocates", "frees"} & function.uses.keys())
+
+
+def _needs_transfers(trace: Trace, function: Function) -> bool:
+    return needs_allocations(trace, function) or bool(sides(function.name))
+
+
+def _needs_both(trace: Trace, function: Function) -> bool:
+    arguments = "SetArgumentValue" in function.name or "SetKernelArg" in function.name
+    return arguments or needs_allocations(trace, function) or needs_order(trace, function)
+
+
+FREED_IN_USE = Rule(
+    "memory.freed-in-use",
+    Severity.ERROR,
+    "memory is freed while a copy, a fill or a kernel that was given it may still run",
+    _needs_both,
+    from_order=True,
+)
+USE_AFTER_FREE = Rule(
+    "memory.use-after-free",
+    Severity.ERROR,
+    "a copy, a fill or a kernel is given memory that was freed",
+    _needs_transfers,
+)
+OUT_OF_BOUNDS = Rule(
+    "memory.out-of-bounds",
+    Severity.ERROR,
+    "a copy or a fill goes past the end of its allocation or buffer",
+    _needs_transfers,
+)
+BAD_FREE = Rule(
+    "memory.bad-free",
+    Severity.ERROR,
+    "a free of an address inside an allocation",
+    needs_allocations,
+)
+RACE = Rule(
+    "memory.race",
+    Severity.ERROR,
+    "copies or fills overlap, one of them writes, and nothing orders them",
+    _needs_both,
+    from_order=True,
+)
+
+
+def find(order: Order) -> Iterator[Breach]:
+    footprints = order.footprints
+    blamed: set[int] = set()
+    for access in footprints.accesses:
+        block = access.block
+        if block and (access.end > block.end or _freed_before(block, access)):
+            breach = _misplaced(order, access, block)
+            if breach and int(order.owner[access.call]) not in blamed:
+                blamed.add(access.call)
+                yield breach
+    for call, address, block in footprints.stray_frees:
+        live = block.freed is None or block.freed > call
+        if live and int(order.owner[call]) not in blamed:
+            blamed.add(call)
+            yield BAD_FREE.broken(
+                f"an address {address - block.base} bytes into {order.name(block)} is freed",
+                (call, "frees it"),
+                (block.created, "allocated it"),
+            )
+    yield from _freed_in_use(order)
+    yield from _races(order)
+
+
+def _freed_before(block: Block, access: Access) -> bool:
+    return block.freed is not None and block.freed < access.call
+
+
+def _misplaced(order: Order, access: Access, block: Block) -> Breach | None:
+    call, function = access.call, order.function(access.call).name
+    if not _freed_before(block, access):
+        if not block.size:
+            return None
+        return OUT_OF_BOUNDS.broken(
+            f"{function} {'writes' if access.writes else 'reads'} {access.end - block.end} bytes"
+            f" past the end of {order.name(block)}, which has {block.size}",
+            (call, f"touches bytes {access.start - block.base} to {access.end - block.base}"),
+            (block.created, "allocated it"),
+        )
+    # malloc may have been given the addresses since, unless a pool or the device still has them.
+    pooled = access.backing and not _freed_before(access.backing, access)
+    on_device = order.function(block.created).name == "zeMemAllocDevice"
+    if not (pooled or on_device or access.start == block.base):
+        return None
+    return USE_AFTER_FREE.broken(
+        f"{function} is given {order.name(block)}, which was freed",
+        (call, "uses it"),
+        (block.freed, "freed it"),
+        (block.created, "allocated it"),
+    )
+
+
+def _freed_in_use(order: Order) -> Iterator[Breach]:
+    updated = {
+        lane: updates[0]
+        for lane in order.device.lanes
+        if (updates := [it.call for it in lane.log if it.verb is Verb.UPDATE])
+    }
+    reported: set[int] = set()
+    freed = [(b.freed, b) for b in order.footprints.blocks if b.freed is not None and b.users]
+    for call, block in sorted(freed, key=lambda pair: pair[0]):
+        for step in (run for user in block.users or () for run in order.device.runs(user)):
+            submitter, lane = step.submitter, step.operation.lane
+            if submitter is None or step.done <= order.start[call]:
+                continue
+            # An update may have given the command other memory.
+            if lane in updated and updated[lane] < submitter:
+                continue
+            if (block.waited and submitter < call) or int(order.owner[call]) in reported:
+                continue
+            if submitter < call and step.done <= order.end[call] and _inside(order, step, call):
+                continue
+            reported.add(call)
+            message = f"{order.name(block)} is freed while a command may still use it"
+            yield FREED_IN_USE.while_pending(order, call, step, message)
+            break
+
+
+def _inside(order: Order, step: Step, call: int) -> bool:
+    """Whether the free itself waited for the step."""
+    return step.witness is not None and order.owner[step.witness] == call
+
+
+def _races(order: Order) -> Iterator[Breach]:
+    touches = [
+        (step, access)
+        for access in order.footprints.accesses
+        if access.width
+        for step in order.device.runs(access.call)
+        if step.rank >= 0
+    ]
+    touches.sort(key=lambda touch: touch[0].rank)
+    shadows: dict[Block | None, Shadow] = defaultdict(Shadow)
+    for step, access in touches:
+        if rival := shadows[access.backing].touch(step, access):
+            other, theirs = rival
+            place = order.name(access.block) if access.block else "host memory"
+            lanes = dict.fromkeys(order.name(it.operation.lane) for it in (other, step))
+            mine, yours = ("write" if it.writes else "read" for it in (access, theirs))
+            told = other.heralded <= step.released
+            yield RACE.broken(
+                f"a {yours} and a {mine} of {place} overlap, and nothing orders them"
+                f" on {' and '.join(lanes)}",
+                (step.call, f"{mine}s it: {fate(order, step)}"),
+                (other.call, f"{yours}s it: {fate(order, other)}"),
+                doubt="a callback may have ordered them" if told else "",
+            )
+
+
+def _caveat(trace: Trace) -> str:
+    launches = trace.where(lambda it: bool(it.function.roles & {"ze-launch", "cl-launch"}))
+    if not len(launches):
+        return ""
+    return f"what kernels read and write is not known; the trace has {len(launches)} launches"
+
+
+FAMILY = Family(
+    "memory", (FREED_IN_USE, USE_AFTER_FREE, OUT_OF_BOUNDS, BAD_FREE, RACE), find, _caveat
+)

@@ -1,0 +1,219 @@
+"""The driver calls enforce every dependency that UR promises."""
+
+import re
+from collections.abc import Iterator
+
+from callproof.api.model import Function
+from callproof.findings import Severity
+from callproof.order import Kind, Order, Promise, Step, fate, precedes
+from callproof.rules.rule import (
+    CUT_SHORT,
+    Breach,
+    Ending,
+    Family,
+    Rule,
+    Undecided,
+    ending,
+    needs_order,
+)
+from callproof.trace import NEVER, Trace
+
+_PROMISING = re.compile(r"urQueue(Create|Finish|Flush|Begin|End)|urEvent(Wait|GetInfo|Create)")
+_ALWAYS_WORK = re.compile(r"urEnqueue(KernelLaunch\w*|USM(Memcpy|Fill)|MemBuffer(Copy|Fill))")
+_PROOFS_KEPT = 8
+
+
+def _needs(trace: Trace, function: Function) -> bool:
+    promising = "ur-enqueue" in function.roles or _PROMISING.match(function.name)
+    return bool(promising) or needs_order(trace, function)
+
+
+NOT_ENFORCED = Rule(
+    "waits.not-enforced",
+    Severity.ERROR,
+    "work may start before what its wait list, its in-order queue or a barrier puts first",
+    _needs,
+    from_order=True,
+)
+RETURNED_EARLY = Rule(
+    "waits.returned-early",
+    Severity.ERROR,
+    "a UR call that waits returned before the host had seen the work complete",
+    _needs,
+    from_order=True,
+)
+NEVER_SUBMITTED = Rule(
+    "waits.never-submitted",
+    Severity.ERROR,
+    "work that is waited for or flushed, or an enqueue's own work, never reached the device",
+    _needs,
+    from_order=True,
+)
+
+
+def find(order: Order) -> Iterator[Breach | Undecided]:
+    trace = order.trace
+    if not any(traced.api.name == "ur" for traced in trace.functions):
+        return
+    promises = [promise for promise in order.runtime.promises if not promise.captured]
+    drivers = trace.where(lambda traced: traced.api.name != "ur")
+    if promises and not (trace.process[drivers] == order.process).any():
+        yield Undecided(FAMILY.rules, "UR's adapter made no Level Zero or OpenCL call")
+        return
+    audit = _Audit(order)
+    for promise in promises:
+        yield from audit.check(promise)
+    if audit.ending is not Ending.EXITED:
+        left = (p for p in promises if any(step.done == NEVER for step in p.work))
+        if unfinished := next(left, None):
+            reason = f"{CUT_SHORT}, and the work of #{unfinished.call} was still pending"
+            yield Undecided(FAMILY.rules, reason)
+
+
+class _Audit:
+    """Checks promises in order of their calls.
+
+    A barrier can stand for thousands of commands and be followed by thousands more. So each
+    enqueue keeps the step of its work that ends last, and a few steps proven to follow it all.
+    """
+
+    def __init__(self, order: Order) -> None:
+        self.order = order
+        self.ending = ending(order)
+        self._last: dict[Promise, tuple[Step, Promise]] = {}
+        self._proofs: dict[Promise, list[Step]] = {}
+        self._missed: dict[Promise, tuple[Step, Promise]] = {}
+
+    def check(self, promise: Promise) -> Iterator[Breach]:
+        order = self.order
+        needs = [need for need in promise.needs if need in self._last]
+        ends = [(step, promise) for step in promise.work] or [self._last[need] for need in needs]
+        if ends:
+            self._last[promise] = max(ends, key=lambda end: (end[0].submitter is None, end[0].done))
+        if promise.flushes:
+            yield from self._flushed(promise)
+            return
+        if promise.work:
+            yield from self._ordered(promise, needs)
+        elif _ALWAYS_WORK.fullmatch(order.function(promise.call).name):
+            yield from self._dropped(promise.call)
+        elif len(needs) > _PROOFS_KEPT:
+            self._prove(promise, [promise])
+        if promise.blocks and ends:
+            yield from self._waited(promise, *self._last[promise])
+
+    def _prove(self, promise: Promise, needs: list[Promise]) -> None:
+        """Try the enqueue's own synchronisation as proof, which spares checking each command."""
+        for step in promise.steps:
+            if step.rank >= 0 and step.operation.kind in (Kind.BARRIER, Kind.WAIT, Kind.OPENING):
+                for need in needs:
+                    self._unordered(need, step)
+
+    def _ordered(self, promise: Promise, needs: list[Promise]) -> Iterator[Breach]:
+        if len(promise.work) > 1:
+            self._prove(promise, needs)
+        for need in needs:
+            last, enqueue = self._last[need]
+            if last.submitter is None and promise.work[0].submitter is not None:
+                yield self._unsubmitted(promise, last, enqueue, promise.work[0].rank >= 0)
+                return
+            for step in promise.work:
+                if step.rank >= 0 and (missed := self._unordered(need, step)):
+                    yield self._not_enforced(promise, step, need, *missed)
+                    return
+
+    def _unordered(self, need: Promise, step: Step) -> tuple[Step, Promise] | None:
+        """Some work that `need` stands for and that `step` may overtake."""
+        missed = self._missed.get(need)
+        if missed and not precedes(missed[0], step):
+            return missed
+        stack, seen = [need], {need}
+        while stack:
+            earlier = stack.pop()
+            if earlier not in self._last or self._last[earlier][0].done <= step.released:
+                continue
+            if any(precedes(proof, step) for proof in self._proofs.get(earlier, ())):
+                continue
+            for work in earlier.work:
+                if not precedes(work, step):
+                    self._missed[need] = (work, earlier)
+                    return work, earlier
+            if not earlier.work:
+                stack += [other for other in earlier.needs if other not in seen]
+                seen.update(earlier.needs)
+        if len(seen) > 1 or len(need.work) > 1:
+            self._proofs[need] = [step, *self._proofs.get(need, ())][:_PROOFS_KEPT]
+        return None
+
+    def _not_enforced(
+        self, promise: Promise, step: Step, need: Promise, work: Step, enqueue: Promise
+    ) -> Breach:
+        order = self.order
+        if need in promise.listed:
+            why = "its wait list"
+        elif "Barrier" in order.function(need.call).name:
+            why = "a barrier"
+        else:
+            why = "its in-order queue"
+        later, earlier = (order.function(p.call).name for p in (promise, enqueue))
+        lanes = [order.name(s.operation.lane) for s in (step, work)]
+        return NOT_ENFORCED.broken(
+            f"{later} on {lanes[0]} may start before {earlier} on {lanes[1]} has finished,"
+            f" although {why} puts it afterwards",
+            (promise.call, "is promised to come second"),
+            (enqueue.call, "is promised to come first"),
+            (step.call, "follows it by no event, list order or host wait"),
+            (work.call, fate(order, work)),
+            (need.call, "passes the dependency on"),
+            doubt="a callback may have ordered them" if work.heralded <= step.released else "",
+        )
+
+    def _waited(self, promise: Promise, last: Step, enqueue: Promise) -> Iterator[Breach]:
+        order, call = self.order, promise.call
+        returned = order.returned(call)
+        if last.submitter is None:
+            yield self._unsubmitted(promise, last, enqueue, returned)
+        elif returned and last.done > order.end[call]:
+            yield RETURNED_EARLY.broken(
+                f"{order.function(call).name} returns while work on"
+                f" {order.name(last.operation.lane)} may still run",
+                (call, "promises that the work is complete"),
+                (last.call, fate(order, last)),
+                (enqueue.call, "enqueued it"),
+                doubt="a callback may have told it" if last.heralded <= order.end[call] else "",
+            )
+
+    def _unsubmitted(self, promise: Promise, work: Step, enqueue: Promise, passed: bool) -> Breach:
+        order = self.order
+        hung = promise.blocks and self.ending is Ending.STOPPED
+        return NEVER_SUBMITTED.broken(
+            f"{order.function(promise.call).name} depends on work in"
+            f" {order.name(work.operation.lane)} that was never submitted",
+            (promise.call, "depends on it"),
+            (work.call, fate(order, work)),
+            (enqueue.call, "enqueued it"),
+            doubt="" if passed or hung or self.ending is Ending.EXITED else CUT_SHORT,
+        )
+
+    def _flushed(self, flush: Promise) -> Iterator[Breach]:
+        order = self.order
+        for enqueue in flush.needs:
+            for step in enqueue.work or enqueue.steps:
+                if step.submitter is None or order.start[step.submitter] > order.end[flush.call]:
+                    yield NEVER_SUBMITTED.broken(
+                        f"urQueueFlush leaves work in {order.name(step.operation.lane)} unsubmitted",
+                        (flush.call, "promises to submit it"),
+                        (step.call, fate(order, step)),
+                        (enqueue.call, "enqueued it"),
+                    )
+                    return
+
+    def _dropped(self, call: int) -> Iterator[Breach]:
+        args = self.order.trace[call].args
+        sizes = args["pGlobalWorkSize"] if "pGlobalWorkSize" in args else [args["size"]]
+        if self.order.returned(call) and isinstance(sizes, list) and all(sizes):
+            message = f"{self.order.function(call).name} gives the driver no work"
+            yield NEVER_SUBMITTED.broken(message, (call, "reports success"))
+
+
+FAMILY = Family("waits", (NOT_ENFORCED, RETURNED_EARLY, NEVER_SUBMITTED), find)
