@@ -1,0 +1,54 @@
+// Level Zero copies with a signal event and a wait list. With -DLTTNG, each call goes through a
+// wrapper with an entry and an exit tracepoint of the same fields, which is how THAPI records.
+#include <ze_api.h>
+
+#include "timing.h"
+
+#ifdef LTTNG
+#define LTTNG_UST_TRACEPOINT_CREATE_PROBES
+#define LTTNG_UST_TRACEPOINT_DEFINE
+#include "tracepoints.h"
+
+static ze_result_t append(ze_command_list_handle_t list, void *to, const void *from, size_t size,
+                          ze_event_handle_t signal, uint32_t count, ze_event_handle_t *waits) {
+    lttng_ust_tracepoint(peer, entry, list, to, from, size, signal, count, (uint64_t *)waits);
+    ze_result_t result = zeCommandListAppendMemoryCopy(list, to, from, size, signal, count, waits);
+    lttng_ust_tracepoint(peer, exit, result);
+    return result;
+}
+#else
+#define append zeCommandListAppendMemoryCopy
+#endif
+
+static ze_driver_handle_t driver;
+static ze_device_handle_t device;
+
+static void *copy(void *taken) {
+    ze_context_handle_t context;
+    ze_command_list_handle_t list;
+    ze_event_pool_handle_t pool;
+    ze_event_handle_t done, before;
+    char data[128] = {42};
+    MUST(zeContextCreate(driver, &(ze_context_desc_t){ZE_STRUCTURE_TYPE_CONTEXT_DESC}, &context));
+    MUST(zeCommandListCreateImmediate(
+        context, device, &(ze_command_queue_desc_t){ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC}, &list));
+    MUST(zeEventPoolCreate(context,
+                           &(ze_event_pool_desc_t){ZE_STRUCTURE_TYPE_EVENT_POOL_DESC, .count = 2},
+                           0, NULL, &pool));
+    MUST(zeEventCreate(pool, &(ze_event_desc_t){ZE_STRUCTURE_TYPE_EVENT_DESC, .index = 0}, &done));
+    MUST(
+        zeEventCreate(pool, &(ze_event_desc_t){ZE_STRUCTURE_TYPE_EVENT_DESC, .index = 1}, &before));
+    MUST(zeEventHostSignal(before));
+    pthread_barrier_wait(&ready);
+    double start = now();
+    for (long i = 0; i < operations; i++)
+        MUST(append(list, data + 64, data, 8, done, 1, &before));
+    *(double *)taken = now() - start;
+    return NULL;
+}
+
+int main(int argc, char **argv) {
+    MUST(zeInit(0) || zeDriverGet(&(uint32_t){1}, &driver));
+    MUST(zeDeviceGet(driver, &(uint32_t){1}, &device));
+    measure(argc, argv, copy);
+}
