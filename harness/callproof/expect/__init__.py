@@ -1,5 +1,7 @@
 """The expectation language: reading a file, and checking its entries against a trace."""
 
+from callproof.expect.checking import check_entry
+from callproof.expect.loading import load, loads
 from callproof.expect.model import (
     Entry,
     ExpectationFile,
@@ -10,6 +12,7 @@ from callproof.expect.model import (
     Variant,
     Workload,
 )
+from callproof.expect.mutation import mutate
 
 __all__ = [
     "Entry",
@@ -20,4 +23,8 @@ __all__ = [
     "Suppression",
     "Variant",
     "Workload",
+    "check_entry",
+    "load",
+    "loads",
+    "mutate",
 ]

@@ -1,7 +1,8 @@
-"""Regular expressions."""
+"""Regular expressions that take time linear in the text, whatever they are."""
 
-import re
 from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -11,10 +12,22 @@ class Regex:
     pattern: str
 
     def __post_init__(self) -> None:
-        try:
-            re.compile(self.pattern)
-        except re.error as error:
-            raise ValueError(str(error)) from None
+        _compiled(self.pattern)
 
     def search(self, text: str) -> bool:
-        return re.search(self.pattern, text, re.MULTILINE) is not None
+        return _compiled(self.pattern).search(text.encode(errors="replace")) is not None
+
+
+@lru_cache(maxsize=256)
+def _compiled(pattern: str) -> Any:
+    import re2  # type: ignore[import-untyped]  # most checks need none, and it is slow to load
+
+    options = re2.Options()
+    options.log_errors = False
+    options.never_capture = True
+    try:
+        return re2.compile(f"(?m){pattern}".encode(errors="replace"), options)
+    except re2.error as error:
+        (reason,) = error.args
+        text = reason.decode(errors="replace") if isinstance(reason, bytes) else str(reason)
+        raise ValueError(text.replace("(?m)", "")) from None

@@ -1,0 +1,152 @@
+"""Decides an entry's own assertions in one stretch."""
+
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+from callproof.expect.explaining import Explainer
+from callproof.expect.model import Count, Entry, Every, patterns_in
+from callproof.expect.program import compile_steps, variables_of
+from callproof.expect.scopes import Stretch
+from callproof.expect.search import Search
+from callproof.findings import Finding
+from callproof.pattern import Pattern
+from callproof.pattern.bindings import Env, distinct
+from callproof.pattern.comparing import match_count, turning_points
+from callproof.pattern.matcher import Matcher
+from callproof.pattern.syntax import Result, variables_in
+from callproof.trace import UNRECORDED
+
+
+@dataclass(frozen=True)
+class Violation:
+    entry: Entry
+    assertion: str
+    """Its key, or `scope`."""
+    explain: Callable[[], Finding]
+    """Put off, since it takes time and another binding may yet hold."""
+
+
+class Assertions:
+    def __init__(self, matcher: Matcher, explainer: Explainer, entry: Entry) -> None:
+        self._matcher = matcher
+        self._explainer = explainer
+        self._entry = entry
+        self.violation: Violation | None = None
+        """Why `bindings` first turned one down."""
+        self.witnessed = False
+        """Whether `every` had a call to check, for the binding last yielded."""
+        self._wanted = _wanted_after_sequence(entry)
+        steps = entry.sequence.steps if entry.sequence else ()
+        self._start = compile_steps(steps, self._wanted)
+        calls = tuple(call for pattern in patterns_in(steps) for call in pattern.calls)
+        self.named = Pattern(calls, result=Result.ANY)
+        """What an exact sequence must account for."""
+
+    def bindings(self, stretch: Stretch, lenient: bool) -> Iterator[Env]:
+        """Those with which the assertions surely hold or, if lenient, may hold."""
+        self.violation = None
+        seen: set[frozenset[tuple[str, Hashable]]] = set()
+        for env in self._sequence(stretch, lenient):
+            key = frozenset(item for item in env.items() if item[0] in self._wanted)
+            if key in seen:
+                continue
+            seen.add(key)
+            if not self._never(stretch, env, lenient):
+                continue
+            count, every = self._entry.count, self._entry.every
+            for counted in self._count(count, stretch, env, lenient) if count else (env,):
+                if not every or self._every(every, stretch, counted, lenient):
+                    yield counted
+
+    def _fail(self, assertion: str, explain: Callable[..., Finding], *arguments: object) -> None:
+        if not self.violation:
+            explanation = partial(explain, self._entry, *arguments)
+            self.violation = Violation(self._entry, assertion, explanation)
+
+    def _sequence(self, stretch: Stretch, lenient: bool) -> Iterator[Env]:
+        sequence = self._entry.sequence
+        if not sequence:
+            yield stretch.env
+            return
+        exact = self._matcher.matching(self.named, {}, stretch.window) if sequence.exact else None
+        search = Search(
+            self._matcher, stretch.window, lenient, exact, stretch.gap if lenient else None
+        )
+        matched = False
+        for state in search.matches(self._start, stretch.env):
+            matched = True
+            yield state.env
+        if not matched:
+            self._fail("sequence", self._explainer.sequence, stretch, search)
+
+    def _never(self, stretch: Stretch, env: Env, lenient: bool) -> bool:
+        for pattern in self._entry.never:
+            if found := next(self._matcher.scan(pattern, env, stretch.window, not lenient), None):
+                self._fail("never", self._explainer.forbidden, stretch, pattern, env, found[0])
+                return False
+        return True
+
+    def _count(self, count: Count, stretch: Stretch, env: Env, lenient: bool) -> list[Env]:
+        matcher, budget = self._matcher, self._matcher.budget
+        unknowns = matcher.unknowns
+        calls = matcher.matching(count.of, env, stretch.window)
+        least = most = len(calls)
+        if matcher.unknowns > unknowns:
+            most = len(matcher.matching(count.of, env, stretch.window, lenient=True))
+        points = turning_points(count.value, env)
+        if lenient and (stretch.gap is not None or matcher.blind_spot(count.of)):
+            most = max(most, points[-1]) + 1
+        if least == most:
+            envs = match_count(count.value, least, env, lenient, budget)
+        else:
+            unknown = {**dict.fromkeys(variables_in(count.value), UNRECORDED), **env}
+            possible = {least, most, *(point for point in points if least < point < most)}
+            outcomes = [match_count(count.value, n, unknown, lenient, budget) for n in possible]
+            holds = any(outcomes) if lenient else all(outcomes)
+            envs = distinct(found for outcome in outcomes for found in outcome) if holds else []
+        if not envs:
+            self._fail("count", self._explainer.count, stretch, env, calls)
+        return envs
+
+    def _every(self, every: Every, stretch: Stretch, env: Env, lenient: bool) -> bool:
+        matcher, window = self._matcher, stretch.window
+        self.witnessed = False
+        if self._surely_every(every, stretch, env) or (lenient and self._cannot_judge(every)):
+            return True
+        for call, envs in matcher.scan(every.of, env, window, not lenient):
+            self.witnessed = self.witnessed or bool(matcher.match(every.of, call, env))
+            for bound in envs:
+                if not matcher.match(every.must, call, bound, lenient):
+                    self._fail("every", self._explainer.exception, stretch, bound, call)
+                    return False
+        return True
+
+    def _cannot_judge(self, every: Every) -> bool:
+        """Whether the trace lacks what `is` asks of a call that it does have."""
+        blind, inside = self._matcher.blind_spot, every.must.inside
+        return bool((inside and blind(inside)) or (blind(every.must) and not blind(every.of)))
+
+    def _surely_every(self, every: Every, stretch: Stretch, env: Env) -> bool:
+        """A short cut, where the columns decide both patterns."""
+        if not env.keys() >= every.of.variables & every.must.variables:
+            return False
+        _, picked, picked_exactly = self._matcher.index(every.of).lookup(env, stretch.window)
+        _, good, good_exactly = self._matcher.index(every.must).lookup(env, stretch.window)
+        if not (picked_exactly and good_exactly and len(good)):
+            return False
+        self.witnessed = len(picked) > 0
+        return bool((good.take(good.searchsorted(picked), mode="clip") == picked).all())
+
+
+def _wanted_after_sequence(entry: Entry) -> frozenset[str]:
+    names: set[str] = set()
+    for member in entry.family():
+        if member is not entry:
+            steps = member.sequence.steps if member.sequence else ()
+            names |= variables_of((*member.scope.given, *steps))
+            names.update(*(pattern.variables for pattern in member.patterns()))
+        if member.count:
+            names.update(variables_in(member.count.value), member.count.of.variables)
+    every = (entry.every.of, entry.every.must) if entry.every else ()
+    return frozenset(names.union(*(pattern.variables for pattern in (*entry.never, *every))))

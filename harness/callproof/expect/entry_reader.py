@@ -1,0 +1,192 @@
+"""Reads the entries under `expect`: their scopes, assertions and steps."""
+
+from dataclasses import replace
+from typing import Literal, cast
+
+from callproof.expect.model import (
+    AnyOrder,
+    Count,
+    Entry,
+    Every,
+    Never,
+    OneOf,
+    Repeat,
+    Scope,
+    Sequence,
+    Step,
+)
+from callproof.expect.requirement_reader import read_known_failures, read_requirements
+from callproof.pattern import Pattern
+from callproof.pattern.catalog import NUMBER
+from callproof.pattern.comparing import may_accept
+from callproof.pattern.document import List, Node, Table
+from callproof.pattern.pattern_reader import PATTERN_KEYS, PatternReader
+from callproof.pattern.reader import Reader
+
+SCOPES = ("inside", "between", "after", "before", "region")
+ASSERTIONS = ("sequence", "never", "count", "every", "expect")
+OUTER_KEYS = ("requires", "known_failure")
+ENTRY_KEYS = ("name", *SCOPES, "per", "given", "optional", *ASSERTIONS, "exact", *OUTER_KEYS)
+STEP_KEYS = ("never", "any_order", "one_of", "repeat", "steps")
+
+
+class EntryReader:
+    def __init__(self, reader: Reader) -> None:
+        self._reader = reader
+        self._mistakes = reader.mistakes
+        self._patterns = PatternReader(reader)
+        self._variables = self._patterns.variables
+
+    def entry(self, node: Node, nested: bool = False) -> Entry:
+        table = self._reader.table(node, ENTRY_KEYS, "an entry")
+        parts = table.values
+        if isinstance(node, Table):
+            self._check_keys(table, nested)
+        with self._variables.local():
+            scope = self._scope(table, nested)
+            entry = Entry(
+                name=self._reader.prose(parts["name"]).strip() if "name" in parts else "",
+                source=node.source,
+                scope=scope,
+                sequence=self._sequence(table) if "sequence" in parts else None,
+                never=self._never(parts["never"]) if "never" in parts else (),
+                count=self._count(parts["count"]) if "count" in parts else None,
+                every=self._every(parts["every"]) if "every" in parts else None,
+                nested=self._nested(parts["expect"]) if "expect" in parts else (),
+                requires=read_requirements(self._reader, parts.get("requires")),
+                known_failures=read_known_failures(self._reader, parts.get("known_failure")),
+            )
+        return entry if entry.name else replace(entry, name=f"line {node.source.line}")
+
+    def lone_pattern(self, node: Node) -> Pattern:
+        """One whose variables are its own, and that matches calls whatever their result."""
+        with self._variables.local():
+            return self._patterns.pattern(node, any_result=True)
+
+    def _check_keys(self, table: Table, nested: bool) -> None:
+        if table.keys.keys() == table.values.keys() and table.values.keys().isdisjoint(ASSERTIONS):
+            remedy = f"add one of {', '.join(ASSERTIONS)}"
+            self._mistakes.add(table.source, "this entry asserts nothing", remedy)
+        if "exact" in table.values and "sequence" not in table.values:
+            self._mistakes.add(table.keys["exact"], "`exact` goes with `sequence`", "remove it")
+        for key in OUTER_KEYS if nested else ():
+            if key in table.values:
+                problem = f"a nested entry cannot have `{key}`"
+                self._mistakes.add(table.keys[key], problem, "move it to the outermost entry")
+
+    def _nested(self, node: Node) -> tuple[Entry, ...]:
+        return tuple(self.entry(item, nested=True) for item in self._reader.items(node))
+
+    def _scope(self, table: Table, nested: bool) -> Scope:
+        parts = table.values
+        kinds = [key for key in parts if key in SCOPES]
+        for extra in kinds[1:]:
+            problem = f"`{extra}` is a second scope beside `{kinds[0]}`"
+            self._mistakes.add(table.keys[extra], problem, "put it in a nested `expect`")
+        if "per" in parts:
+            self._reader.choice(parts["per"], "value of `per`", ["thread"])
+        scope = Scope(
+            table.keys.get(kinds[0] if kinds else "given", table.source),
+            per_thread="per" in parts,
+            given=self._steps(parts["given"]) if "given" in parts else (),
+            optional=self._reader.flag(parts.get("optional")),
+        )
+        if kinds:
+            return self._bounded(scope, kinds[0], parts[kinds[0]])
+        if scope.given and isinstance(scope.given[-1], Never) and not nested:
+            problem = "a last `never` in `given` has no opening to reach up to"
+            self._mistakes.add(scope.source, problem, f"add one of {', '.join(SCOPES)}")
+        return scope
+
+    def _bounded(self, scope: Scope, kind: str, node: Node) -> Scope:
+        if kind == "region":
+            return replace(scope, kind="region", region=self._reader.word(node))
+        if kind != "between":
+            kind = cast(Literal["inside", "after", "before"], kind)
+            return replace(scope, kind=kind, opener=self._patterns.pattern(node))
+        if not isinstance(node, List) or len(node.items) != 2:
+            self._mistakes.add(node.source, "`between` takes two patterns", "write [FROM, TO]")
+            return scope
+        opener, closer = map(self._patterns.pattern, node.items)
+        return replace(scope, kind="between", opener=opener, closer=closer)
+
+    def _sequence(self, table: Table) -> Sequence:
+        steps = self._steps(table.values["sequence"])
+        return Sequence(steps, self._reader.flag(table.values.get("exact")), table.keys["sequence"])
+
+    def _never(self, node: Node) -> tuple[Pattern, ...]:
+        return tuple(map(self.lone_pattern, self._reader.items(node)))
+
+    def _of_and_is(self, node: Node, what: str) -> tuple[Node, Node] | None:
+        before = self._mistakes.count
+        table = self._reader.table(node, ("of", "is"), what)
+        if self._mistakes.count > before and not table.values:
+            return None
+        of, be = (self._reader.required(table, key, what) for key in ("of", "is"))
+        return (of, be) if of and be else None
+
+    def _count(self, node: Node) -> Count | None:
+        if not (parts := self._of_and_is(node, "`count`")):
+            return None
+        with self._variables.local():
+            of = self._patterns.pattern(parts[0])
+        return Count(of, self._patterns.value(parts[1], NUMBER, "a count"), node.source)
+
+    def _every(self, node: Node) -> Every | None:
+        if not (parts := self._of_and_is(node, "`every`")):
+            return None
+        with self._variables.local():
+            of = self._patterns.pattern(parts[0])
+            return Every(of, self._patterns.pattern(parts[1], calls=of.calls), node.source)
+
+    def _steps(self, node: Node, may_be_empty: bool = False) -> tuple[Step, ...]:
+        return tuple(map(self._step, self._reader.items(node, may_be_empty)))
+
+    def _step(self, node: Node) -> Step:
+        if not isinstance(node, Table) or "call" in node.values:
+            return self._patterns.pattern(node)
+        kind = next((key for key in node.values if key in STEP_KEYS), None)
+        if kind is None:
+            table = self._reader.table(node, (*PATTERN_KEYS, *STEP_KEYS), "a step")
+            self._reader.required(table, "call", "a step")
+            return Pattern(())
+        if kind in ("repeat", "steps"):
+            return self._repeat(self._reader.table(node, ("repeat", "steps"), "`repeat`"))
+        body = self._reader.table(node, [kind], f"a `{kind}` step").values[kind]
+        if kind == "never":
+            return Never(self._never(body))
+        if kind == "one_of":
+            options = self._reader.items(body)
+            return OneOf(self._variables.alternatives(lambda o: self._steps(o, True), options))
+        return AnyOrder(tuple(map(self._member, self._reader.items(body))))
+
+    def _member(self, node: Node) -> Step:
+        if isinstance(step := self._step(node), Never):
+            remedy = "put it before or after the `any_order`"
+            self._mistakes.add(node.source, "in `any_order` a `never` has no neighbours", remedy)
+        return step
+
+    def _repeat(self, table: Table) -> Step:
+        times, body = (self._reader.required(table, key, "a step") for key in ("repeat", "steps"))
+        if not times or not body:
+            return Pattern(())
+        value = self._patterns.value(times, NUMBER, "a count")
+        with self._variables.local() as fresh:
+            steps = self._steps(body)
+        if steps and all(map(_may_match_nothing, steps)):
+            problem = "a round of this `repeat` could match no call at all"
+            self._mistakes.add(body.source, problem, "add a step that each round must match")
+        return Repeat(value, steps, frozenset(fresh), table.source)
+
+
+def _may_match_nothing(step: Step) -> bool:
+    match step:
+        case Never():
+            return True
+        case AnyOrder(steps):
+            return all(map(_may_match_nothing, steps))
+        case OneOf(options):
+            return any(all(map(_may_match_nothing, option)) for option in options)
+        case Repeat(times):
+            return may_accept(times, 0)
+    return False

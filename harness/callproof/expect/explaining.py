@@ -1,0 +1,241 @@
+"""Turns a violation into a finding: what was asked, what matched, and what came closest."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from callproof.expect.model import Entry, patterns_in
+from callproof.expect.program import Take
+from callproof.expect.scopes import Stretch, whole_processes
+from callproof.expect.search import Search, State
+from callproof.findings import Evidence, Finding, Severity, Source
+from callproof.pattern import Pattern
+from callproof.pattern.bindings import Env
+from callproof.pattern.budget import OutOfBudget
+from callproof.pattern.matcher import Matcher
+from callproof.pattern.misses import Misses
+from callproof.pattern.syntax import Result, spell
+from callproof.pattern.timeline import Ids, Window
+from callproof.trace import Trace
+
+_MAX_COMPARED = 200
+_MAX_SHOWN = 5
+
+
+@dataclass
+class _Account:
+    """A finding in the making. Its first piece of evidence is the call to blame."""
+
+    message: str
+    source: Source | None
+    details: list[str] = field(default_factory=list)
+    evidence: list[Evidence] = field(default_factory=list)
+
+
+class Explainer:
+    def __init__(self, trace: Trace, check: str) -> None:
+        self._trace = trace
+        self._check = check
+        # Its own, so that explaining neither needs nor spends the budget of the check.
+        self._matcher = Matcher(trace)
+        self._misses = Misses(self._matcher)
+
+    def forbidden(
+        self, entry: Entry, stretch: Stretch, pattern: Pattern, env: Env, call: int
+    ) -> Finding:
+        account = _Account(f"{self._caused(call)} must never come here", pattern.source)
+        account.evidence.append(Evidence(call, "forbidden"))
+        return self._finish(account, entry, stretch, env)
+
+    def exception(self, entry: Entry, stretch: Stretch, env: Env, call: int) -> Finding:
+        assert entry.every
+        must = entry.every.must
+        account = _Account(f"{self._caused(call)} does not match {must}", must.source)
+        account.details += self._misses.differences(must, call, env)
+        account.evidence.append(Evidence(call, "does not match"))
+        return self._finish(account, entry, stretch, env)
+
+    def count(self, entry: Entry, stretch: Stretch, env: Env, calls: Ids) -> Finding:
+        assert entry.count
+        of, total = entry.count.of, len(calls)
+        found = f"{total} calls match" if total != 1 else "1 call matches"
+        account = _Account(f"{found} {of}, expected {spell(entry.count.value)}", entry.count.source)
+        for number in range(total, max(0, total - _MAX_SHOWN), -1):
+            account.evidence.append(Evidence(int(calls[number - 1]), f"{number} of {total}"))
+        self._nearest_miss(account, of, env, stretch.window, quiet=total > 0)
+        return self._finish(account, entry, stretch, env)
+
+    def unclosed(self, entry: Entry, stretch: Stretch) -> Finding:
+        closer = entry.scope.closer
+        assert closer
+        assert stretch.opener is not None
+        message = f"{self._caused(stretch.opener)} is not followed by {closer}"
+        account = _Account(message, closer.source)
+        account.evidence.append(Evidence(stretch.opener, "opens a stretch that never closes"))
+        self._nearest_miss(account, closer, stretch.env, stretch.window)
+        return self._finish(account, entry, None, stretch.env)
+
+    def sequence(self, entry: Entry, stretch: Stretch, search: Search) -> Finding:
+        assert entry.sequence
+        state = search.stuck
+        if state is None:
+            message = "no number of rounds satisfies this sequence"
+            return self._finish(_Account(message, entry.sequence.source), entry, stretch, {})
+        account = self._dead_end(entry.sequence.source, state, search)
+        taken, matched = state.taken(), []
+        for step in taken[-_MAX_SHOWN:]:
+            line = f"line {step.pattern.source.line}" if step.pattern.source else "a step"
+            matched.append(f"matched {line}: {self._named(step.call)}")
+            account.evidence.append(Evidence(step.call, f"matched {line}"))
+        if len(taken) > _MAX_SHOWN:
+            matched.insert(0, f"matched {len(taken) - _MAX_SHOWN} calls, and then")
+        account.details[:0] = matched
+        return self._finish(account, entry, stretch, state.env)
+
+    def nowhere(self, entry: Entry) -> Finding:
+        scope = entry.scope
+        account = _Account("this scope matches nowhere, so nothing was checked", scope.source)
+        if not len(self._trace):
+            account.details.append("the workload made no calls at all")
+        elif scope.kind == "region" and all(r.name != scope.region for r in self._trace.regions):
+            marked = sorted({region.name for region in self._trace.regions})[:_MAX_COMPARED]
+            account.details.append(
+                f"regions that the workload marked: {', '.join(marked) or 'none'}"
+            )
+        else:
+            patterns = [
+                *filter(None, [scope.opener]),
+                *(s for s in scope.given if isinstance(s, Pattern)),
+            ]
+            absent = next(filter(self._is_absent, patterns), None)
+            if absent:
+                self._missing_everywhere(account, absent)
+            elif any(patterns_in(scope.given)):
+                account.details.append("`given` does not hold at the opening of any stretch")
+            else:
+                account.details.append(
+                    "no stretch of the enclosing entry has it, with its bindings"
+                )
+        account.details.append("write `optional: true` if it need not occur")
+        return self._finish(account, entry, None, {})
+
+    def no_witness(self, entry: Entry) -> Finding:
+        assert entry.every
+        of = entry.every.of
+        account = _Account(
+            f"no call in any stretch matches {of}, so nothing was checked", of.source
+        )
+        if self._is_absent(of):
+            self._missing_everywhere(account, of)
+        return self._finish(account, entry, None, {})
+
+    def _dead_end(self, source: Source, state: State, search: Search) -> _Account:
+        step = state.operation.pattern if isinstance(state.operation, Take) else None
+        rest = search.window._replace(low=state.position.own)
+        following = self._first(step, state.env, rest) if step else None
+        if state.fences and (step is None or following is not None):
+            call, forbidden_at = state.fences[0]
+            account = _Account(f"{self._caused(call)} must never come here", forbidden_at)
+            account.evidence.append(Evidence(call, "forbidden"))
+            if following is not None:
+                account.details.append(f"the next step is only met by {self._named(following)}")
+            return account
+        if (extra := search.next_required(state)) is not None:
+            problem = f"is not the next step, {step}" if step else "is left over"
+            message = f"the sequence is exact, and {self._caused(extra)} {problem}"
+            account = _Account(message, step.source if step else source)
+            account.evidence.append(Evidence(extra, "not in the sequence"))
+            account.details += self._misses.differences(step, extra, state.env) if step else []
+            return account
+        assert step
+        when = " after the steps before it" if state.trail else ""
+        account = _Account(f"no call matches {step}{when}", step.source)
+        taken = {trail.call for trail in state.taken()}
+        early = self._first(step, state.env, search.window._replace(high=rest.low), taken)
+        if following is not None:
+            account.details.append(
+                f"{self._named(following)} matches, but overlaps the step before"
+            )
+            account.evidence.append(Evidence(following, "overlaps the step before"))
+        elif early is not None:
+            account.details.append(f"{self._named(early)} matches, but comes too early")
+            account.evidence.append(Evidence(early, "too early"))
+        self._nearest_miss(account, step, state.env, rest, quiet=bool(account.evidence))
+        return account
+
+    def _nearest_miss(
+        self, account: _Account, pattern: Pattern, env: Env, window: Window, quiet: bool = False
+    ) -> None:
+        named = self._matcher.matching(Pattern(pattern.calls, result=Result.ANY), {}, window)
+        misses: list[tuple[int, list[str]]] = []
+        with suppress(OutOfBudget):
+            for call in named[:_MAX_COMPARED].tolist():
+                if differences := self._misses.differences(pattern, call, env):
+                    misses.append((call, differences))
+        if misses:
+            call, differences = min(misses, key=lambda miss: len(miss[1]))
+            account.details.append(f"nearest miss: {self._named(call)}")
+            account.details += [f"  {difference}" for difference in differences]
+            account.evidence.append(Evidence(call, f"nearest miss: {differences[0]}"))
+        elif not quiet and not len(named):
+            account.details.append(f"there is no {' or '.join(pattern.calls)} there at all")
+
+    def _missing_everywhere(self, account: _Account, pattern: Pattern) -> None:
+        account.details.append(f"no call in the trace matches {pattern}")
+        for process in whole_processes(self._matcher):
+            if not account.evidence:
+                self._nearest_miss(account, pattern, {}, process.window, quiet=True)
+
+    def _is_absent(self, pattern: Pattern) -> bool:
+        with suppress(OutOfBudget):
+            for process in whole_processes(self._matcher):
+                if next(self._matcher.scan(pattern, {}, process.window, lenient=True), None):
+                    return False
+            return True
+        return False
+
+    def _first(
+        self, pattern: Pattern, env: Env, window: Window, besides: set[int] | None = None
+    ) -> int | None:
+        with suppress(OutOfBudget):
+            found = (call for call, _ in self._matcher.scan(pattern, env, window))
+            return next((call for call in found if call not in (besides or ())), None)
+        return None
+
+    def _finish(
+        self, account: _Account, entry: Entry, stretch: Stretch | None, env: Env
+    ) -> Finding:
+        details, evidence = account.details, account.evidence
+        if stretch:
+            details.insert(0, self._place(stretch))
+            edges = ((stretch.opener, "opens the stretch"), (stretch.closer, "closes the stretch"))
+            evidence += [Evidence(call, note) for call, note in edges if call is not None]
+        if evidence:
+            cause = self._outermost(evidence[0].call)
+            if all(item.call != cause for item in evidence):
+                evidence.insert(1, Evidence(cause, "the enclosing call"))
+            if bound := self._misses.bindings(env, env, evidence[0].call):
+                details.insert(1 if stretch else 0, f"with {bound}")
+        source = account.source or entry.source
+        return Finding(
+            self._check, Severity.ERROR, account.message, tuple(evidence), source, tuple(details)
+        )
+
+    def _place(self, stretch: Stretch) -> str:
+        if stretch.opener is None:
+            return f"in {stretch.place}"
+        if stretch.closer is not None:
+            return f"between {self._named(stretch.opener)} and {self._named(stretch.closer)}"
+        relation = "after" if stretch.kind == "between" else stretch.kind
+        return f"{relation} {self._named(stretch.opener)}"
+
+    def _named(self, call: int) -> str:
+        return f"{self._matcher.call(call).name} (call {call})"
+
+    def _caused(self, call: int) -> str:
+        cause = self._outermost(call)
+        return self._named(call) + (f", made by {self._named(cause)}," if cause != call else "")
+
+    def _outermost(self, call: int) -> int:
+        while (parent := int(self._trace.parent[call])) >= 0:
+            call = parent
+        return call

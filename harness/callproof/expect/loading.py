@@ -1,0 +1,180 @@
+"""Reads an expectation file, and reports every mistake in it before anything runs."""
+
+import os
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from callproof.errors import CallproofError
+from callproof.expect.entry_reader import EntryReader
+from callproof.expect.matrix import STACK_AXES, Combination, read_matrix
+from callproof.expect.model import Entry, ExpectationFile, RuleChoice, Suppression, Variant
+from callproof.expect.requirement_reader import (
+    ADAPTERS,
+    DEVICES,
+    read_device,
+    read_known_failures,
+    read_requirements,
+)
+from callproof.expect.workload_reader import read_workload
+from callproof.pattern import document
+from callproof.pattern.document import List, Node, Scalar, Table
+from callproof.pattern.mistakes import Mistakes
+from callproof.pattern.reader import Reader
+
+CHECKS = ("expect", "rules", "baseline")
+FILE_KEYS = ("workload", "matrix", "requires", "known_failure", "suppress", *CHECKS)
+ANCHOR_PREFIX = "x-"
+"""Top-level keys that begin so only hold anchors."""
+
+_INLINE = "<expectation>"
+
+
+def load(
+    path: str | os.PathLike[str], *, rule_names: Collection[str] | None = None
+) -> ExpectationFile:
+    """`rule_names` are the families and finding ids that exist; None accepts any."""
+    path, mistakes = Path(path), Mistakes()
+    try:
+        with path.open("rb") as file:
+            data = file.read(document.MAX_BYTES + 1)
+    except OSError as error:
+        raise CallproofError(f"cannot read {path}: {error.strerror}", "check the path") from None
+    root = document.parse(document.decode(data, str(path), mistakes), str(path), mistakes)
+    return _FileReader(path, mistakes, rule_names).read(root)
+
+
+def loads(
+    given: str | Mapping[str, object], *, rule_names: Collection[str] | None = None
+) -> ExpectationFile:
+    """Like `load`, for a file's text or its Python equivalent."""
+    mistakes = Mistakes()
+    if isinstance(given, str):
+        text = document.decode(given.encode(errors="replace"), _INLINE, mistakes)
+        root = document.parse(text, _INLINE, mistakes)
+    else:
+        root = document.from_python(given, _INLINE, mistakes)
+    return _FileReader(Path(_INLINE), mistakes, rule_names).read(root)
+
+
+class _FileReader:
+    def __init__(self, path: Path, mistakes: Mistakes, rule_names: Collection[str] | None) -> None:
+        self._path = path
+        self._mistakes = mistakes
+        self._rule_names = rule_names
+        self._used: set[str] = set()
+        self._size = 0
+
+    def read(self, root: Node) -> ExpectationFile:
+        plain = Reader(self._mistakes, {})
+        table = self._top_level(plain, root)
+        combinations = read_matrix(plain, table.values.get("matrix"))
+        body = replace(table, values={k: v for k, v in table.values.items() if k != "matrix"})
+        variants = tuple(self._variant(body, combination) for combination in combinations)
+        for name, value in combinations[0].values.items():
+            if name not in STACK_AXES and name not in self._used and not self._mistakes.count:
+                remedy = f"write ${name} somewhere; the stack's axes are {', '.join(STACK_AXES)}"
+                self._mistakes.add(value.source, f"the matrix's `{name}` is never used", remedy)
+        self._mistakes.raise_any()
+        first = variants[0]
+        entries = tuple(self._without_matrix(body, combinations, first.entries))
+        return ExpectationFile(self._path, variants, entries, first.rules, first.suppress)
+
+    def _top_level(self, reader: Reader, root: Node) -> Table:
+        if not isinstance(root, Table):
+            empty = isinstance(root, Scalar) and root.null
+            problem = "the file is empty" if empty else "the file must be a mapping"
+            self._mistakes.stop(root.source, problem, "list the entries under `expect:`")
+        keys = {k: source for k, source in root.keys.items() if not k.startswith(ANCHOR_PREFIX)}
+        ours = Table(root.source, {key: root.values[key] for key in keys}, keys)
+        table = reader.table(ours, FILE_KEYS, "the file")
+        if len(table.values) == len(keys) and keys.keys().isdisjoint(CHECKS):
+            remedy = f"add one of {', '.join(CHECKS)}"
+            self._mistakes.add(root.source, "the file checks nothing", remedy)
+        return table
+
+    def _variant(self, body: Table, combination: Combination) -> Variant:
+        stack = {name: combination.values.get(name) for name in STACK_AXES}
+        reader = Reader(self._mistakes, _variables(combination))
+        filled = reader.substitute(body, self._used)
+        assert isinstance(filled, Table)
+        self._size += document.size_of(filled, document.MAX_NODES)
+        if self._size > document.MAX_NODES:
+            problem = f"more than {document.MAX_NODES:,} values once the matrix is expanded"
+            self._mistakes.stop(body.source, problem, "split the file")
+        parts, folder, entries = filled.values, self._path.parent, EntryReader(reader)
+
+        def items(key: str) -> tuple[Node, ...]:
+            return reader.items(parts[key]) if key in parts else ()
+
+        workload, baseline = parts.get("workload"), parts.get("baseline")
+        return Variant(
+            name=combination.name,
+            runtime=stack["runtime"] and reader.word(stack["runtime"]),
+            adapter=stack["adapter"] and reader.choice(stack["adapter"], "adapter", ADAPTERS),
+            device=stack["device"] and read_device(reader, stack["device"], (*DEVICES, "auto")),
+            workload=workload and read_workload(reader, workload, folder),
+            requires=read_requirements(reader, parts.get("requires")),
+            known_failures=read_known_failures(reader, parts.get("known_failure")),
+            rules=tuple(self._rule_choice(reader, item) for item in items("rules")),
+            suppress=tuple(self._suppression(reader, entries, item) for item in items("suppress")),
+            baseline=baseline and folder / reader.word(baseline),
+            entries=_named_apart([entries.entry(item) for item in items("expect")]),
+        )
+
+    def _rule(self, reader: Reader, node: Node | None, *others: str) -> str:
+        if node is None:
+            return ""
+        if self._rule_names is None:
+            return reader.word(node)
+        return reader.choice(node, "rule", (*self._rule_names, *others))
+
+    def _rule_choice(self, reader: Reader, node: Node) -> RuleChoice:
+        if not isinstance(node, Table):
+            return RuleChoice(self._rule(reader, node, "all"), node.source)
+        table = reader.table(node, ("rule", "known_failure"), "an item of `rules`")
+        name = self._rule(reader, reader.required(table, "rule", "an item of `rules`"), "all")
+        failures = read_known_failures(reader, table.values.get("known_failure"))
+        return RuleChoice(name, node.source, failures)
+
+    def _suppression(self, reader: Reader, entries: EntryReader, node: Node) -> Suppression:
+        what = "an item of `suppress`"
+        table = reader.table(node, ("rule", "where", "reason"), what)
+        if not isinstance(node, Table):
+            return Suppression("", None, "", node.source)
+        rule, reason = (reader.required(table, key, what) for key in ("rule", "reason"))
+        where = table.values.get("where")
+        return Suppression(
+            self._rule(reader, rule),
+            entries.lone_pattern(where) if where else None,
+            reader.prose(reason) if reason else "",
+            node.source,
+        )
+
+    def _without_matrix(
+        self, body: Table, combinations: list[Combination], entries: tuple[Entry, ...]
+    ) -> Iterator[Entry]:
+        """The first variant's entries, marked where another variant would ask something else."""
+        first = _variables(combinations[0])
+        varying = {n for n in first if any(c.values[n] is not first[n] for c in combinations)}
+        listed = body.values.get("expect", List(body.source, ()))
+        nodes = listed.items if isinstance(listed, List) else (listed,) * len(entries)
+        for node, entry in zip(nodes, entries, strict=True):
+            used: set[str] = set()
+            Reader(self._mistakes, first).substitute(node, used)
+            yield replace(entry, undefined=tuple(sorted(used & varying)))
+
+
+def _variables(combination: Combination) -> dict[str, Node]:
+    return {name: node for name, node in combination.values.items() if name not in STACK_AXES}
+
+
+def _named_apart(entries: list[Entry]) -> tuple[Entry, ...]:
+    seen: Counter[str] = Counter()
+    named = []
+    for entry in entries:
+        seen[entry.name] += 1
+        number = seen[entry.name]
+        named.append(entry if number == 1 else replace(entry, name=f"{entry.name} ({number})"))
+    return tuple(named)

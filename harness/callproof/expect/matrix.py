@@ -1,0 +1,84 @@
+"""Reads `matrix` and spells out its combinations."""
+
+import itertools
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from callproof.pattern.document import List, Node, Scalar, Table
+from callproof.pattern.reader import NAME, Reader
+
+STACK_AXES = ("adapter", "runtime", "device")
+MAX_COMBINATIONS = 256
+
+
+@dataclass(frozen=True)
+class Combination:
+    name: str
+    values: dict[str, Node]
+    """By axis, or by key of a row."""
+
+
+def read_matrix(reader: Reader, node: Node | None) -> list[Combination]:
+    if node is None:
+        return [Combination("", {})]
+    if not isinstance(node, Table):
+        reader.mistakes.stop(node.source, "`matrix` must be a mapping", "write AXIS: [VALUE...]")
+    axes = [list(_rows(reader, axis, node)) for axis in node.values]
+    if math.prod(map(len, axes)) > MAX_COMBINATIONS:
+        problem = f"the matrix has more than {MAX_COMBINATIONS} combinations"
+        reader.mistakes.stop(node.source, problem, "split the file")
+    defined: set[str] = set()
+    for rows, source in zip(axes, node.keys.values(), strict=True):
+        for name in rows[0].values if rows else ():
+            if name in defined:
+                reader.mistakes.add(source, f"two axes define `{name}`", "rename one")
+            defined.add(name)
+    return [
+        Combination(
+            ",".join(row.name for row in rows),
+            {name: value for row in rows for name, value in row.values.items()},
+        )
+        for rows in itertools.product(*filter(None, axes))
+    ]
+
+
+def _rows(reader: Reader, axis: str, matrix: Table) -> Iterator[Combination]:
+    first, names = None, set()
+    for item in reader.items(matrix.values[axis]):
+        if isinstance(item, Table) and axis not in STACK_AXES:
+            values = dict(item.values)
+            label = values.pop("name", None)
+            sources = item.keys
+        else:
+            values, label, sources = {axis: item}, None, matrix.keys
+        for name in values:
+            if not NAME.fullmatch(name):
+                remedy = "use letters, digits and _"
+                reader.mistakes.add(sources[name], f"`{name}` cannot name a variable", remedy)
+        row = Combination(reader.word(label) if label else _label(values), values)
+        first = first or row
+        if values.keys() != first.values.keys():
+            remedy = f"give it just {', '.join(first.values)}"
+            reader.mistakes.add(item.source, "this row's keys differ from the first row's", remedy)
+        elif row.name in names:
+            reader.mistakes.add(item.source, f"`{row.name}` is in the matrix twice", "remove one")
+        else:
+            names.add(row.name)
+            yield row
+
+
+def _label(values: dict[str, Node]) -> str:
+    return ",".join(
+        _spell(value) if name in STACK_AXES else f"{name}={_spell(value)}"
+        for name, value in values.items()
+    )
+
+
+def _spell(node: Node) -> str:
+    match node:
+        case Scalar():
+            return "null" if node.null else node.text
+        case List(_, items):
+            return "+".join(map(_spell, items))
+    return f"({_label(dict(node.values))})"

@@ -1,0 +1,77 @@
+"""Reads `requires` and `known_failure`."""
+
+import re
+
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+
+from callproof.expect.model import KnownFailure, Requirements
+from callproof.pattern.document import Node
+from callproof.pattern.reader import Reader
+
+ADAPTERS = ("level_zero_v1", "level_zero_v2", "opencl")
+DEVICES = ("soft", "intel-sim", "system")
+REQUIREMENT_KEYS = ("runtime", "adapter", "device", "driver", "extension", "executes")
+
+_CLAUSE = re.compile(r"(==|!=|<=|>|)\s*([0-9]+(?:\.[0-9]+){0,8})")
+
+
+def read_requirements(reader: Reader, node: Node | None, what: str = "`requires`") -> Requirements:
+    if node is None:
+        return Requirements()
+    parts = reader.table(node, REQUIREMENT_KEYS, what).values
+
+    def items(key: str) -> tuple[Node, ...]:
+        return reader.items(parts[key]) if key in parts else ()
+
+    return Requirements(
+        runtime=tuple(_versions(reader, item) for item in items("runtime")),
+        adapter=tuple(reader.choice(item, "adapter", ADAPTERS) for item in items("adapter")),
+        device=tuple(read_device(reader, item, DEVICES) for item in items("device")),
+        driver=tuple(_versions(reader, item) for item in items("driver")),
+        extension=tuple(map(reader.word, items("extension"))),
+        executes=reader.flag(parts["executes"]) if "executes" in parts else None,
+    )
+
+
+def read_known_failures(reader: Reader, node: Node | None) -> tuple[KnownFailure, ...]:
+    failures = []
+    for item in reader.items(node) if node else ():
+        before = reader.mistakes.count
+        table = reader.table(item, ("when", "reason"), "`known_failure`")
+        when = read_requirements(reader, table.values.get("when"), "`when`")
+        if table.values or reader.mistakes.count == before:
+            reason = reader.required(table, "reason", "`known_failure`")
+            failures.append(KnownFailure(when, reader.prose(reason) if reason else "", item.source))
+    return tuple(failures)
+
+
+def read_device(reader: Reader, node: Node, known: tuple[str, ...]) -> str:
+    """One of `known`, or a software device with its profile."""
+    text = reader.prose(node)
+    if text.startswith(("soft:", "intel-sim:")) or text.endswith((".yaml", ".yml")):
+        return reader.word(node)
+    return reader.choice(node, "device", known)
+
+
+def _versions(reader: Reader, node: Node) -> SpecifierSet:
+    before = reader.mistakes.count
+    text = reader.word(node)
+    try:
+        return SpecifierSet(",".join(_covering(clause.strip()) for clause in text.split(",")))
+    except InvalidSpecifier:
+        if reader.mistakes.count == before:
+            remedy = 'write 2026.2, ">=2026.1" or ">=2026.0,<2026.2"'
+            reader.mistakes.add(node.source, f"`{text}` is not a range of versions", remedy)
+        return SpecifierSet()
+
+
+def _covering(clause: str) -> str:
+    """A version stands for all that begin with it: `<=2026.1` takes in 2026.1.2."""
+    if not (found := _CLAUSE.fullmatch(clause)):
+        return clause
+    operator, version = found.groups()
+    if operator in ("", "==", "!="):
+        return f"{operator or '=='}{version}.*"
+    *leading, last = version.split(".")
+    following = ".".join([*leading, str(int(last[:20]) + 1)])
+    return f"<{following}" if operator == "<=" else f">={following}"

@@ -1,0 +1,232 @@
+"""Cuts a trace into the stretches in which an entry must hold."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from callproof.expect.model import Never, Scope, steps_in
+from callproof.expect.program import compile_steps, variables_of
+from callproof.expect.search import Position, Search
+from callproof.pattern.bindings import Env
+from callproof.pattern.matcher import Matcher
+from callproof.pattern.timeline import Ids, Mask, Window
+from callproof.trace import NEVER
+
+
+@dataclass(frozen=True)
+class Stretch:
+    window: Window
+    env: Env
+    lane: Window
+    """All of its process, or under `per: thread` of its thread: where premises are looked for."""
+    gap: int | None = None
+    """The time from which some of its calls may be missing."""
+    opener: int | None = None
+    closer: int | None = None
+    kind: str = "whole"
+    place: str = "the trace"
+    """Which stretch it is, where no call opens it."""
+    unclosed: bool = False
+    nested: bool = False
+
+
+Premise = list[tuple[Position, int]]
+"""Each match of `given`: the openings at which it holds run from the first to the second."""
+Premises = dict[frozenset[tuple[str, Hashable]], Premise]
+Sift = Callable[[Stretch, Ids], Ids]
+"""From the candidates to open a stretch within another, those that need a closer look."""
+
+
+def whole_processes(matcher: Matcher) -> Iterator[Stretch]:
+    trace, timeline = matcher.trace, matcher.timeline
+    processes = timeline.processes()
+    for process in processes:
+        threads = timeline.threads(process)
+        window = Window(process, threads[0] if len(threads) == 1 else None, 0, len(trace))
+        gap = min((g.start for g in trace.gaps if g.process in (None, process)), default=None)
+        place = f"process {trace.processes[process].pid}" if len(processes) > 1 else "the trace"
+        yield Stretch(window, {}, window, gap, place=place)
+
+
+class Cutter:
+    def __init__(self, matcher: Matcher, scope: Scope) -> None:
+        self._matcher = matcher
+        self._trace = matcher.trace
+        self._timeline = matcher.timeline
+        self._scope = scope
+        self._doubt: Callable[[], None] = lambda: None
+        self._premised = variables_of(scope.given)
+        self._given = compile_steps(scope.given, self._premised)
+        self._searched: dict[Hashable, tuple[Premises, bool]] = {}
+        nevers = (step for step in steps_in(scope.given) if isinstance(step, Never))
+        self._forbidden = [pattern for never in nevers for pattern in never.patterns]
+
+    def stretches(
+        self, outer: Stretch, sieve: Sift, doubt: Callable[[], None]
+    ) -> Iterator[Stretch]:
+        """Those that surely exist. `doubt` is told of any that only may."""
+        self._doubt = doubt
+        for part in self._per_thread(outer) if self._scope.per_thread else (outer,):
+            if self._scope.given:
+                yield from self._premised_stretches(part, sieve)
+            else:
+                yield from self._cut(part, None, sieve)
+
+    def _per_thread(self, outer: Stretch) -> Iterator[Stretch]:
+        window = outer.window
+        threads = [] if window.thread is None else [window.thread]
+        if window.thread is None:
+            active = set(np.unique(self._trace.thread[window.low : window.high]).tolist())
+            threads = [t for t in self._timeline.threads(window.process) if t in active]
+        for thread in threads:
+            yield replace(
+                outer,
+                window=window._replace(thread=thread),
+                lane=outer.lane._replace(thread=thread),
+                place=f"thread {self._trace.threads[thread].tid}",
+            )
+
+    def _premised_stretches(self, outer: Stretch, sieve: Sift) -> Iterator[Stretch]:
+        if any(map(self._matcher.blind_spot, self._forbidden)):
+            return
+        env = {name: outer.env[name] for name in self._premised & outer.env.keys()}
+        lane = outer.lane
+        if outer.gap is not None and self._forbidden:
+            lane = lane._replace(high=self._timeline.first_from(outer.gap))
+        key = (lane, frozenset(env.items()))
+        if key not in self._searched:
+            unknowns = self._matcher.unknowns
+            premises = self._premises(lane, env, lenient=False)
+            sure = self._matcher.unknowns == unknowns or premises == self._premises(lane, env, True)
+            self._searched[key] = premises, sure
+        premises, sure = self._searched[key]
+        if not sure:
+            self._doubt()
+        for bindings, premise in premises.items():
+            self._matcher.budget.spend(len(premise))
+            yield from self._cut(
+                replace(outer, env={**outer.env, **dict(bindings)}), premise, sieve
+            )
+
+    def _premises(self, lane: Window, env: Env, lenient: bool) -> Premises:
+        search = Search(self._matcher, lane, lenient)
+        premises = defaultdict(list)
+        for state in search.prefixes(self._given, env):
+            bindings = frozenset(item for item in state.env.items() if item[0] in self._premised)
+            until = state.fences[0].call if state.fences else lane.high
+            premises[bindings].append((state.position, until))
+        return premises
+
+    def _cut(self, outer: Stretch, premise: Premise | None, sieve: Sift) -> Iterator[Stretch]:
+        scope, window = self._scope, outer.window
+        if scope.kind == "region":
+            yield from self._regions(outer, premise)
+        elif scope.opener:
+            _, ids, _ = self._matcher.index(scope.opener).lookup(outer.env, window)
+            if premise:
+                at_return = scope.kind in ("after", "between")
+                openings = self._timeline.returns(ids) if at_return else ids
+                ids = ids[_holds_at(premise, openings, self._trace.thread[ids])]
+            for call in map(int, sieve(outer, ids)):
+                yield from self._opened_by(call, outer)
+        elif premise is None:
+            yield outer
+        elif outer.nested:
+            thread = -1 if window.thread is None else window.thread
+            if _holds_at(premise, np.array([window.low]), np.array([thread]))[0]:
+                yield outer
+        else:
+            # Nothing comes before a whole trace, so this stretch opens when the premise is met.
+            low = min(position.cursor for position, _ in premise)
+            place = f"{outer.place} after the premise was met"
+            yield replace(outer, window=window._replace(low=low), place=place)
+
+    def _regions(self, outer: Stretch, premise: Premise | None) -> Iterator[Stretch]:
+        window, trace = outer.window, self._trace
+        for region in trace.regions:
+            if region.name != self._scope.region:
+                continue
+            ours = trace.threads[region.thread].process == window.process
+            if not ours or (self._scope.per_thread and region.thread != window.thread):
+                continue
+            end = NEVER if region.end is None else region.end
+            low, high = map(self._timeline.first_from, (region.start, end))
+            if premise and not _holds_at(premise, np.array([low]), np.array([region.thread]))[0]:
+                continue
+            # An empty region counts where it lies; any other, where it has calls.
+            if (
+                (window.low <= low <= window.high)
+                if low == high
+                else (low < window.high and window.low < high)
+            ):
+                yield replace(
+                    outer,
+                    window=window._replace(low=max(low, window.low), high=min(high, window.high)),
+                    gap=_gap_before(outer.gap, end),
+                    opener=None,
+                    closer=None,
+                    place=f"the region {region.name}",
+                )
+
+    def _opened_by(self, call: int, outer: Stretch) -> Iterator[Stretch]:
+        matcher, scope, window = self._matcher, self._scope, outer.window
+        assert scope.opener
+        unknowns = matcher.unknowns
+        envs = matcher.match(scope.opener, call, outer.env)
+        if matcher.unknowns > unknowns and envs != matcher.match(
+            scope.opener, call, outer.env, True
+        ):
+            self._doubt()
+        if not envs:
+            matcher.index(scope.opener).misses += 1
+        gap = outer.gap
+        if scope.kind == "inside":
+            high = min(window.high, int(self._timeline.nested_end[call]))
+            window = Window(window.process, int(self._trace.thread[call]), call + 1, high)
+            gap = _gap_before(gap, int(self._trace.end[call]))
+        elif scope.kind == "before":
+            window, gap = window._replace(high=call), _gap_before(gap, int(self._trace.start[call]))
+        else:
+            window = window._replace(low=self._timeline.after(call))
+        for env in envs:
+            stretch = Stretch(window, env, outer.lane, gap, call, kind=scope.kind)
+            yield from self._closed(stretch) if scope.closer else (stretch,)
+
+    def _closed(self, stretch: Stretch) -> Iterator[Stretch]:
+        matcher, closer, window = self._matcher, self._scope.closer, stretch.window
+        assert closer
+        if matcher.blind_spot(closer):
+            return
+        if stretch.gap is not None:
+            window = window._replace(high=min(window.high, self._timeline.first_from(stretch.gap)))
+        found = next(matcher.scan(closer, stretch.env, window, lenient=True), None)
+        if found is None:
+            yield replace(stretch, window=window, unclosed=stretch.gap is None)
+            return
+        call, envs = found
+        window = window._replace(high=call)
+        if envs != matcher.match(closer, call, stretch.env):
+            self._doubt()
+            return
+        for env in envs:
+            yield replace(stretch, window=window, env=env, gap=None, closer=call)
+
+
+def _gap_before(gap: int | None, end: int) -> int | None:
+    return gap if gap is not None and gap <= end else None
+
+
+def _holds_at(premise: Premise, openings: Ids, threads: Ids) -> Mask:
+    holds = _covered([(position.others, until) for position, until in premise], openings)
+    for thread in {position.thread for position, _ in premise} - {None}:
+        spans = [(position.own, until) for position, until in premise if position.thread == thread]
+        holds |= (threads == thread) & _covered(spans, openings)
+    return holds
+
+
+def _covered(spans: list[tuple[int, int]], points: Ids) -> Mask:
+    starts, ends = np.array([(-1, -1), *sorted(spans)]).T
+    reach: Ids = np.maximum.accumulate(ends)
+    return reach[starts.searchsorted(points, "right") - 1] >= points

@@ -1,0 +1,28 @@
+"""What a trace cannot say about a pattern."""
+
+from callproof.api import UR_RELEASES, every_api
+from callproof.api.model import Function
+from callproof.pattern import catalog
+from callproof.pattern.syntax import Pattern
+from callproof.trace import Trace
+
+
+def blind_spot(trace: Trace, pattern: Pattern) -> str | None:
+    """Why calls that match may have been made, or could not be, without the trace showing it."""
+    apis = every_api()
+    named = [(apis[i], f) for call in pattern.calls for i, f in catalog.functions_named(call)]
+    usable = [(api, function) for api, function in named if _has_arguments(function, pattern)]
+    releases = {process.ur_release for process in trace.processes}
+    for release in sorted(releases.intersection(UR_RELEASES), key=str):
+        if not any(api.name != "ur" or api.release == release for api, _ in usable):
+            if any(api.name != "ur" or api.release == release for api, _ in named):
+                return f"no function has the parameters of {pattern} in UR {release}"
+            return f"{' or '.join(pattern.calls)} does not exist in UR {release}"
+    for api_name, name in dict.fromkeys((api.name, function.name) for api, function in usable):
+        if reason := trace.hidden(api_name, name):
+            return f"{name} is not in the trace: {reason}"
+    return blind_spot(trace, pattern.inside) if pattern.inside else None
+
+
+def _has_arguments(function: Function, pattern: Pattern) -> bool:
+    return all(catalog.parameter(function, argument.name) for argument in pattern.args)

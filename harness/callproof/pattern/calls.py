@@ -1,0 +1,134 @@
+"""Matches one call at a time. This is the meaning of a pattern; the columns only speed it up."""
+
+from collections.abc import Mapping
+from functools import cache, cached_property, lru_cache
+
+from callproof.api import every_api
+from callproof.objects import Objects
+from callproof.pattern import catalog
+from callproof.pattern.bindings import Env, ThreadId, distinct, freeze
+from callproof.pattern.budget import Budget
+from callproof.pattern.comparing import Comparison
+from callproof.pattern.syntax import Null, Pattern, Result, Value
+from callproof.trace import UNRECORDED, UNWRITTEN, Call, Trace
+
+Signature = tuple[str | None, ...]
+"""For each argument of a pattern, the header's name for it; None in an unknown function."""
+
+_CACHED_CALLS = 4096
+
+
+class CallMatcher:
+    def __init__(self, trace: Trace) -> None:
+        self.trace = trace
+        self.budget = Budget(len(trace))
+        self.call = lru_cache(_CACHED_CALLS)(trace.__getitem__)
+        self.unknowns = 0
+        """How often a comparison has met what the trace does not tell."""
+        self.last_unknown = 0
+        """The call in which it last did."""
+        self.torn = {
+            process
+            for gap in trace.gaps
+            for process in (range(len(trace.processes)) if gap.process is None else [gap.process])
+        }
+        """Processes in which a call that seems unfinished may have returned."""
+        self._signatures: dict[int, tuple[Pattern, dict[int, Signature]]] = {}
+
+    @cached_property
+    def objects(self) -> Objects:
+        return Objects.of(self.trace)
+
+    def signatures(self, pattern: Pattern) -> dict[int, Signature]:
+        """By index into the trace's functions, for those that the pattern could match."""
+        if id(pattern) not in self._signatures:
+            found: dict[int, Signature] = {}
+            for index, traced in enumerate(self.trace.functions):
+                if catalog.is_named(traced.function, pattern.calls):
+                    members = [catalog.parameter(traced.function, a.name) for a in pattern.args]
+                    if all(members) or not traced.known:
+                        found[index] = tuple(member and member.name for member in members)
+            self._signatures[id(pattern)] = pattern, found
+        return self._signatures[id(pattern)][1]
+
+    def match(self, pattern: Pattern, call_id: int, env: Env, lenient: bool = False) -> list[Env]:
+        """Each way to extend `env` so that the call matches."""
+        self.budget.spend()
+        signature = self.signatures(pattern).get(int(self.trace.function[call_id]))
+        if signature is None:
+            return []
+        call, comparison = self.call(call_id), self.comparison(call_id, lenient)
+        envs = [env]
+        for argument, name in zip(pattern.args, signature, strict=True):
+            envs = _extend(comparison, argument.value, self.argument(call, name), envs)
+            if not envs:
+                return []
+        envs = self.match_result(pattern.result, call, comparison, envs)
+        if pattern.thread is not None:
+            envs = _extend(comparison, pattern.thread, ThreadId(call.thread, call.tid), envs)
+        if pattern.inside and envs:
+            envs = self.match_ancestors(pattern.inside, call, envs, lenient)
+        return envs
+
+    def comparison(self, call_id: int, lenient: bool) -> Comparison:
+        def on_unknown() -> None:
+            self.unknowns += 1
+            self.last_unknown = call_id
+
+        return Comparison(
+            lenient,
+            self.budget,
+            lambda value: freeze(value, call_id, self.objects),
+            on_unknown,
+            _synonyms(),
+        )
+
+    def argument(self, call: Call, name: str | None) -> object:
+        value = UNRECORDED if name is None else call.args.get(name, UNRECORDED)
+        return UNRECORDED if value is UNWRITTEN and self._return_lost(call) else value
+
+    def match_result(
+        self, result: Result | Value, call: Call, comparison: Comparison, envs: list[Env]
+    ) -> list[Env]:
+        if result is Result.ANY:
+            return envs
+        if self._return_lost(call):
+            value = Null() if isinstance(result, Result) else result
+            return _extend(comparison, value, UNRECORDED, envs)
+        if isinstance(result, Result):
+            outcome = Result.ERROR if call.failed else Result.SUCCESS
+            return envs if result is (Result.UNFINISHED if call.end is None else outcome) else []
+        if call.result is None:
+            return []
+        # OpenCL tells its error only to a caller who asks.
+        untold = call.result.startswith("unknown")
+        return _extend(comparison, result, UNRECORDED if untold else call.result, envs)
+
+    def match_ancestors(
+        self, pattern: Pattern, call: Call, envs: list[Env], lenient: bool
+    ) -> list[Env]:
+        found: list[Env] = []
+        parent = int(self.trace.parent[call.id])
+        while parent >= 0:
+            found += [way for env in envs for way in self.match(pattern, parent, env, lenient)]
+            parent = int(self.trace.parent[parent])
+        return distinct(found)
+
+    def _return_lost(self, call: Call) -> bool:
+        return call.end is None and call.process in self.torn
+
+
+def _extend(comparison: Comparison, value: Value, actual: object, envs: list[Env]) -> list[Env]:
+    found = [way for env in envs for way in comparison.match(value, actual, env)]
+    return distinct(found) if len(found) > 1 else found
+
+
+@cache
+def _synonyms() -> Mapping[str, str]:
+    synonyms = {}
+    for type_ in (type_ for api in every_api() for type_ in api.types.values()):
+        shown: dict[int, str] = {}
+        for name, value in type_.values.items():
+            if shown.setdefault(value, name) != name:
+                synonyms[name] = shown[value]
+    return synonyms

@@ -1,0 +1,180 @@
+"""The functions that a pattern can name, and the shapes of their values, in all known releases."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from functools import cache, lru_cache
+from typing import Literal
+
+from callproof.api import every_api
+from callproof.api.model import RETURNED, Api, Function, Member, Type
+
+ALIASES = ("list", "signals", "waits")
+
+_COMMAND_LIST = "ze_command_list_handle_t"
+
+Scalars = Literal["int", "float", "bool", "text", "enum", "handle", "address"]
+Kind = Scalars | Literal["bytes", "digest", "struct", "list", "flags", "any"]
+
+
+@dataclass(frozen=True)
+class Shape:
+    """What a value looks like once decoded. `api` is an index into `every_api()`."""
+
+    kind: Kind
+    api: int = 0
+    type_name: str = ""
+    nullable: bool = False
+    elements: frozenset["Shape"] = frozenset()
+
+    @property
+    def type(self) -> Type:
+        return every_api()[self.api].types[self.type_name]
+
+
+Shapes = frozenset[Shape]
+ANY = frozenset({Shape("any", nullable=True)})
+NUMBER = frozenset({Shape("int")})
+
+
+def is_named(function: Function, calls: Iterable[str]) -> bool:
+    return any(
+        call[1:] in function.roles if call.startswith("+") else fnmatchcase(function.name, call)
+        for call in calls
+    )
+
+
+def parameter(function: Function, name: str) -> Member | None:
+    """The parameter of that name or alias."""
+    members = {member.name: member for member in (*function.params, function.returns)}
+    if name in ALIASES and name in function.uses:
+        return members.get(function.uses[name])
+    if name == "list":
+        lists = (m for m in function.params if m.base == _COMMAND_LIST and m.length is None)
+        return members.get(name) or next(lists, None)
+    return members.get(name)
+
+
+@cache
+def function_names() -> frozenset[str]:
+    return frozenset(name for api in every_api() for name in api.functions)
+
+
+@cache
+def role_names() -> frozenset[str]:
+    functions = (function for api in every_api() for function in api.functions.values())
+    return frozenset(f"+{role}" for function in functions for role in function.roles)
+
+
+@cache
+def enumerator_names() -> frozenset[str]:
+    types = (type_ for api in every_api() for type_ in api.types.values())
+    return frozenset(name for type_ in types for name in type_.values)
+
+
+@lru_cache(maxsize=1024)
+def functions_named(call: str) -> tuple[tuple[int, Function], ...]:
+    """Each release's version of each function that a name, glob or role covers."""
+    apis = list(enumerate(every_api()))
+    if call.isidentifier():
+        return tuple((index, api.functions[call]) for index, api in apis if call in api.functions)
+    return tuple((i, f) for i, api in apis for f in api.functions.values() if is_named(f, [call]))
+
+
+def parameter_names(api: Api, function: Function) -> list[str]:
+    names = [member.name for member in function.params]
+    names += [alias for alias in ALIASES if parameter(function, alias)]
+    return names if function.returns.type in (api.status, "void") else [*names, RETURNED]
+
+
+@lru_cache(maxsize=1024)
+def parameters_of(call: str) -> Mapping[str, frozenset[tuple[int, str]]]:
+    """For each parameter name, the (release, function) pairs that have it."""
+    owners: dict[str, set[tuple[int, str]]] = {}
+    for index, function in functions_named(call):
+        for name in parameter_names(every_api()[index], function):
+            owners.setdefault(name, set()).add((index, function.name))
+    return {name: frozenset(pairs) for name, pairs in owners.items()}
+
+
+@lru_cache(maxsize=1024)
+def parameter_shapes(owners: frozenset[tuple[int, str]], name: str) -> Shapes:
+    shapes = set()
+    for index, function in owners:
+        member = parameter(every_api()[index].functions[function], name)
+        assert member
+        shapes.add(_member_shape(index, member, None))
+    return frozenset(shapes)
+
+
+def result_shapes(calls: Iterable[str]) -> Shapes:
+    apis = {index for call in calls for index, _ in functions_named(call)}
+    return frozenset(Shape("enum", index, every_api()[index].status) for index in apis)
+
+
+@lru_cache(maxsize=1024)
+def field_shapes(shapes: Shapes) -> Mapping[str, Shapes]:
+    fields: dict[str, set[Shape]] = {}
+    for shape in shapes:
+        if shape.kind == "digest":
+            for name in ("size", "digest"):
+                fields.setdefault(name, set()).update(NUMBER)
+        for member in shape.type.fields if shape.kind == "struct" else ():
+            fields.setdefault(member.name, set()).add(_member_shape(shape.api, member, shape.type))
+    return {name: frozenset(found) for name, found in fields.items()}
+
+
+@cache
+def answer_structs() -> Shapes:
+    """The structs that a query may answer with."""
+    return frozenset(
+        shape
+        for index, api in enumerate(every_api())
+        for selector in api.types.values()
+        for answer in selector.answers.values()
+        if (name := answer.rstrip("[]*")) in api.types
+        and (shape := _type_shape(index, name, 0)).kind == "struct"
+    )
+
+
+def _member_shape(index: int, member: Member, owner: Type | None) -> Shape:
+    def listed(*elements: Shape) -> Shape:
+        return Shape("list", nullable=True, elements=frozenset(elements))
+
+    text, digest = Shape("text", nullable=True), Shape("digest", nullable=True)
+    match member.content:
+        case "address" | "entry":
+            return Shape("address", nullable=True)
+        case "string":
+            return listed(text) if member.depth > 1 and member.length is not None else text
+        case "bytes":
+            return Shape("bytes", nullable=True, elements=NUMBER)
+        case "binary":
+            return listed(digest) if member.sizes else digest
+        case "chain":
+            structs = every_api()[index].chain_of(owner).values()
+            return listed(*(Shape("struct", index, name) for name in structs))
+        case "list":
+            return listed(*ANY)
+        case "info" | "unsized":
+            return next(iter(ANY))
+    if member.extent:
+        return listed(_type_shape(index, member.base, member.depth))
+    if member.length is not None:
+        return listed(_type_shape(index, member.base, member.depth - 1))
+    return _type_shape(index, member.base, member.depth)
+
+
+def _type_shape(index: int, name: str, depth: int) -> Shape:
+    match kind := every_api()[index].types[name].kind:
+        case "void" | "callback":
+            return Shape("address", nullable=True)
+        case "handle":
+            return Shape("handle", nullable=True)
+        case "struct" | "union":
+            return Shape("struct", index, name, depth > 0)
+        case "flags":
+            return Shape("flags", index, name, depth > 0, frozenset({Shape("enum", index, name)}))
+        case "char":
+            return Shape("int", index, name, depth > 0)
+    return Shape(kind, index, name, depth > 0)
