@@ -1,5 +1,12 @@
-"""Comparing what two runs did."""
+"""Comparing what two runs did.
 
+`behaviour` picks the calls that count and `signatures` numbers them; `pairing` lines up the
+outermost ones, `edits` finds what differs inside them, and `grouping` folds the repeats.
+"""
+
+from callproof.differ.comparison import compare
+from callproof.differ.context import versions_of
 from callproof.differ.difference import Altered, Change, Difference, Edit
+from callproof.differ.options import Options
 
-__all__ = ["Altered", "Change", "Difference", "Edit"]
+__all__ = ["Altered", "Change", "Difference", "Edit", "Options", "compare", "versions_of"]

@@ -1,5 +1,32 @@
-"""The one runner behind the command line and pytest."""
+"""The one runner behind the command line, pytest and the Python functions."""
 
-from callproof.suite.outcome import Outcome
+from callproof.suite.baselines import failure
+from callproof.suite.checking import check_stored, choose_rules, rule_names
+from callproof.suite.files import bundled_suite, load_file, load_files
+from callproof.suite.keeping import TraceFolder
+from callproof.suite.outcome import TROUBLE, Outcome
+from callproof.suite.plan import Job, plan, slugify
+from callproof.suite.runner import Runner
+from callproof.suite.saved import SavedRun, Saver
+from callproof.suite.workloads import DEFAULT_TIMEOUT_S, record_command
 
-__all__ = ["Outcome"]
+__all__ = [
+    "DEFAULT_TIMEOUT_S",
+    "TROUBLE",
+    "Job",
+    "Outcome",
+    "Runner",
+    "SavedRun",
+    "Saver",
+    "TraceFolder",
+    "bundled_suite",
+    "check_stored",
+    "choose_rules",
+    "failure",
+    "load_file",
+    "load_files",
+    "plan",
+    "record_command",
+    "rule_names",
+    "slugify",
+]

@@ -1,11 +1,14 @@
 """The result of running one variant of one expectation file."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from callproof.differ import Difference
-from callproof.findings import Verdict
+from callproof.differ import Difference, versions_of
+from callproof.findings import Status, Verdict
+from callproof.trace import Trace
+
+TROUBLE = (Status.FAILED, Status.UNDECIDED)
 
 
 @dataclass(frozen=True)
@@ -13,7 +16,7 @@ class Outcome:
     path: Path
     """The expectation file; the trace, if only rules were checked."""
     variant: str
-    """The row of the matrix, such as `adapter=level_zero_v2`. It never names the release."""
+    """The row of the matrix, such as `level_zero_v2,inputs=2`."""
     trace_path: Path | None
     """None if no workload ran. The verdicts' call ids belong to this trace."""
     verdicts: tuple[Verdict, ...]
@@ -23,3 +26,13 @@ class Outcome:
     """The runtime that was asked for: the column of the release-by-expectation table."""
     differences: Mapping[str, Difference] = field(default_factory=dict)
     """For the verdicts that compare traces, by their name. The run's own trace is `after`."""
+
+    @classmethod
+    def of(
+        cls, path: Path, trace_path: Path, trace: Trace, verdicts: Iterable[Verdict]
+    ) -> "Outcome":
+        return cls(path, "", trace_path, tuple(verdicts), versions_of(trace))
+
+    @property
+    def needs_attention(self) -> bool:
+        return any(verdict.status in TROUBLE for verdict in self.verdicts)

@@ -1,0 +1,222 @@
+"""What `import callproof` offers, as a thin layer over the packages that do the work."""
+
+import os
+import shlex
+import shutil
+import tempfile
+import weakref
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from callproof import differ, expect, report, suite
+from callproof import trace as stored
+from callproof.differ import Altered, Change, Difference
+from callproof.errors import CallproofError
+from callproof.findings import Finding, Status, Verdict, exit_status
+from callproof.pattern import parse_pattern, select
+from callproof.recorder import Run
+from callproof.stack import Request
+
+PathName = str | os.PathLike[str]
+Command = PathName | Sequence[PathName]
+PatternLike = str | Mapping[str, Any]
+Expectation = PathName | Mapping[str, Any] | Sequence[Mapping[str, Any]]
+
+_FILE_KEYS = frozenset({"expect", "rules"})
+
+
+class Trace:
+    """The calls of one run, in order of entry. Get one from `record` or `Trace.open`."""
+
+    def __init__(self, path: Path, stdout: str = "", stderr: str = "") -> None:
+        self._stored = stored.Trace.open(path)
+        self.path = path
+        self.stdout = stdout
+        """What the workload printed. A trace file does not hold it."""
+        self.stderr = stderr
+
+    @classmethod
+    def open(cls, path: PathName) -> "Trace":
+        return cls(Path(path))
+
+    @classmethod
+    def of(cls, run: Run) -> "Trace":
+        return cls(run.trace_path, run.stdout, run.stderr)
+
+    @property
+    def status(self) -> int | None:
+        """The workload's exit status as a shell gives it; None while it runs."""
+        return self._stored.info.status
+
+    @property
+    def timed_out(self) -> bool:
+        return self._stored.info.timed_out
+
+    @property
+    def stack(self) -> dict[str, str]:
+        """The device and the adapter, and the versions of runtime, loader and driver."""
+        return differ.versions_of(self._stored)
+
+    def calls(self, pattern: PatternLike | None = None) -> list[stored.Call]:
+        """The calls that match a pattern of the expectation language; without one, all."""
+        if pattern is None:
+            return list(self)
+        return [self[call] for call in select(self._stored, parse_pattern(pattern)).tolist()]
+
+    def __len__(self) -> int:
+        return len(self._stored)
+
+    def __iter__(self) -> Iterator[stored.Call]:
+        return iter(self._stored)
+
+    def __getitem__(self, call_id: int) -> stored.Call:
+        return self._stored[range(len(self))[call_id]]
+
+    def __repr__(self) -> str:
+        return f"<callproof.Trace of {len(self):,} calls at {self.path}>"
+
+
+@dataclass(frozen=True, repr=False)
+class Result:
+    """What `check` found. It is true only if something was checked and all of that holds."""
+
+    checks: tuple[Verdict, ...]
+    _trace: stored.Trace = field(compare=False)
+
+    @property
+    def passed(self) -> bool:
+        return exit_status(self.checks) == 0
+
+    @property
+    def findings(self) -> list[Finding]:
+        return [finding for check in self.checks for finding in check.findings]
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+    def __repr__(self) -> str:
+        shown = [check for check in self.checks if check.status in suite.TROUBLE] or self.checks
+        return "\n".join(report.render_verdict(check, self._trace) for check in shown)
+
+
+@dataclass(frozen=True, repr=False)
+class Comparison:
+    """What `diff` found. Like an empty list, it is false if the runs are known to be the same."""
+
+    _difference: Difference
+
+    @property
+    def changes(self) -> tuple[Change, ...]:
+        return self._difference.changes
+
+    @property
+    def context(self) -> tuple[Altered, ...]:
+        """The versions, extensions and answers to queries that differ."""
+        difference = self._difference
+        return (*difference.versions, *difference.extensions, *difference.answers)
+
+    def __bool__(self) -> bool:
+        return self._difference.status != Status.PASSED
+
+    def __repr__(self) -> str:
+        return report.render_difference(self._difference)
+
+
+def record(
+    cmd: Command,
+    output: PathName | None = None,
+    *,
+    runtime: PathName | None = None,
+    device: str = "auto",
+    adapter: str | None = None,
+    opencl_device: str | None = None,
+    env: Mapping[str, str | None] | None = None,
+    cwd: PathName | None = None,
+    timeout: float | None = None,
+    only: str | Sequence[str] = (),
+    skip: str | Sequence[str] = (),
+) -> Trace:
+    """Run `cmd` under the tracer, however it ends: see `status` and `timed_out`.
+
+    `env` holds changes to this process's environment; None unsets. Without `output`, the
+    trace's file lasts as long as the returned object.
+    """
+    request = Request(os.fspath(runtime) if runtime else None, device, adapter, opencl_device)
+    scratch = Path(tempfile.mkdtemp(prefix="callproof-"))
+    path = Path(output) if output else scratch / "run.cptrace"
+    try:
+        run = suite.record_command(
+            words(cmd),
+            path,
+            request,
+            env or {},
+            cwd=cwd,
+            timeout=timeout,
+            only=listed(only),
+            skip=listed(skip),
+        )
+        trace = Trace.of(run)
+    except BaseException:
+        shutil.rmtree(scratch, ignore_errors=True)
+        raise
+    weakref.finalize(trace, shutil.rmtree, scratch, ignore_errors=True)
+    return trace
+
+
+def check(
+    trace: Trace | PathName, *expectations: Expectation, rules: str | Iterable[str] = ()
+) -> Result:
+    """Check a trace against built-in rules and expectations: files, entries or lists of entries."""
+    files = [file for expectation in expectations for file in _load(expectation)]
+    choices = suite.choose_rules(listed(rules))
+    if not files and not choices:
+        raise CallproofError(
+            "there is nothing to check the trace against", 'Pass an expectation, or rules="all".'
+        )
+    opened = _opened(trace)
+    outcomes = suite.check_stored(opened._stored, opened.path, files, choices)
+    return Result(sum((outcome.verdicts for outcome in outcomes), ()), opened._stored)
+
+
+def diff(
+    a: Trace | PathName,
+    b: Trace | PathName,
+    *,
+    exact: bool = False,
+    ignore: PatternLike | Iterable[PatternLike] = (),
+    api: str | Iterable[str] = (),
+) -> Comparison:
+    """Compare what two runs did, as `callproof diff` does."""
+    patterns = [ignore] if isinstance(ignore, str | Mapping) else ignore
+    options = differ.Options.parse(exact=exact, ignore=patterns, apis=listed(api))
+    return Comparison(differ.compare(_opened(a)._stored, _opened(b)._stored, options))
+
+
+def words(command: Command) -> list[str]:
+    """A string is split as a shell would, but no shell runs it."""
+    if isinstance(command, os.PathLike):
+        return [os.fspath(command)]
+    try:
+        return shlex.split(command) if isinstance(command, str) else [str(word) for word in command]
+    except ValueError as error:
+        raise CallproofError(f"cannot split the command {command!r}: {error}") from error
+
+
+def listed(names: str | Iterable[str]) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)
+
+
+def _opened(trace: Trace | PathName) -> Trace:
+    return trace if isinstance(trace, Trace) else Trace.open(trace)
+
+
+def _load(expectation: Expectation) -> list[expect.ExpectationFile]:
+    if isinstance(expectation, str | os.PathLike):
+        return suite.load_files([Path(expectation)])
+    if not isinstance(expectation, Mapping):
+        document: Mapping[str, Any] = {"expect": expectation}
+    else:
+        document = expectation if _FILE_KEYS & expectation.keys() else {"expect": [expectation]}
+    return [expect.loads(document, rule_names=suite.rule_names())]

@@ -1,0 +1,73 @@
+"""How the checking verbs present their results."""
+
+import argparse
+import json
+import os
+import sys
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from callproof import report
+from callproof.errors import CallproofError
+from callproof.findings import Status, Verdict, exit_status
+from callproof.suite import Outcome
+from callproof.trace import Trace
+
+
+def add_output_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print one JSON object instead")
+    parser.add_argument("--html", type=Path, metavar="FILE", help="also write a report to FILE")
+
+
+def require_writable(path: Path | None) -> None:
+    """Refuse now, rather than after the work is done."""
+    if path and (os.path.isdir(path) or not os.access(path.parent, os.W_OK)):  # noqa: PTH112
+        raise CallproofError(f"cannot write {path}", "Name a file in a writable folder.")
+
+
+def print_outcome(outcome: Outcome, opened: Trace | None = None) -> None:
+    """A line for each verdict, and the whole account of those with something to tell."""
+    color = report.use_color(sys.stdout)
+    variant = f" [{outcome.variant}]" if outcome.variant else ""
+    print(report.printable(f"{outcome.path}{variant}"))
+    for verdict in (replace(verdict, variant="") for verdict in outcome.verdicts):
+        if verdict.findings and verdict.status != Status.KNOWN_FAILURE:
+            if opened is None and outcome.trace_path:
+                opened = Trace.open(outcome.trace_path)
+            text = report.render_verdict(verdict, opened, color) + "\n"
+        else:
+            text = report.verdict_line(verdict, color)
+        print(*(f"  {line}".rstrip() for line in text.split("\n")), sep="\n")
+    if outcome.needs_attention and outcome.trace_path:
+        print(report.printable(f"  trace: {outcome.trace_path}"))
+    sys.stdout.flush()
+
+
+def conclude(
+    outcomes: Sequence[Outcome], args: argparse.Namespace, opened: Trace | None = None
+) -> int:
+    """Write what `args` asks for, and return the exit status."""
+    verdicts = [verdict for outcome in outcomes for verdict in outcome.verdicts]
+    traces = _one_trace_a_stack(outcomes) if opened is None else [opened]
+    if args.html:
+        report.write_html(args.html, outcomes)
+    if args.json:
+        print(json.dumps(report.verdicts_json(verdicts, traces), indent=2))
+    else:
+        print("", *map(report.stack_line, traces), _tally(verdicts), sep="\n")
+    return exit_status(verdicts)
+
+
+def _one_trace_a_stack(outcomes: Sequence[Outcome]) -> Iterator[Trace]:
+    paths = {tuple(o.stack.items()): o.trace_path for o in outcomes if o.trace_path}
+    return map(Trace.open, paths.values())
+
+
+def _tally(verdicts: Sequence[Verdict]) -> str:
+    counts = Counter(verdict.status for verdict in verdicts)
+    parts = [f"{counts[status]} {status.replace('_', ' ')}" for status in Status if counts[status]]
+    if counts.keys() <= {Status.SKIPPED}:
+        parts.append("nothing was checked")
+    return ", ".join(parts)

@@ -1,0 +1,50 @@
+"""Check a stored trace against expectation files and built-in rules.
+
+Of a file, only `expect`, `rules` and `suppress` are used. Exits with 0 if all holds, 1 if
+something is violated, and 2 if that cannot be told or nothing was checked.
+
+Examples:
+  callproof check t.cptrace capture.expect.yaml
+  callproof check t.cptrace --rules all
+  callproof check t.cptrace --rules events,lifetimes --html report.html
+"""
+
+import argparse
+from pathlib import Path
+
+from callproof import progress, suite
+from callproof.cli._results import add_output_options, conclude, print_outcome, require_writable
+from callproof.errors import CallproofError
+from callproof.trace import Trace
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("trace", type=Path, metavar="TRACE")
+    parser.add_argument(
+        "expectations", nargs="*", type=Path, metavar="EXPECTATION", help="a file or a folder"
+    )
+    parser.add_argument(
+        "--rules",
+        action="append",
+        default=[],
+        metavar="all|NAME,...",
+        help="built-in rules: families, or the ids of single findings",
+    )
+    add_output_options(parser)
+
+
+def main(args: argparse.Namespace) -> int:
+    if not args.expectations and not args.rules:
+        raise CallproofError(
+            "there is nothing to check the trace against",
+            "Name an expectation file, or add `--rules all`.",
+        )
+    require_writable(args.html)
+    files, rules = suite.load_files(args.expectations), suite.choose_rules(args.rules)
+    with progress.task("checking the trace"):
+        trace = Trace.open(args.trace)
+        outcomes = suite.check_stored(trace, args.trace, files, rules)
+    if not args.json:
+        for outcome in outcomes:
+            print_outcome(outcome, trace)
+    return conclude(outcomes, args, trace)

@@ -1,0 +1,119 @@
+"""Record the workload of each expectation file and check it. Without a PATH: the bundled suite.
+
+Exits with 0 if all holds, 1 if something is violated, and 2 if that cannot be told or nothing
+was checked. An expectation file runs commands, as a Makefile does.
+
+Examples:
+  callproof run --runtime 2026.2
+  callproof run my/expectations --runtime 2026.0 --runtime 2026.2    # a table by release
+  callproof run --save before      # then update the driver, and:
+  callproof run --against before
+"""
+
+import argparse
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+from callproof import progress, report, suite
+from callproof.cli._options import add_stack_options, stack_request
+from callproof.cli._results import add_output_options, conclude, print_outcome, require_writable
+from callproof.errors import CallproofError
+from callproof.findings import Status, Verdict
+from callproof.suite import Job, Outcome, Runner, SavedRun
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("paths", nargs="*", type=Path, metavar="PATH", help="a file or a folder")
+    parser.add_argument(
+        "--runtime",
+        action="append",
+        metavar="VERSION|PREFIX",
+        help="a release such as 2026.2, installed on first use (default: the environment's); "
+        "give several for a table by release",
+    )
+    add_stack_options(parser, runtime=False)
+    add_output_options(parser)
+    parser.add_argument(
+        "--keep",
+        type=Path,
+        metavar="DIR",
+        help="where the traces of failures stay (default: a temporary folder)",
+    )
+    parser.add_argument("--fail-on-skip", action="store_true", help="count a skip as a failure")
+    parser.add_argument(
+        "--save", type=Path, metavar="DIR", help="run three times, and save verdicts and traces"
+    )
+    mode = parser.add_mutually_exclusive_group()
+    mode.add_argument("--against", type=Path, metavar="DIR", help="compare with a saved run")
+    mode.add_argument(
+        "--update-baselines", action="store_true", help="rewrite each file's `baseline` trace"
+    )
+    mode.add_argument(
+        "--mutate",
+        action="store_true",
+        help="fail the entries that no change to the calls they speak of can break",
+    )
+
+
+def main(args: argparse.Namespace) -> int:
+    runtimes = list(dict.fromkeys(args.runtime or [None]))
+    _refuse_conflicts(args, several=len(runtimes) > 1)
+    require_writable(args.html)
+    requests = [replace(stack_request(args), runtime=runtime) for runtime in runtimes]
+    files = suite.load_files(args.paths or [suite.bundled_suite()])
+    jobs = [job for file in files for job in suite.plan(file, requests)]
+    saved = SavedRun(args.against) if args.against else None
+    if saved and (count := saved.left_out(jobs)):
+        print(f"callproof: {count} of the saved runs are not repeated here", file=sys.stderr)
+
+    with closing(suite.TraceFolder(args.keep)) as traces:
+        runner = Runner(traces, args.update_baselines, args.mutate)
+        for job in jobs:
+            runner.prepare(job)
+        outcomes = []
+        for outcome in _run(jobs, runner, saved, args):
+            outcomes.append(outcome)
+            if outcome.needs_attention and outcome.trace_path:
+                traces.keep(outcome.trace_path)
+            if not args.json and (len(runtimes) == 1 or outcome.needs_attention):
+                print_outcome(outcome)
+        if not args.json and len(runtimes) > 1:
+            print(report.results_table(outcomes, report.use_color(sys.stdout)))
+        return conclude(outcomes, args)
+
+
+def _refuse_conflicts(args: argparse.Namespace, several: bool) -> None:
+    if several and (args.save or args.update_baselines):
+        option = "--save" if args.save else "--update-baselines"
+        raise CallproofError(f"{option} stores the traces of one runtime", "Give --runtime once.")
+    if args.save and (args.mutate or args.update_baselines):
+        raise CallproofError("--save goes with neither --mutate nor --update-baselines")
+    if args.save and args.against and args.save.resolve() == args.against.resolve():
+        raise CallproofError(
+            "--save would overwrite the run that --against names", "Save to another folder."
+        )
+
+
+def _run(
+    jobs: Sequence[Job], runner: Runner, saved: SavedRun | None, args: argparse.Namespace
+) -> Iterator[Outcome]:
+    saver = suite.Saver(args.save) if args.save else None
+    for number, job in enumerate(jobs, 1):
+        with progress.task(f"running {job.path.name} {job.label} ({number} of {len(jobs)})"):
+            outcome = saver.run(runner, job) if saver else runner.run(job)
+            outcome = saved.compare(job, outcome) if saved else outcome
+        if args.fail_on_skip:
+            outcome = replace(outcome, verdicts=tuple(map(_failing_a_skip, outcome.verdicts)))
+        yield outcome
+    if saver:
+        saver.finish()
+
+
+def _failing_a_skip(verdict: Verdict) -> Verdict:
+    if verdict.status != Status.SKIPPED:
+        return verdict
+    failed = suite.failure(verdict.name, f"skipped under --fail-on-skip: it {verdict.reason}")
+    return replace(failed, variant=verdict.variant, source=verdict.source)

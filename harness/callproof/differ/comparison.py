@@ -1,0 +1,76 @@
+"""Comparing two traces, from the calls that count to the grouped changes."""
+
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
+
+from callproof.api import every_api
+from callproof.differ import context
+from callproof.differ.behaviour import Behaviour
+from callproof.differ.caches import cache_changes
+from callproof.differ.difference import Altered, Change, Difference, Edit
+from callproof.differ.edits import divergences
+from callproof.differ.grouping import group
+from callproof.differ.options import Options
+from callproof.differ.signatures import Signatures
+from callproof.trace import Trace
+
+_DEFAULT = Options()
+
+
+def compare(
+    before: Trace, after: Trace, options: Options = _DEFAULT, repeats: Sequence[Trace] = ()
+) -> Difference:
+    """What changed. The kinds of change by which `repeats` differ from `before` are noise."""
+    signatures = Signatures()
+    traces = (before, after, *repeats)
+
+    def hidden(api: str, name: str) -> bool:
+        return any(trace.hidden(api, name) for trace in traces)
+
+    a, b, *others = (Behaviour(trace, options, signatures, hidden) for trace in traces)
+
+    def changes_to(run: Behaviour) -> list[Change]:
+        found = group(divergences(a, run, signatures, options.exact), a, run, signatures)
+        return [*_ending(before, run.trace), *found, *cache_changes(a, run, signatures)]
+
+    varying = {key for run in others for change in changes_to(run) for key in _keys(change)}
+    found = [(change, varying.issuperset(_keys(change))) for change in changes_to(b)]
+    unknown = [*_blind_spots("A", before, options), *_blind_spots("B", after, options)]
+    if not len(a.calls) and not len(b.calls):
+        unknown.append("neither trace has a call that counts")
+    return Difference(
+        changes=tuple(change for change, is_noise in found if not is_noise),
+        versions=context.changed_versions(before, after),
+        extensions=context.changed_extensions(before, after),
+        answers=context.changed_answers(a, b),
+        noise=tuple(change for change, is_noise in found if is_noise),
+        unknown=tuple(dict.fromkeys(unknown)),
+        compared=(len(a.calls), len(b.calls)),
+    )
+
+
+def _keys(change: Change) -> Iterator[tuple[str, str, str]]:
+    """What kinds of change it is made of. A call that comes in one run goes in another."""
+    for edit in change.edits:
+        names = [value.name for value in edit.values] if edit.kind == "changed" else [""]
+        yield from ((change.function, edit.function, name) for name in names)
+
+
+def _ending(before: Trace, after: Trace) -> Iterator[Change]:
+    statuses = before.info.status, after.info.status
+    if None not in statuses and statuses[0] != statuses[1]:
+        edit = Edit("changed", "exit", (Altered("status", *map(str, statuses)),))
+        yield Change("run", 1, 1, (edit,))
+
+
+def _blind_spots(side: str, trace: Trace, options: Options) -> Iterator[str]:
+    yield from (f"{side} is incomplete: {gap.reason}" for gap in trace.gaps)
+    if not (trace.info.only or trace.info.skip or any(p.unrecorded for p in trace.processes)):
+        return
+    plain = [p for p in options.ignore if not (p.args or p.inside or p.thread)]
+    ignored = [glob for pattern in plain for glob in pattern.calls]
+    for api in options.apis:
+        names = (name for model in every_api() if model.name == api for name in model.functions)
+        wanted = (name for name in names if not any(fnmatchcase(name, glob) for glob in ignored))
+        if reason := next(filter(None, (trace.hidden(api, name) for name in wanted)), None):
+            yield f"in {side}, {reason}; --api or --ignore compares the rest"

@@ -1,0 +1,105 @@
+"""How two stacks differ, as opposed to what the runs did: versions, extensions and answers."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping
+
+import numpy as np
+
+from callproof.differ.behaviour import Behaviour
+from callproof.differ.difference import Altered
+from callproof.differ.fields import fields
+from callproof.differ.signatures import altered
+from callproof.trace import UNWRITTEN, Call, Enumerator, Trace
+
+_LOCATIONS = re.compile(
+    r"LD_\w+|OCL_ICD_\w+|ZE_ENABLE_ALT_DRIVERS|CALLPROOF_DEVICE_(?!SCHEDULE|SEED)\w+"
+)
+_NOT_OF_THE_STACK = re.compile(
+    r"Timestamp|Profiling|REFERENCE_COUNT|MEM_FREE|Extension(Properties|FunctionAddress)"
+    r"|_EXTENSIONS|zeMemGet|USMGetMemAllocInfo|GetMemAllocInfoINTEL|Native|BINAR"
+)
+_MAX_ANSWERS = 4
+_MAX_DECODED = 20_000
+
+
+def versions_of(trace: Trace) -> dict[str, str]:
+    """The device and the adapter, and the version of each part that the workload loaded."""
+    stack = trace.info.stack
+    remarks = filter(
+        None, ("simulated" if stack.get("simulated") else "", stack.get("device_name"))
+    )
+    remark = ", ".join(map(str, remarks))
+    facts = {"device": str(stack.get("device") or "unknown") + (f" ({remark})" if remark else "")}
+    for part in ("adapter", "runtime", "loader", "driver"):
+        value = stack.get(part)
+        if version := value.get("version") if isinstance(value, Mapping) else value:
+            facts[part] = str(version)
+    if version := stack.get("driver_version"):
+        facts["driver"] = str(version)
+    return facts
+
+
+def changed_versions(a: Trace, b: Trace) -> tuple[Altered, ...]:
+    def facts(trace: Trace) -> dict[str, str]:
+        variables = trace.info.environment.items()
+        return versions_of(trace) | {k: v for k, v in variables if not _LOCATIONS.fullmatch(k)}
+
+    return altered(facts(a), facts(b))
+
+
+def changed_extensions(a: Trace, b: Trace) -> tuple[Altered, ...]:
+    """Nothing is known of them where a workload did not ask."""
+    before, after = _extensions(a), _extensions(b)
+    changed = altered(before, after) if before and after else ()
+    return tuple(sorted(changed, key=lambda value: value.name))
+
+
+def changed_answers(a: Behaviour, b: Behaviour) -> tuple[Altered, ...]:
+    before, after = _answers(a), _answers(b)
+    return tuple(
+        Altered(name, _joined(answers), _joined(after[name]))
+        for name, answers in before.items()
+        if after.get(name, answers) != answers
+    )
+
+
+def _extensions(trace: Trace) -> dict[str, str]:
+    found = dict.fromkeys(trace.info.stack.get("extensions") or (), "offered")
+    for call in trace.named("zeDriverGetExtensionProperties")[:_MAX_ANSWERS]:
+        listed = trace[call].args.get("pExtensionProperties")
+        for extension in listed if isinstance(listed, list) else ():
+            major, minor = divmod(extension["version"], 1 << 16)
+            found[extension["name"]] = f"{major}.{minor}"
+    return found
+
+
+def _answers(run: Behaviour) -> dict[str, set[str]]:
+    trace, found = run.trace, defaultdict(set)
+    asked = run.queries[~trace.failed[run.queries]]
+    first = np.sort(np.unique(trace.shapes(asked), return_index=True)[1])
+    for call in map(trace.__getitem__, asked[first[:_MAX_DECODED]]):
+        question = _question(call)
+        if _NOT_OF_THE_STACK.search(question):
+            continue
+        outputs = [param for param in call.function.params if param.direction != "in"]
+        sizes = {param.written for param in outputs if param.content == "info"}
+        for param in outputs:
+            value = call.args[param.name]
+            if param.name in sizes or value is None or value is UNWRITTEN:
+                continue
+            for path, text in fields("", value):
+                label = path or ("" if param.content == "info" else param.name)
+                found[f"{question} {label.removeprefix('.')}".rstrip()].add(text)
+    return found
+
+
+def _question(call: Call) -> str:
+    inputs = (call.inputs[param.name] for param in call.function.params if param.direction == "in")
+    selectors = ", ".join(value for value in inputs if isinstance(value, Enumerator))
+    return f"{call.name}({selectors})" if selectors else call.name
+
+
+def _joined(answers: set[str]) -> str:
+    more = " or ..." if len(answers) > _MAX_ANSWERS else ""
+    return " or ".join(sorted(answers)[:_MAX_ANSWERS]) + more

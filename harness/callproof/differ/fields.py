@@ -1,0 +1,72 @@
+"""A call's arguments as named texts, without what changes from one run to the next."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from callproof.api.model import Member
+from callproof.trace import Absent, Address, Digest, Flags, Handle, Value, looks_like_address
+
+Field = tuple[str, str]
+
+_WORD = 8
+_LARGEST_PROPERTY = 1 << 20
+
+
+def fields(path: str, value: Value) -> Iterator[Field]:
+    """A struct gives a field for each of its own, and a `pNext` link is named by its type."""
+    if isinstance(value, dict):
+        for name, inner in value.items():
+            if name == "pNext" and isinstance(inner, list):
+                for link in inner:
+                    yield f"{path}.pNext[{link['stype']}]", "chained"
+                    yield from fields(f"{path}.pNext[{link['stype']}]", link)
+            elif name not in ("stype", "pNext") or isinstance(inner, Absent):
+                yield from fields(f"{path}.{name}", inner)
+    elif isinstance(value, list) and any(isinstance(item, dict) for item in value):
+        for index, item in enumerate(value):
+            yield from fields(f"{path}[{index}]", item)
+    else:
+        yield path, _text(value)
+
+
+def without_handles(param: Member, value: Value) -> Value:
+    """OpenCL's property lists are integers, among which a platform's handle may be."""
+    if param.content == "list" and isinstance(value, list):
+        return [Address(item) if item > _LARGEST_PROPERTY else item for item in value]
+    return value
+
+
+def _text(value: Value) -> str:
+    match value:
+        case None:
+            return "null"
+        case Handle():
+            return "handle"
+        case Address():
+            return "address"
+        case bool():
+            return str(value).lower()
+        case Flags():
+            return " | ".join(value) or "0"
+        case list():
+            return f"[{', '.join(_text(item) for item in value)}]"
+        case bytes():
+            return _bytes_text(value)
+        case Digest():
+            return f"{value.size} bytes with digest {value.digest:016x}"
+        case Absent():
+            return str(value.value)
+    return repr(value) if type(value) is str else str(value)
+
+
+def _bytes_text(data: bytes) -> str:
+    """Kernel arguments have no types, so addresses among them are told by their looks."""
+    if not data or len(data) % _WORD:
+        return f"bytes {data.hex()}"
+    words = np.frombuffer(data, np.uint64)
+    texts = [
+        "address" if is_address else word.tobytes().hex()
+        for word, is_address in zip(words, looks_like_address(words), strict=True)
+    ]
+    return "address" if texts == ["address"] else f"bytes {' '.join(texts)}"

@@ -1,0 +1,108 @@
+"""Folding repeated edits into changes, the most telling first."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+
+from callproof.differ import kinds
+from callproof.differ.behaviour import Behaviour
+from callproof.differ.difference import Altered, Change, Edit
+from callproof.differ.edits import Divergence, Swap
+from callproof.differ.signatures import RESULT, Signatures
+
+_Shape = tuple[str, str, tuple[str, ...]]
+"""An edit without its values: the kind, the function and the names of what changed."""
+
+_WORK_CAME_OR_WENT, _WORK_CHANGED, _OTHER, _QUERY = range(4)
+
+
+def group(
+    found: Sequence[Divergence], a: Behaviour, b: Behaviour, signatures: Signatures
+) -> list[Change]:
+    @cache
+    def edit(before: int, after: int) -> Edit:
+        name = signatures[max(before, after)].function.name
+        if min(before, after) < 0:
+            return Edit("added" if before < 0 else "removed", name)
+        return Edit("changed", name, signatures[before].changes_to(signatures[after]))
+
+    @cache
+    def shapes(swaps: tuple[Swap, ...]) -> tuple[_Shape, ...]:
+        return tuple(_shape(edit(swap.before, swap.after)) for swap in swaps)
+
+    groups: dict[tuple[str, tuple[_Shape, ...]], list[Divergence]] = defaultdict(list)
+    for divergence in found:
+        before, after, *_ = divergence.roots
+        function = a.function(before) if before is not None else b.function(after or 0)
+        groups[function.name, shapes(divergence.swaps)].append(divergence)
+
+    totals_a, totals_b = _totals(a), _totals(b)
+    ranked: list[tuple[int, int, int, Change]] = []
+    for (name, _), members in groups.items():
+        first = members[0]
+        calls_a, calls_b = a.family(first.roots.before), b.family(first.roots.after)
+        variants = {member.swaps for member in members}
+        edits = [
+            replace(
+                _merged([edit(*other[index][:2]) for other in (first.swaps, *variants)]),
+                before=int(calls_a[swap.place_before]) if swap.before >= 0 else None,
+                after=int(calls_b[swap.place_after]) if swap.after >= 0 else None,
+            )
+            for index, swap in enumerate(first.swaps)
+        ]
+        total = totals_b[name] if first.roots.before is None else totals_a[name]
+        change = Change(name, len(members), total, tuple(_folded(edits)), *first.roots[:2])
+        rank = min(_rank(edit(*swap[:2]), signatures, swap) for swap in first.swaps)
+        ranked.append((rank, -change.count, len(ranked), change))
+    return [change for *_, change in sorted(ranked)]
+
+
+def _totals(run: Behaviour) -> Counter[str]:
+    totals: Counter[str] = Counter()
+    for index, count in enumerate(np.bincount(run.trace.function[run.roots]).tolist()):
+        totals[run.trace.functions[index].name] += count
+    return totals
+
+
+def _shape(edit: Edit) -> _Shape:
+    return edit.kind, edit.function, tuple(value.name for value in edit.values)
+
+
+def _merged(edits: Sequence[Edit]) -> Edit:
+    """The first of several edits of one shape, with `...` where the others have other values."""
+    columns = zip(*(edit.values for edit in edits), strict=True)
+    values = tuple(
+        Altered(
+            column[0].name,
+            _first_of([value.before for value in column]),
+            _first_of([value.after for value in column]),
+        )
+        for column in columns
+    )
+    return replace(edits[0], values=values)
+
+
+def _first_of(texts: Sequence[str | None]) -> str | None:
+    first = texts[0]
+    return first if len(set(texts)) == 1 or str(first).endswith(", ...") else f"{first}, ..."
+
+
+def _folded(edits: Sequence[Edit]) -> Iterator[Edit]:
+    alike: dict[_Shape, list[Edit]] = defaultdict(list)
+    for edit in edits:
+        alike[_shape(edit)].append(edit)
+    return (replace(_merged(same), times=len(same)) for same in alike.values())
+
+
+def _rank(edit: Edit, signatures: Signatures, swap: Swap) -> int:
+    function = signatures[max(swap[:2])].function
+    if kinds.is_query(function):
+        return _QUERY
+    if any(value.name == RESULT for value in edit.values):
+        return _WORK_CAME_OR_WENT
+    if kinds.is_work(function):
+        return _WORK_CHANGED if edit.kind == "changed" else _WORK_CAME_OR_WENT
+    return _OTHER

@@ -1,0 +1,127 @@
+"""Which outermost call of one run is which of the other."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from callproof.differ.alignment import Numbers, align
+from callproof.differ.behaviour import Behaviour
+from callproof.differ.threads import pair_threads
+
+
+class Mismatch(NamedTuple):
+    """Two roots that were lined up but differ, or one that has no partner."""
+
+    before: int | None
+    after: int | None
+    thread: int
+    """The number of the pair of threads."""
+    next_root: int | None = None
+    """For a lone root: where the other run stood."""
+
+
+class Pairing:
+    def __init__(self, a: Behaviour, b: Behaviour) -> None:
+        self._a, self._b = a, b
+        self.forward: Numbers = np.full(len(a.trace), -1)
+        """For each root of the first run, its partner in the second, or -1."""
+        self.backward: Numbers = np.full(len(b.trace), -1)
+        self.mismatches: list[Mismatch] = []
+
+        threads_a, threads_b = a.threads(), b.threads()
+        pairs = pair_threads([a.whole[t] for t in threads_a], [b.whole[t] for t in threads_b])
+        none = np.empty(0, dtype=np.int64)
+        for number, (i, j) in enumerate(pairs):
+            self._line_up(
+                number, none if i is None else threads_a[i], none if j is None else threads_b[j]
+            )
+        self.threaded = len(pairs) > 1
+        if self.threaded:
+            self._follow_moves(lambda run: run.whole)
+            self._follow_moves(lambda run: run.signature)
+
+    def _line_up(self, thread: int, roots_a: Numbers, roots_b: Numbers) -> None:
+        a, b = self._a, self._b
+        # Past a gap in one trace, the other's calls are not known to be missing from it.
+        if a.trace.gaps:
+            roots_a = roots_a[:-1]
+            roots_b = roots_b[: len(roots_a)]
+        if b.trace.gaps:
+            roots_b = roots_b[:-1]
+            roots_a = roots_a[: len(roots_b)]
+        partners = self._best_alignment(roots_a, roots_b)
+        paired = partners >= 0
+        left, right = roots_a[paired], roots_b[partners[paired]]
+        self.forward[left], self.backward[right] = right, left
+        unequal = a.whole[left] != b.whole[right]
+        cut = bool(a.trace.gaps or b.trace.gaps)
+        found = [
+            Mismatch(before, after, thread)
+            for before, after in zip(left[unequal].tolist(), right[unequal].tolist(), strict=True)
+        ]
+        found += [Mismatch(r, None, thread, n) for r, n in _lone(roots_a, left, right, cut)]
+        found += [Mismatch(None, r, thread, n) for r, n in _lone(roots_b, right, left, cut)]
+        self.mismatches += found
+
+    def _best_alignment(self, roots_a: Numbers, roots_b: Numbers) -> Numbers:
+        """By the calls themselves; what lies inside them only picks among equally good ways."""
+        a, b = self._a, self._b
+        keys_a = [key[roots_a] for key in (a.whole, a.signature, a.name)]
+        keys_b = [key[roots_b] for key in (b.whole, b.signature, b.name)]
+        plain = align(keys_a[1:], keys_b[1:])
+
+        def merit(partners: Numbers) -> tuple[int, int]:
+            paired = partners >= 0
+            return int(paired.sum()), int((keys_a[0][paired] == keys_b[0][partners[paired]]).sum())
+
+        pairs, equal = merit(plain)
+        if equal == pairs or np.array_equal(keys_a[1], keys_b[1]):
+            return plain
+        return max(plain, align(keys_a, keys_b), key=merit)
+
+    def _follow_moves(self, key: Callable[[Behaviour], Numbers]) -> None:
+        """Pair the roots that another thread happened to make, as in a pool of workers."""
+        a, b = self._a, self._b
+        keys_a, keys_b = key(a), key(b)
+        loose_a, loose_b = defaultdict(list), defaultdict(list)
+        for before, after, thread, _ in self.mismatches:
+            if before is not None and (after is None or keys_a[before] != keys_b[after]):
+                loose_a[int(keys_a[before])].append((thread, before))
+            if after is not None and (before is None or keys_a[before] != keys_b[after]):
+                loose_b[int(keys_b[after])].append((thread, after))
+
+        moved: list[Mismatch] = []
+        taken_a, taken_b = set(), set()
+        for number, in_a in loose_a.items():
+            in_b = loose_b[number]
+            # Within one thread, another order is a difference.
+            if sorted(thread for thread, _ in in_a) == sorted(thread for thread, _ in in_b):
+                continue
+            for (_, before), (_, after) in zip(in_a, in_b, strict=False):
+                taken_a.add(before)
+                taken_b.add(after)
+                self.forward[before], self.backward[after] = after, before
+                if a.whole[before] != b.whole[after]:
+                    moved.append(Mismatch(before, after, -1 - len(moved)))
+        rest = (
+            m._replace(
+                before=None if m.before in taken_a else m.before,
+                after=None if m.after in taken_b else m.after,
+            )
+            for m in self.mismatches
+        )
+        self.mismatches = [m for m in rest if (m.before, m.after) != (None, None)] + moved
+
+
+def _lone(
+    roots: Numbers, paired: Numbers, partners: Numbers, drop_tail: bool
+) -> Iterator[tuple[int, int | None]]:
+    """Each root that is not `paired`, and the partner of the next one that is."""
+    lone = np.setdiff1d(roots, paired, assume_unique=True)
+    for root, place in zip(lone.tolist(), np.searchsorted(paired, lone).tolist(), strict=True):
+        if place < len(partners):
+            yield root, int(partners[place])
+        elif not drop_tail:
+            yield root, None

@@ -1,0 +1,130 @@
+"""The object behind the `callproof` fixture."""
+
+import inspect
+import pickle
+import sys
+import tempfile
+import uuid
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from types import FunctionType
+from typing import Any
+
+import pytest
+
+from callproof import _public, report, suite
+from callproof._public import Command, Expectation, PathName, Result, Trace
+from callproof.errors import CallproofError
+from callproof.pytest_plugin import child
+from callproof.pytest_plugin.session import Session, note_findings
+from callproof.pytest_plugin.summary import NOTES, Notes
+from callproof.stack import UnsupportedStack
+
+__tracebackhide__ = True
+
+
+class Callproof:
+    """Like `callproof.record`, `check` and `diff`, but whatever is amiss fails the test."""
+
+    def __init__(self, item: pytest.Item, runtime: str | None) -> None:
+        self._item = item
+        self._session = Session.of(item.config)
+        request = self._session.requests[0]
+        self._request = replace(request, runtime=runtime or request.runtime)
+        self._notes = item.stash.setdefault(NOTES, Notes())
+
+    def record(
+        self,
+        workload: Command | Callable[..., object],
+        *args: object,
+        exit: int | None = 0,
+        timeout: float | None = suite.DEFAULT_TIMEOUT_S,
+        runtime: PathName | None = None,
+        device: str | None = None,
+        adapter: str | None = None,
+        env: Mapping[str, str | None] | None = None,
+        cwd: PathName | None = None,
+        only: str | Sequence[str] = (),
+        skip: str | Sequence[str] = (),
+    ) -> Trace:
+        """Trace a command, or a function that a child process calls with `args`.
+
+        It must end with the status `exit`; None allows any ending, the timeout included.
+        """
+        request = replace(
+            self._request,
+            runtime=str(runtime) if runtime else self._request.runtime,
+            device=device or self._request.device,
+            adapter=adapter or self._request.adapter,
+        )
+        output = self._session.traces.name(
+            f"{suite.slugify(self._item.name)}-{uuid.uuid4().hex[:6]}"
+        )
+        try:
+            with tempfile.TemporaryDirectory(prefix="callproof-") as scratch:
+                run = suite.record_command(
+                    _command(workload, args, Path(scratch, "call")),
+                    output,
+                    request,
+                    env or {},
+                    self._session.worker,
+                    cwd=cwd,
+                    timeout=timeout,
+                    only=_public.listed(only),
+                    skip=_public.listed(skip),
+                )
+        except UnsupportedStack as error:
+            pytest.skip(error.cause)
+        trace = Trace.of(run)
+        self._session.note_run(self._item, output, trace.stack)
+        # pytest shows these with a failure.
+        sys.stdout.write(report.printable(trace.stdout))
+        sys.stderr.write(report.printable(trace.stderr))
+        if exit is not None and trace.timed_out:
+            pytest.fail(f"the workload did not end within {timeout:g} s")
+        if exit is not None and trace.status != exit:
+            pytest.fail(f"the workload ended with status {trace.status}, not {exit}")
+        return trace
+
+    def check(
+        self, trace: Trace | PathName, *expectations: Expectation, rules: str | Iterable[str] = ()
+    ) -> Result:
+        """Fail unless the expectations and rules hold. Skip if none applies to the stack."""
+        result = _public.check(trace, *expectations, rules=rules)
+        note_findings(self._item, result.checks)
+        if result.checks and all(check.status == "skipped" for check in result.checks):
+            pytest.skip(report.printable(result.checks[0].reason))
+        if not result.passed:
+            pytest.fail(str(result))
+        return result
+
+    def assert_same(self, a: Trace | PathName, b: Trace | PathName, **options: Any) -> None:
+        """Fail unless `callproof.diff` finds no difference."""
+        if difference := _public.diff(a, b, **options):
+            pytest.fail(str(difference))
+
+    def close(self) -> None:
+        for path in self._notes.traces:
+            self._session.traces.discard(path)
+
+
+def _command(
+    workload: Command | Callable[..., object], args: Sequence[object], request: Path
+) -> list[str]:
+    if not callable(workload):
+        return [*_public.words(workload), *map(str, args)]
+    deferred = (
+        inspect.iscoroutinefunction,
+        inspect.isgeneratorfunction,
+        inspect.isasyncgenfunction,
+    )
+    if not isinstance(workload, FunctionType) or any(test(workload) for test in deferred):
+        raise CallproofError(f"cannot record {workload!r}", "Wrap it in a plain function.")
+    try:
+        return child.command_for(workload, args, request)
+    except (pickle.PicklingError, TypeError, AttributeError, ValueError) as error:
+        raise CallproofError(
+            f"cannot send {workload.__qualname__} to a child process: {error}",
+            "Its arguments, and the test's variables that it uses, must be picklable.",
+        ) from error

@@ -1,0 +1,161 @@
+"""Running a job: its requirements, its workload, then its checks."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from callproof import recorder
+from callproof.differ import Difference, versions_of
+from callproof.errors import CallproofError
+from callproof.findings import Status, Verdict
+from callproof.stack import Stack, UnsupportedStack, for_worker, resolve
+from callproof.suite import baselines, workloads
+from callproof.suite.building import build
+from callproof.suite.checking import check_entries, check_rules
+from callproof.suite.conditions import Facts, Obstacle, excuse, obstacle
+from callproof.suite.keeping import TraceFolder
+from callproof.suite.outcome import Outcome
+from callproof.suite.plan import BASELINE, WORKLOAD, Job
+from callproof.trace import Trace
+
+
+@dataclass
+class Runner:
+    traces: TraceFolder
+    update_baselines: bool = False
+    mutate: bool = False
+    worker: int | None = None
+    """This process's number among parallel ones, which decides its GPU."""
+    _prepared: dict[Job, Stack | Obstacle] = field(default_factory=dict, init=False)
+
+    def prepare(self, job: Job) -> Stack | Obstacle:
+        """The job's stack, or why it is skipped. Raises if the machine cannot provide it."""
+        if job not in self._prepared:
+            self._prepared[job] = self._resolve(job)
+        return self._prepared[job]
+
+    def run(self, job: Job, trace_path: Path | None = None) -> Outcome:
+        stack = self.prepare(job)
+        if isinstance(stack, Obstacle):
+            return _outcome(job, _unchecked(job, stack))
+        trace_path = trace_path or self.traces.name(job.slug)
+        try:
+            run = _record(job, stack, trace_path, bool(self.update_baselines and job.baseline))
+            trace = Trace.open(trace_path)
+        except CallproofError as error:
+            return _outcome(job, _unchecked(job, Obstacle(Status.UNDECIDED, str(error))))
+        verdicts, differences = self._judge(job, stack, run, trace)
+        return replace(
+            _outcome(job, verdicts),
+            trace_path=trace_path,
+            stack=versions_of(trace),
+            differences=differences,
+        )
+
+    def _resolve(self, job: Job) -> Stack | Obstacle:
+        if job.excluded:
+            return Obstacle(Status.SKIPPED, job.excluded)
+        environment = workloads.environment_with(job.workload.env)
+        try:
+            stack = resolve(job.request, environment, _command(job))
+        except UnsupportedStack as error:
+            return Obstacle(Status.SKIPPED, error.cause)
+        # Without --runtime, only the trace can tell which one the workload finds.
+        facts = Facts(stack.runtime if job.request.runtime else None, stack.adapter, stack.device)
+        if stack.device == "intel-sim":
+            facts = replace(facts, executes=False)
+        blocked = obstacle(job.variant.requires, facts)
+        if blocked and blocked.status == Status.SKIPPED:
+            return blocked
+        return stack if self.worker is None else for_worker(stack, self.worker)
+
+    def _judge(
+        self, job: Job, stack: Stack, run: recorder.Run, trace: Trace
+    ) -> tuple[list[Verdict], dict[str, Difference]]:
+        variant, facts = job.variant, Facts.of(trace)
+        facts = replace(
+            facts, runtime=facts.runtime or stack.runtime, adapter=facts.adapter or stack.adapter
+        )
+        mismatch = workloads.wrong_stack(job.request, stack, trace)
+        blocked = Obstacle(Status.UNDECIDED, mismatch) if mismatch else None
+        blocked = blocked or obstacle(variant.requires, facts)
+        if blocked and blocked.status == Status.SKIPPED:
+            return _unchecked(job, blocked), {}
+
+        ran = workloads.judge_run(job.workload, run, trace)
+        if blocked:
+            failed = ran.status == Status.FAILED and job.checks != [WORKLOAD]
+            return [ran] * failed + _unchecked(job, blocked), {}
+        [workload] = excuse([ran], variant.known_failures, facts)
+        verdicts = [
+            *check_entries(variant.entries, trace, facts, self.mutate),
+            *check_rules(variant.rules, variant.suppress, trace, facts),
+        ]
+        differences = {}
+        if job.baseline and self.update_baselines:
+            verdicts.append(_update_baseline(job.baseline, ran, run))
+        elif job.baseline:
+            verdict, difference = _check_baseline(job.baseline, trace)
+            verdicts.append(verdict)
+            differences = {BASELINE: difference} if difference else {}
+        if workload.status == Status.KNOWN_FAILURE:
+            verdicts = [_in_wake_of(workload, verdict) for verdict in verdicts]
+        if workload.status != Status.PASSED or not verdicts:
+            verdicts.insert(0, workload)
+        return verdicts, differences
+
+
+def _command(job: Job) -> list[str]:
+    """The workload's `run`, with a program beside the file made absolute."""
+    command = workloads.with_own_python(job.workload.run)
+    if command and "/" in command[0]:
+        command[0] = str(job.path.parent.absolute() / command[0])
+    return command
+
+
+def _record(job: Job, stack: Stack, output: Path, anonymous: bool) -> recorder.Run:
+    workload, folder = job.workload, job.path.parent.absolute()
+    command = _command(job)
+    if workload.program:
+        command = [str(build(workload.program, workload.flags, folder, stack)), *workload.args]
+    timeout = workload.timeout or workloads.DEFAULT_TIMEOUT_S
+    return recorder.record(
+        command, output, stack=stack, cwd=folder, timeout=timeout, capture=True, anonymous=anonymous
+    )
+
+
+def _check_baseline(path: Path, trace: Trace) -> tuple[Verdict, Difference | None]:
+    if path.exists():
+        return baselines.compare_with(BASELINE, [path], trace)
+    remedy = "Record it with `callproof run --update-baselines`."
+    return baselines.failure(BASELINE, f"the baseline {path} does not exist", remedy), None
+
+
+def _update_baseline(path: Path, ran: Verdict, run: recorder.Run) -> Verdict:
+    if ran.status != Status.PASSED:
+        return baselines.failure(BASELINE, f"{path} is not rewritten from a workload that failed")
+    baselines.store(run.trace_path, path)
+    return Verdict(BASELINE, Status.PASSED, reason=f"wrote {path}")
+
+
+def _in_wake_of(workload: Verdict, verdict: Verdict) -> Verdict:
+    """A run that is known to fail takes the checks on its trace with it."""
+    if verdict.status in (Status.FAILED, Status.UNDECIDED):
+        return replace(verdict, status=Status.KNOWN_FAILURE, reason=workload.reason)
+    return verdict
+
+
+def _unchecked(job: Job, blocked: Obstacle) -> list[Verdict]:
+    sources = {entry.name: entry.source for entry in job.variant.entries}
+    return [
+        Verdict(name, blocked.status, (), blocked.reason, source=sources.get(name))
+        for name in job.checks
+    ]
+
+
+def _outcome(job: Job, verdicts: Sequence[Verdict]) -> Outcome:
+    labelled = tuple(
+        replace(verdict, variant=job.label, source=verdict.source or job.workload.source)
+        for verdict in verdicts
+    )
+    return Outcome(job.path, job.label, None, labelled, release=job.request.runtime or "")

@@ -1,0 +1,137 @@
+"""Starting a workload, and judging how it ran and what it ran on."""
+
+import os
+import signal
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from callproof.errors import CallproofError
+from callproof.expect import Workload
+from callproof.findings import Evidence, Finding, Severity, Status, Verdict
+from callproof.recorder import Run, record
+from callproof.stack import Request, Stack, for_worker, resolve
+from callproof.suite.conditions import Facts, covers
+from callproof.suite.plan import WORKLOAD
+from callproof.trace import Trace
+
+DEFAULT_TIMEOUT_S = 300.0
+_OUTPUT_LINES = 20
+_LINE_LENGTH = 300
+_UNFINISHED_CALLS = 8
+_SIGNALLED = 128
+
+
+def with_own_python(command: Sequence[str]) -> list[str]:
+    """`python` is the interpreter that runs callproof, so that a workload can import it."""
+    if command and command[0] in ("python", "python3"):
+        return [sys.executable, *command[1:]]
+    return list(command)
+
+
+def environment_with(changes: Mapping[str, str | None]) -> dict[str, str]:
+    """This process's environment with `changes`, in which None unsets a variable."""
+    environment = dict(os.environ)
+    if sys.prefix != sys.base_prefix:
+        # As if activated, for a `python` that a shell or mpirun starts.
+        folders = (str(Path(sys.executable).parent), environment.get("PATH", os.defpath))
+        environment["PATH"] = os.pathsep.join(folders)
+    return {name: value for name, value in {**environment, **changes}.items() if value is not None}
+
+
+def record_command(
+    command: Sequence[str],
+    output: Path,
+    request: Request,
+    env: Mapping[str, str | None],
+    worker: int | None = None,
+    **options: Any,
+) -> Run:
+    """Record a command that no file describes. `options` are the recorder's."""
+    command = with_own_python(command)
+    stack = resolve(request, environment_with(env), command)
+    if worker is not None:
+        stack = for_worker(stack, worker)
+    run = record(command, output, stack=stack, capture=True, **options)
+    if mismatch := wrong_stack(request, stack, Trace.open(output)):
+        raise CallproofError(mismatch)
+    return run
+
+
+def judge_run(workload: Workload, run: Run, trace: Trace) -> Verdict:
+    """Whether the workload ended and printed as its file says."""
+    faults = list(_faults(workload, run))
+    if not faults:
+        return Verdict(WORKLOAD, Status.PASSED, source=workload.source)
+    unfinished = (~trace.finished).nonzero()[0][::-1][:_UNFINISHED_CALLS]
+    finding = Finding(
+        WORKLOAD,
+        Severity.ERROR,
+        "\n".join(faults),
+        tuple(Evidence(int(call), "never returned") for call in unfinished),
+        workload.source,
+        (*_tail("stdout", run.stdout), *_tail("stderr", run.stderr)),
+    )
+    return Verdict(WORKLOAD, Status.FAILED, (finding,), source=workload.source)
+
+
+def wrong_stack(request: Request, stack: Stack, trace: Trace) -> str | None:
+    """How the run differs from what was asked for. A program that uses no runtime cannot."""
+    runtime, facts = trace.info.stack.get("runtime"), Facts.of(trace)
+    if not runtime:
+        return None
+    if request.runtime and not _is_requested(request.runtime, stack, runtime):
+        return (
+            f"runtime {request.runtime} was asked for, but the workload loaded "
+            f"{facts.runtime or 'another'} from {runtime['path']}. A run path in the program, or "
+            "in a package such as dpctl, wins over --runtime."
+        )
+    used_ur = any(function.api.name == "ur" for function in trace.functions)
+    if stack.adapter and used_ur and facts.adapter != stack.adapter:
+        return (
+            f"adapter {stack.adapter} was asked for, but the workload ran on "
+            f"{facts.adapter or 'none that the trace names'}"
+        )
+    return None
+
+
+def _is_requested(wanted: str, stack: Stack, runtime: Mapping[str, str | None]) -> bool:
+    if covers(wanted, runtime["version"] or ""):
+        return True
+    loaded = Path(runtime["path"] or "")
+    if stack.prefix is None or not loaded.is_absolute():  # an anonymous trace has no folders
+        return runtime["version"] == stack.runtime
+    return loaded.is_relative_to(stack.prefix) or (
+        (stack.prefix / "lib" / loaded.name).resolve() == loaded.resolve()
+    )
+
+
+def _faults(workload: Workload, run: Run) -> Iterator[str]:
+    if run.timed_out:
+        yield f"the workload did not end within {workload.timeout or DEFAULT_TIMEOUT_S:g} s"
+        return
+    if run.status != workload.exit:
+        yield f"the workload ended with status {_spelled(run.status)}, not {workload.exit}"
+    for name, wanted, text in (
+        ("stdout", workload.stdout, run.stdout),
+        ("stderr", workload.stderr, run.stderr),
+    ):
+        if wanted is not None and not wanted.search(text):
+            yield f"its {name} does not match {wanted.pattern!r}" + (
+                "" if text else ": it is empty"
+            )
+
+
+def _spelled(status: int) -> str:
+    if status - _SIGNALLED in set(signal.Signals):
+        return f"{status} ({signal.Signals(status - _SIGNALLED).name})"
+    return str(status)
+
+
+def _tail(name: str, text: str) -> list[str]:
+    lines = text.splitlines()
+    if not lines:
+        return []
+    cut = f", the last {_OUTPUT_LINES} of {len(lines)} lines" if len(lines) > _OUTPUT_LINES else ""
+    return [f"{name}{cut}:", *(f"  {line[:_LINE_LENGTH]}" for line in lines[-_OUTPUT_LINES:])]
