@@ -1,0 +1,120 @@
+"""List the calls of a trace as a tree, with polls and loops folded.
+
+Examples:
+  callproof show t.cptrace
+  callproof show t.cptrace --where 'zeCommandListAppend*' --thread t2
+  callproof show t.cptrace --object event#7
+  callproof show t.cptrace --summary --api ur
+"""
+
+import argparse
+import json
+import math
+import re
+import sys
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+
+from callproof import progress, report
+from callproof.trace import Trace
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("trace", type=Path, metavar="TRACE")
+
+    only = parser.add_argument_group("filters", "A call must pass all. Repeat one to widen it.")
+    for flag, metavar, text in (
+        ("--where", "PATTERN", "calls that match a name, a glob or a pattern in YAML"),
+        ("--object", "NAME", "the life of an object or allocation, such as event#7 or mem#3"),
+        ("--thread", "THREAD", "one thread, by its label (t2) or the system's id"),
+        ("--region", "NAME", "calls inside a region that the workload marked"),
+    ):
+        only.add_argument(flag, action="append", default=[], metavar=metavar, help=text)
+    only.add_argument(
+        "--api", action="extend", default=[], type=_apis, help="ur, ze, cl, or several with commas"
+    )
+    only.add_argument("--failed", action="store_true", help="calls that failed or did not return")
+    only.add_argument("--calls", type=_ids, metavar="FIRST:LAST", help="a range of ids, or one")
+    only.add_argument("--since", type=_seconds, metavar="S", help="from this many seconds on")
+    only.add_argument("--until", type=_seconds, metavar="S", help="up to this many seconds")
+
+    form = parser.add_argument_group("form")
+    form.add_argument("--summary", action="store_true", help="counts and times for each function")
+    form.add_argument("--json", action="store_true", help="one object a line, nothing folded")
+    form.add_argument("--no-fold", action="store_true", help="every round of polls and loops")
+    form.add_argument("-v", "--verbose", action="store_true", help="every argument, in full")
+    form.add_argument("--raw", action="store_true", help="as -v, with numbers in place of names")
+
+
+def main(args: argparse.Namespace) -> int:
+    filters = report.Filters(
+        patterns=args.where,
+        objects=args.object,
+        failed=args.failed,
+        ids=args.calls,
+        apis=args.api,
+        threads=args.thread,
+        regions=args.region,
+        since=args.since,
+        until=args.until,
+    )
+    with progress.task("reading the trace"):
+        trace = Trace.open(args.trace)
+        selection = report.select_calls(trace, filters)
+    if args.json:
+        for text in report.omissions(trace):
+            print(f"callproof: warning: {report.printable(text)}", file=sys.stderr)
+    _print(_lines(trace, selection, args))
+    return 0
+
+
+def _lines(trace: Trace, selection: report.Selection, args: argparse.Namespace) -> Iterator[str]:
+    look = report.Look.of(sys.stdout)
+    if args.summary and args.json:
+        return (
+            json.dumps(asdict(total)) for total in report.function_totals(trace, selection.matching)
+        )
+    if args.summary:
+        return report.totals_table(trace, selection.matching, look.color)
+    if args.json:
+        return report.json_lines(trace, np.flatnonzero(selection.matching), args.raw)
+    detail: report.Detail = "raw" if args.raw else "full" if args.verbose else "brief"
+    return report.tree_lines(trace, selection, look, detail=detail, folded=not args.no_fold)
+
+
+def _print(lines: Iterable[str]) -> None:
+    """Progress would scribble over a terminal or a pager, so only a file gets it."""
+    text = (f"{line}\n" for line in lines)
+    if sys.stdout.isatty() or not sys.stdout.seekable():
+        sys.stdout.writelines(text)
+        return
+    with progress.task("listing calls"):
+        sys.stdout.writelines(text)
+
+
+def _apis(text: str) -> list[str]:
+    names = text.split(",")
+    if not set(names) <= {"ur", "ze", "cl"}:
+        raise argparse.ArgumentTypeError(f"{text!r} is not ur, ze or cl")
+    return names
+
+
+def _ids(text: str) -> range:
+    match = re.fullmatch(r"([0-9]{0,18}):([0-9]{0,18})|([0-9]{1,18})", text)
+    if match:
+        first, last = match[1] or match[3] or 0, match[2] or match[3] or sys.maxsize - 1
+        if ids := range(int(first), int(last) + 1):
+            return ids
+    raise argparse.ArgumentTypeError(f"{text!r} is not like 412, 400:450, 400: or :450")
+
+
+def _seconds(text: str) -> float:
+    try:
+        if math.isfinite(seconds := float(text)):
+            return seconds
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"{text!r} is not a number of seconds")

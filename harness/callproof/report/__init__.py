@@ -1,0 +1,52 @@
+"""Traces, verdicts and differences for people and programs: terminal, JSON, HTML, Perfetto."""
+
+from callproof.report.difference import difference_json, render_difference
+from callproof.report.explanation import Explainer
+from callproof.report.html import write_difference_html, write_html
+from callproof.report.jsonl import json_lines
+from callproof.report.listing import tree_lines
+from callproof.report.output import created
+from callproof.report.perfetto import write_perfetto
+from callproof.report.provenance import (
+    introduction,
+    last_polls,
+    omissions,
+    outermost_unfinished,
+    stack_line,
+)
+from callproof.report.results import results_table
+from callproof.report.selection import Filters, Selection, select_calls
+from callproof.report.spelling import Detail
+from callproof.report.text import Look, printable, use_color
+from callproof.report.totals import function_totals, totals_table
+from callproof.report.verdicts import render_verdict, verdict_line, verdicts_json
+
+__all__ = [
+    "Detail",
+    "Explainer",
+    "Filters",
+    "Look",
+    "Selection",
+    "created",
+    "difference_json",
+    "function_totals",
+    "introduction",
+    "json_lines",
+    "last_polls",
+    "omissions",
+    "outermost_unfinished",
+    "printable",
+    "render_difference",
+    "render_verdict",
+    "results_table",
+    "select_calls",
+    "stack_line",
+    "totals_table",
+    "tree_lines",
+    "use_color",
+    "verdict_line",
+    "verdicts_json",
+    "write_difference_html",
+    "write_html",
+    "write_perfetto",
+]

@@ -1,0 +1,82 @@
+"""The report of `callproof diff`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from callproof.findings import Evidence
+from callproof.report.difference import change_lines, conclusion, context_of
+from callproof.report.excerpt import excerpt
+from callproof.report.html.markup import Content, Markup, markup, styled, tag
+from callproof.report.html.page import MAX_DETAIL_BYTES, facts, table, write_page
+from callproof.report.html.stretch import EXTENT, stretch
+from callproof.report.provenance import omissions
+from callproof.report.text import counted, shortened
+from callproof.trace import Trace
+
+if TYPE_CHECKING:
+    from callproof.differ import Change, Difference
+
+_MAX_CHANGES = 40
+_MAX_VALUES = 100
+_MAX_TEXT = 300
+
+
+def write_difference_html(
+    path: Path, difference: "Difference", before: Trace, after: Trace
+) -> None:
+    sides = {"A": before, "B": after}
+    left_out = [f"Not compared: {reason}" for reason in difference.unknown[:_MAX_VALUES]]
+    left_out += [f"{side}: {text}" for side, t in sides.items() for text in omissions(t)]
+    cards: list[Markup] = []
+    for change in difference.changes[:_MAX_CHANGES]:
+        if sum(map(len, cards)) < MAX_DETAIL_BYTES:
+            cards.append(_card(change, before, after))
+    if rest := len(difference.changes) - len(cards):
+        left_out.append(f"{counted(rest, 'more change')}, which --json lists.")
+    left_out.append("Every call but those around the first occurrence of each change.")
+    content: list[Content] = [
+        [facts(trace.info.versions, side) for side, trace in sides.items()],
+        [tag("h2", "Changes"), *cards] if cards else None,
+        list(_context(difference, left_out)),
+    ]
+    write_page(path, conclusion(difference), difference.status, content, left_out)
+
+
+def _account(change: "Change") -> Markup:
+    return tag("pre.edits", (markup([styled(line), "\n"]) for line in change_lines(change)))
+
+
+def _card(change: "Change", before: Trace, after: Trace) -> Markup:
+    sides = (
+        _side("A", before, change.before, [(edit.before, edit.kind) for edit in change.edits]),
+        _side("B", after, change.after, [(edit.after, edit.kind) for edit in change.edits]),
+    )
+    return tag("section.card", _account(change), tag("div.sides", sides))
+
+
+def _side(
+    title: str, trace: Trace, outermost: int | None, edits: list[tuple[int | None, str]]
+) -> Markup:
+    evidence = [Evidence(call, kind) for call, kind in edits if call is not None]
+    rows = excerpt(trace, evidence, EXTENT)
+    if not evidence and outermost is not None:
+        rows = excerpt(trace, [Evidence(outermost)], EXTENT, blame=False)
+    shown = stretch(trace, rows, title) if rows else tag("p.faint", f"{title} has no such call.")
+    return tag("div.scope", shown)
+
+
+def _context(difference: "Difference", left_out: list[str]) -> Iterator[Markup]:
+    for title, values in context_of(difference).items():
+        rows = (
+            tag("tr", (tag("td", _side_text(text)) for text in (v.name, v.before, v.after)))
+            for v in values[:_MAX_VALUES]
+        )
+        yield tag("h2", title.capitalize())
+        yield table(("", "A", "B"), rows)
+        if rest := values[_MAX_VALUES:]:
+            left_out.append(f"{len(rest):,} more {title}, which --json lists.")
+
+
+def _side_text(text: str | None) -> str:
+    return tag("span.faint", "absent") if text is None else shortened(text, _MAX_TEXT)

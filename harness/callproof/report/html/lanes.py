@@ -1,0 +1,162 @@
+"""A picture of the command lists, and the events between them, around some evidence."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from callproof import order
+from callproof.findings import Evidence
+from callproof.report.html.markup import Markup, tag
+from callproof.report.naming import Names
+from callproof.report.text import counted, shortened
+from callproof.trace import Handle, Trace
+
+_MAX_BOXES = 10
+_MAX_WAITS = 4
+_LABELS, _GAP, _LANE, _HEIGHT, _TOP = 76, 26, 78, 38, 8
+_LETTER, _MIN_WIDTH, _MAX_LETTERS = 6.8, 92, 28
+_HOST = "host"
+_VERBOSE = re.compile(r"^(zex?CommandList(Append)?|zex?|clEnqueue|cl|ur)|(Exp|Ext|INTEL)$")
+
+
+@dataclass
+class _Box:
+    """A command, or a call of the host that bears on the commands."""
+
+    call: int
+    lane: tuple[int, str]
+    label: str
+    command: order.Command | None = None
+    x: float = 0
+    y: float = 0
+
+    @property
+    def width(self) -> float:
+        return max(_MIN_WIDTH, round(len(self.label) * _LETTER) + 18)
+
+
+def lane_picture(trace: Trace, calls: Sequence[int], evidence: Sequence[Evidence]) -> Markup | None:
+    """The commands among `calls` and those that they wait for. None if there are none."""
+    marked = [item.call for item in evidence]
+    found = _boxes(trace, calls, marked)
+    if not any(box.lane[1] != _HOST for box in found.values()):
+        return None
+    boxes = {call: found[call] for call in sorted(_most_telling(found, marked))}
+    lanes = list(dict.fromkeys(box.lane for box in boxes.values()))
+    right = float(_LABELS)
+    for box in boxes.values():
+        box.x, box.y = right + _GAP, _TOP + lanes.index(box.lane) * _LANE + 24
+        right = box.x + box.width
+
+    width, height = right + _GAP, _TOP + len(lanes) * _LANE
+    picture = tag(
+        "svg",
+        (_lane(trace, lane, row, width) for row, lane in enumerate(lanes)),
+        (arrow for box in boxes.values() for arrow in _waits(box, boxes)),
+        (_drawn(trace, box, marked) for box in boxes.values()),
+        viewBox=f"0 0 {width:g} {height}",
+        style=f"max-width:{width:g}px;min-width:{width * 0.7:.0f}px",
+        role="img",
+        aria_label="command lists and event dependencies",
+    )
+    remark = "in the order of the host's calls; a dashed command was never submitted"
+    if len(found) > len(boxes):
+        remark += f"; {counted(len(found) - len(boxes), 'command')} left out"
+    return tag("div.lanes", tag("h4", "Lists and events", tag("small", remark)), picture)
+
+
+def _boxes(trace: Trace, calls: Sequence[int], marked: Sequence[int]) -> dict[int, _Box]:
+    boxes = {
+        command.call: _Box(
+            command.call, (command.process, command.lane), _label(trace, command.call), command
+        )
+        for command in order.commands(trace, calls)
+    }
+    signallers = [call for box in boxes.values() for call in _signallers(box)]
+    names = Names(trace)
+    for call in (trace[call_id] for call_id in (*marked, *signallers) if call_id not in boxes):
+        if call.api != "ur":
+            handle = call.inputs.get(call.function.uses.get("list", ""))
+            lane = names.handle(call, handle).text if isinstance(handle, Handle) else _HOST
+            boxes[call.id] = _Box(call.id, (call.process, lane), _label(trace, call.id))
+    return boxes
+
+
+def _signallers(box: _Box) -> list[int]:
+    waits = box.command.waits[:_MAX_WAITS] if box.command else ()
+    return [wait.signaller for wait in waits if wait.signaller is not None]
+
+
+def _most_telling(boxes: dict[int, _Box], marked: Sequence[int]) -> list[int]:
+    """The evidence, then what it waits for, then whatever is nearest to the call to blame."""
+    evidence = [call for call in marked if call in boxes]
+    awaited = [other for call in evidence for other in _signallers(boxes[call]) if other in boxes]
+    nearest = sorted(boxes, key=lambda call: abs(call - marked[0]))
+    return list(dict.fromkeys([*evidence, *awaited, *nearest]))[:_MAX_BOXES]
+
+
+def _label(trace: Trace, call: int) -> str:
+    return shortened(_VERBOSE.sub("", trace.functions[trace.function[call]].name), _MAX_LETTERS)
+
+
+def _lane(trace: Trace, lane: tuple[int, str], row: int, width: float) -> Markup:
+    process, name = lane
+    middle = _TOP + row * _LANE + 24 + _HEIGHT / 2
+    key = None if name == _HOST else name
+    return tag(
+        "g.lane",
+        tag("title", f"process {trace.processes[process].pid}"),
+        tag("line", x1=_LABELS, x2=width, y1=middle, y2=middle),
+        tag("text.object" if key else "text", name, x=4, y=middle + 4, data_object=key),
+    )
+
+
+def _drawn(trace: Trace, box: _Box, marked: Sequence[int]) -> Markup:
+    role = "blamed" if box.call == marked[0] else "evidence" if box.call in marked else ""
+    held = "unsubmitted" if box.command and box.command.submitted is None else ""
+    centre = box.x + box.width / 2
+    signal = None
+    if box.command and box.command.signals:
+        signal = _event(box.command.signals, "signals ", centre, box.y + _HEIGHT + 13)
+    return tag(
+        f"g.box.{role}.{held}",
+        tag("title", trace.functions[trace.function[box.call]].name),
+        tag("rect", x=box.x, y=box.y, width=box.width, height=_HEIGHT, rx=6 if box.command else 19),
+        tag("text", box.label, x=centre, y=box.y + 16),
+        tag("text.faint", f"call {box.call}", x=centre, y=box.y + 30),
+        signal,
+        data_call=box.call,
+    )
+
+
+def _waits(box: _Box, boxes: dict[int, _Box]) -> Iterator[Markup]:
+    waits = box.command.waits if box.command else ()
+    if not waits:
+        return
+    missing = [wait for wait in waits if wait.signaller is None]
+    named = (missing or waits)[0]
+    more = f" +{len(waits) - 1}" if len(waits) > 1 else ""
+    lead = "no signal: " if missing else "waits "
+    label = _event(named.event, lead, box.x + box.width / 2, box.y - 6, more)
+    yield tag("g.box.missing" if missing else "g.box", label)
+    for wait in waits:
+        if wait.signaller is not None and (source := boxes.get(wait.signaller)):
+            yield _arrow(source, box, wait.event)
+
+
+def _event(event: str, lead: str, x: float, y: float, more: str = "") -> Markup:
+    name = tag("tspan.object", event, data_object=event)
+    return tag("text.event", lead, name, more, x=x, y=y)
+
+
+def _arrow(source: _Box, target: _Box, key: str) -> Markup:
+    """From the right of one box to the left of another, by way of the space between lanes."""
+    x1, y1 = source.x + source.width, source.y + _HEIGHT / 2
+    x2, y2 = target.x, target.y + _HEIGHT / 2
+    turn1, turn2 = x1 + _GAP / 3, x2 - _GAP / 2
+    channel = target.y - 20 if source.y <= target.y else target.y + _HEIGHT + 19
+    route = f"H{turn1:g}V{channel:g}H{turn2:g}" if abs(x2 - x1) > _GAP else f"H{turn2:g}"
+    path = f"M{x1:g} {y1:g}{route}V{y2:g}H{x2:g}m-6 -4l6 4l-6 4"
+    return tag("path.arrow", d=path, data_object=key)

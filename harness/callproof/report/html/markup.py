@@ -1,0 +1,52 @@
+"""Elements whose text is escaped unless it is known to be markup."""
+
+from collections.abc import Iterable
+from html import escape
+
+from callproof.report.text import Span, one_line, printable, shortened
+
+_MAX_TEXT = 2000
+_MAX_SPANS = 160
+
+
+class Markup(str):
+    """A string that `tag` made."""
+
+    __slots__ = ()
+
+
+Content = str | Iterable["Content"] | None
+
+
+def tag(selector: str, *content: Content, **attributes: object) -> Markup:
+    """`tag("td.bad", text, data_id=3)` is `<td class="bad" data-id="3">text</td>`."""
+    name, *classes = selector.split(".")
+    attributes["class"] = " ".join(filter(None, classes)) or None
+    spelt = "".join(
+        f' {key.replace("_", "-")}="{escape(printable(str(value)))}"'
+        for key, value in attributes.items()
+        if value is not None
+    )
+    return Markup(f"<{name}{spelt}>{markup(content)}</{name}>")
+
+
+def markup(content: Content) -> Markup:
+    if isinstance(content, Markup):
+        return content
+    if isinstance(content, str):
+        return Markup(escape(printable(shortened(content, _MAX_TEXT)), quote=False))
+    return Markup("".join(map(markup, content or ())))
+
+
+def styled(spans: list[Span]) -> Markup:
+    """A line's spans, with the objects in it made to be clicked."""
+    if len(spans) > _MAX_SPANS:
+        spans = [*spans[:_MAX_SPANS], Span(" ... the rest is left out", "faint")]
+    return markup(_span(span) for span in spans)
+
+
+def _span(span: Span) -> str:
+    text = one_line(span.text)
+    if span.key:
+        return tag("span.object", text, data_object=span.key, role="button", tabindex=0)
+    return tag(f"span.{span.style}", text) if span.style else text

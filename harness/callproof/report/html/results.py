@@ -1,0 +1,173 @@
+"""The report of `callproof run` and `callproof check`."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from callproof import progress
+from callproof.findings import Finding, Severity, Status, Verdict, exit_status
+from callproof.report.excerpt import excerpt
+from callproof.report.html.lanes import lane_picture
+from callproof.report.html.markup import Content, Markup, tag
+from callproof.report.html.page import MAX_DETAIL_BYTES, badge, facts, table, write_page
+from callproof.report.html.stretch import EXTENT, stretch
+from callproof.report.provenance import omissions
+from callproof.report.quotation import quotation
+from callproof.report.results import file_labels
+from callproof.report.rows import CallRow
+from callproof.report.text import counted, shortened
+from callproof.report.verdicts import STATUS_STYLES, gravest_first, status_word
+from callproof.trace import Trace
+
+if TYPE_CHECKING:
+    from callproof.suite import Outcome
+
+_MAX_ROWS = 1500
+_MAX_CARDS = 40
+_MAX_FINDINGS = 5
+_MAX_DETAILS = 30
+_MAX_STACKS = 12
+_MAX_REASON = 300
+_RANK = {status: rank for rank, status in enumerate(STATUS_STYLES)}
+
+
+class _Check(NamedTuple):
+    verdict: Verdict
+    outcome: "Outcome"
+    file: str
+
+    @property
+    def variant(self) -> str:
+        return self.verdict.variant or self.outcome.variant
+
+
+def write_html(path: Path, outcomes: Sequence["Outcome"]) -> None:
+    labels = file_labels(outcomes)
+    checks = [_Check(v, o, labels[o.path]) for o in outcomes for v in o.verdicts]
+    checks.sort(key=lambda check: (_RANK[check.verdict.status], not check.verdict.findings))
+    report = _Report()
+    with progress.task("writing the HTML report"):
+        cards = report.cards(checks)
+        content: list[Content] = [
+            report.stacks(outcomes),
+            report.results(checks, cards),
+            [tag("h2", "Findings"), *cards.values()] if cards else None,
+        ]
+    tally = Counter(check.verdict.status for check in checks)
+    headline = ", ".join(f"{n:,} {status_word(status)}" for status, n in tally.items())
+    status = (Status.PASSED, Status.FAILED, Status.UNDECIDED)[
+        exit_status(c.verdict for c in checks)
+    ]
+    write_page(path, headline or "nothing was checked", status, content, report.left_out)
+
+
+class _Report:
+    def __init__(self) -> None:
+        self.left_out = {"Every call but those around the findings.": None}
+        self._open = lru_cache(maxsize=2)(Trace.open)
+
+    def stacks(self, outcomes: Sequence["Outcome"]) -> list[Markup]:
+        paths = {tuple(o.stack.items()): o.trace_path for o in outcomes if o.trace_path}
+        found = list(
+            dict.fromkeys(facts(self._open(path).info.versions) for path in paths.values())
+        )
+        self._leave_out(len(found) - _MAX_STACKS, "more stack")
+        return found[:_MAX_STACKS]
+
+    def results(self, checks: Sequence[_Check], cards: dict[int, Markup]) -> Markup:
+        self._leave_out(len(checks) - _MAX_ROWS, "more check")
+        rows = (
+            _row(check, index, index in cards) for index, check in enumerate(checks[:_MAX_ROWS])
+        )
+        return tag("div.results", table(("", "check", "file", "variant", "stretches"), rows))
+
+    def cards(self, checks: Sequence[_Check]) -> dict[int, Markup]:
+        cards: dict[int, Markup] = {}
+        with_findings = [(i, check) for i, check in enumerate(checks) if check.verdict.findings]
+        for index, check in with_findings[:_MAX_CARDS]:
+            if sum(map(len, cards.values())) < MAX_DETAIL_BYTES:
+                cards[index] = self._card(check, index)
+        self._leave_out(
+            sum(len(c.verdict.findings) for i, c in with_findings if i not in cards), "finding"
+        )
+        return cards
+
+    def _card(self, check: _Check, index: int) -> Markup:
+        verdict, path = check.verdict, check.outcome.trace_path
+        trace = self._open(path) if path else None
+        findings = gravest_first(verdict.findings)
+        self._leave_out(len(findings) - _MAX_FINDINGS, "more finding", f" of {verdict.name}")
+        for text in omissions(trace)[:_MAX_DETAILS] if trace is not None else ():
+            self.left_out[f"{check.file}: {text}"] = None
+        return tag(
+            "details.card.scope",
+            tag(
+                "summary",
+                badge(verdict.status),
+                tag("b", verdict.name),
+                tag("span.faint", check.variant),
+            ),
+            verdict.reason and tag("p.reason", verdict.reason),
+            (_finding(finding, verdict, trace) for finding in findings[:_MAX_FINDINGS]),
+            None if trace is None else tag("footer", facts(trace.info.versions)),
+            id=f"check-{index}",
+            open="" if verdict.status == Status.FAILED else None,
+        )
+
+    def _leave_out(self, number: int, noun: str, whose: str = "") -> None:
+        if number > 0:
+            self.left_out[f"{counted(number, noun)}{whose}, which --json lists."] = None
+
+
+def _row(check: _Check, index: int, has_card: bool) -> Markup:
+    verdict = check.verdict
+    remark = shortened(verdict.reason, _MAX_REASON)
+    if verdict.status == Status.PASSED and verdict.findings:
+        remark = counted(len(verdict.findings), "warning")
+    name = tag("a", verdict.name, href=f"#check-{index}") if has_card else verdict.name
+    return tag(
+        "tr",
+        tag("td", badge(verdict.status)),
+        tag("td", name, remark and tag("div.faint", remark)),
+        tag("td.faint", check.file),
+        tag("td.faint", check.variant),
+        tag("td.faint", "" if verdict.stretches is None else f"{verdict.stretches:,}"),
+    )
+
+
+def _finding(finding: Finding, verdict: Verdict, trace: Trace | None) -> Markup:
+    details = list(finding.details[:_MAX_DETAILS])
+    if rest := finding.details[_MAX_DETAILS:]:
+        details.append(f"... and {counted(len(rest), 'more line')} that --json lists")
+    account = tag(
+        "div.account",
+        tag(
+            "h4",
+            finding.severity,
+            (finding.check != verdict.name and tag("small", finding.check)) or None,
+        ),
+        tag("p.message", finding.message),
+        details and tag("pre.details", (f"{line}\n" for line in details)),
+        _source(finding, verdict),
+    )
+    kind = "error" if finding.severity == Severity.ERROR else "warning"
+    if trace is None or not finding.evidence:
+        return tag(f"article.{kind}.alone", account)
+    rows = excerpt(trace, finding.evidence, EXTENT)
+    calls = [row.call for row in rows if isinstance(row, CallRow)]
+    lanes = lane_picture(trace, calls, finding.evidence[: EXTENT.evidence])
+    return tag(f"article.{kind}", account, stretch(trace, rows), lanes)
+
+
+def _source(finding: Finding, verdict: Verdict) -> Markup | None:
+    source = finding.source or verdict.source
+    if source is None:
+        return None
+    lines = (
+        tag("div.here" if number == source.line else "div", tag("i", str(number)), text)
+        for number, text in quotation(source, verdict.source)
+    )
+    place = tag("figcaption", f"{Path(source.path).name}:{source.line}", title=source)
+    return tag("figure.source", place, lines)

@@ -1,0 +1,203 @@
+"""A trace as a tree of calls, with its loops folded."""
+
+import heapq
+from collections import defaultdict, deque
+from collections.abc import Iterator
+from itertools import compress
+from operator import itemgetter
+from zlib import crc32
+
+import numpy as np
+
+from callproof.report.folding import ASIDE, Fold, fold
+from callproof.report.provenance import gap_text, introduction
+from callproof.report.rows import CallRow, Layout, Remark, Row, thread_name
+from callproof.report.selection import Selection, region_sums, with_enclosing_calls
+from callproof.report.spelling import Detail
+from callproof.report.text import Look, Span, counted, duration, paint
+from callproof.trace import NEVER, Bools, Ints, Trace
+
+_MAX_NAMED = 4
+_FUNCTION_BITS = 16
+_Edge = tuple[int, str]
+_Entry = tuple[int, int | Fold | Remark]
+"""A moment, and the outermost call, the fold or the remark that stands there."""
+
+
+def tree_lines(
+    trace: Trace,
+    selection: Selection,
+    look: Look,
+    *,
+    detail: Detail = "brief",
+    folded: bool = True,
+) -> Iterator[str]:
+    """The lines of `callproof show`, each made when it is asked for."""
+    yield from introduction(trace, look.color)
+    yield ""
+    if not selection.shown.any():
+        yield "no call matches" if len(trace) else "the workload made no call"
+        return
+    layout = Layout(trace, look, times=True, detail=detail)
+    yield layout.heading()
+    for row in _Tree(trace, selection, folded).rows():
+        yield from layout.lines(row)
+    unfinished = selection.shown & ~trace.finished
+    if unfinished.any():
+        text = f"{counted(int(unfinished.sum()), 'call')} above without a return"
+        yield from ("", paint([Span(text, "bad")], look.color))
+
+
+class _Tree:
+    """An outermost call stays together with the calls inside it, whatever other threads did."""
+
+    def __init__(self, trace: Trace, selection: Selection, folded: bool) -> None:
+        self._trace = trace
+        self._selection = selection
+        self._folded = folded
+        self._parent = _nearest_shown_parents(trace, selection)
+        nested = np.flatnonzero(selection.shown & (self._parent >= 0))
+        self._last_child = np.zeros(len(trace), np.int64)
+        self._last_child[self._parent[nested]] = nested
+        # Whoever picked out queries wants their answers, not a count.
+        roles = {"polls"} if selection.marked else {"polls", "queries"}
+        self._asides = np.array([bool(roles & it.function.roles) for it in trace.functions])
+        self._signatures = _signatures(trace, self._asides)
+        self._threads_seen: set[int] = set()
+
+    def rows(self) -> Iterator[Row]:
+        trace = self._trace
+        roots = np.flatnonzero(self._selection.shown & (self._parent < 0))
+        roots = roots[np.argsort(trace.thread[roots], kind="stable")]
+        per_thread = np.split(roots, np.flatnonzero(np.diff(trace.thread[roots])) + 1)
+        edges = self._region_edges()
+        streams = [
+            self._entries(calls, edges.pop(int(trace.thread[calls[0]]), deque()))
+            for calls in per_thread
+        ]
+        streams += [map(_edge_entry, rest) for rest in edges.values()]
+        for _, entry in heapq.merge(*streams, self._gaps(), key=itemgetter(0)):
+            if isinstance(entry, Remark):
+                yield entry
+            else:
+                yield from self._introduce_thread(entry)
+                yield from self._subtree(entry, 0)
+
+    def _entries(self, calls: Ints, edges: deque[_Edge]) -> Iterator[_Entry]:
+        """One thread's outermost calls and the edges of its regions."""
+        for item in self._items(calls):
+            first, last = item.calls[[0, -1]] if isinstance(item, Fold) else (item, item)
+            start = int(self._trace.start[first])
+            while edges and edges[0][0] <= start:
+                yield _edge_entry(edges.popleft())
+            while edges and edges[0][0] <= self._trace.start[last]:
+                edges.popleft()  # folded away with its round
+            yield start, item
+        yield from map(_edge_entry, edges)
+
+    def _items(self, calls: Ints) -> Iterator[int | Fold]:
+        return fold(calls, self._signatures[calls]) if self._folded else map(int, calls)
+
+    def _subtree(self, item: int | Fold, depth: int) -> Iterator[Row]:
+        if isinstance(item, Fold):
+            thread = int(self._trace.thread[item.calls[0]])
+            yield Remark(self._account(item), depth, "fold", thread)
+            return
+        matches = self._selection.marked and self._selection.matching[item]
+        yield CallRow(item, depth, "*" if matches else "")
+        if self._last_child[item]:
+            for child in self._items(self._children(np.array([item]))):
+                yield from self._subtree(child, depth + 1)
+
+    def _account(self, folded: Fold) -> str:
+        """What a fold hides, above all the functions that the rounds on show do not call."""
+        trace, first, last = self._trace, int(folded.calls[0]), int(folded.calls[-1])
+        functions = trace.function[folded.calls]
+        if (functions == functions[0]).all():
+            what = f"{len(functions):,} more {trace.functions[functions[0]].name}"
+        elif folded.period:
+            what = f"{counted(folded.rounds, 'more round')} of this loop"
+        else:
+            what = f"{len(functions):,} more queries"
+        took = duration(int(trace.end[last] - trace.start[first]))
+        text = f"... {what} (calls {first}:{last}, {took})"
+
+        hidden = self._function_counts(folded.calls)
+        hidden[self._asides | (self._function_counts(folded.kept) > 0)] = 0
+        others = sorted(np.flatnonzero(hidden), key=lambda function: hidden[function])
+        names = [f"{hidden[i]:,} {trace.functions[i].name}" for i in others[:_MAX_NAMED]]
+        if len(others) > _MAX_NAMED:
+            names.append(counted(len(others) - _MAX_NAMED, "other function"))
+        return f"{text}, in which also {', '.join(names)}" if names else text
+
+    def _function_counts(self, calls: Ints) -> Ints:
+        """How often each function occurs in these calls and those inside them."""
+        counts = np.zeros(len(self._trace.functions), np.int64)
+        while len(calls):
+            counts += np.bincount(self._trace.function[calls], minlength=len(counts))
+            calls = self._children(calls)
+        return counts
+
+    def _children(self, calls: Ints) -> Ints:
+        first, last = calls.min(), self._last_child[calls].max()
+        if not last:
+            return calls[:0]
+        ids = slice(first, last + 1)
+        parents = self._parent[ids]
+        theirs = parents == first if len(calls) == 1 else np.isin(parents, calls, kind="table")
+        children: Ints = np.flatnonzero(theirs & self._selection.shown[ids]) + first
+        return children
+
+    def _introduce_thread(self, item: int | Fold) -> Iterator[Remark]:
+        if len(self._trace.threads) > 1 and not isinstance(item, Fold):
+            thread = int(self._trace.thread[item])
+            if thread not in self._threads_seen:
+                self._threads_seen.add(thread)
+                yield Remark(f"-- {thread_name(self._trace, thread)}", thread=thread)
+
+    def _region_edges(self) -> dict[int, deque[_Edge]]:
+        """By thread, for the regions in which a call on show begins."""
+        trace = self._trace
+        if not trace.regions:
+            return {}
+        shown = np.flatnonzero(self._selection.shown)
+        starts = trace.start[shown]
+        firsts, stops = starts.searchsorted([(it.start, it.end) for it in trace.regions]).T
+        edges = defaultdict(list)
+        for region in compress(trace.regions, (firsts < stops).tolist()):
+            edges[region.thread].append((region.start, f"== region {region.name} begins"))
+            if region.end != NEVER:
+                edges[region.thread].append((region.end, f"== region {region.name} ends"))
+        return {thread: deque(sorted(found, key=itemgetter(0))) for thread, found in edges.items()}
+
+    def _gaps(self) -> list[_Entry]:
+        gaps = sorted(self._trace.gaps, key=lambda gap: gap.start)
+        return [(gap.start, Remark(f"!! {gap_text(self._trace, gap)}", 0, "bad")) for gap in gaps]
+
+
+def _edge_entry(edge: _Edge) -> _Entry:
+    return edge[0], Remark(edge[1], style="strong")
+
+
+def _nearest_shown_parents(trace: Trace, selection: Selection) -> Ints:
+    parent = trace.parent.astype(np.int64)
+    orphans = np.flatnonzero(selection.shown)
+    while len(orphans):
+        orphans = orphans[(parent[orphans] >= 0) & ~selection.shown[parent[orphans]]]
+        parent[orphans] = trace.parent[parent[orphans]]
+    return parent
+
+
+def _signatures(trace: Trace, asides: Bools) -> Ints:
+    """Calls may be folded together if these agree: function, regions, and whether all went well."""
+    signatures = trace.function.astype(np.int64)
+    if trace.regions:
+        weights = {it.name: crc32(it.name.encode(errors="replace")) + 1 for it in trace.regions}
+        signatures += region_sums(trace, weights) << _FUNCTION_BITS + 2
+    trouble = np.zeros(len(trace), bool)
+    for bit, calls in enumerate((trace.failed, ~trace.finished), start=_FUNCTION_BITS):
+        around = with_enclosing_calls(trace, calls)
+        signatures[around] |= 1 << bit
+        trouble |= around
+    signatures[asides[trace.function] & ~trouble] = ASIDE
+    return signatures

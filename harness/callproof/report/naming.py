@@ -1,0 +1,65 @@
+"""The names that stand in for handles and addresses."""
+
+from callproof.objects import Allocation, Objects
+from callproof.report.text import Span
+from callproof.trace import Call, Handle, Trace
+
+_POINTER_SIZE = 8
+_LOWEST_POINTER = 0x10000
+
+
+class Names:
+    """Names for one report.
+
+    Memory that no traced call allocated is `ptr#N`, numbered as the report comes across it.
+    """
+
+    def __init__(self, trace: Trace) -> None:
+        self._objects = Objects.of(trace)
+        self._pointers: dict[tuple[int, int], int] = {}
+
+    def handle(self, call: Call, handle: Handle) -> Span:
+        return _named(self._objects.at(call.id, handle).name)
+
+    def address(self, call: Call, address: int) -> Span:
+        if address < _LOWEST_POINTER:
+            return Span(f"{address:#x}")  # a placeholder or an offset, never memory
+        if known := self.allocated(call, address):
+            return known
+        number = self._pointers.setdefault((call.process, address), len(self._pointers) + 1)
+        return _named(f"ptr#{number}")
+
+    def allocated(self, call: Call, address: int) -> Span | None:
+        memory = allocation_at(self._objects, call, address)
+        if memory is None:
+            return None
+        offset = address - memory.base
+        return _named(memory.name, f"+{offset}" if offset else "")
+
+    def in_bytes(self, call: Call, data: bytes) -> Span | None:
+        """What a kernel argument stands for, if it is a pointer or a driver's handle."""
+        value = as_pointer(data)
+        if value is None:
+            return None
+        if known := self.allocated(call, value):
+            return known
+        native = None if call.api == "ur" else self._objects.native(call.id, value)
+        return _named(native.name) if native else None
+
+
+def as_pointer(data: bytes) -> int | None:
+    value = int.from_bytes(data, "little") if len(data) == _POINTER_SIZE else 0
+    return value if value >= _LOWEST_POINTER else None
+
+
+def allocation_at(objects: Objects, call: Call, address: int) -> Allocation | None:
+    """Even in a driver call, the program's allocation says more than the pool's slab around it."""
+    uses = call.function.uses
+    own_only = call.api == "ur" or "allocates" in uses or "frees" in uses
+    apis = (call.api,) if own_only else ("ur", call.api)
+    found = filter(None, (objects.allocation(call.id, address, api) for api in apis))
+    return max(found, key=lambda memory: memory.since, default=None)
+
+
+def _named(name: str, suffix: str = "") -> Span:
+    return Span(name + suffix, "object", name)
