@@ -1,6 +1,9 @@
 add_library(callproof_tracer SHARED
-  audit.c calls.c capture.c image.c library.c memory.c plan.c spool.c targets.c thunks.S ur.c)
-# Calls arrive while the workload's loader holds its lock, so nothing may be left to resolve.
+  audit.c calls.c capture.c image.c library.c memory.c plan.c spool.c targets.c thunks.S ur.c
+  xpti.c)
+# GCC would inline short copies as `rep movs`, which takes longer to start than libc to finish.
+target_compile_options(callproof_tracer PRIVATE -fno-builtin-memcpy)
+# A call may arrive while the dynamic linker holds its lock, so nothing is left to resolve.
 target_compile_options(callproof_tracer PRIVATE -ftls-model=initial-exec)
 target_link_options(callproof_tracer PRIVATE -Wl,-z,now -Wl,-z,defs)
 set_target_properties(callproof_tracer PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)

@@ -11,7 +11,7 @@
 #include "image.h"
 #include "library.h"
 #include "memory.h"
-#include "ur.h"
+#include "xpti.h"
 
 #define EXPORT __attribute__((visibility("default")))
 
@@ -41,13 +41,15 @@ static void *replace_opencl(const struct library *library, const char *name, voi
 
 static void *replace_xpti(const struct library *library, const char *name, void *real) {
     (void)library;
-    return ur_intercept(name, real);
+    return xpti_intercept(name, real);
 }
+
+static void confirm(void) {}
 
 static void *replace_hook(const struct library *library, const char *name, void *real) {
     (void)library;
-    if (strcmp(name, "callproof_subscribed") == 0)
-        return ur_subscribed;
+    if (strcmp(name, "callproof_confirm") == 0)
+        return confirm;
     return strcmp(name, "callproof_mark_region") == 0 ? mark_region : real;
 }
 

@@ -32,7 +32,7 @@ static inline const void *snapshot(struct writer *writer, uintptr_t address, uin
     words[0] = address;
     words[1] = size;
     if (size == 8) {
-        memcpy(words + 2, (const void *)address, 8);
+        words[2] = load_integer((const void *)address, 8);
     } else if (size) {
         words[1 + count] = 0;
         memcpy(words + 2, (const void *)address, size);

@@ -1,24 +1,18 @@
 #include "ur.h"
 
-#include <dlfcn.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "calls.h"
 #include "image.h"
 #include "library.h"
 #include "memory.h"
 
 enum { KNOWN_NAMES = 4096 };
-
-static xpti_notify *real_notify;
-static int streams[2] = {-1, -1};
 
 // By the address of the name, which also tells two copies of UR in one process apart.
 static struct known_name {
@@ -103,6 +97,7 @@ static const struct table *table_of(const char *name) {
 
 __attribute__((cold, noinline)) static const struct target *learn(const char *name, size_t first) {
     struct target target = target_named(API_UR, table_of(name), name);
+    note("ur-reported");
     struct known_name *found = NULL;
     image_lock();
     for (size_t i = 0; i < KNOWN_NAMES / 2 && !found; i++) {
@@ -121,7 +116,7 @@ __attribute__((cold, noinline)) static const struct target *learn(const char *na
     return NULL;
 }
 
-static const struct target *target_of(const char *name) {
+const struct target *ur_target(const char *name) {
     size_t first = ((uintptr_t)name * 0x9e3779b97f4a7c15ull) >> 32;
     for (size_t i = 0; i < KNOWN_NAMES / 2; i++) {
         struct known_name *known = &known_names[(first + i) % KNOWN_NAMES];
@@ -132,35 +127,4 @@ static const struct target *target_of(const char *name) {
             break;
     }
     return learn(name, first);
-}
-
-// Sits in front of all subscribers instead of being one, because UR moves its calls to the debug
-// stream as soon as anybody listens there.
-static int32_t notify(uint8_t stream, uint16_t type, void *parent, void *event, uint64_t instance,
-                      const void *payload) {
-    const struct xpti_function *call = payload;
-    const struct target *target = NULL;
-    if ((stream == streams[0] || stream == streams[1]) &&
-        (type == XPTI_FUNCTION_BEGIN || type == XPTI_FUNCTION_END))
-        target = target_of(call->name);
-    if (target && type == XPTI_FUNCTION_END)
-        reported_exit(target, call->parameters, *call->result);
-    int32_t result = real_notify(stream, type, parent, event, instance, payload);
-    if (target && type == XPTI_FUNCTION_BEGIN)
-        reported_entry(target, call->parameters);
-    return result;
-}
-
-void *ur_intercept(const char *name, void *real) {
-    if (strcmp(name, "xptiNotifySubscribers") != 0)
-        return real;
-    real_notify = real;
-    return notify;
-}
-
-void ur_subscribed(uint8_t stream, uint8_t debug_stream) {
-    streams[0] = stream;
-    streams[1] = debug_stream;
-    if (real_notify)
-        note("subscribed");
 }

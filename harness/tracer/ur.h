@@ -1,10 +1,7 @@
-// UR calls cross no library boundary, so they are taken from what its tracing layer tells XPTI.
+// Works out which release of UR a reported call comes from, and so how to record it.
 #pragma once
 
-#include "xpti.h"
+#include "targets.h"
 
-// What to put in the place of the export `name` of XPTI's dispatcher; `real` if nothing.
-void *ur_intercept(const char *name, void *real);
-
-// The subscriber in hooks.c says which two streams carry UR's calls.
-void ur_subscribed(uint8_t stream, uint8_t debug_stream);
+// `name` is the very pointer that UR reported. Null if the tracer has run out of room.
+const struct target *ur_target(const char *name);

@@ -144,10 +144,10 @@ def _process(image: Image, models: set[_Model]) -> dict[str, Any]:
         return any(PurePath(path).name.startswith(names) for path in notes[kind])
 
     unrecorded = {}
-    if loaded("library", "libsycl", "libur_") and not notes["subscribed"]:
+    if loaded("library", "libsycl", "libur_") and not notes["ur-reported"]:
         unrecorded["ur"] = (
             "UR was loaded but reported no calls: it needs XPTI's libxptifw.so beside it or on "
-            "LD_LIBRARY_PATH, and a build with tracing"
+            "LD_LIBRARY_PATH, a build with tracing, and UR_ENABLE_LAYERS as callproof set it"
         )
     if notes["driver"] and not any(api == "ze" for api, _ in models):
         unrecorded["ze"] = "a Level Zero driver was used without going through libze_loader.so"
