@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from callproof.report.excerpt import with_enclosing
 from callproof.report.rows import thread_label
 from callproof.report.spelling import Speller
-from callproof.report.text import Look, Span, Style, paint
+from callproof.report.text import Look, Span, Style, paint, wrapped
 from callproof.trace import Trace
 
 if TYPE_CHECKING:

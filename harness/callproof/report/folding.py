@@ -3,14 +3,28 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from enum import IntEnum
+from zlib import crc32
 
 import numpy as np
+from numpy.typing import NDArray
 
-from callproof.trace import Ints
+from callproof.api.model import Function
+from callproof.report.selection import region_sums, with_enclosing_calls
+from callproof.trace import Ints, Trace
 
-ASIDE = -1
-"""The signature of a poll or query. Rounds of a loop may differ in how many they have."""
 
+class Rank(IntEnum):
+    """Rounds of a loop may differ in their calls of lower rank, which vary with timing."""
+
+    QUERY = 0
+    CLEANUP = 1
+    WORK = 2
+
+
+_BOOKKEEPING = {"urDeviceRetain", "urDeviceRelease", "urDeviceSelectBinary"}
+_CLEANUP_PARTS = {"retains", "releases", "destroys", "frees"}
+_FUNCTION_BITS = 16
 _MIN_ROUNDS = 6
 _MAX_PERIOD = 400
 _WINDOW = 4 * _MIN_ROUNDS * _MAX_PERIOD
@@ -26,40 +40,70 @@ class Fold:
     kept: Ints
     """The calls of the first and the last round."""
     rounds: int
-    period: int
-    """The number of calls in a round, without asides; 0 for a run of those."""
+    rank: Rank
 
 
-def fold(calls: Ints, signatures: Ints) -> Iterator[int | Fold]:
-    """Yield each call, but a `Fold` for the middle of a loop. Work is done as it is consumed."""
-    if len(calls) < _MIN_ROUNDS:
-        yield from calls.tolist()
-        return
-    steps = np.flatnonzero(signatures != ASIDE)
-    finder = _LoopFinder(signatures[steps])
-    step = done = 0
-    while step < len(steps):
-        first = int(steps[step])
-        yield from _fold_asides(calls[done:first])
-        if loop := finder.loop_at(step):
-            period, rounds = loop
-            second, last = steps[step + period], steps[step + (rounds - 1) * period]
-            step += rounds * period
-            done = int(steps[step - 1]) + 1
-            yield from fold(calls[first:second], signatures[first:second])
-            kept = np.concatenate([calls[first:second], calls[last:done]])
-            yield Fold(calls[second:last], kept, rounds - 2, period)
-            yield from fold(calls[last:done], signatures[last:done])
+@dataclass(frozen=True)
+class Folder:
+    """Both columns are by call id. Calls with equal signatures count as the same."""
+
+    signatures: Ints
+    ranks: NDArray[np.int8]
+
+    def fold(self, calls: Ints, rank: Rank = Rank.WORK) -> Iterator[int | Fold]:
+        """Yield each call, but a `Fold` for the middle of a loop. Works as it is consumed."""
+        if len(calls) < _MIN_ROUNDS:
+            yield from calls.tolist()
+        elif rank == Rank.QUERY:
+            yield int(calls[0])
+            yield Fold(calls[1:-1], calls[[0, -1]], len(calls) - 2, rank)
+            yield int(calls[-1])
         else:
-            yield int(calls[first])
-            step, done = step + 1, first + 1
-    yield from _fold_asides(calls[done:])
+            yield from self._fold_loops(calls, rank)
+
+    def _fold_loops(self, calls: Ints, rank: Rank) -> Iterator[int | Fold]:
+        steps = np.flatnonzero(self.ranks[calls] == rank)
+        finder, lower = _LoopFinder(self.signatures[calls[steps]]), Rank(rank - 1)
+        step = done = 0
+        while step < len(steps):
+            first = int(steps[step])
+            yield from self.fold(calls[done:first], lower)
+            if loop := finder.loop_at(step):
+                period, rounds = loop
+                second, last = steps[step + period], steps[step + (rounds - 1) * period]
+                step += rounds * period
+                done = int(steps[step - 1]) + 1
+                kept = calls[first:second], calls[last:done]
+                yield from self.fold(kept[0], rank)
+                yield Fold(calls[second:last], np.concatenate(kept), rounds - 2, rank)
+                yield from self.fold(kept[1], rank)
+            else:
+                yield int(calls[first])
+                step, done = step + 1, first + 1
+        yield from self.fold(calls[done:], lower)
 
 
-def _fold_asides(calls: Ints) -> list[int | Fold]:
-    if len(calls) < _MIN_ROUNDS:
-        return [int(call) for call in calls]
-    return [int(calls[0]), Fold(calls[1:-1], calls[[0, -1]], len(calls) - 2, 0), int(calls[-1])]
+def folder_for(trace: Trace, keep_answers: bool) -> Folder:
+    """Calls are the same if their function and regions are, and whether all went well in them."""
+    signatures = trace.function.astype(np.int64)
+    ranks = np.array([rank_of(it.function, keep_answers) for it in trace.functions], np.int8)
+    ranks = ranks[trace.function]
+    if trace.regions:
+        weights = {it.name: crc32(it.name.encode(errors="replace")) + 1 for it in trace.regions}
+        signatures += region_sums(trace, weights) << _FUNCTION_BITS + 2
+    for bit, calls in enumerate((trace.failed, ~trace.finished), start=_FUNCTION_BITS):
+        troubled = np.flatnonzero(with_enclosing_calls(trace, calls))
+        signatures[troubled] |= 1 << bit
+        ranks[troubled] = Rank.WORK
+    return Folder(signatures, ranks)
+
+
+def rank_of(function: Function, keep_answers: bool = False) -> Rank:
+    if "polls" in function.roles:
+        return Rank.QUERY
+    if "queries" in function.roles or function.name in _BOOKKEEPING:
+        return Rank.CLEANUP if keep_answers else Rank.QUERY
+    return Rank.WORK if _CLEANUP_PARTS.isdisjoint(function.uses) else Rank.CLEANUP
 
 
 class _LoopFinder:

@@ -5,20 +5,18 @@ from collections import defaultdict, deque
 from collections.abc import Iterator
 from itertools import compress
 from operator import itemgetter
-from zlib import crc32
 
 import numpy as np
 
-from callproof.report.folding import ASIDE, Fold, fold
+from callproof.report.folding import Fold, Rank, folder_for, rank_of
 from callproof.report.provenance import gap_text, introduction
 from callproof.report.rows import CallRow, Layout, Remark, Row, thread_name
-from callproof.report.selection import Selection, region_sums, with_enclosing_calls
+from callproof.report.selection import Selection
 from callproof.report.spelling import Detail
 from callproof.report.text import Look, Span, counted, duration, paint
-from callproof.trace import NEVER, Bools, Ints, Trace
+from callproof.trace import NEVER, Ints, Trace
 
 _MAX_NAMED = 4
-_FUNCTION_BITS = 16
 _Edge = tuple[int, str]
 _Entry = tuple[int, int | Fold | Remark]
 """A moment, and the outermost call, the fold or the remark that stands there."""
@@ -54,15 +52,13 @@ class _Tree:
     def __init__(self, trace: Trace, selection: Selection, folded: bool) -> None:
         self._trace = trace
         self._selection = selection
-        self._folded = folded
         self._parent = _nearest_shown_parents(trace, selection)
         nested = np.flatnonzero(selection.shown & (self._parent >= 0))
         self._last_child = np.zeros(len(trace), np.int64)
         self._last_child[self._parent[nested]] = nested
         # Whoever picked out queries wants their answers, not a count.
-        roles = {"polls"} if selection.marked else {"polls", "queries"}
-        self._asides = np.array([bool(roles & it.function.roles) for it in trace.functions])
-        self._signatures = _signatures(trace, self._asides)
+        self._folder = folder_for(trace, keep_answers=selection.marked) if folded else None
+        self._queries = np.array([rank_of(it.function) == Rank.QUERY for it in trace.functions])
         self._threads_seen: set[int] = set()
 
     def rows(self) -> Iterator[Row]:
@@ -96,7 +92,7 @@ class _Tree:
         yield from map(_edge_entry, edges)
 
     def _items(self, calls: Ints) -> Iterator[int | Fold]:
-        return fold(calls, self._signatures[calls]) if self._folded else map(int, calls)
+        return self._folder.fold(calls) if self._folder else map(int, calls)
 
     def _subtree(self, item: int | Fold, depth: int) -> Iterator[Row]:
         if isinstance(item, Fold):
@@ -115,7 +111,7 @@ class _Tree:
         functions = trace.function[folded.calls]
         if (functions == functions[0]).all():
             what = f"{len(functions):,} more {trace.functions[functions[0]].name}"
-        elif folded.period:
+        elif folded.rank != Rank.QUERY:
             what = f"{counted(folded.rounds, 'more round')} of this loop"
         else:
             what = f"{len(functions):,} more queries"
@@ -123,7 +119,7 @@ class _Tree:
         text = f"... {what} (calls {first}:{last}, {took})"
 
         hidden = self._function_counts(folded.calls)
-        hidden[self._asides | (self._function_counts(folded.kept) > 0)] = 0
+        hidden[self._queries | (self._function_counts(folded.kept) > 0)] = 0
         others = sorted(np.flatnonzero(hidden), key=lambda function: hidden[function])
         names = [f"{hidden[i]:,} {trace.functions[i].name}" for i in others[:_MAX_NAMED]]
         if len(others) > _MAX_NAMED:
@@ -186,18 +182,3 @@ def _nearest_shown_parents(trace: Trace, selection: Selection) -> Ints:
         orphans = orphans[(parent[orphans] >= 0) & ~selection.shown[parent[orphans]]]
         parent[orphans] = trace.parent[parent[orphans]]
     return parent
-
-
-def _signatures(trace: Trace, asides: Bools) -> Ints:
-    """Calls may be folded together if these agree: function, regions, and whether all went well."""
-    signatures = trace.function.astype(np.int64)
-    if trace.regions:
-        weights = {it.name: crc32(it.name.encode(errors="replace")) + 1 for it in trace.regions}
-        signatures += region_sums(trace, weights) << _FUNCTION_BITS + 2
-    trouble = np.zeros(len(trace), bool)
-    for bit, calls in enumerate((trace.failed, ~trace.finished), start=_FUNCTION_BITS):
-        around = with_enclosing_calls(trace, calls)
-        signatures[around] |= 1 << bit
-        trouble |= around
-    signatures[asides[trace.function] & ~trouble] = ASIDE
-    return signatures

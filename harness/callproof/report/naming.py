@@ -1,9 +1,14 @@
 """The names that stand in for handles and addresses."""
 
+import re
+
 from callproof.objects import Allocation, Objects
 from callproof.report.text import Span
 from callproof.trace import Call, Handle, Trace
 
+_LAUNCHES = {"ur-launch", "ze-launch", "cl-launch"}
+_MANGLED = re.compile(r"_ZTSN?(?=[1-9])")
+_LENGTH = re.compile(r"[1-9][0-9]{0,3}")
 _POINTER_SIZE = 8
 _LOWEST_POINTER = 0x10000
 
@@ -15,11 +20,24 @@ class Names:
     """
 
     def __init__(self, trace: Trace) -> None:
+        self._trace = trace
         self._objects = Objects.of(trace)
         self._pointers: dict[tuple[int, int], int] = {}
 
     def handle(self, call: Call, handle: Handle) -> Span:
         return _named(self._objects.at(call.id, handle).name)
+
+    def launched(self, call: Call, handle: Handle) -> str | None:
+        """The kernel's own name, if this is a launch and the handle is its kernel."""
+        if "kernel" not in handle.type or _LAUNCHES.isdisjoint(call.function.roles):
+            return None
+        created = self._objects.at(call.id, handle).created
+        if created is None:
+            return None
+        args = self._trace[created].args
+        source = desc if isinstance(desc := args.get("desc"), dict) else args
+        name = source.get("pKernelName") or source.get("kernel_name")
+        return _unqualified(name) if isinstance(name, str) else None
 
     def address(self, call: Call, address: int) -> Span:
         if address < _LOWEST_POINTER:
@@ -59,6 +77,16 @@ def allocation_at(objects: Objects, call: Call, address: int) -> Allocation | No
     apis = (call.api,) if own_only else ("ur", call.api)
     found = filter(None, (objects.allocation(call.id, address, api) for api in apis))
     return max(found, key=lambda memory: memory.since, default=None)
+
+
+def _unqualified(symbol: str) -> str:
+    """SYCL names a kernel after a mangled type, of which the last part tells the most."""
+    name, match = symbol, _MANGLED.match(symbol)
+    position = match.end() if match else len(symbol)
+    while length := _LENGTH.match(symbol, position):
+        position = length.end() + int(length[0])
+        name = symbol[length.end() : position]
+    return name
 
 
 def _named(name: str, suffix: str = "") -> Span:

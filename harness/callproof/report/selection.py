@@ -74,7 +74,7 @@ def _with_nested_calls(trace: Trace, calls: Bools) -> Bools:
 
 def region_sums(trace: Trace, weights: Mapping[str, int]) -> Ints:
     """For each call, the sum of the weights of the regions of its process that it began in."""
-    by_process = defaultdict(list)
+    by_process: dict[int, list[tuple[int, int]]] = defaultdict(list)
     for region in trace.regions:
         if weight := weights.get(region.name):
             process = trace.threads[region.thread].process

@@ -22,14 +22,15 @@ from callproof.trace import (
 Detail = Literal["brief", "full", "raw"]
 """`brief` leaves out what is null, implied or long; `raw` is `full` with numbers for names."""
 
-_MAX_ITEMS = 6
-_MAX_STRUCTS = 4
+_MAX_ITEMS = 8
+_MAX_STRUCTS = 3
 _MAX_FIELDS = 8
 _MAX_STRING = 72
 _MAX_BYTES = 16
 _STYPE_PREFIX = re.compile(r"^\w+?_STRUCTURE_TYPE_")
 _COMMA = Span(", ")
 _EMPTY_STRUCT = [Span("{"), Span("}")]
+_KERNEL_ARGUMENT = {"stype", "pNext", "type", "index", "size", "value"}
 _UINT64_MAX = (1 << 64) - 1
 
 
@@ -64,6 +65,8 @@ class Speller:
             if self._brief and spans == _EMPTY_STRUCT:
                 continue
             obvious = isinstance(value, Handle) and (position == 0 or _says_kind(label, spans[0]))
+            if isinstance(value, Handle) and (name := self._names.launched(call, value)):
+                spans += [Span(" "), self._scalar(call, name)]
             yield spans if self._brief and obvious else [label, *spans]
 
     def _results(self, call: Call) -> Iterator[list[Span]]:
@@ -92,13 +95,15 @@ class Speller:
             return [Span("|".join(value) or "0")]
         if isinstance(value, list):
             items = (self._value(call, item) for item in value)
-            limit = _MAX_STRUCTS if value and isinstance(value[0], Mapping) else _MAX_ITEMS
+            limit = _MAX_STRUCTS if value and _is_long(value[0]) else _MAX_ITEMS
             return self._bracketed("[]", items, len(value), limit)
         if isinstance(value, Mapping):
             return self._struct(call, value)
         return [self._scalar(call, value)]
 
     def _struct(self, call: Call, struct: Mapping[str, object]) -> list[Span]:
+        if self._brief and (short := self._idiom(call, struct)):
+            return short
         if self._brief:
             struct = {
                 name: value
@@ -112,6 +117,15 @@ class Speller:
             for name, value in struct.items()
         )
         return self._bracketed("{}", fields, len(struct), _MAX_FIELDS)
+
+    def _idiom(self, call: Call, struct: Mapping[str, object]) -> list[Span] | None:
+        """Two structs of every launch, which say no more than their values do."""
+        if [name[-1:] for name in struct] == ["X", "Y", "Z"]:
+            return [Span("x".join(map(str, struct.values())))]
+        value = struct.get("value")
+        if struct.keys() == _KERNEL_ARGUMENT and isinstance(value, Mapping) and len(value) == 1:
+            return self._value(call, *value.values())
+        return None
 
     def _chain(self, call: Call, nodes: list[Mapping[str, object]]) -> list[Span]:
         """Unlike other structs, those of a chain are known only by their `stype`."""
@@ -166,6 +180,10 @@ class Speller:
 def _says_kind(label: Span, name: Span) -> bool:
     """Whether a label adds nothing to a name, as in `hDevice=device#1`."""
     return label.text.lower().removeprefix("h").removesuffix("=") == name.text.partition("#")[0]
+
+
+def _is_long(item: object) -> bool:
+    return isinstance(item, Mapping) and item.keys() != _KERNEL_ARGUMENT
 
 
 def _is_collection(value: object) -> bool:
