@@ -17,7 +17,7 @@ Launch::Launch(std::shared_ptr<KernelCode> kernelCode) : code(std::move(kernelCo
 }
 
 void Launch::setArgument(uint32_t index, size_t size, const void *value) {
-    require(index < arguments.size(), ZE_RESULT_ERROR_INVALID_KERNEL_ARGUMENT_INDEX);
+    require(index < arguments.size());
     const Parameter &parameter = code->signature.parameters[index];
     Argument &argument = arguments[index];
     requireSupport(parameter.kind != Kind::opaque);

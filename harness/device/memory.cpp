@@ -1,5 +1,6 @@
 #include "memory.h"
 
+#include "config.h"
 #include "device.h"
 #include "entry.h"
 #include "opencl.h"
@@ -130,7 +131,9 @@ void getProperties(Context &, const void *address, ze_memory_allocation_properti
 
 void getAddressRange(Context &, const void *address, void **base, size_t *size) {
     const Pin allocation = pin(address);
-    require(allocation != nullptr, ZE_RESULT_ERROR_UNKNOWN);
+    require(allocation != nullptr, config().apiVersion >= makeVersion(1, 15)
+                                       ? ZE_RESULT_ERROR_ADDRESS_NOT_FOUND
+                                       : ZE_RESULT_ERROR_UNKNOWN);
     if (base)
         *base = allocation->block.base;
     if (size)

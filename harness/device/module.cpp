@@ -84,7 +84,7 @@ void readInputs(Module &module, const ze_module_desc_t &desc) {
             module.source = input;
         else
             addSpirv(module, input.data(), input.size(), desc.pConstants);
-        if (module.source.starts_with("\177ELF"))
+        if (std::strlen(module.source.c_str()) + 1 < module.source.size())
             throw BuildError("the software device's native binaries are SPIR-V or OpenCL C");
     }
     applyFlags(module, desc.pBuildFlags);
@@ -110,10 +110,7 @@ void build(Module &module) {
 
 ze_result_t create(Context &, Device &, const ze_module_desc_t &desc, ze_module_handle_t &handle,
                    ze_module_build_log_handle_t *log) {
-    const bool native = desc.format == ZE_MODULE_FORMAT_NATIVE;
-    const auto failure =
-        native ? ZE_RESULT_ERROR_INVALID_NATIVE_BINARY : ZE_RESULT_ERROR_MODULE_BUILD_FAILURE;
-    return logged(log, failure, [&] {
+    return logged(log, ZE_RESULT_ERROR_MODULE_BUILD_FAILURE, [&] {
         Module module;
         {
             const Unlocked unlocked;

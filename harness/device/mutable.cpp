@@ -40,7 +40,7 @@ Launch &launchToChange(CommandList &list, uint64_t id, uint32_t change) {
 void change(CommandList &list, const ze_mutable_kernel_argument_exp_desc_t &desc) {
     Launch &launch =
         launchToChange(list, desc.commandId, ZE_MUTABLE_COMMAND_EXP_FLAG_KERNEL_ARGUMENTS);
-    require(desc.argIndex < launch.arguments.size());
+
     launch.setArgument(desc.argIndex, desc.argSize, desc.pArgValue);
 }
 

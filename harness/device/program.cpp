@@ -98,11 +98,11 @@ std::shared_ptr<Program> Program::link(const std::vector<spirv::Unit> &units,
 }
 
 std::shared_ptr<Program> Program::fromSource(std::string_view source, const std::string &options) {
+    const cl_context context = connection().context;
     const std::string terminated(source);
     const char *text = terminated.c_str();
     cl_status status;
-    const auto id =
-        icd->clCreateProgramWithSource(connection().context, 1, &text, nullptr, &status);
+    const auto id = icd->clCreateProgramWithSource(context, 1, &text, nullptr, &status);
     auto program = adopt(id, status);
     program->check(icd->clBuildProgram(
         id, 1, &connection().device, (options + " -cl-kernel-arg-info").c_str(), nullptr, nullptr));
