@@ -1,5 +1,6 @@
 """What a workload runs on: a runtime release, a loader, a device and an adapter."""
 
+from callproof.stack.auto import require_working_driver, wants_system
 from callproof.stack.cache import cache_folder, cached
 from callproof.stack.description import describe, steering
 from callproof.stack.discovery import own_runtime_folder
@@ -8,6 +9,7 @@ from callproof.stack.profiles import profile_names
 from callproof.stack.request import ADAPTERS, Request, Stack, UnsupportedStack
 from callproof.stack.resolution import resolve
 from callproof.stack.runtimes import Runtimes
+from callproof.stack.soft import opencl_implementations
 from callproof.stack.workers import for_worker
 
 __all__ = [
@@ -23,8 +25,11 @@ __all__ = [
     "for_worker",
     "intel_gpus",
     "level_zero_devices",
+    "opencl_implementations",
     "own_runtime_folder",
     "profile_names",
+    "require_working_driver",
     "resolve",
     "steering",
+    "wants_system",
 ]

@@ -15,7 +15,7 @@ def wants_system(environ: Mapping[str, str]) -> bool:
 
 
 def require_working_driver(environment: Mapping[str, str]) -> None:
-    """Raise unless Level Zero opens the device that made `auto` choose the system."""
+    """Raise unless Level Zero opens the machine's Intel GPU, or the driver that is named."""
     named = _names_a_driver(environment)
     try:
         devices = level_zero_devices(environment)
@@ -30,7 +30,12 @@ def require_working_driver(environment: Mapping[str, str]) -> None:
             f"Level Zero cannot use the driver that the environment names: {failure}",
             f"Correct or unset ZE_ENABLE_ALT_DRIVERS and NEOReadDebugKeys. {_INSTEAD}",
         )
-    gpu = intel_gpus(environment)[0]
+    if not (gpus := intel_gpus(environment)):
+        raise CallproofError(
+            "this machine has no Intel GPU",
+            "Use --device soft. Plain OpenCL programs can still be recorded on the system.",
+        )
+    gpu = gpus[0]
     raise CallproofError(
         f"Level Zero cannot open the Intel GPU at {gpu.address}: {failure}",
         f"{_remedy(gpu, failure, environment)} {_INSTEAD}",

@@ -100,9 +100,12 @@ def _extensions(value: object) -> str:
 
 
 def _queue_groups(value: object) -> str:
-    if not isinstance(value, list) or not value:
+    if not isinstance(value, list) or not all(value):
         raise ValueError
-    return ",".join(_pairs(group, "compute|copy", _count) for group in value)
+    groups = ",".join(_pairs(group, "compute|copy", _count) for group in value)
+    if "compute" not in groups:
+        raise ValueError
+    return groups
 
 
 _KEYS: dict[str, tuple[str, Callable[[object], str], str]] = {

@@ -15,6 +15,7 @@ CPU_OPENCL_VERSION = "2026.2.1"
 
 _LOADER = f"shared/level-zero-{LOADER_VERSION}"
 _CPU_OPENCL = f"shared/opencl-cpu-{CPU_OPENCL_VERSION}"
+_SHARED = (_LOADER, _CPU_OPENCL)
 _VERSION = re.compile(r"20[0-9]{2}\.[0-9]+(\.[0-9]+)?")
 _INTEL_LICENCE = "Intel's End User License Agreement for Developer Tools"
 
@@ -38,7 +39,10 @@ class Runtimes:
 
     def shared(self) -> list[Path]:
         """The shared parts that are installed."""
-        return [path for part in (_LOADER, _CPU_OPENCL) if (path := self.cache / part).is_dir()]
+        return [path for part in _SHARED if (path := self.cache / part).is_dir()]
+
+    def has_shared_parts(self) -> bool:
+        return len(self.shared()) == len(_SHARED)
 
     def find(self, version: str) -> Path | None:
         """The newest installed prefix that `version` covers."""
@@ -142,7 +146,9 @@ def _prepare_for_compilers(prefix: Path) -> None:
     # The shared loaders are offered through linker scripts, which only a linker opens: under
     # `--device system`, a running program must not find them in place of the machine's.
     lib = prefix / "lib"
-    (lib / "libze_loader.a").write_text(f"INPUT(../../../{_LOADER}/lib/libze_loader.so.1)\n")
+    (lib / "libze_loader.a").write_text(
+        f"INPUT(../../../{_LOADER}/lib/libze_loader.so.1 AS_NEEDED(libstdc++.so))\n"
+    )
     (lib / "libOpenCL.a").write_text(
         f"INPUT(../../../{_CPU_OPENCL}/lib/libOpenCL.so.1\n"
         "      AS_NEEDED(libsvml.so libirng.so libimf.so libintlc.so.5))\n"

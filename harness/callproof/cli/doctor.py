@@ -1,0 +1,145 @@
+"""Say what this machine can run, and what to do about the rest.
+
+Lists the runtimes, GPUs, loaders, drivers and engines, and records a tiny workload on every device
+and runtime. It installs nothing. Exits 0 if the device that `auto` picks works with every runtime
+found, and 2 otherwise.
+
+    callproof doctor
+"""
+
+import argparse
+import os
+import sys
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from callproof import stack
+from callproof.errors import CallproofError
+from callproof.recorder import record
+from callproof.stack import Request, Runtimes, Stack
+from callproof.trace import Trace
+
+_TIMEOUT_S = 60
+_ADD_RUNTIME = "Run `callproof runtimes add 2026.2`."
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    """There are no options."""
+
+
+def main(args: argparse.Namespace) -> int:
+    runtimes = _list_runtimes()
+    _list_hardware()
+    default = "system" if stack.wants_system(os.environ) else "soft"
+    newest = runtimes[-1] if runtimes else None
+    works = {
+        device: _examine_device(device, newest, is_default=device == default)
+        for device in ("system", "soft", "intel-sim")
+    }
+    healthy = works[default] and bool(runtimes)
+    if healthy:
+        print(f"\nUnified Runtime on {default}")
+        healthy = all([_examine_runtime(prefix, default) for prefix in runtimes])  # noqa: C419
+    print("\nReady." if healthy else "\nNot ready: see the remedies above.")
+    return 0 if healthy else 2
+
+
+def _list_runtimes() -> list[Path]:
+    cache = Runtimes()
+    print(f"Runtimes (cache: {cache.cache})")
+    prefixes = cache.installed()
+    for prefix in prefixes:
+        _row(prefix.name, prefix)
+    if (own := stack.own_runtime_folder(os.environ)) and own.parent not in prefixes:
+        _row("own", own.parent)
+        prefixes.append(own.parent)
+    if not prefixes:
+        _problem(CallproofError("there is no oneAPI runtime", _ADD_RUNTIME))
+    return prefixes
+
+
+def _list_hardware() -> None:
+    print("\nMachine")
+    gpus = stack.intel_gpus(os.environ)
+    for gpu in gpus:
+        _row("Intel GPU", f"{gpu.address}, kernel driver {gpu.kernel_driver or 'none'}")
+    if not gpus:
+        _row("Intel GPU", "none")
+    for name, library in stack.opencl_implementations(os.environ).items():
+        _row("OpenCL", f"{name}: {library}")
+
+
+def _examine_device(device: str, runtime: Path | None, *, is_default: bool) -> bool:
+    print(f"\nDevice {device}{' (the default here)' if is_default else ''}")
+    try:
+        resolved = _resolve(device, runtime)
+        for each in stack.level_zero_devices(resolved.environment, resolved.launcher):
+            engines = f"{each.compute_engines} compute, {each.copy_engines} copy"
+            _row("device", f"{each.name}; engines: {engines}")
+        trace = _record(resolved, "kernel" if device == "soft" else "ze")
+    except CallproofError as error:
+        _problem(error)
+        return False
+    for part in ("loader", "driver"):
+        _row(part, _version_and_path(trace.info.stack[part]))
+    _row("workload", _outcome(trace))
+    return True
+
+
+def _examine_runtime(prefix: Path, device: str) -> bool:
+    try:
+        resolved = _resolve(device, prefix)
+        trace = _record(resolved, "ur")
+    except CallproofError as error:
+        _problem(CallproofError(f"{prefix}: {error.cause}", error.remedy))
+        return False
+    _row(resolved.runtime or "own", _outcome(trace))
+    return True
+
+
+def _resolve(device: str, runtime: Path | None) -> Stack:
+    """As `--device` would, but without installing, and insisting on a working driver."""
+    if device != "system" and not (runtime and Runtimes().has_shared_parts()):
+        raise CallproofError("it needs a runtime and the shared parts of the cache", _ADD_RUNTIME)
+    resolved = stack.resolve(Request(str(runtime) if runtime else None, device))
+    if device == "system":
+        stack.require_working_driver(resolved.environment)
+    return resolved
+
+
+def _record(resolved: Stack, api: str) -> Trace:
+    command = [sys.executable, "-m", "callproof.stack.tiny_workload", api]
+    with tempfile.TemporaryDirectory() as folder:
+        output = Path(folder, "doctor.cptrace")
+        run = record(command, output, stack=resolved, timeout=_TIMEOUT_S, capture=True)
+        trace = Trace.open(output)
+    again = f"See all of it: callproof record --device {resolved.device} -o t.cptrace -- "
+    if run.status:
+        last_words = run.stderr.strip().rpartition("\n")[2] or f"status {run.status}"
+        raise CallproofError(f"a tiny workload failed: {last_words}", again + " ".join(command))
+    if trace.gaps or not len(trace):
+        reason = trace.gaps[0].reason if trace.gaps else "no call was seen"
+        raise CallproofError(f"a tiny workload was not recorded whole: {reason}")
+    return trace
+
+
+def _outcome(trace: Trace) -> str:
+    result = "right result" if trace.info.stack["executes"] else "accepted, not executed"
+    simulated = " (simulated device)" if trace.info.stack["simulated"] else ""
+    return f"{len(trace)} calls recorded; {result}{simulated}"
+
+
+def _version_and_path(part: Mapping[str, Any] | None) -> str:
+    return " ".join(filter(None, (part["version"], part["path"]))) if part else "unknown"
+
+
+def _row(label: str, value: object) -> None:
+    print(f"  {label:<11} {value}", flush=True)
+
+
+def _problem(error: CallproofError) -> None:
+    _row("unusable", error.cause)
+    if error.remedy:
+        _row("remedy", error.remedy)

@@ -1,0 +1,49 @@
+"""Spreading parallel workers over GPUs."""
+
+from dataclasses import replace
+
+import pytest
+
+from callproof.stack import Device, Request, for_worker, level_zero_devices, resolve
+from callproof.stack.workers import device_masks
+
+GPU = Device("GPU", True, 0x8086, 0xBD5, compute_engines=1, copy_engines=9, sub_devices=0)
+
+
+@pytest.mark.parametrize(
+    ("listed", "inherited", "hierarchy", "masks"),
+    [
+        (3, "", "", ["0", "1", "2"]),
+        (2, "4,6", "FLAT", ["4", "6"]),
+        (2, "4,5", "COMBINED", ["4", "5"]),
+        (2, "1,3", "COMPOSITE", ["1", "3"]),
+        (2, "0.1,2.1", "COMPOSITE", ["0.1", "2.1"]),
+        (2, "0.0,1.0,0.1,1.1", "COMPOSITE", ["0.0,0.1", "1.0,1.1"]),
+        (2, "0,1,99", "FLAT", []),
+    ],
+)
+def test_masks_stay_within_the_inherited_one(listed, inherited, hierarchy, masks):
+    assert device_masks([GPU] * listed, inherited, hierarchy) == masks
+
+
+def test_unlike_devices_are_not_shared_out():
+    assert device_masks([GPU, replace(GPU, device_id=0x7D40)], "", "") == []
+
+
+@pytest.fixture
+def four_gpus():
+    """The software device as a machine's own driver."""
+    environ = resolve(Request("2026.2", "soft")).environment | {"CALLPROOF_DEVICE_COUNT": "4"}
+    return lambda **extra: resolve(Request(device="system"), environ | extra)
+
+
+def test_workers_take_turns_within_the_jobs_share(four_gpus):
+    stack = four_gpus(ZE_AFFINITY_MASK="1,3")
+    workers = [for_worker(stack, index).environment for index in range(3)]
+    assert [worker["ZE_AFFINITY_MASK"] for worker in workers] == ["1", "3", "1"]
+    assert len(level_zero_devices(workers[1])) == 1
+
+
+def test_a_device_chosen_by_index_is_left_alone(four_gpus):
+    stack = four_gpus(ONEAPI_DEVICE_SELECTOR="level_zero:2")
+    assert for_worker(stack, 1) == stack
