@@ -44,7 +44,8 @@ class Device:
 
     @cached_property
     def _by_call(self) -> list[Step]:
-        return sorted(self.steps, key=attrgetter("operation.call"))
+        commands = (step for step in self.steps if step.operation.kind is not Kind.HOST)
+        return sorted(commands, key=attrgetter("operation.call"))
 
     @cached_property
     def _calls(self) -> list[int]:

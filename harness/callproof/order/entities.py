@@ -119,6 +119,7 @@ class Lane(Named):
 
     in_order: bool = False
     stream: Stream | None = None
+    is_queue: bool = False
     synchronous: bool = False
     ordinal: int | None = None
     copy_only: bool | None = None

@@ -7,6 +7,7 @@ import numpy as np
 from callproof.order.answers import Explanation
 from callproof.order.entities import Event, Kind, Step
 from callproof.order.model import Order
+from callproof.order.precedence import unfinished
 from callproof.order.promises import Promise
 from callproof.order.scheduler import coming_signals, lacking
 from callproof.trace import NEVER, Trace
@@ -59,13 +60,13 @@ class _Explainer:
     def about(self, call: int) -> Explanation:
         order, trace = self.order, self.order.trace
         promise = next((p for p in order.runtime.promises if p.call == call), None)
-        causes = list(self._promised(promise)) if promise else []
+        causes: list[Explanation] = []
         if order.returned(call):
             steps = [s for s in steps_under(order, call) if s.operation.kind is not Kind.CLOSING]
-            text = "returned" if steps or causes else "returned; it waits for no device work"
+            text = "returned" if steps or promise else "returned; it waits for no device work"
         else:
             inner = np.flatnonzero((trace.parent == call) & (trace.end == NEVER)).tolist()
-            causes = [self.about(child) for child in inner] + causes
+            causes = [self.about(child) for child in inner]
             steps = [] if inner else steps_under(order, call)
             steps = [s for s in steps if s.operation.kind is Kind.HOST] or steps
             text = "never returned"
@@ -81,6 +82,7 @@ class _Explainer:
                 below = tuple(self._causes(step, 0))
                 causes.append(Explanation(step.call, self._host_text(step), below))
         causes += _more(len(steps) - _WIDTH, "commands and waits")
+        causes += self._promised(promise) if promise else []
         return Explanation(call, text, tuple(causes))
 
     def _host_text(self, step: Step) -> str:
@@ -101,6 +103,8 @@ class _Explainer:
             if not earlier.work:
                 stack += [need for need in earlier.needs if need not in seen]
                 seen.update(earlier.needs)
+            elif earlier.work[-1] in self.told:
+                continue
             elif earlier in promise.listed or earlier.work[-1].done > self.since:
                 owed.append(earlier)
         owed.sort(key=lambda earlier: (earlier.work[-1].rank >= 0, earlier.call))
@@ -122,7 +126,7 @@ class _Explainer:
         self.path.add(step)
         causes = tuple(self._causes(step, depth + 1))
         self.path.remove(step)
-        if not causes and step.rank >= 0 and step.done == NEVER:
+        if step.rank >= 0 and step.done == NEVER and not self._holders(step):
             text += "; nothing holds it up, so it is still running or the device lost it"
         return Explanation(step.call, text, causes)
 
@@ -148,8 +152,10 @@ class _Explainer:
         ahead = [other for other in step.after if self._holds(other, step)]
         for other in ahead[:_WIDTH]:
             first, skipped = self._head_of_line(other)
-            role = f"comes first, {skipped + 1} commands ahead" if skipped else "comes first"
-            yield self._step(first, role, depth)
+            role = "is pending" if step.operation.kind is Kind.HOST else "comes first"
+            if first in self.path or first not in self.told:
+                behind = f", with {skipped} more behind it" if skipped else ""
+                yield self._step(first, role + behind, depth)
         yield from _more(len(ahead) - _WIDTH, "commands")
 
     def _absent(self, event: Event, depth: int) -> Explanation:
@@ -163,7 +169,7 @@ class _Explainer:
         return Explanation(event.seen, f"creates {name}, which nothing signals")
 
     def _holds(self, earlier: Step, later: Step) -> bool:
-        return earlier.rank < 0 if later.rank < 0 else earlier.done > self.since
+        return earlier.rank < 0 if later.rank < 0 else any(unfinished([earlier], self.since))
 
     def _holders(self, step: Step) -> list[Step]:
         found = [other for other in step.predecessors() if self._holds(other, step)]

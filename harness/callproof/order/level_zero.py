@@ -41,11 +41,14 @@ class LevelZero(ZeCaptures):
             "zeDeviceGetCommandQueueGroupProperties": (self.queue_groups, ["hDevice"]),
             "zeCommandListCreate": (self.create_regular_list, ["hDevice", "phCommandList"]),
             "zeCommandListCreateImmediate": (
-                self.create_immediate_list,
+                partial(self.create_engine, False),
                 ["hDevice", "phCommandList"],
             ),
             "zeCommandListCreateCloneExp": (self.clone_list, [lane, "phClonedCommandList"]),
-            "zeCommandQueueCreate": (self.create_queue, ["hDevice", "phCommandQueue"]),
+            "zeCommandQueueCreate": (
+                partial(self.create_engine, True),
+                ["hDevice", "phCommandQueue"],
+            ),
             "zeEventPool(Create|OpenIpcHandle)": (self.create_pool, ["phEventPool"]),
             "zeEventCreate": (self.create_event, ["hEventPool", "phEvent"]),
             r"ze\w*CounterBased\w*(Create2?|OpenIpcHandle)": (
@@ -204,7 +207,7 @@ class LevelZero(ZeCaptures):
     def _run(
         self, call: int, operations: Iterable[Operation], opening: tuple[Step, ...]
     ) -> tuple[Step, ...]:
-        """Run recorded commands; those of a graph keep the order of the lists that they came from."""
+        """Those of a graph keep the order of the lists that they were captured on."""
         streams: dict[Lane | None, Stream] = {}
         for operation in operations:
             lane = operation.lane
@@ -237,7 +240,7 @@ class LevelZero(ZeCaptures):
             self._next_mutable[self.lane(call, handle)] = command
 
     def _updated(self, call: int, handle: int, command: int) -> Operation | None:
-        """A copy of the command for an update to change, so that its past runs stay as they were."""
+        """A copy of the command for an update to change, so that past runs stay as they were."""
         self._handle(Verb.UPDATE, call, handle)
         lane = self.lane(call, handle)
         old = self._mutable.get((lane, command))

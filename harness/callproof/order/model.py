@@ -20,8 +20,6 @@ from callproof.order.promises import Promises
 from callproof.order.replay import column
 from callproof.trace import NEVER, Handle, Ints, Trace
 
-_ATTRIBUTE = "_order_models"
-
 
 class Order:
     """Parts are worked out on first use, so a question that needs none of them costs nothing."""
@@ -37,13 +35,7 @@ class Order:
     @staticmethod
     def of(trace: Trace) -> list["Order"]:
         """One for each process, by its index."""
-        # Kept on the trace: a weak map would never let go, since the models refer to it.
-        models: list[Order] | None = vars(trace).get(_ATTRIBUTE)
-        if models is None:
-            owner = _owners(trace)
-            models = [Order(trace, index, owner) for index in range(len(trace.processes))]
-            vars(trace)[_ATTRIBUTE] = models
-        return models
+        return trace.derived(_models)
 
     @cached_property
     def device(self) -> Device:
@@ -131,6 +123,11 @@ def collector_paused() -> Iterator[None]:
     finally:
         if enabled:
             gc.enable()
+
+
+def _models(trace: Trace) -> list[Order]:
+    owner = _owners(trace)
+    return [Order(trace, index, owner) for index in range(len(trace.processes))]
 
 
 def _owners(trace: Trace) -> Ints:

@@ -22,7 +22,7 @@ _BATCH = 1 << 14
 
 
 class Replay:
-    """What the handlers of every API share: the current time, and effects that wait for a return."""
+    """What all handlers share: the current time, and effects that wait for a return."""
 
     def __init__(self, trace: Trace, doubts: list[Doubt]) -> None:
         self.trace = trace

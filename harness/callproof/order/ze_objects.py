@@ -1,7 +1,6 @@
 """Level Zero's lists, queues, events and fences: what their descriptors make of them."""
 
 from dataclasses import replace
-from typing import Any
 
 from callproof.order.driver import Device, DriverReplay
 from callproof.order.entities import Event, Lane, Stream
@@ -44,16 +43,12 @@ class ZeObjects(DriverReplay):
         lane = Lane(handle, call, in_order, ordinal=number(desc, "commandQueueGroupOrdinal"))
         self._create_lane(call, lane, device)
 
-    def create_immediate_list(self, call: int, device: int, handle: int) -> None:
-        desc = self.trace[call].args["altdesc"]
-        self._create_engine(call, device, handle, desc, number(desc, "flags") & _QUEUE_IN_ORDER)
-
-    def create_queue(self, call: int, device: int, handle: int) -> None:
-        self._create_engine(call, device, handle, self.trace[call].args["desc"], in_order=True)
-
-    def _create_engine(self, call: int, device: int, handle: int, desc: Any, in_order: int) -> None:
-        lane = Lane(handle, call, bool(in_order), Stream(bool(in_order)))
-        lane.ordinal = number(desc, "ordinal")
+    def create_engine(self, is_queue: bool, call: int, device: int, handle: int) -> None:
+        """A queue or an immediate list."""
+        desc = self.trace[call].args["desc" if is_queue else "altdesc"]
+        in_order = is_queue or bool(number(desc, "flags") & _QUEUE_IN_ORDER)
+        lane = Lane(handle, call, in_order, Stream(in_order))
+        lane.ordinal, lane.is_queue = number(desc, "ordinal"), is_queue
         lane.synchronous = number(desc, "mode") == _QUEUE_MODE_SYNCHRONOUS
         self._create_lane(call, lane, device)
 

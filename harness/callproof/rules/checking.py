@@ -120,14 +120,15 @@ def _doubt(order: Order, breach: Breach) -> str:
 
 
 class _Folded:
-    """Findings of one rule count as one if the same functions, called from the same, show them."""
+    """Findings of one rule count as one if calls of the same functions show them."""
 
     def __init__(self) -> None:
         self._groups: dict[tuple[object, ...], tuple[Finding, list[int]]] = {}
 
     def add(self, order: Order, finding: Finding) -> None:
         calls = finding.calls[:2]
-        callers = [owner for call in calls if (owner := int(order.owner[call])) >= 0]
+        owner = int(order.owner[calls[0]])
+        callers = [owner] if owner >= 0 and finding.severity is Severity.ERROR else []
         key = (finding.check, *(order.function(call).name for call in calls + callers))
         if key in self._groups:
             self._groups[key][1].append(calls[0])

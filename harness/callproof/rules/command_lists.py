@@ -41,7 +41,7 @@ SUBMIT_OPEN = Rule(
 WRONG_TARGET = Rule(
     "command-lists.wrong-target",
     Severity.ERROR,
-    "a submission of an immediate list, to a regular list, or to another queue group",
+    "a submission of an immediate list, to a regular list, or to the wrong kind of engine",
     _needs(_SUBMITS),
 )
 _IN_USE = {
@@ -111,8 +111,9 @@ def _misfit(lane: Lane, target: Lane) -> str:
         return "but it is an immediate list"
     if not target.stream:
         return "which is a regular list"
-    if None not in (lane.ordinal, target.ordinal) and lane.ordinal != target.ordinal:
-        return f"but it was made for queue group {lane.ordinal}, not {target.ordinal}"
+    # Drivers run a list in any group of its kind, and UR's v1 adapter relies on that.
+    if {lane.copy_only, target.copy_only} == {True, False}:
+        return "but only one of them is for a copy engine"
     return ""
 
 

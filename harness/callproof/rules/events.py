@@ -13,12 +13,12 @@ from callproof.order import (
     Step,
     coming_signals,
     fate,
-    held_up,
     lacking,
     obstacles,
     precedes,
+    unfinished,
 )
-from callproof.rules.rule import CUT_SHORT, Breach, Ending, Family, Rule, Undecided, ending
+from callproof.rules.rule import CUT_SHORT, Breach, Ending, Family, Rule, Undecided, ending, hung_on
 from callproof.trace import NEVER
 
 NEVER_SIGNALLED = Rule(
@@ -49,6 +49,12 @@ STALE = Rule(
     "a wait that an earlier signal lets pass",
     from_order=True,
 )
+COMMAND_BUFFER_RACE = Rule(
+    "events.command-buffer-race",
+    Severity.WARNING,
+    "the stale signal that UR's v1 adapter risks whenever a command buffer runs again",
+    from_order=True,
+)
 
 
 def find(order: Order) -> Iterator[Breach | Undecided]:
@@ -71,9 +77,7 @@ def find(order: Order) -> Iterator[Breach | Undecided]:
 
 
 def _never_signalled(order: Order, stuck: list[Step]) -> Iterator[Breach]:
-    end = ending(order)
-    hosts = [step for step in stuck if step.operation.kind is Kind.HOST]
-    blocked = {step: host.call for host in hosts for step in held_up(host)}
+    end, blocked = ending(order), hung_on(order)
     for step in stuck:
         events = [event for event in lacking(step) if not coming_signals(event)]
         waits = zip(step.operation.waits, step.sources, strict=True)
@@ -81,9 +85,8 @@ def _never_signalled(order: Order, stuck: list[Step]) -> Iterator[Breach]:
             (event, source) for event, source in waits if source and source.submitter is None
         ]
         missing += [(event, _unsubmitted_signal(event)) for event in events]
-        waited = step in blocked and (end is Ending.STOPPED or order.returned(blocked[step]))
         for event, signal in missing:
-            doubt = "" if end is Ending.EXITED or waited else CUT_SHORT
+            doubt = "" if end is Ending.EXITED or step in blocked else CUT_SHORT
             yield _lacks(order, step.call, event, signal, blocked.get(step), doubt)
     for (step, event), held in order.device.scheduler.waived.items():
         if held is None:
@@ -162,12 +165,20 @@ def _role(step: Step, event: Event) -> str:
     return "its reset" if operation.resets is event else "a wait on it"
 
 
+def _may_run(step: Step, time: int) -> bool:
+    """A fence counts as signalled once the host has seen the end of all that it stands for."""
+    operation = step.operation
+    if operation.kind is Kind.CLOSING and operation.lane and operation.lane.is_queue:
+        return any(unfinished([step], time))
+    return step.done > time
+
+
 def _destroyed(order: Order, event: Event) -> Iterator[Breach]:
     call = event.destroyed
     if call is None:
         return
     for step in event.uses:
-        if step.call < call and step.done > order.start[call]:
+        if step.call < call and _may_run(step, order.start[call]):
             message = f"{order.name(event)} is destroyed while {_role(step, event)} is pending"
             yield DESTROYED_PENDING.while_pending(order, call, step, message)
             return
@@ -200,6 +211,7 @@ def _unordered_reset(order: Order, event: Event, before: Period, after: Period) 
     if reset is None:
         return
     racing = [step for step in (*before.signals, *before.waits) if not precedes(step, reset)]
+    racing = [step for step in racing if _may_run(step, reset.released)]
     racing += [step for step in after.signals[:1] if not precedes(reset, step)]
     for step in racing:
         if step.operation.kind is not Kind.HOST or step.operation.signal:
@@ -213,7 +225,9 @@ def _unordered_reset(order: Order, event: Event, before: Period, after: Period) 
         if reset.done > order.start[wait.submitter or 0] and not any(
             step is reset or precedes(reset, step) for step in others
         ):
-            yield STALE.broken(
+            owner = int(order.owner[wait.call])
+            replayed = owner >= 0 and order.function(owner).name == "urEnqueueCommandBufferExp"
+            yield (COMMAND_BUFFER_RACE if replayed else STALE).broken(
                 f"a wait on {order.name(event)} may pass on its old signal, ahead of its reset",
                 (wait.call, "waits for it"),
                 (reset.call, f"resets it, in no order with the wait: {fate(order, reset)}"),
@@ -225,7 +239,7 @@ def _signalled_again(order: Order, event: Event, period: Period) -> Iterator[Bre
     name = order.name(event)
     for first, second in pairwise(period.signals):
         call = second.submitter or 0
-        if first.done > order.start[call] and not second.operation.capture:
+        if _may_run(first, order.start[call]) and not second.operation.capture:
             message = f"{name} is given a second signal while the first is pending"
             yield REUSED.while_pending(order, call, first, message)
     again = [step for step in period.signals[1:] if step.operation.kind is not Kind.HOST]
@@ -247,5 +261,7 @@ def _signalled_again(order: Order, event: Event, period: Period) -> Iterator[Bre
 
 
 FAMILY = Family(
-    "events", (NEVER_SIGNALLED, CYCLE, RESET_PENDING, REUSED, DESTROYED_PENDING, STALE), find
+    "events",
+    (NEVER_SIGNALLED, CYCLE, RESET_PENDING, REUSED, DESTROYED_PENDING, STALE, COMMAND_BUFFER_RACE),
+    find,
 )

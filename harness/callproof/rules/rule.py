@@ -7,7 +7,7 @@ from enum import Enum, auto
 
 from callproof.api.model import Function
 from callproof.findings import Evidence, Finding, Severity
-from callproof.order import Order, Step, fate, shapes_order
+from callproof.order import Kind, Order, Step, fate, held_up, shapes_order
 from callproof.trace import Trace
 
 Needs = Callable[[Trace, Function], bool]
@@ -90,6 +90,18 @@ def ending(order: Order) -> Ending:
         return Ending.OPEN
     killed = trace.info.timed_out or 0 < status - 128 < signal.NSIG
     return Ending.STOPPED if killed or not trace.finished[order.ids].all() else Ending.EXITED
+
+
+def hung_on(order: Order) -> dict[Step, int]:
+    """Each step that can never start and that a host wait hung on or passed, with that wait."""
+    stopped = ending(order) is Ending.STOPPED
+    hosts = (s for s in order.device.steps if s.rank < 0 and s.operation.kind is Kind.HOST)
+    return {
+        step: host.call
+        for host in hosts
+        if stopped or order.returned(host.call)
+        for step in held_up(host)
+    }
 
 
 CUT_SHORT = "the run did not reach its end"

@@ -14,6 +14,7 @@ from callproof.rules.rule import (
     Rule,
     Undecided,
     ending,
+    hung_on,
     needs_order,
 )
 from callproof.trace import NEVER, Trace
@@ -80,6 +81,7 @@ class _Audit:
     def __init__(self, order: Order) -> None:
         self.order = order
         self.ending = ending(order)
+        self._hung_on = hung_on(order)
         self._last: dict[Promise, tuple[Step, Promise]] = {}
         self._proofs: dict[Promise, list[Step]] = {}
         self._missed: dict[Promise, tuple[Step, Promise]] = {}
@@ -185,7 +187,7 @@ class _Audit:
 
     def _unsubmitted(self, promise: Promise, work: Step, enqueue: Promise, passed: bool) -> Breach:
         order = self.order
-        hung = promise.blocks and self.ending is Ending.STOPPED
+        hung = work in self._hung_on or (promise.blocks and self.ending is Ending.STOPPED)
         return NEVER_SUBMITTED.broken(
             f"{order.function(promise.call).name} depends on work in"
             f" {order.name(work.operation.lane)} that was never submitted",
@@ -201,7 +203,7 @@ class _Audit:
             for step in enqueue.work or enqueue.steps:
                 if step.submitter is None or order.start[step.submitter] > order.end[flush.call]:
                     yield NEVER_SUBMITTED.broken(
-                        f"urQueueFlush leaves work in {order.name(step.operation.lane)} unsubmitted",
+                        f"urQueueFlush does not submit {order.name(step.operation.lane)}",
                         (flush.call, "promises to submit it"),
                         (step.call, fate(order, step)),
                         (enqueue.call, "enqueued it"),

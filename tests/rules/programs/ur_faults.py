@@ -1,0 +1,132 @@
+"""UR programs with a fault, or that meet one of an adapter's, and their clean twins."""
+
+from scenarios import KERNELS, main, refused
+
+from callproof.api.kit import UrDevice, int32, ur
+
+OUT_OF_ORDER = "OUT_OF_ORDER_EXEC_MODE_ENABLE"
+
+
+class Rig(UrDevice):
+    def __init__(self):
+        super().__init__()
+        self.made, self.queues = [], []
+
+    def keep(self, thing):
+        self.made.append(thing)
+        return thing
+
+    def forget(self, thing):
+        self.made.remove(thing)
+        return thing
+
+    def lane(self, *flags):
+        self.queues.append(self.keep(self.queue(*flags)))
+        return self.queues[-1]
+
+    def array(self, count=16):
+        return self.keep(self.device_array(count))
+
+    def finish(self):
+        for queue in self.queues:
+            ur.urQueueFinish(queue)
+        self.release(*reversed(self.made))
+        self.close()
+
+
+def forgotten_event(rig, faulty):
+    event = rig.keep(rig.fill(rig.lane(OUT_OF_ORDER), rig.array(), 1, event=True))
+    if faulty:
+        ur.urEventRetain(event)
+
+
+def event_after_release(rig, faulty):
+    """v2 keeps released events in a pool, so the fault does no harm."""
+    event = rig.keep(rig.fill(rig.lane(), rig.array(), 1, event=True))
+    if faulty:
+        rig.release(rig.forget(event))
+    ur.urEventWait([event])
+
+
+def free_under_fill(rig, faulty):
+    queue, data = rig.lane(), rig.array()
+    event = rig.keep(rig.fill(queue, data, 1, event=True))
+    if not faulty:
+        ur.urEventWait([event])
+    rig.release(rig.forget(data))
+
+
+def free_under_kernel(rig, faulty):
+    queue, data = rig.lane(), rig.array()
+    kernel = rig.keep(rig.kernel(rig.keep(rig.build(KERNELS)), "add"))
+    rig.launch(queue, kernel, 16, data, 1)
+    if not faulty:
+        ur.urQueueFinish(queue)
+    rig.release(rig.forget(data))
+
+
+def fill_after_free(rig, faulty):
+    _, data = rig.array(), rig.array()
+    if faulty:
+        rig.release(rig.forget(data))
+    rig.fill(rig.lane(), data.part(4, 4), 1)
+
+
+def copy_into_the_slab(rig, faulty):
+    with refused():
+        rig.copy(rig.lane(), rig.array(12), rig.array(12 + faulty))
+
+
+def fill_past_a_buffer(rig, faulty):
+    buffer = rig.keep(ur.urMemBufferCreate(rig.context, "READ_WRITE", 48))
+    with refused():
+        ur.urEnqueueMemBufferFill(rig.lane(), buffer, int32(1), offset=4 * faulty, size=48)
+
+
+def two_queues(rig, faulty):
+    data = rig.array()
+    event = rig.keep(rig.fill(rig.lane(), data, 1, event=True))
+    rig.copy(rig.lane(), rig.array(), data, waits=[] if faulty else [event])
+
+
+def copy_after_kernel(rig, _):
+    data, result = rig.array(), rig.array()
+    kernel = rig.keep(rig.kernel(rig.keep(rig.build(KERNELS)), "add"))
+    event = rig.keep(rig.launch(rig.lane(), kernel, 16, data, 1, event=True))
+    copied = rig.keep(rig.copy(rig.lane(), result, data, waits=[event], event=True))
+    ur.urEventWait([copied])
+
+
+def barrier(rig, _):
+    queue, arrays = rig.lane(OUT_OF_ORDER), [rig.array() for _ in range(12)]
+    for data in arrays:
+        rig.fill(queue, data, 1)
+    ur.urEnqueueEventsWaitWithBarrier(queue)
+    for data in arrays:
+        rig.copy(queue, rig.array(), data)
+
+
+def twelve_flushes(rig, _):
+    queue, data = rig.lane("SUBMISSION_BATCHED"), rig.array()
+    for turn in range(12):
+        rig.fill(queue, data, turn)
+        ur.urQueueFlush(queue)
+
+
+def barrier_in_capture(rig, faulty):
+    queue = rig.lane("SUBMISSION_BATCHED")
+    ur.urQueueBeginGraphCaptureExp(queue)
+    rig.fill(queue, rig.array(), 1)
+    if faulty:
+        ur.urEnqueueEventsWaitWithBarrier(queue)
+    ur.urQueueFinish(queue)
+    graph = rig.keep(ur.urQueueEndGraphCaptureExp(queue))
+    ur.urEnqueueGraphExp(queue, rig.keep(ur.urGraphInstantiateGraphExp(graph)))
+
+
+def last_command_with_event(rig, faulty):
+    rig.keep(rig.fill(rig.lane(*[OUT_OF_ORDER] * (not faulty)), rig.array(), 1, event=True))
+
+
+if __name__ == "__main__":
+    main(globals(), Rig)

@@ -1,0 +1,152 @@
+"""A correct UR program of random shape: `ur_random.py SEED STEPS [THREADS] [FEATURE...]`.
+
+Every use of an array is ordered after the last by a wait list, the queue's order, a barrier or a
+host wait, and the contents are checked at the end.
+"""
+
+import random
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+from scenarios import KERNELS
+
+from callproof.api.kit import UrDevice, int32, ur
+
+COUNT = 16
+OUT_OF_ORDER = "OUT_OF_ORDER_EXEC_MODE_ENABLE"
+
+
+class Player:
+    def __init__(self, device, program, seed, features):
+        self.device, self.random, self.features = device, random.Random(seed), features
+        kinds = [(), (), (OUT_OF_ORDER,), (OUT_OF_ORDER,), ("PROFILING_ENABLE",)]
+        kinds += [("SUBMISSION_BATCHED",)] * 2 * ("batched" in features)
+        self.in_order = {device.queue(*kind): OUT_OF_ORDER not in kind for kind in kinds}
+        self.add = program and device.kernel(program, "add")
+        self.values, self.last, self.graphs = {}, {}, []
+        self.buffer = ur.urMemBufferCreate(device.context, "READ_WRITE", 4 * COUNT)
+        for _ in range(6):
+            self.allocate()
+
+    def allocate(self):
+        make = self.random.choice([self.device.device_array, self.device.host_array])
+        self.fill(self.queue(), make(COUNT))
+
+    def queue(self):
+        return self.random.choice(list(self.in_order))
+
+    def settle(self, thing):
+        """Waits on the host for the last use."""
+        queue, event = self.last.pop(thing, (None, None))
+        if event and self.random.random() < 0.7:
+            ur.urEventWait([event])
+        elif queue:
+            ur.urQueueFinish(queue)
+        if event:
+            ur.urEventRelease(event)
+
+    def use(self, queue, things, enqueue):
+        waits = []
+        for thing in things:
+            before, event = self.last.get(thing, (None, None))
+            if before == queue and self.in_order[queue] and self.random.random() < 0.7:
+                continue
+            if before == queue and self.random.random() < 0.4:
+                ur.urEnqueueEventsWaitWithBarrier(queue)
+            elif event and self.random.random() < 0.8:
+                waits.append(event)
+                if "batched" in self.features and before != queue:
+                    ur.urQueueFlush(before)  # v2 leaves this out unless both queues are batched
+            else:
+                self.settle(thing)
+        if waits and self.random.random() < 0.2:
+            ur.urEnqueueEventsWaitWithBarrier(queue, waits)
+            waits = []
+        wanted = self.random.random() < 0.7
+        event = enqueue(phEventWaitList=waits or None, phEvent=wanted)
+        for thing in things:
+            if earlier := self.last.get(thing, (None, None))[1]:
+                ur.urEventRelease(earlier)
+            self.last[thing] = (queue, event if wanted else None)
+            if wanted:
+                ur.urEventRetain(event)
+        if wanted:
+            ur.urEventRelease(event)
+
+    def fill(self, queue, array, _=None):
+        value = self.values[array] = self.random.randrange(100)
+        arguments = (queue, array, int32(value), array.size)
+        self.use(queue, [array], lambda **events: ur.urEnqueueUSMFill(*arguments, **events))
+
+    def copy(self, queue, target, source):
+        self.values[target] = self.values[source]
+        arguments = (queue, self.random.random() < 0.1, target, source, source.size)
+        self.use(queue, [target, source], lambda **it: ur.urEnqueueUSMMemcpy(*arguments, **it))
+
+    def through_buffer(self, queue, target, source):
+        self.values[target] = self.values[source]
+        where = (self.buffer, False, 0, source.size)
+        write, read = ur.urEnqueueMemBufferWrite, ur.urEnqueueMemBufferRead
+        self.use(queue, [self.buffer, source], lambda **it: write(queue, *where, source, **it))
+        queue = self.queue()
+        self.use(queue, [self.buffer, target], lambda **it: read(queue, *where, target, **it))
+
+    def launch(self, queue, array, _):
+        def enqueue(phEventWaitList, phEvent):
+            events = {"waits": phEventWaitList or (), "event": phEvent}
+            return self.device.launch(queue, self.add, COUNT, array, 1, **events)
+
+        self.values[array] += 1
+        self.use(queue, [array], enqueue)
+
+    def relay(self, queue, array, _):
+        self.use(queue, [array], lambda **it: ur.urEnqueueEventsWaitWithBarrier(queue, **it))
+
+    def replay(self, queue, target, source):
+        description = {"isInOrder": self.random.random() < 0.5}
+        graph = ur.urCommandBufferCreateExp(self.device.context, self.device.handle, description)
+        self.graphs.append(graph)
+        append = ur.urCommandBufferAppendUSMMemcpyExp
+        there = append(graph, target, source, source.size, pSyncPoint=True)
+        append(graph, source, target, source.size, [there], pSyncPoint=True)
+        ur.urCommandBufferFinalizeExp(graph)
+        self.values[target] = self.values[source]
+        for _ in range(2):
+            enqueue = ur.urEnqueueCommandBufferExp
+            self.use(queue, [target, source], lambda run=enqueue, **it: run(queue, graph, **it))
+
+    def poll(self, queue, array, _):
+        ur.urQueueFlush(queue)
+        if event := self.last.get(array, (None, None))[1]:
+            ur.urEventGetInfo(event, "COMMAND_EXECUTION_STATUS")
+
+    def reallocate(self, _, array, __):
+        self.settle(array)
+        del self.values[array]
+        self.device.release(array)
+        self.allocate()
+
+    def play(self, steps):
+        moves = [self.fill, self.copy] * 3 + [self.relay, self.poll, self.reallocate]
+        moves += [self.launch] * 2 * ("kernels" in self.features)
+        moves += [self.through_buffer] * ("buffers" in self.features)
+        moves += [self.replay] * ("graphs" in self.features)
+        for _ in range(steps):
+            self.random.choice(moves)(self.queue(), *self.random.sample(list(self.values), 2))
+        for thing in list(self.last):
+            self.settle(thing)
+        for array, value in self.values.items():
+            assert self.device.read(self.queue(), array) == [value] * COUNT
+        for queue in self.in_order:
+            ur.urQueueFinish(queue)
+        self.device.release(*self.graphs, self.buffer, *self.values, *self.in_order)
+        self.device.release(*[self.add] * bool(self.add))
+
+
+seed, steps, threads = map(int, sys.argv[1:4])
+features = sys.argv[4:]
+with UrDevice() as device, ThreadPoolExecutor(threads) as pool:
+    program = device.build(KERNELS) if "kernels" in features else None
+    players = [Player(device, program, seed + index, features) for index in range(threads)]
+    list(pool.map(lambda player: player.play(steps), players))
+    device.release(*[program] * bool(program))

@@ -1,0 +1,125 @@
+"""Each fault is committed by a real program, and its clean twin gives nothing at all."""
+
+from functools import cache
+
+import pytest
+
+from callproof import rules
+
+# For each scenario: the rule that it breaks, and the function whose call is blamed.
+ZE_ORDER = {
+    "wait_without_signal": ("events.never-signalled", "AppendMemoryFill"),
+    "signal_in_unsubmitted_list": ("events.never-signalled", "zeEventHostSynchronize"),
+    "counter_signal_in_unsubmitted_list": ("events.never-signalled", "AppendMemoryFill"),
+    "fence_never_submitted": ("events.never-signalled", "zeFenceHostSynchronize"),
+    "cycle_of_two_lists": ("events.wait-cycle", "AppendMemoryFill"),
+    "signal_behind_its_own_wait": ("events.wait-cycle", "AppendWaitOnEvents"),
+    "destroy_pending_event": ("events.destroyed-while-pending", "zeEventDestroy"),
+    "destroy_event_with_pending_wait": ("events.destroyed-while-pending", "zeEventDestroy"),
+    "reset_under_barrier": ("events.reset-while-pending", "zeEventHostReset"),
+    "reset_under_held_barrier": ("events.reset-while-pending", "zeEventHostReset"),
+    "reset_from_another_list": ("events.reset-while-pending", "AppendEventReset"),
+    "second_signal": ("events.reused-while-pending", "AppendMemoryFill"),
+    "second_run_without_reset": ("events.stale-signal", "AppendMemoryCopy"),
+    "fence_without_reset": ("events.stale-signal", "zeFenceHostSynchronize"),
+    "wait_ahead_of_reset": ("events.stale-signal", "AppendMemoryFill"),
+    "append_after_close": ("command-lists.append-to-closed", "AppendMemoryFill"),
+    "close_twice": ("command-lists.double-close", "zeCommandListClose"),
+    "submit_open": ("command-lists.submit-open", "ExecuteCommandLists"),
+    "submit_to_other_group": ("command-lists.wrong-target", "ExecuteCommandLists"),
+    "resubmit": ("command-lists.resubmitted-while-running", "ExecuteCommandLists"),
+    "reset_running": ("command-lists.reset-while-running", "zeCommandListReset"),
+    "destroy_running": ("command-lists.destroyed-while-running", "zeCommandListDestroy"),
+    "update_running": ("command-lists.updated-while-running", "SignalEventExp"),
+    "kernel_on_copy_list": ("command-lists.kernel-on-copy-list", "LaunchKernel"),
+    "flush_in_capture": ("capture.flush", "AppendCommandListsExp"),
+    "wait_for_capturing_list": ("capture.host-wait", "zeCommandListHostSynchronize"),
+    "wait_for_captured_event": ("capture.host-wait", "zeEventHostSynchronize"),
+    "signal_captured_event": ("capture.escaped-command", "AppendMemoryFill"),
+    "replay_in_capture": ("capture.escaped-command", "AppendGraphExp"),
+    "reset_capturing_list": ("capture.interrupted", "zeCommandListReset"),
+    "fork_without_join": ("capture.unjoined-fork", "EndGraphCaptureExp"),
+    "capture_of_the_wrong_list": ("capture.empty", "AppendMemoryFill"),
+    "capture_left_open": ("capture.never-ended", "BeginGraphCaptureExp"),
+    "recycled_counter_event": None,
+    "rounds_queued_ahead": None,
+    "signal_from_another_thread": None,
+    "completion_by_polling": None,
+}
+ZE_OBJECTS = {
+    "forgotten_list": ("lifetimes.alive-at-exit", "zeCommandListCreate"),
+    "destroy_twice": ("lifetimes.double-release", "zeCommandListDestroy"),
+    "free_twice": ("lifetimes.double-release", "zeMemFree"),
+    "use_destroyed_event": ("lifetimes.use-after-release", "zeEventHostSignal"),
+    "pool_before_its_event": ("lifetimes.use-after-release", "zeEventDestroy"),
+    "destroy_running_kernel": ("lifetimes.destroyed-in-use", "zeKernelDestroy"),
+    "free_under_fill": ("memory.freed-in-use", "zeMemFree"),
+    "free_under_kernel": ("memory.freed-in-use", "zeMemFree"),
+    "free_before_submission": ("memory.freed-in-use", "zeMemFree"),
+    "fill_after_free": ("memory.use-after-free", "AppendMemoryFill"),
+    "free_of_the_middle": ("memory.bad-free", "zeMemFree"),
+    "copy_past_the_end": ("memory.out-of-bounds", "AppendMemoryCopy"),
+    "rows_past_the_end": ("memory.out-of-bounds", "AppendMemoryCopyRegion"),
+    "interleaved_columns": ("memory.race", "AppendMemoryCopyRegion"),
+    "copy_ahead_of_its_wait": ("memory.race", "AppendMemoryCopy"),
+    "out_of_order_list": ("memory.race", "AppendMemoryCopy"),
+    "overwrite_while_read": ("memory.race", "AppendMemoryFill"),
+    "race_on_host_memory": ("memory.race", "AppendMemoryCopy"),
+    "counter_event_and_failed_create": None,
+    "reused_addresses": None,
+    "waiting_frees": None,
+}
+UR = {
+    "forgotten_event": ("lifetimes.alive-at-exit", "urEnqueueUSMFill"),
+    "event_after_release": ("lifetimes.use-after-release", "urEventWait"),
+    "free_under_fill": ("memory.freed-in-use", "urUSMFree"),
+    "free_under_kernel": ("memory.freed-in-use", "urUSMFree"),
+    "fill_after_free": ("memory.use-after-free", "urEnqueueUSMFill"),
+    "copy_into_the_slab": ("memory.out-of-bounds", "urEnqueueUSMMemcpy"),
+    "fill_past_a_buffer": ("memory.out-of-bounds", "urEnqueueMemBufferFill"),
+    "two_queues": ("memory.race", "AppendMemoryCopy"),
+    "copy_after_kernel": None,
+    "barrier": None,
+}
+OPENCL = {
+    "user_event_never_set": ("events.never-signalled", "clEnqueueFillBuffer"),
+    "out_of_order_queue": ("memory.race", "clEnqueueCopyBuffer"),
+    "free_under_fill": ("memory.freed-in-use", "clSVMFree"),
+    "read_past_a_buffer": ("memory.out-of-bounds", "clEnqueueReadBuffer"),
+    "forgotten_retain": ("lifetimes.alive-at-exit", "clCreateBuffer"),
+    "queue_after_release": ("lifetimes.use-after-release", "clFlush"),
+}
+PROGRAMS = {
+    "ze_order.py": (ZE_ORDER, {}),
+    "ze_objects.py": (ZE_OBJECTS, {}),
+    "ur_faults.py": (UR, {"adapter": "level_zero_v2"}),
+    "cl_faults.py": (OPENCL, {"adapter": "opencl"}),
+}
+ALL = [(name, scenario) for name, (table, _) in PROGRAMS.items() for scenario in table]
+
+
+@pytest.fixture(scope="module")
+def traces(scenarios):
+    @cache
+    def of(name):
+        table, options = PROGRAMS[name]
+        cases = [f"{it}:clean" for it in table] + [f"{it}:faulty" for it in table if table[it]]
+        return scenarios(name, cases, **options)
+
+    return of
+
+
+@pytest.mark.parametrize(("name", "scenario"), [it for it in ALL if PROGRAMS[it[0]][0][it[1]]])
+def test_the_fault_is_found(traces, found, name, scenario):
+    rule, blamed = PROGRAMS[name][0][scenario]
+    trace = traces(name)[f"{scenario}:faulty"]
+    finding = found(trace)[rule]
+    assert blamed in trace[finding.calls[0]].name
+    assert finding.severity == rules.RULES[rule].severity
+    assert "0x" not in finding.message
+    assert "unknown" not in finding.message
+
+
+@pytest.mark.parametrize(("name", "scenario"), ALL)
+def test_the_clean_twin_gives_nothing(traces, found, name, scenario):
+    assert found(traces(name)[f"{scenario}:clean"]) == {}
