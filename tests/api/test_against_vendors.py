@@ -12,12 +12,6 @@ from callproof import api
 from callproof.api import c_header
 from callproof.stack import Runtimes
 
-RELEASES = [
-    release
-    if release in ("2026.0", "2026.2")
-    else pytest.param(release, marks=pytest.mark.extended)
-    for release in api.UR_RELEASES
-]
 CL_PRELUDE = """
 #define CL_TARGET_OPENCL_VERSION 310
 #define CL_USE_DEPRECATED_OPENCL_1_0_APIS
@@ -87,7 +81,6 @@ def ur_header(release):
     return Runtimes().add(release) / "include/ur_api.h"
 
 
-@pytest.mark.parametrize("release", RELEASES)
 def test_ur_layouts_are_the_compilers(release):
     wrong, count = refuted(api.load("ur", release), f'#include "{ur_header(release)}"\n', [])
     assert wrong == []
@@ -140,7 +133,6 @@ def test_the_generated_header_has_the_models_layouts(name):
     assert refuted(api.load(name), c_header.header([name]), [])[0] == []
 
 
-@pytest.mark.parametrize("release", RELEASES)
 def test_ur_exports_are_modelled(release):
     exported = exports(Runtimes().add(release) / "lib/libur_loader.so.0", "ur")
     functions = {it for it in exported if not re.search("^urPrint|ProcAddrTable$", it)}
@@ -160,7 +152,6 @@ def test_opencl_exports_are_modelled():
     assert exported == {it.name for it in api.load("cl").functions.values() if not it.by_name}
 
 
-@pytest.mark.parametrize("release", RELEASES)
 def test_a_users_header_gives_the_shipped_model(release):
     parsed, shipped = api.parse_ur_header(ur_header(release)), api.load("ur", release)
     assert api.codec.encode(replace(parsed, release=release)) == api.codec.encode(shipped)

@@ -3,22 +3,17 @@
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
 from callproof import api
-from callproof.api.bindings.memory import number
+from callproof.api.bindings.memory import Memory, number
 from callproof.stack import ADAPTERS, Request, resolve
 
 PROGRAMS = Path(__file__).with_name("programs")
 KERNELS = Path(__file__).parents[2] / "expectations/kernels"
-RELEASES = [
-    release
-    if release in ("2026.0", "2026.2")
-    else pytest.param(release, marks=pytest.mark.extended)
-    for release in api.UR_RELEASES
-]
 
 
 def run(program, runtime="2026.2", adapter=None):
@@ -28,7 +23,6 @@ def run(program, runtime="2026.2", adapter=None):
 
 
 @pytest.mark.parametrize("adapter", ADAPTERS)
-@pytest.mark.parametrize("release", RELEASES)
 def test_one_workload_runs_on_every_release_and_adapter(release, adapter):
     assert run("ur_arithmetic.py", release, adapter) == release
 
@@ -47,3 +41,11 @@ def test_an_enumerator_is_known_by_the_end_of_its_name():
     assert number(flags, ["NON_IMMEDIATE", "ZEX_COUNTER_BASED_EVENT_FLAG_IPC", 4]) == 14
     with pytest.raises(ValueError, match="could be any of"):
         number(api.load("cl").types["cl_device_info"], "VERSION")
+
+
+def test_threads_may_be_the_first_to_use_a_struct_together():
+    model = api.load("ze")
+    structs = [api.Member("", name) for name in model.chained.values()][:12]
+    with ThreadPoolExecutor(4) as pool:
+        declared = pool.map(Memory(model).c_type, [it for it in structs for _ in range(4)])
+        assert len(set(declared)) == len(set(structs))

@@ -39,7 +39,6 @@ def test_user_buffers_are_never_followed():
     assert {owner for owner, it in buffers if it.content != "address"} == {
         # These are the results of queries, whatever they are called.
         "zeEventQueryKernelTimestamp",
-        "zeEventQueryTimestampsExp",
         "ze_event_query_kernel_timestamps_results_ext_properties_t",
     }
 

@@ -7,6 +7,7 @@ first use, which keeps start-up short, and addresses take arithmetic.
 import functools
 import inspect
 import operator
+import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -18,6 +19,10 @@ from callproof.api.model import Api, Member, Type
 
 ffi: Any = cffi.FFI()
 Values = dict[str, Any]
+
+_declared: set[str] = set()
+_declaring = threading.RLock()
+_callbacks: list[Any] = []  # the driver may call them at any later time
 
 
 class Handle(int):
@@ -98,7 +103,7 @@ class Memory:
                 continue
             if member.content == "chain" and not is_address(value):
                 value = self._chain([value] if isinstance(value, dict) else value, owner)
-            elif member.content == "info" and not is_address(value):
+            elif member.content == "info" and member.direction == "in":
                 value = self._info_bytes(member, members, given)
             converted[member.name] = self.to_c(member, value)
         return converted
@@ -205,22 +210,19 @@ class Memory:
 
     def _declare(self, type_: Type) -> str:
         name = f"{type_.kind} {type_.name}_{self._api.release.replace('.', '_')}"
-        if name not in _declared:
-            fields = (
-                f"{self.c_type(it)} {it.name}{f'[{it.extent}]' if it.extent else ''};"
-                for it in type_.fields
-            )
-            ffi.cdef(f"{name} {{ {' '.join(fields)} }};", override=True)
-            _declared.add(name)
+        with _declaring:
+            if name not in _declared:
+                fields = (
+                    f"{self.c_type(it)} {it.name}{f'[{it.extent}]' if it.extent else ''};"
+                    for it in type_.fields
+                )
+                ffi.cdef(f"{name} {{ {' '.join(fields)} }};")
+                _declared.add(name)
         return name
 
     def _keep(self, cdata: Any) -> int:
         self._kept.append(cdata)
         return address_of(cdata)
-
-
-_declared: set[str] = set()
-_callbacks: list[Any] = []  # the driver may call them at any later time
 
 
 def number(type_: Type, value: Any) -> int:

@@ -94,9 +94,10 @@ def announced_structs(header: Declarations, enum: str) -> dict[int, str]:
     structs = {}
     for name, value in header.types[enum].values.items():
         if named := re.match(r"::(\w+)", header.comments.get((enum, name), "")):
-            struct = header.aliases.get(named[1], named[1])
-            if struct in header.types and header.types[struct].kind == "struct":
-                structs[value] = struct
+            struct = header.types.get(header.aliases.get(named[1], named[1]))
+            # Some that are named, such as zes_uuid_t, have no room for a stype.
+            if struct and [it.name for it in struct.fields[:2]] == ["stype", "pNext"]:
+                structs[value] = struct.name
     return structs
 
 
@@ -156,12 +157,12 @@ def _with_content(member: Member, comment: str, siblings: Mapping[str, Member]) 
     if member.type in ("void*", "uint8_t*"):
         return replace(member, **ADDRESS)  # type: ignore[arg-type]
     if (counted := _RANGE.search(comment)) and (count := siblings.get(counted[1])):
-        written = count.name if count.depth else None
+        written = count.name if count.depth and member.direction == "out" else None
         member = replace(member, length=count.name, written=written)
     return replace(member, content="string") if member.base == "char" else member
 
 
 def _count_direction(owner: str, member: Member, siblings: Sequence[Member]) -> Member:
-    if member.depth and any(it.length == member.name for it in siblings):
+    if member.depth and any(it.length == it.written == member.name for it in siblings):
         return replace(member, direction="inout", optional=False)
     return member

@@ -61,13 +61,12 @@ class UrDevice:
                 ur.release(each)
 
     def program(self, spirv: Spirv) -> Handle:
-        program: Handle
         # For the software device on an OpenCL without SPIR-V: its native format is OpenCL C.
         if os.environ.get("CALLPROOF_KERNELS") == "source" and not isinstance(spirv, bytes):
             source = Path(spirv).with_suffix(".cl").read_bytes()
-            program = ur.urProgramCreateWithBinary(self.context, [self.handle], ppBinaries=[source])
-        else:
-            program = ur.urProgramCreateWithIL(self.context, values.binary(spirv))
+            native: Handle = ur.urProgramCreateWithBinary(self.context, [self.handle], [source])
+            return native
+        program: Handle = ur.urProgramCreateWithIL(self.context, values.binary(spirv))
         return program
 
     def build(self, spirv: Spirv, options: str = "") -> Handle:
