@@ -96,3 +96,9 @@ def dpnp_python():
         cached(cache_folder() / "tests" / f"{'_'.join(DPNP)}_{version}".replace("==", "-"), build)
         / "bin/python"
     )
+
+
+@pytest.fixture(scope="session")
+def stress(compiled):
+    """A Level Zero program with a case for each thing that is hard on a tracer."""
+    return compiled(Path(__file__).parent / "recorder/programs/stress.c", "-lze_loader", "-pthread")

@@ -11,6 +11,7 @@ from callproof.trace.facts import (
     Thread,
     TracedFunction,
 )
+from callproof.trace.shapes import looks_like_address, scramble
 from callproof.trace.trace import Trace
 from callproof.trace.values import (
     UNRECORDED,
@@ -45,5 +46,7 @@ __all__ = [
     "Trace",
     "TracedFunction",
     "Value",
+    "looks_like_address",
+    "scramble",
     "Words",
 ]

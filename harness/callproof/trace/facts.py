@@ -86,6 +86,23 @@ class RunInfo:
     only: tuple[str, ...] = ()
     skip: tuple[str, ...] = ()
 
+    @property
+    def versions(self) -> dict[str, str]:
+        """The device, and the version of each part of the stack that the workload loaded."""
+        stack = self.stack
+        remarks = ["simulated"] if stack.get("simulated") else []
+        if name := stack.get("device_name"):
+            remarks.append(str(name))
+        device = str(stack.get("device") or "unknown")
+        facts = {"device": f"{device} ({', '.join(remarks)})" if remarks else device}
+        for part in ("adapter", "runtime", "loader", "driver"):
+            value = stack.get(part)
+            if version := value.get("version") if isinstance(value, Mapping) else value:
+                facts[part] = str(version)
+        if version := stack.get("driver_version"):
+            facts["driver"] = str(version)
+        return facts
+
 
 def selects(patterns: Iterable[str], api: str, function: str) -> bool:
     """Whether a filter, which is an API's name or a glob on function names, picks a function."""

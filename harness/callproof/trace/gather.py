@@ -45,8 +45,11 @@ def elements(contents: Contents, ids: Ints, param: str) -> tuple[Ints, Words]:
     return rows[order], np.concatenate(all_values)[order]
 
 
-def mentioning(contents: Contents, value: int) -> Ints:
-    columns, hits = contents.columns, np.flatnonzero(contents.words.at() == np.uint64(value))
+def mentioning(contents: Contents, value: int, span: int) -> Ints:
+    columns, words = contents.columns, contents.words.at()
+    hits = np.flatnonzero(
+        (words >= np.uint64(value)) & (words <= np.uint64(min(value + span, 1 << 64) - 1))
+    )
 
     def within(first: Ints, count: NDArray[np.uint16]) -> Bools:
         return np.searchsorted(hits, first) < np.searchsorted(hits, first + count)

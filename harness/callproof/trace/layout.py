@@ -44,8 +44,8 @@ def size_of(api: Api, member: Member) -> int:
 
 def pointee(member: Member) -> Member:
     """One element of what a pointer points to."""
-    content = "string" if member.content == "string" else "address"
-    return Member(member.name, member.type[:-1], content=content if member.depth > 1 else "data")
+    strings = member.content == "string" and member.depth > 1
+    return Member(member.name, member.type[:-1], content="string" if strings else "data")
 
 
 def is_followed(member: Member) -> bool:

@@ -20,6 +20,7 @@ from callproof.trace.contents import Contents, parse
 from callproof.trace.facts import NEVER, RunInfo, TracedFunction, filtered, shortcomings
 from callproof.trace.packing import pack
 from callproof.trace.reported import reported
+from callproof.trace.shapes import shapes
 from callproof.trace.spool import MANIFEST, Spool, spool_folder
 
 _QUERIES_CONSULTED = 200
@@ -165,9 +166,16 @@ class Trace:
         """All known elements of an array argument: the row in `ids` of each, and its value."""
         return gather.elements(self._contents, np.asarray(ids, np.int64), param)
 
-    def mentioning(self, value: int) -> Ints:
-        """The calls with this number anywhere in their stored words: a sieve before decoding."""
-        return gather.mentioning(self._contents, value)
+    def mentioning(self, value: int, span: int = 1) -> Ints:
+        """The calls with a stored word in `range(value, value + span)`: a sieve before decoding."""
+        return gather.mentioning(self._contents, value, span)
+
+    def shapes(self, ids: ArrayLike) -> Ints:
+        """A number for each call, equal only for calls that are alike but for handles and addresses.
+
+        Such calls may still get different numbers, as for the padding of a struct.
+        """
+        return shapes(self._contents, np.asarray(ids, np.int64))
 
     def altered(
         self,

@@ -1,0 +1,116 @@
+"""However a workload or its recorder ends, the trace has every call up to then."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from callproof.trace import Handle, Trace
+
+CALLPROOF = [sys.executable, "-m", "callproof"]
+
+
+def unfinished(trace):
+    return [call for call in trace if call.result is None]
+
+
+def is_running(pid):
+    status = Path(f"/proc/{pid}/status")
+    return status.exists() and "zombie" not in status.read_text()
+
+
+@pytest.mark.parametrize(
+    ("how", "status"), [("segv", 139), ("abort", 134), ("_exit", 7), ("kill", 137)]
+)
+def test_a_death_inside_a_call_loses_nothing(recorded, stress, marks, how, status):
+    result = recorded([stress, "dies", 5000, how])
+    trace = result.trace
+    assert result.run.status == trace.info.status == status
+    assert marks(trace, trace.thread) == [list(range(5001))]
+    [call] = unfinished(trace)
+    assert call.name == "zeGraphDestroyExt"
+    assert isinstance(call.args["hGraph"], Handle)
+    assert trace[-1].parent == call.id, "the callback's call is nested in the one that made it"
+    assert not trace.gaps
+
+
+def test_a_timeout_names_the_wait_and_ends_even_detached_children(recorded, stress):
+    script = f"setsid env -i sleep 600 & echo $!; (setsid sleep 600 & echo $!); {stress} hangs 3"
+    result = recorded(["sh", "-c", script], timeout=2)
+    assert (result.run.status, result.run.timed_out) == (124, True)
+    [call] = unfinished(result.trace)
+    assert (call.name, call.args["timeout"]) == ("zeEventHostSynchronize", 2**64 - 1)
+    pids = result.run.stdout.split()
+    assert len(pids) == 3
+    deadline = time.monotonic() + 10
+    while any(map(is_running, pids)) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    assert not any(map(is_running, pids))
+
+
+@pytest.fixture
+def hanging(stress, record_command, tmp_path):
+    """A recorder whose workload is stuck in a wait, and the path of its trace."""
+    output = tmp_path / "hang.cptrace"
+    command = [*CALLPROOF, *record_command(output), stress, "hangs", "100"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, start_new_session=True) as recorder:
+        workload = int(recorder.stdout.readline())
+        while not unfinished(Trace.open(output)):
+            time.sleep(0.01)
+        yield recorder, output
+        if is_running(workload):
+            os.kill(workload, signal.SIGKILL)
+
+
+def test_the_spool_of_a_killed_recorder_opens_and_is_not_overwritten(
+    hanging, marks, cli, record_command
+):
+    recorder, output = hanging
+    recorder.kill()
+    recorder.wait()
+    again = cli(*record_command(output), "true")
+    assert again.returncode == 2
+    assert "did not finish" in again.stderr
+    trace = Trace.open(output)
+    assert marks(trace, trace.thread) == [list(range(100))]
+    assert [call.name for call in unfinished(trace)] == ["zeEventHostSynchronize"]
+    assert "callproof was killed" in trace.gaps[0].reason
+
+
+def test_two_recordings_do_not_share_a_name(hanging, cli, record_command):
+    second = cli(*record_command(hanging[1]), "true")
+    assert second.returncode == 2
+    assert "%r" in second.stderr
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
+def test_a_signal_reaches_the_workload_and_the_trace_is_written(hanging, number):
+    recorder, output = hanging
+    recorder.send_signal(number)
+    assert recorder.wait() == 128 + number
+    assert list(output.parent.iterdir()) == [output]
+    assert Trace.open(output).info.status == 128 + number
+
+
+def test_streams_and_status_pass_through(cli, record_command, tmp_path):
+    script = "cat; echo complaint >&2; exit 42"
+    result = cli(*record_command(tmp_path / "t"), "sh", "-c", script, input="hello")
+    assert (result.stdout, result.stderr, result.returncode) == ("hello", "complaint\n", 42)
+
+
+def test_a_process_that_outlives_the_workload_leaves_a_gap(recorded, stress, tmp_path):
+    os.mkfifo(fifo := tmp_path / "started")
+    result = recorded(["sh", "-c", f"{stress} hangs 1 > {fifo} & head -n 1 {fifo}"])
+    os.kill(int(result.run.stdout), signal.SIGKILL)
+    assert "outlived the workload" in result.trace.gaps[0].reason
+
+
+def test_a_missing_program_is_an_error_that_leaves_nothing(cli, record_command, tmp_path):
+    result = cli(*record_command(tmp_path / "t"), "./no-such-program")
+    assert result.returncode == 2
+    assert "cannot start ./no-such-program" in result.stderr
+    assert not any(tmp_path.iterdir())

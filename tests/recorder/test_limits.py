@@ -1,0 +1,92 @@
+"""What cannot be recorded is marked, and the workload runs on."""
+
+import os
+import shlex
+import subprocess
+import sys
+
+import pytest
+
+from callproof.trace import UNRECORDED, Trace
+
+
+def assert_cut_short(trace, marks, reason):
+    [serials] = marks(trace, trace.thread)
+    assert 0 < len(serials) < 100_000
+    assert serials == list(range(len(serials)))
+    [gap] = trace.gaps
+    assert reason in gap.reason
+    assert trace.info.status == 0
+
+
+def test_max_size(cli, stress, record_command, marks, tmp_path):
+    result = cli(*record_command(tmp_path / "t", "--max-size", "200K"), stress, "marks", 100_000)
+    assert "incomplete: the recording reached --max-size" in result.stderr
+    assert_cut_short(Trace.open(tmp_path / "t"), marks, "--max-size")
+    assert (tmp_path / "t").stat().st_size < 200 << 10
+
+
+def test_a_file_size_limit(recorded, stress, marks):
+    trace = recorded(["sh", "-c", f"ulimit -f 1000; {stress} marks 100000"]).trace
+    assert_cut_short(trace, marks, "File too large")
+
+
+def test_a_full_disk(stress, record_command, marks, tmp_path):
+    unshare = ["unshare", "--map-root-user", "--mount"]
+    if subprocess.run([*unshare, "true"], check=False).returncode:
+        pytest.skip("this kernel gives no mount namespace for a small disk")
+    (tmp_path / "disk").mkdir()
+    recorder = shlex.join([sys.executable, "-m", "callproof", *record_command("disk/t")])
+    # The workload itself takes whatever room the spool has left.
+    workload = f"{stress} marks 100000; cat /dev/zero > disk/ballast; true"
+    script = f"mount -t tmpfs -o size=2m none disk && {recorder} sh -c '{workload}' && cp disk/t ."
+    subprocess.run([*unshare, "sh", "-c", script], cwd=tmp_path, check=True)
+    assert_cut_short(Trace.open(tmp_path / "t"), marks, "the disk was full")
+
+
+def test_wild_pointers_are_unrecorded(recorded, stress):
+    result = recorded([stress, "wild_pointers"])
+    assert result.run.status == 0
+    trace = result.trace
+    sound, *waits = (trace[id].args for id in trace.named("zeCommandListAppendWaitOnEvents"))
+    assert sound["phEvents"] == [0x7878787878787878]
+    assert [args["phEvents"] for args in waits] == [UNRECORDED] * 6
+    *wild, loop = (trace[id].args["desc"] for id in trace.named("zeKernelCreate"))
+    assert [(it["pNext"], it["pKernelName"]) for it in wild] == [(UNRECORDED, UNRECORDED)] * 5
+    assert loop["pNext"] == [{"stype": "0x7ffffff0"}]
+
+
+@pytest.mark.parametrize(
+    ("filters", "recorded_names"),
+    [
+        ({"only": ["zeDriver*", "zeInit"]}, {"zeInit", "zeDriverGet"}),
+        ({"only": ["ze"], "skip": ["zeC*", "zeD*"]}, {"zeInit"}),
+        ({"only": ["cl"]}, set()),
+    ],
+)
+def test_filters_are_noted(recorded, stress, filters, recorded_names):
+    trace = recorded([stress, "marks", 1], **filters).trace
+    assert {call.name for call in trace} == recorded_names
+    assert "left out of the trace" in trace.hidden("ze", "zeContextCreate")
+    assert not any(trace.hidden("ze", name) for name in recorded_names)
+
+
+def test_a_misspelt_filter_is_refused(cli, record_command, tmp_path):
+    result = cli(*record_command(tmp_path / "t", "--skip", "zeEventQeuryStatus"), "true")
+    assert result.returncode == 2
+    assert "Did you mean zeEventQueryStatus?" in result.stderr
+
+
+def test_only_variables_that_steer_the_stack_are_kept(recorded, stress):
+    env = {"API_TOKEN": "hunter2", "UR_L0_USE_COPY_ENGINE": "0"}
+    info = recorded([stress, "marks", 1], env=env).trace.info
+    assert info.environment["UR_L0_USE_COPY_ENGINE"] == "0"
+    assert "hunter2" not in repr(info)
+    assert info.host == os.uname().nodename
+
+
+def test_an_anonymous_trace_has_no_host_and_no_folders(recorded, stress):
+    trace = recorded([stress, "marks", 1], anonymous=True).trace
+    assert trace.info.host is None
+    assert trace.info.command == ("stress", "marks", "1")
+    assert "/" not in repr((trace.info, trace.processes))

@@ -1,0 +1,95 @@
+"""Threads, processes and launchers."""
+
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from callproof.trace import Trace
+
+WORKERS = Path(__file__).parent / "programs/workers.py"
+
+
+def test_64_threads_at_once(recorded, stress, marks):
+    trace = recorded([stress, "threads_at_once", 2000]).trace
+    assert marks(trace, trace.thread) == [list(range(2000))] * 64
+    assert trace.finished.all()
+    assert (np.diff(trace.start) >= 0).all()
+    assert (trace.parent[trace.named("zeCommandListAppendMemoryFill")] == -1).all()
+
+
+def test_10000_short_lived_threads_leave_no_mappings_behind(recorded, stress, marks):
+    result = recorded([stress, "short_lived_threads", 2])
+    assert marks(result.trace, result.trace.thread) == [[0, 1]] * 10000
+    assert int(result.run.stdout) < 500
+
+
+def test_fork_inside_a_call_and_exec_each_start_a_process_image(recorded, stress, marks):
+    trace = recorded([stress, "forks"]).trace
+    assert marks(trace, trace.process) == [[1, 2], [3], [0]]
+    parent, child, replaced = (process.pid for process in trace.processes)
+    assert parent != child == replaced
+    assert trace.finished.all()
+    assert not trace.warnings
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
+def test_multiprocessing(recorded, marks, method):
+    result = recorded([WORKERS, method])
+    assert result.run.status == 0
+    assert sorted(marks(result.trace, result.trace.process)) == [[0], [1], [2]]
+    assert not result.trace.gaps
+
+
+def test_a_shell_wrapper_that_changes_folder(recorded, stress, marks):
+    trace = recorded(["sh", "-c", f"cd / && {stress} marks 1 && exec {stress} marks 2"]).trace
+    assert marks(trace, trace.process) == [[0], [0, 1]]
+
+
+def test_calls_after_main(recorded, stress, marks):
+    trace = recorded([stress, "after_main"]).trace
+    assert marks(trace, trace.thread) == [[1, 2]]
+
+
+@pytest.mark.parametrize(("case", "first"), [("closes_descriptors", [0]), ("on_a_coroutine", [])])
+def test_a_workload_may_manage_its_own_descriptors_and_stacks(recorded, stress, marks, case, first):
+    trace = recorded([stress, case, 3000]).trace
+    assert marks(trace, trace.thread) == [first + list(range(3000))]
+    assert trace[-1].args["pattern"] == b"x"
+
+
+def test_mpirun_inside_the_recorder(recorded, stress, marks):
+    trace = recorded(["mpirun.mpich", "-n", "2", stress, "marks", 2]).trace
+    assert marks(trace, trace.process) == [[0, 1], [0, 1]]
+
+
+def test_mpirun_around_the_recorder(stress, record_command, marks, tmp_path):
+    recorder = [sys.executable, "-m", "callproof", *record_command("%h-%r-%p.cptrace")]
+    subprocess.run(
+        ["mpirun.mpich", "-n", "2", *recorder, stress, "marks", "2"], cwd=tmp_path, check=True
+    )
+    paths = sorted(tmp_path.iterdir())
+    assert [path.name.split("-")[-2] for path in paths] == ["0", "1"]
+    for path in paths:
+        trace = Trace.open(path)
+        assert path.name.startswith(f"{trace.info.host}-")
+        assert marks(trace, trace.process) == [[0, 1]]
+
+
+def test_a_static_program_is_never_taken_for_one_without_calls(recorded, compiled, tmp_path):
+    (source := tmp_path / "static.c").write_text("int main(void) {}")
+    result = recorded([compiled(source, "-static")])
+    assert "never loaded" in result.trace.gaps[0].reason
+    assert result.run.warnings == tuple(result.trace.warnings)
+
+
+def test_ur_that_reports_nothing_is_marked_unrecorded(recorded):
+    script = "from callproof.api.kit import UrDevice; UrDevice()"
+    silenced = f"UR_ENABLE_LAYERS= {shlex.join([sys.executable, '-c', script])}"
+    assert "reported no calls" in recorded(["sh", "-c", silenced]).trace.hidden(
+        "ur", "urQueueFlush"
+    )
+    assert recorded([sys.executable, "-c", script]).trace.hidden("ur", "urQueueFlush") is None
