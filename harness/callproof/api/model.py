@@ -96,8 +96,8 @@ class Function:
     roles: frozenset[str] = frozenset()
     """What the operation is, across releases: `ur-launch`, `ze-append`, `polls`."""
     uses: Mapping[str, str] = field(default_factory=dict)
-    """The parameter that plays each part: `creates`, `retains`, `releases`, `destroys`,
-    `allocates`, `frees`, `list`, `signals`, `waits`."""
+    """The parameter that plays each part: `creates`, `also_creates`, `retains`, `releases`,
+    `destroys`, `allocates`, `frees`, `list`, `signals`, `waits`."""
 
 
 @dataclass(frozen=True)
