@@ -30,7 +30,7 @@ def fnv1a(data):
 
 
 def differences(passed, recorded, path):
-    if isinstance(passed, tuple):
+    while isinstance(passed, tuple):
         (passed,) = passed
     if isinstance(passed, dict) and isinstance(recorded, dict) and passed.keys() == recorded.keys():
         for key in passed:
