@@ -1,0 +1,34 @@
+"""Passes a kernel's result to another queue through an event, and waits for it on the host."""
+
+import sys
+from pathlib import Path
+
+from callproof import region
+from callproof.api.kit import UrDevice, ur, verify
+
+KERNELS = Path(__file__).parents[1] / "kernels"
+FLAGS = {
+    "in-order": ["SUBMISSION_IMMEDIATE"],
+    "out-of-order": ["SUBMISSION_IMMEDIATE", "OUT_OF_ORDER_EXEC_MODE_ENABLE"],
+    "batched": ["SUBMISSION_BATCHED"],
+}[sys.argv[1]]
+
+with UrDevice() as device:
+    program = device.build(KERNELS / "arithmetic.spv")
+    add = device.kernel(program, "add")
+    producer, consumer = device.queue(*FLAGS), device.queue(*FLAGS)
+    data, result = device.shared_array(4).write([0] * 4), device.host_array(4)
+
+    with region("wait for the event"):
+        first = device.launch(producer, add, 4, data, 1, event=True)
+        copied = device.copy(consumer, result, data, waits=[first], event=True)
+        ur.urEventWait([copied])
+    verify(result.read(), [1] * 4)
+
+    with region("finish the queue"):
+        second = device.launch(producer, add, 4, data, 10, event=True)
+        device.copy(consumer, result, data, waits=[second])
+        ur.urQueueFinish(consumer)
+    verify(result.read(), [11] * 4)
+
+    device.release(first, copied, second, producer, consumer, data, result, add, program)
