@@ -72,8 +72,8 @@ class _FileReader:
         combinations = read_matrix(plain, table.values.get("matrix"))
         body = replace(table, values={k: v for k, v in table.values.items() if k != "matrix"})
         variants = tuple(self._variant(body, combination) for combination in combinations)
-        for name, value in combinations[0].values.items():
-            if name not in STACK_AXES and name not in self._used and not self._mistakes.count:
+        for name, value in combinations[0].variables.items():
+            if name not in self._used and not self._mistakes.count:
                 remedy = f"write ${name} somewhere; the stack's axes are {', '.join(STACK_AXES)}"
                 self._mistakes.add(value.source, f"the matrix's `{name}` is never used", remedy)
         self._mistakes.raise_any()
@@ -95,8 +95,8 @@ class _FileReader:
         return table
 
     def _variant(self, body: Table, combination: Combination) -> Variant:
-        stack = {name: combination.values.get(name) for name in STACK_AXES}
-        reader = Reader(self._mistakes, _variables(combination))
+        adapter, runtime, device = map(combination.values.get, STACK_AXES)
+        reader = Reader(self._mistakes, combination.variables)
         filled = reader.substitute(body, self._used)
         assert isinstance(filled, Table)
         self._size += document.size_of(filled, document.MAX_NODES)
@@ -111,15 +111,15 @@ class _FileReader:
         workload, baseline = parts.get("workload"), parts.get("baseline")
         return Variant(
             name=combination.name,
-            runtime=stack["runtime"] and reader.word(stack["runtime"]),
-            adapter=stack["adapter"] and reader.choice(stack["adapter"], "adapter", ADAPTERS),
-            device=stack["device"] and read_device(reader, stack["device"], (*DEVICES, "auto")),
-            workload=workload and read_workload(reader, workload, folder),
+            runtime=reader.word(runtime) if runtime else None,
+            adapter=reader.choice(adapter, "adapter", ADAPTERS) if adapter else None,
+            device=read_device(reader, device, (*DEVICES, "auto")) if device else None,
+            workload=read_workload(reader, workload, folder) if workload else None,
             requires=read_requirements(reader, parts.get("requires")),
             known_failures=read_known_failures(reader, parts.get("known_failure")),
             rules=tuple(self._rule_choice(reader, item) for item in items("rules")),
             suppress=tuple(self._suppression(reader, entries, item) for item in items("suppress")),
-            baseline=baseline and folder / reader.word(baseline),
+            baseline=folder / reader.word(baseline) if baseline else None,
             entries=_named_apart([entries.entry(item) for item in items("expect")]),
         )
 
@@ -156,7 +156,7 @@ class _FileReader:
         self, body: Table, combinations: list[Combination], entries: tuple[Entry, ...]
     ) -> Iterator[Entry]:
         """The first variant's entries, marked where another variant would ask something else."""
-        first = _variables(combinations[0])
+        first = combinations[0].variables
         varying = {n for n in first if any(c.values[n] is not first[n] for c in combinations)}
         listed = body.values.get("expect", List(body.source, ()))
         nodes = listed.items if isinstance(listed, List) else (listed,) * len(entries)
@@ -164,10 +164,6 @@ class _FileReader:
             used: set[str] = set()
             Reader(self._mistakes, first).substitute(node, used)
             yield replace(entry, undefined=tuple(sorted(used & varying)))
-
-
-def _variables(combination: Combination) -> dict[str, Node]:
-    return {name: node for name, node in combination.values.items() if name not in STACK_AXES}
 
 
 def _named_apart(entries: list[Entry]) -> tuple[Entry, ...]:

@@ -18,6 +18,10 @@ class Combination:
     values: dict[str, Node]
     """By axis, or by key of a row."""
 
+    @property
+    def variables(self) -> dict[str, Node]:
+        return {name: node for name, node in self.values.items() if name not in STACK_AXES}
+
 
 def read_matrix(reader: Reader, node: Node | None) -> list[Combination]:
     if node is None:
@@ -30,7 +34,7 @@ def read_matrix(reader: Reader, node: Node | None) -> list[Combination]:
         reader.mistakes.stop(node.source, problem, "split the file")
     defined: set[str] = set()
     for rows, source in zip(axes, node.keys.values(), strict=True):
-        for name in rows[0].values if rows else ():
+        for name in {name for row in rows for name in row.values}:
             if name in defined:
                 reader.mistakes.add(source, f"two axes define `{name}`", "rename one")
             defined.add(name)
@@ -58,9 +62,9 @@ def _rows(reader: Reader, axis: str, matrix: Table) -> Iterator[Combination]:
                 reader.mistakes.add(sources[name], f"`{name}` cannot name a variable", remedy)
         row = Combination(reader.word(label) if label else _label(values), values)
         first = first or row
-        if values.keys() != first.values.keys():
-            remedy = f"give it just {', '.join(first.values)}"
-            reader.mistakes.add(item.source, "this row's keys differ from the first row's", remedy)
+        if row.variables.keys() != first.variables.keys():
+            remedy = f"the first has {', '.join(first.variables) or 'none'}; a value may be null"
+            reader.mistakes.add(item.source, "this row defines other variables than the first", remedy)
         elif row.name in names:
             reader.mistakes.add(item.source, f"`{row.name}` is in the matrix twice", "remove one")
         else:

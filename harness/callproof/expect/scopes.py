@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from callproof.expect.model import Never, Scope, steps_in
 from callproof.expect.program import compile_steps, variables_of
@@ -76,11 +77,9 @@ class Cutter:
 
     def _per_thread(self, outer: Stretch) -> Iterator[Stretch]:
         window = outer.window
-        threads = [] if window.thread is None else [window.thread]
-        if window.thread is None:
-            active = set(np.unique(self._trace.thread[window.low : window.high]).tolist())
-            threads = [t for t in self._timeline.threads(window.process) if t in active]
-        for thread in threads:
+        active = np.bincount(self._trace.thread[window.low : window.high])
+        threads = self._timeline.threads(window.process) if window.thread is None else [window.thread]
+        for thread in (thread for thread in threads if thread < len(active) and active[thread]):
             yield replace(
                 outer,
                 window=window._replace(thread=thread),
@@ -218,7 +217,7 @@ def _gap_before(gap: int | None, end: int) -> int | None:
     return gap if gap is not None and gap <= end else None
 
 
-def _holds_at(premise: Premise, openings: Ids, threads: Ids) -> Mask:
+def _holds_at(premise: Premise, openings: Ids, threads: NDArray[np.int32]) -> Mask:
     holds = _covered([(position.others, until) for position, until in premise], openings)
     for thread in {position.thread for position, _ in premise} - {None}:
         spans = [(position.own, until) for position, until in premise if position.thread == thread]
@@ -228,5 +227,5 @@ def _holds_at(premise: Premise, openings: Ids, threads: Ids) -> Mask:
 
 def _covered(spans: list[tuple[int, int]], points: Ids) -> Mask:
     starts, ends = np.array([(-1, -1), *sorted(spans)]).T
-    reach: Ids = np.maximum.accumulate(ends)
-    return reach[starts.searchsorted(points, "right") - 1] >= points
+    reach: Ids = np.maximum.accumulate(ends)[starts.searchsorted(points, "right") - 1]
+    return reach >= points

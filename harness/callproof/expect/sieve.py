@@ -143,7 +143,7 @@ class _Batch:
         self.proven &= first < last
         index, chosen = self._matcher.index(pattern), rows.take(first, mode="clip")
         self._bind(index, chosen)
-        return index.candidates.ids[chosen]
+        return index.candidates.ids.take(chosen)
 
     def forbid(self, pattern: Pattern, low: Ids, high: Ids, bound: Bound | None = None) -> None:
         _, first, last = self._join(pattern, low, high, self.bound if bound is None else bound)

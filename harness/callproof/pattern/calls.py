@@ -47,7 +47,7 @@ class CallMatcher:
                 if catalog.is_named(traced.function, pattern.calls):
                     members = [catalog.parameter(traced.function, a.name) for a in pattern.args]
                     if all(members) or not traced.known:
-                        found[index] = tuple(member and member.name for member in members)
+                        found[index] = tuple(member.name if member else None for member in members)
             self._signatures[id(pattern)] = pattern, found
         return self._signatures[id(pattern)][1]
 

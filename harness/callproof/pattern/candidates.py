@@ -183,7 +183,7 @@ def _narrow_by_ancestor(calls: CallMatcher, inside: Pattern, found: Candidates) 
     keep = np.zeros(len(found.ids), bool)
     rows, ancestors = np.arange(len(found.ids)), found.ids
     while len(rows):
-        ancestors = calls.trace.parent[ancestors]
+        ancestors = calls.trace.parent[ancestors].astype(np.int64)
         rows, ancestors = rows[ancestors >= 0], ancestors[ancestors >= 0]
         keep[rows] |= encloses[ancestors]
     found.keep(keep)

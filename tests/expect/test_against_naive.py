@@ -1,0 +1,192 @@
+"""The matcher, with all its short cuts, against one that has none, on parts of real traces."""
+
+import os
+import runpy
+from pathlib import Path
+from unittest import mock
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, event, given, settings
+from hypothesis import strategies as st
+
+from callproof.errors import CallproofError
+from callproof.expect import check_entry, loads, sieve
+from callproof.findings import Status
+from callproof.pattern import index
+from callproof.pattern.mistakes import Mistakes
+from callproof.trace import Gap
+
+HERE = Path(__file__).parent
+Naive = runpy.run_path(HERE / "naive.py")["Naive"]
+
+FILL, APPEND = "urEnqueueUSMFill", "zeCommandListAppendMemoryFill"
+FINISH, RELEASE, WAIT = "urQueueFinish", "urEventRelease", "zeEventHostSynchronize"
+EXAMPLES = int(os.environ.get("CALLPROOF_TEST_EXAMPLES", "500"))
+thorough = settings(
+    max_examples=EXAMPLES,
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+
+one = st.sampled_from
+
+
+def some(strategy, most, least=1):
+    return st.lists(strategy, min_size=least, max_size=most)
+
+
+def either(*strategies):
+    """Unlike `one_of`, a strategy that is given twice is twice as likely."""
+    return one(strategies).flatmap(lambda strategy: strategy)
+
+
+counts = one([0, 1, 2, {"min": 1}, {"max": 1}, {"min": 2}, {"not": 1}, {"any_of": [0, 2]}])
+ARGUMENTS = {
+    "hQueue": one(["$q", "$q", "$p", {"not": "$q"}]),
+    "size": one([4, "$n", "$n", {"min": 8}, {"not": 4}, {"any_of": [0, "$n"]}]),
+    "signals": one(["$e", "$f", {"not": None}]),
+    "hEvent": one(["$e", "$e", "$f", {"not": "$e"}]),
+    "waits": one(
+        [[], ["$e"], ["$e", "$f"], {"has": "$e"}, {"all": "$e"}, {"len": 1}, None]
+        + [{"unordered": ["$e", "$f"]}, {"not": {"has": "$e"}}]
+    ),
+    "list": one(["$l"]),
+}
+PARAMETERS = [
+    (FILL, ["hQueue", "size", "signals", "waits"]),
+    (FILL, ["hQueue"]),
+    (APPEND, ["list", "size"]),
+    (FINISH, ["hQueue"]),
+    (RELEASE, ["hEvent"]),
+    (WAIT, []),
+    ([FILL, FINISH], ["hQueue"]),
+    ([FILL, APPEND], ["size"]),
+]
+
+
+@st.composite
+def patterns(draw):
+    call, names = draw(one(PARAMETERS))
+    chosen = draw(st.lists(one(names), max_size=2, unique=True)) if names else []
+    extra = draw(
+        one(
+            [{}] * 12
+            + [{"result": "any"}, {"result": "error"}, {"thread": "$t"}, {"inside": {"call": FILL}}]
+            + [{"inside": {"call": FILL, "args": {"hQueue": "$q"}}}]
+        )
+    )
+    return {"call": call, "args": {name: draw(ARGUMENTS[name]) for name in chosen}} | extra
+
+
+def keyed(**strategies):
+    return st.fixed_dictionaries(strategies)
+
+
+pattern = patterns()
+never = keyed(never=pattern)
+simple_steps = some(either(pattern, pattern, never), 2)
+steps = some(
+    either(
+        *[pattern] * 5,
+        never,
+        never,
+        keyed(any_order=some(pattern, 2, 2)),
+        keyed(one_of=some(simple_steps, 2, 2)),
+        keyed(repeat=counts, steps=simple_steps),
+    ),
+    3,
+)
+premises = st.builds(lambda a, b: [a, *b], pattern, some(either(pattern, never, never), 2, 0))
+scopes = either(
+    keyed(inside=one([{"call": FILL}, {"call": FILL, "args": {"size": "$n"}}])),
+    *(keyed(**{kind: pattern}) for kind in ("inside", "after", "before")),
+    keyed(between=some(pattern, 2, 2)),
+)
+assertions = either(
+    keyed(sequence=steps),
+    keyed(sequence=steps, exact=st.booleans()),
+    never,
+    keyed(count=keyed(of=pattern, **{"is": counts})),
+    keyed(every=pattern.flatmap(lambda of: keyed(of=st.just(of), **{"is": either(st.just(of), pattern)}))),
+)
+
+
+@st.composite
+def entries(draw, depth=0):
+    entry = draw(one([{}, {}, {}, {"per": "thread"}])) | {"optional": draw(st.booleans())}
+    if draw(one([True, True, False])):
+        entry |= draw(scopes)
+        entry |= draw(either(keyed(), keyed(), keyed(given=premises)))
+    for _ in range(draw(one([1, 1, 1, 2]))):
+        entry |= draw(assertions)
+    if depth == 0 and draw(one([False, False, False, True])):
+        entry["expect"] = [draw(entries(depth=1))]
+    return entry
+
+
+@pytest.fixture(scope="module", params=[1, 3], ids=["one thread", "three threads"])
+def jumble(request, recorded):
+    """The jumble's calls of the functions that patterns name."""
+    command = [HERE / "programs/jumble.py", request.param]
+    result = recorded(command, adapter="level_zero_v2", env={"UR_ENABLE_LAYERS": "UR_LAYER_PARAMETER_VALIDATION"})
+    assert result.run.status == 0, result.run.stderr
+    trace = result.trace
+    ids = trace.named(FILL, APPEND, FINISH, RELEASE, WAIT)
+    assert not trace.warnings
+    assert trace.failed[ids].any()
+    assert len(np.unique(trace.thread[ids])) == request.param
+    return trace.altered(ids)
+
+
+def load_entry(entry):
+    """None if the loader refuses it. A variable that is used once is let through."""
+    add = Mistakes.add
+
+    def add_others(self, source, problem, remedy):
+        if "only once" not in problem:
+            add(self, source, problem, remedy)
+
+    try:
+        with mock.patch.object(Mistakes, "add", add_others):
+            return loads({"expect": entry}).entries[0]
+    except CallproofError:
+        return None
+
+
+def excerpt(trace, place, length):
+    first = place % (len(trace) - length)
+    return trace.altered(range(first, first + length))
+
+
+@thorough
+@given(entries(), st.integers(0, 1000), st.integers(1, 14), st.booleans())
+def test_the_verdict_is_the_naive_one(jumble, entry, place, length, short_cuts):
+    if not (loaded := load_entry(entry)):
+        return
+    trace = excerpt(jumble, place, length)
+    threshold = 0 if short_cuts else 10**9
+    with (
+        mock.patch.object(sieve, "MIN_STRETCHES", threshold + 1),
+        mock.patch.multiple(index, _PATIENCE=threshold - 100, _SCANS_BEFORE_SORTING=threshold),
+    ):
+        verdict = check_entry(loaded, trace)
+    event(verdict.status)
+    assert verdict.status == (Status.PASSED if Naive(trace).passes(entry) else Status.FAILED)
+
+
+@settings(thorough, max_examples=EXAMPLES // 3)
+@given(entries(), st.integers(0, 1000), st.integers(1, 13))
+def test_what_fails_before_a_gap_fails_in_the_whole_trace(jumble, entry, place, length):
+    if not (loaded := load_entry(entry)):
+        return
+    whole = excerpt(jumble, place, 14)
+    torn = whole.altered(range(length))
+    torn.gaps = [Gap(None, int(whole.start[length]), "the disk is full")]
+    verdict = check_entry(loaded, torn)
+    event(verdict.status)
+    assert verdict.status != Status.PASSED
+    if verdict.status == Status.FAILED:
+        assert not Naive(whole).passes(entry)
