@@ -61,7 +61,8 @@ private:
             const Module *provider = earlier != importer.providers.end() ? earlier->second.get()
                                      : found != candidates.end()         ? *found
                                                                          : nullptr;
-            if (!provider && &importer == &root)
+            // A reserved name may be the compiler's to supply; if not, the build will say so.
+            if (!provider && &importer == &root && !symbol.starts_with("__"))
                 missing += "unresolved symbol " + symbol + "\n";
             if (!provider || !providers.emplace(symbol, provider).second || provider == &root)
                 continue;
@@ -126,8 +127,9 @@ void link(Module &module, const std::vector<Module *> &candidates) {
                                         "-ze-take-global-address.");
     module.program = Program::link(link.units(), module.options);
     module.program->borrowings = link.borrowings;
-    for (const std::string &symbol : module.imports)
-        module.providers[symbol] = link.providers[symbol]->shared_from_this();
+    for (const auto &[symbol, provider] : link.providers)
+        if (module.imports.contains(symbol))
+            module.providers[symbol] = provider->shared_from_this();
 }
 
 } // namespace

@@ -99,13 +99,16 @@ void build(Module &module) {
     for (const auto &unit : module.units)
         module.kernels.insert(unit.kernels.begin(), unit.kernels.end());
     module.imports = unresolvedImports(module.units);
+    // Only a build tells whether OpenCL's compiler supplies the imports. Without a kernel it tells
+    // nothing, as all the code is dropped.
     try {
-        module.program = Program::link(module.units, module.options);
-        module.imports.clear(); // Unused, or OpenCL's compiler has them.
+        if (module.imports.empty() || !module.kernels.empty())
+            module.program = Program::link(module.units, module.options);
     } catch (const BuildError &) {
         if (module.imports.empty() || !opencl::open() || !opencl::open()->takesSpirv)
             throw;
     }
+    module.createdUnlinked = !module.program;
 }
 
 ze_result_t create(Context &, Device &, const ze_module_desc_t &desc, ze_module_handle_t &handle,
@@ -168,7 +171,7 @@ void getKernelNames(Module &module, uint32_t &count, const char **names) {
 
 // As in Intel's driver, the flag stays after a successful link.
 void getProperties(Module &module, ze_module_properties_t &properties) {
-    properties.flags = module.imports.empty() ? 0 : ZE_MODULE_PROPERTY_FLAG_IMPORTS;
+    properties.flags = module.createdUnlinked ? ZE_MODULE_PROPERTY_FLAG_IMPORTS : 0;
 }
 
 void getLog(BuildLog &log, size_t &size, char *text) { returnString(log.text, size, text); }

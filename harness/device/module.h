@@ -16,6 +16,7 @@ struct Module : Object<Module, ze_module_handle_t> {
     std::set<std::string> imports; // That the module's own units do not define.
 
     std::shared_ptr<Program> program; // Null until the imports are resolved.
+    bool createdUnlinked = false;
 
     // For each import that a dynamic link has resolved, the module that defines it.
     std::map<std::string, std::shared_ptr<const Module>> providers;
