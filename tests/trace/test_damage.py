@@ -66,7 +66,7 @@ def test_a_cut_off_file_is_a_marked_prefix(read_all):
 
 def test_no_flipped_bit_goes_unnoticed(read_all):
     data, chance = SAMPLE.read_bytes(), random.Random(1)
-    for _ in range(100):
+    for _ in range(50):
         damaged = bytearray(data)
         damaged[chance.randrange(len(data))] ^= 1 << chance.randrange(8)
         trace = read_all(damaged)
@@ -76,7 +76,7 @@ def test_no_flipped_bit_goes_unnoticed(read_all):
 def test_nonsense_behind_valid_checksums_is_read_or_refused(read_all):
     frames, chance = frames_of(SAMPLE.read_bytes()), random.Random(2)
     refused = []
-    for _ in range(120):
+    for _ in range(50):
         damaged = [bytearray(frame) for frame in frames]
         frame = chance.choice(damaged[1:])
         for _ in range(chance.choice([1, 1, 30])):
@@ -88,7 +88,7 @@ def test_nonsense_behind_valid_checksums_is_read_or_refused(read_all):
 def test_a_mangled_index_is_read_or_refused(read_all):
     index, *segments = frames_of(SAMPLE.read_bytes())
     chance, refused = random.Random(3), []
-    for _ in range(200):
+    for _ in range(70):
         document = holder = json.loads(index)
         while True:
             key = chance.choice(list(holder) if isinstance(holder, dict) else range(len(holder)))

@@ -1,0 +1,43 @@
+"""The commands in the manual work as written.
+
+Each page runs in an empty folder, top to bottom. A block that begins `# file: NAME` is saved under
+that name. In a `console` block, each `$` line must exit with 0, or with N if it ends in `# exits N`.
+"""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *ROOT.glob("traces/**/*.md")]
+BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+COMMAND = re.compile(r"^\$ ((?:.*\\\n)*.*)$", re.MULTILINE)
+
+
+@pytest.mark.parametrize(
+    "page", [it for it in PAGES if "```console" in it.read_text()], ids=lambda it: it.name
+)
+def test_commands(page, tmp_path):
+    env = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    env = {name: value for name, value in env.items() if not name.startswith("PYTEST_")}
+    for language, text in BLOCK.findall(page.read_text()):
+        if named := re.match(r"(?:#|//) file: (\S+)", text):
+            (tmp_path / named[1]).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / named[1]).write_text(text)
+        for command in COMMAND.findall(text) if language == "console" else ():
+            expected = re.search(r"# exits (\d+)$", command)
+            done = subprocess.run(
+                ["bash", "-c", command], cwd=tmp_path, env=env, capture_output=True, text=True
+            )
+            status = int(expected[1]) if expected else 0
+            assert done.returncode == status, f"{command}\n{done.stdout}{done.stderr}"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda it: str(it.relative_to(ROOT)))
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", BLOCK.sub("", page.read_text()))
+    assert [it for it in targets if not (page.parent / it).exists()] == []
