@@ -89,7 +89,7 @@ def _start(
     command: Sequence[str],
     environment: Mapping[str, str],
     cwd: Path | None,
-    output: list[IO[bytes]],
+    output: Sequence[IO[bytes]],
 ) -> subprocess.Popen[bytes]:
     try:
         return subprocess.Popen(

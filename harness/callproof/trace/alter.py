@@ -36,6 +36,7 @@ def reordered(contents: Contents, ids: Sequence[int], parents: Mapping[int, int]
     rows["start"], rows["end"] = later(rows["start"]), later(rows["end"])
     for rank, (moment, column, position) in enumerate(edges):
         rows[column][position] = moment + rank
+    rows["parent"][:] = parent
     for position, above in enumerate(parent):
         rows["depth"][position] = rows["depth"][above] + 1 if above >= 0 else 0
         if above >= 0:
@@ -43,7 +44,7 @@ def reordered(contents: Contents, ids: Sequence[int], parents: Mapping[int, int]
     spans = later(np.array([(it.start, it.end) for it in contents.regions], np.int64)).tolist()
     return replace(
         contents,
-        columns=Columns(**rows | {"parent": np.array(parent, np.int32)}),
+        columns=Columns(**rows),
         regions=[
             replace(it, start=start, end=end)
             for it, (start, end) in zip(contents.regions, spans, strict=True)

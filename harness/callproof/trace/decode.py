@@ -72,8 +72,9 @@ class Decoder:
     def enumerator(self, type_name: str, value: int) -> Enumerator:
         if (names := self._enumerators.get(type_name)) is None:
             values = self._api.types[type_name].values
-            names = {number: Enumerator(name, number) for name, number in reversed(values.items())}
-            self._enumerators[type_name] = names
+            names = self._enumerators[type_name] = {}
+            for name, number in values.items():
+                names.setdefault(number, Enumerator(name, number))
         known = names.get(value) or names.get(value - (1 << 32)) or names.get(value + (1 << 32))
         return known or Enumerator(hex(value), value)
 
@@ -262,8 +263,9 @@ class Decoder:
             count = count_of(data, at, memory)
             if count is None or (raw := memory.read(address, count)) is None:
                 return UNRECORDED
-            query = select(data, at, memory)
-            return self._answer(answers[query], raw, memory) if query in answers else raw
+            if (query := select(data, at, memory)) is None or query not in answers:
+                return raw
+            return self._answer(answers[query], raw, memory)
 
         return follow
 

@@ -182,7 +182,7 @@ def _gaps(spool: Spool, clock: _Clock, last: int) -> list[tuple[int | None, int,
 
 def _warnings(spool: Spool) -> list[str]:
     unknown = sorted({path for image in spool.images for path in image.notes["unknown-ur"]})
-    return spool.manifest["warnings"] + [
+    return list(spool.manifest["warnings"]) + [
         f"{path} is no known release of UR, so its calls are recorded without their arguments. "
         "Record with --ur-header path/to/ur_api.h"
         for path in unknown
