@@ -1,0 +1,39 @@
+import re
+
+import pytest
+
+from callproof import rules
+
+
+@pytest.fixture(params=["level_zero_v1", "level_zero_v2"])
+def adapter(request):
+    return request.param
+
+
+@pytest.fixture
+def witnessed(recorded):
+    """Records a SYCL client, and holds the trace against the log that UR prints in the same run."""
+
+    def witnessed(command, env=None, **options):
+        recording = recorded(command, env={"SYCL_UR_TRACE": "2"} | (env or {}), **options)
+        trace, run = recording.trace, recording.run
+        assert run.status == 0, run.stderr
+        assert not trace.gaps
+        assert trace.finished.all()
+
+        # The log moves to standard error for the last calls, which SYCL makes after main.
+        logged = re.findall(r"^ +---> (ur\w+)$", run.stdout + run.stderr, re.MULTILINE)
+        traced = [call.name for call in trace if call.api == "ur"]
+        assert len(traced) > 20
+        assert traced == logged
+        appends = [call for call in trace if call.name.startswith("zeCommandListAppend")]
+        assert appends
+        assert all(trace[call.parent].api == "ur" for call in appends)
+
+        verdicts = rules.check(trace)
+        assert {verdict.name: verdict.status.value for verdict in verdicts} == dict.fromkeys(
+            rules.FAMILIES, "passed"
+        )
+        return recording
+
+    return witnessed

@@ -1,0 +1,57 @@
+"""SYCL programs built by icpx, which must be on PATH: see docs/devices.md."""
+
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+pytestmark = pytest.mark.extended
+
+PROGRAMS = Path(__file__).with_name("programs")
+TELLING_CALL = {
+    "sycl_buffers": "urMemBufferCreate",
+    "sycl_usm": "urUSMSharedAlloc",
+    "sycl_kernel_bundle": "urProgramLinkExp",
+    "sycl_command_graph": "urEnqueueCommandBufferExp",
+}
+
+
+@pytest.fixture(scope="module")
+def release():
+    """The compiler's own release, which is the one that its programs run on."""
+    if not shutil.which("icpx"):
+        pytest.skip("icpx is not on PATH")
+    return re.search(r"20\d\d\.\d+", subprocess.check_output(["icpx", "--version"], text=True))[0]
+
+
+@pytest.fixture(scope="module")
+def built(release, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("icpx")
+    for name in TELLING_CALL:
+        subprocess.run(
+            ["icpx", "-fsycl", PROGRAMS / f"{name}.cpp", "-o", folder / name], check=True
+        )
+    return folder
+
+
+@pytest.mark.parametrize("schedule", ["eager", "lazy", "random"])
+@pytest.mark.parametrize("name", TELLING_CALL)
+def test_results_are_right_and_the_trace_is_whole(
+    name, adapter, schedule, built, release, witnessed
+):
+    env = {"CALLPROOF_DEVICE_SCHEDULE": schedule}
+    if adapter == "level_zero_v1":  # its default way to replay has the race of the next test
+        env["UR_L0_CMD_BUFFER_USE_IMMEDIATE_APPEND_PATH"] = "1"
+    trace = witnessed(built / name, runtime=release, adapter=adapter, env=env).trace
+    assert len(trace.named(TELLING_CALL[name]))
+    assert trace.info.stack["adapter"] == adapter
+
+
+@pytest.mark.parametrize(("schedule", "status"), [("eager", 0), ("lazy", 1)])
+def test_the_lazy_schedule_exposes_a_race_in_v1(schedule, status, built, release, recorded):
+    """A replay's end is an event that the last replay signalled, and that another queue resets."""
+    options = {"runtime": release, "adapter": "level_zero_v1"}
+    env = {"CALLPROOF_DEVICE_SCHEDULE": schedule}
+    assert recorded(built / "sycl_command_graph", env=env, **options).run.status == status
