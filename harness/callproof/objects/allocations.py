@@ -1,79 +1,139 @@
 """The memory that a trace allocates, and which allocation an address lies in."""
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
 
 from callproof.objects.parts import first_after, occurrences, playing
-from callproof.trace import Call, Trace
+from callproof.trace import Call, Ints, Trace
+
+_APIS = ("ur", "ze", "cl")
+_MAX_LEVEL = 63
 
 
 @dataclass(eq=False, slots=True)
 class Allocation:
+    """Compared by identity: there is one instance for each."""
+
     api: str
     name: str
     process: int
     base: int
     size: int
     created: int
-    destroyed: int | None
     since: int
     """The first call to begin after it was allocated."""
+    _among: "Allocations" = field(repr=False)
+
+    @property
+    def destroyed(self) -> int | None:
+        return self._among.frees.get(self)
+
+
+class _Grid(NamedTuple):
+    """Allocations of under 2**level bytes, by the one or two cells of that size that each touches.
+
+    The columns are sorted by cell, then by `since`.
+    """
+
+    level: int
+    cells: memoryview
+    since: memoryview
+    numbers: memoryview
 
 
 class Allocations:
+    """Held as columns, so that a look-up costs little however many there are."""
+
     def __init__(self, trace: Trace) -> None:
         self._trace = trace
-        calls, bases = occurrences(trace, playing("allocates"))
-        sizes, known = trace.values(calls, "size")
-        self.all = [
-            Allocation(
-                trace[call].api,
-                f"mem#{index + 1}",
-                trace.process.item(call),
-                bases.item(index),
-                sizes.item(index) if known[index] else _pitched_size(trace[call]),
-                call,
-                None,
-                since,
-            )
-            for index, (call, since) in enumerate(
-                zip(calls.tolist(), first_after(trace, calls).tolist(), strict=True)
-            )
-        ]
-        # An allocation of under 2**level bytes touches at most two cells of that size.
-        self._levels: dict[str, set[int]] = defaultdict(set)
-        self._cells: dict[tuple[str, int, int, int], list[Allocation]] = defaultdict(list)
-        for it in sorted(self.all, key=lambda it: it.since):
-            level = it.size.bit_length()
-            self._levels[it.api].add(level)
-            for cell in {it.base >> level, (it.base + it.size) >> level}:
-                self._cells[it.api, it.process, level, cell].append(it)
-        self._own = {it.created: it for it in self.all}
+        self._created, self._bases = occurrences(trace, playing("allocates"))
+        self._sizes, known = trace.values(self._created, "size")
+        for number in np.flatnonzero(~known):
+            self._sizes[number] = _pitched_size(trace[self._created[number]])
+        self._since = first_after(trace, self._created)
+        self._made: dict[int, Allocation] = {}
 
+        apis = np.array([_APIS.index(it.api.name) for it in trace.functions], np.int64)
+        levels = np.minimum(np.frexp(self._sizes.astype(float))[1], _MAX_LEVEL)
+        groups = trace.process[self._created] * len(_APIS) + apis[trace.function[self._created]]
+        groups = groups * (_MAX_LEVEL + 1) + levels
+        self._grids: dict[tuple[int, str], list[_Grid]] = defaultdict(list)
+        for group in np.flatnonzero(np.bincount(groups)).tolist():
+            owner, level = divmod(group, _MAX_LEVEL + 1)
+            process, api = divmod(owner, len(_APIS))
+            grid = self._grid(level, np.flatnonzero(groups == group))
+            self._grids[process, _APIS[api]].append(grid)
+
+    @cached_property
+    def all(self) -> list[Allocation]:
+        return [self._numbered(number) for number in range(len(self._created))]
+
+    @cached_property
+    def frees(self) -> dict[Allocation, int]:
+        """The call that freed each."""
+        trace, frees = self._trace, dict[Allocation, int]()
         calls, bases = occurrences(trace, playing("frees"))
         for call, base in zip(calls.tolist(), bases.tolist(), strict=True):
             freed = self.containing(call, base, trace[call].api)
-            if freed and freed.base == base and freed.destroyed is None and not trace.failed[call]:
-                freed.destroyed = call
+            if freed and freed.base == base and not trace.failed[call]:
+                frees.setdefault(freed, call)
+        return frees
 
     def containing(self, call: int, address: int, api: str) -> Allocation | None:
-        own = self._own.get(call)
-        if own and own.api == api and own.base == address:
-            return own
-        process, latest = self._trace.process.item(call), None
-        for level in self._levels.get(api, ()):
-            cell = self._cells.get((api, process, level, address >> level), [])
-            for index in reversed(range(bisect_right(cell, call, key=lambda it: it.since))):
-                candidate = cell[index]
-                if latest and candidate.since < latest.since:
+        own = bisect_right(self._created.data, call) - 1
+        if own >= 0 and (self._created.item(own), self._bases.item(own)) == (call, address):
+            allocation = self._numbered(own)
+            if allocation.api == api:
+                return allocation
+        latest, latest_since = None, 0
+        for level, cells, since, numbers in self._grids.get(
+            (self._trace.process.item(call), api), ()
+        ):
+            first = bisect_left(cells, address >> level)
+            stop = bisect_right(cells, address >> level, first)
+            for row in reversed(range(first, bisect_right(since, call, first, stop))):
+                if since[row] < latest_since:
                     break
-                if candidate.base <= address < candidate.base + (candidate.size or 1):
-                    latest = candidate
+                number = numbers[row]
+                if 0 <= address - self._bases.item(number) < (self._sizes.item(number) or 1):
+                    latest, latest_since = number, since[row]
                     break
-        return latest
+        return None if latest is None else self._numbered(latest)
+
+    def _grid(self, level: int, numbers: Ints) -> _Grid:
+        bases, shift = self._bases[numbers], np.uint64(level)
+        low, high = bases >> shift, (bases + self._sizes[numbers]) >> shift
+        cells = np.concatenate([low, high[high != low]])
+        numbers = np.concatenate([numbers, numbers[high != low]])
+        order = np.lexsort((self._since[numbers], cells))
+        numbers = numbers[order]
+        return _Grid(level, cells[order].data, self._since[numbers].data, numbers.data)
+
+    def _numbered(self, number: int) -> Allocation:
+        if number not in self._made:
+            call = self._trace[self._created[number]]
+            self._made[number] = Allocation(
+                call.api,
+                f"mem#{number + 1}",
+                call.process,
+                self._bases.item(number),
+                self._sizes.item(number),
+                call.id,
+                self._since.item(number),
+                self,
+            )
+        return self._made[number]
 
 
 def _pitched_size(call: Call) -> int:
     pitch, height = call.args.get("pResultPitch"), call.args.get("height")
-    return pitch * height if isinstance(pitch, int) and isinstance(height, int) else 0
+    return (
+        min(pitch * height, (1 << 64) - 1)
+        if isinstance(pitch, int) and isinstance(height, int)
+        else 0
+    )
