@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from callproof.findings import Evidence
+from callproof.report.folding import Rank, rank_of
 from callproof.report.rows import CallRow, Remark, Row
 from callproof.report.text import counted
-from callproof.trace import Trace
+from callproof.trace import Bools, Ints, Trace
 
 _SEARCHED_IDS = 2000
 
@@ -31,7 +32,10 @@ def excerpt(
     for item in evidence[: extent.evidence]:
         notes.setdefault(item.call, {})[item.note] = None
     near = {other for call in notes for other in _neighbourhood(trace, call, extent)}
-    shown = sorted({outer for call in near for outer in with_enclosing(trace, call)})
+    near = {outer for call in near for outer in with_enclosing(trace, call)}
+    # A single call takes no more room than the remark that it is left out.
+    between = {call + 1 for call in near if call + 2 in near}
+    shown = sorted(near | {call for call in between if trace.parent[call] in {-1, *near}})
 
     rows: list[Row] = []
     for index, call in enumerate(shown):
@@ -56,8 +60,21 @@ def _neighbourhood(trace: Trace, call: int, extent: Extent) -> list[int]:
     first = max(call - _SEARCHED_IDS, 0)
     window = trace.thread[first : call + _SEARCHED_IDS]
     ids = np.flatnonzero(window == trace.thread[call]) + first
+    ids = ids[_is_telling(trace, ids) | (ids == call)]
     position = int(np.searchsorted(ids, call))
     deeper = trace.depth[ids[position + 1 : position + 1 + extent.inside]] > trace.depth[call]
     inside = len(deeper) if deeper.all() else int(deeper.argmin())
     stop = position + 1 + max(inside, extent.after)
     return [int(near) for near in ids[max(position - extent.before, 0) : stop]]
+
+
+def _is_telling(trace: Trace, ids: Ints) -> Bools:
+    """Queries and the filling of a pool would crowd out the neighbours that matter."""
+    functions = trace.function[ids]
+    asks = np.array([rank_of(it.function) == Rank.QUERY for it in trace.functions])[functions]
+    creates = np.array(
+        [it.api.name == "ze" and "creates" in it.function.uses for it in trace.functions]
+    )
+    repeated = (functions == np.roll(functions, 1)) | (functions == np.roll(functions, -1))
+    telling: Bools = ~(asks | (creates[functions] & repeated)) | trace.failed[ids]
+    return telling

@@ -140,7 +140,9 @@ class _Tree:
             return calls[:0]
         ids = slice(first, last + 1)
         parents = self._parent[ids]
-        theirs = parents == first if len(calls) == 1 else np.isin(parents, calls, kind="table")
+        chosen = np.zeros(max(last, calls.max()) - first + 2, bool)  # the first stands for none
+        chosen[calls - first + 1] = True
+        theirs = chosen[np.maximum(parents - first + 1, 0)]
         children: Ints = np.flatnonzero(theirs & self._selection.shown[ids]) + first
         return children
 

@@ -92,7 +92,7 @@ class Speller:
 
     def _value(self, call: Call, value: object) -> list[Span]:
         if isinstance(value, Flags):
-            return [Span("|".join(value) or "0")]
+            return [span for flag in value for span in (Span(" | "), Span(flag))][1:] or [Span("0")]
         if isinstance(value, list):
             items = (self._value(call, item) for item in value)
             limit = _MAX_STRUCTS if value and _is_long(value[0]) else _MAX_ITEMS

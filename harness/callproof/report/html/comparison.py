@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 
 from callproof.findings import Evidence
 from callproof.report.difference import change_lines, conclusion, context_of
-from callproof.report.excerpt import excerpt
-from callproof.report.html.markup import Content, Markup, markup, styled, tag
+from callproof.report.excerpt import Extent, excerpt
+from callproof.report.html.markup import Content, Markup, styled, tag
 from callproof.report.html.page import MAX_DETAIL_BYTES, facts, table, write_page
-from callproof.report.html.stretch import EXTENT, stretch
+from callproof.report.html.stretch import stretch
 from callproof.report.provenance import omissions
 from callproof.report.text import counted, shortened
 from callproof.trace import Trace
@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from callproof.differ import Change, Difference
 
 _MAX_CHANGES = 40
+_OPEN_CARDS = 3
+_EXTENT = Extent(evidence=12, before=1, after=1, inside=8)
 _MAX_VALUES = 100
 _MAX_TEXT = 300
 
@@ -31,7 +33,7 @@ def write_difference_html(
     cards: list[Markup] = []
     for change in difference.changes[:_MAX_CHANGES]:
         if sum(map(len, cards)) < MAX_DETAIL_BYTES:
-            cards.append(_card(change, before, after))
+            cards.append(_card(change, before, after, is_open=len(cards) < _OPEN_CARDS))
     if rest := len(difference.changes) - len(cards):
         left_out.append(f"{counted(rest, 'more change')}, which --json lists.")
     left_out.append("Every call but those around the first occurrence of each change.")
@@ -43,25 +45,27 @@ def write_difference_html(
     write_page(path, conclusion(difference), difference.status, content, left_out)
 
 
-def _account(change: "Change") -> Markup:
-    return tag("pre.edits", (markup([styled(line), "\n"]) for line in change_lines(change)))
-
-
-def _card(change: "Change", before: Trace, after: Trace) -> Markup:
+def _card(change: "Change", before: Trace, after: Trace, is_open: bool) -> Markup:
     sides = (
         _side("A", before, change.before, [(edit.before, edit.kind) for edit in change.edits]),
         _side("B", after, change.after, [(edit.after, edit.kind) for edit in change.edits]),
     )
-    return tag("section.card", _account(change), tag("div.sides", sides))
+    account = tag("pre", ([styled(line), "\n"] for line in change_lines(change)))
+    return tag(
+        "details.card.change",
+        tag("summary", account),
+        tag("div.sides", sides),
+        open="" if is_open else None,
+    )
 
 
 def _side(
     title: str, trace: Trace, outermost: int | None, edits: list[tuple[int | None, str]]
 ) -> Markup:
     evidence = [Evidence(call, kind) for call, kind in edits if call is not None]
-    rows = excerpt(trace, evidence, EXTENT)
     if not evidence and outermost is not None:
-        rows = excerpt(trace, [Evidence(outermost)], EXTENT, blame=False)
+        evidence = [Evidence(outermost)]
+    rows = excerpt(trace, evidence, _EXTENT, blame=False)
     shown = stretch(trace, rows, title) if rows else tag("p.faint", f"{title} has no such call.")
     return tag("div.scope", shown)
 

@@ -16,8 +16,9 @@ from callproof.trace import Handle, Trace
 _MAX_BOXES = 10
 _MAX_WAITS = 4
 _LABELS, _GAP, _LANE, _HEIGHT, _TOP = 76, 26, 78, 38, 8
-_LETTER, _MIN_WIDTH, _MAX_LETTERS = 6.8, 92, 28
+_LETTER, _MIN_WIDTH, _MAX_LETTERS = 6.8, 92, 32
 _HOST = "host"
+_HOST_WAITS = {"ze-host-wait", "polls"}
 _VERBOSE = re.compile(r"^(zex?CommandList(Append)?|zex?|clEnqueue|cl|ur)|(Exp|Ext|INTEL)$")
 
 
@@ -29,6 +30,8 @@ class _Box:
     lane: tuple[int, str]
     label: str
     command: order.Command | None = None
+    waits: tuple[order.Wait, ...] = ()
+    submits: tuple[str, ...] = ()
     x: float = 0
     y: float = 0
 
@@ -55,38 +58,60 @@ def lane_picture(trace: Trace, calls: Sequence[int], evidence: Sequence[Evidence
         "svg",
         (_lane(trace, lane, row, width) for row, lane in enumerate(lanes)),
         (arrow for box in boxes.values() for arrow in _waits(box, boxes)),
+        _submissions(boxes),
         (_drawn(trace, box, marked) for box in boxes.values()),
         viewBox=f"0 0 {width:g} {height}",
         style=f"max-width:{width:g}px;min-width:{width * 0.7:.0f}px",
         role="img",
         aria_label="command lists and event dependencies",
     )
-    remark = "in the order of the host's calls; a dashed command was never submitted"
+    remark = "in the order of the host's calls"
+    if any(box.command and box.command.submitted is None for box in boxes.values()):
+        remark += "; a dashed command was captured or never submitted"
     if len(found) > len(boxes):
-        remark += f"; {counted(len(found) - len(boxes), 'command')} left out"
+        remark += f"; {counted(len(found) - len(boxes), 'more call')} left out"
     return tag("div.lanes", tag("h4", "Lists and events", tag("small", remark)), picture)
 
 
 def _boxes(trace: Trace, calls: Sequence[int], marked: Sequence[int]) -> dict[int, _Box]:
     boxes = {
-        command.call: _Box(
-            command.call, (command.process, command.lane), _label(trace, command.call), command
-        )
-        for command in order.commands(trace, calls)
+        it.call: _Box(it.call, (it.process, it.lane), _label(trace, it.call), it, it.waits)
+        for it in order.commands(trace, calls)
     }
-    signallers = [call for box in boxes.values() for call in _signallers(box)]
+    wanted = {*marked, *(call for box in boxes.values() for call in _signallers(box))}
     names = Names(trace)
-    for call in (trace[call_id] for call_id in (*marked, *signallers) if call_id not in boxes):
-        if call.api != "ur":
-            handle = call.inputs.get(call.function.uses.get("list", ""))
-            lane = names.handle(call, handle).text if isinstance(handle, Handle) else _HOST
-            boxes[call.id] = _Box(call.id, (call.process, lane), _label(trace, call.id))
+    for call in map(trace.__getitem__, sorted({*calls, *wanted} - boxes.keys())):
+        if call.api == "ur" or not call.function.params:
+            continue
+        subject = call.inputs[call.function.params[0].name]
+        name = names.handle(call, subject).text if isinstance(subject, Handle) else ""
+        on_list = name.startswith("list#")
+        if call.id in wanted or (on_list and "queries" not in call.function.roles):
+            lane = (call.process, name if on_list else _HOST)
+            box = boxes[call.id] = _Box(call.id, lane, _label(trace, call.id))
+            if name.startswith("event#") and _HOST_WAITS & call.function.roles:
+                box.waits = _host_wait(name, call.id, boxes)
+    for box in boxes.values():
+        call = trace[box.call]
+        if isinstance(lists := call.args.get("phCommandLists"), list):
+            box.submits = tuple(
+                names.handle(call, it).text for it in lists if isinstance(it, Handle)
+            )
     return boxes
 
 
+def _host_wait(event: str, call: int, boxes: dict[int, _Box]) -> tuple[order.Wait, ...]:
+    """Drawn only if the picture has a command that signals the event."""
+    signallers = [
+        box.call
+        for box in boxes.values()
+        if box.command and box.command.signals == event and box.command.completed in (None, call)
+    ]
+    return (order.Wait(event, max(signallers)),) if signallers else ()
+
+
 def _signallers(box: _Box) -> list[int]:
-    waits = box.command.waits[:_MAX_WAITS] if box.command else ()
-    return [wait.signaller for wait in waits if wait.signaller is not None]
+    return [wait.signaller for wait in box.waits[:_MAX_WAITS] if wait.signaller is not None]
 
 
 def _most_telling(boxes: dict[int, _Box], marked: Sequence[int]) -> list[int]:
@@ -132,7 +157,7 @@ def _drawn(trace: Trace, box: _Box, marked: Sequence[int]) -> Markup:
 
 
 def _waits(box: _Box, boxes: dict[int, _Box]) -> Iterator[Markup]:
-    waits = box.command.waits if box.command else ()
+    waits = box.waits
     if not waits:
         return
     missing = [wait for wait in waits if wait.signaller is None]
@@ -143,7 +168,15 @@ def _waits(box: _Box, boxes: dict[int, _Box]) -> Iterator[Markup]:
     yield tag("g.box.missing" if missing else "g.box", label)
     for wait in waits:
         if wait.signaller is not None and (source := boxes.get(wait.signaller)):
-            yield _arrow(source, box, wait.event)
+            yield _arrow("signals", source, box, wait.event)
+
+
+def _submissions(boxes: dict[int, _Box]) -> Iterator[Markup]:
+    """An arrow from the last box of each list to the call that submits the list."""
+    last: dict[str, _Box] = {}
+    for box in boxes.values():
+        yield from (_arrow("submits", last[it], box, it) for it in box.submits if it in last)
+        last[box.lane[1]] = box
 
 
 def _event(event: str, lead: str, x: float, y: float, more: str = "") -> Markup:
@@ -151,7 +184,7 @@ def _event(event: str, lead: str, x: float, y: float, more: str = "") -> Markup:
     return tag("text.event", lead, name, more, x=x, y=y)
 
 
-def _arrow(source: _Box, target: _Box, key: str) -> Markup:
+def _arrow(kind: str, source: _Box, target: _Box, key: str) -> Markup:
     """From the right of one box to the left of another, by way of the space between lanes."""
     x1, y1 = source.x + source.width, source.y + _HEIGHT / 2
     x2, y2 = target.x, target.y + _HEIGHT / 2
@@ -159,4 +192,4 @@ def _arrow(source: _Box, target: _Box, key: str) -> Markup:
     channel = target.y - 20 if source.y <= target.y else target.y + _HEIGHT + 19
     route = f"H{turn1:g}V{channel:g}H{turn2:g}" if abs(x2 - x1) > _GAP else f"H{turn2:g}"
     path = f"M{x1:g} {y1:g}{route}V{y2:g}H{x2:g}m-6 -4l6 4l-6 4"
-    return tag("path.arrow", d=path, data_object=key)
+    return tag(f"path.arrow.{kind}", d=path, data_object=key)

@@ -1,5 +1,6 @@
 """Elements whose text is escaped unless it is known to be markup."""
 
+import re
 from collections.abc import Iterable
 from html import escape
 
@@ -7,6 +8,7 @@ from callproof.report.text import Span, one_line, printable, shortened
 
 _MAX_TEXT = 2000
 _MAX_SPANS = 160
+_NAME = re.compile(r"\b(?!ptr#)([a-z_]{1,40}#[0-9]+)")
 
 
 class Markup(str):
@@ -43,6 +45,12 @@ def styled(spans: list[Span]) -> Markup:
     if len(spans) > _MAX_SPANS:
         spans = [*spans[:_MAX_SPANS], Span(" ... the rest is left out", "faint")]
     return markup(_span(span) for span in spans)
+
+
+def prose(text: str) -> Markup:
+    """A message, with the objects that it names made to be clicked."""
+    parts = _NAME.split(shortened(text, _MAX_TEXT))
+    return markup(_span(Span(it, "object", it)) if n % 2 else it for n, it in enumerate(parts))
 
 
 def _span(span: Span) -> str:

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from callproof import progress
 from callproof.findings import Finding, Severity, Status, Verdict, exit_status
-from callproof.report.excerpt import excerpt
+from callproof.report.excerpt import Extent, excerpt
 from callproof.report.html.lanes import lane_picture
-from callproof.report.html.markup import Content, Markup, tag
+from callproof.report.html.markup import Content, Markup, prose, tag
 from callproof.report.html.page import MAX_DETAIL_BYTES, badge, facts, table, write_page
-from callproof.report.html.stretch import EXTENT, stretch
+from callproof.report.html.stretch import stretch
 from callproof.report.provenance import omissions
 from callproof.report.quotation import quotation
 from callproof.report.results import file_labels
@@ -30,6 +30,7 @@ _MAX_FINDINGS = 5
 _MAX_DETAILS = 30
 _MAX_STACKS = 12
 _MAX_REASON = 300
+_EXTENT = Extent(evidence=12, before=3, after=2, inside=16)
 _RANK = {status: rank for rank, status in enumerate(STATUS_STYLES)}
 
 
@@ -148,16 +149,16 @@ def _finding(finding: Finding, verdict: Verdict, trace: Trace | None) -> Markup:
             finding.severity,
             (finding.check != verdict.name and tag("small", finding.check)) or None,
         ),
-        tag("p.message", finding.message),
-        details and tag("pre.details", (f"{line}\n" for line in details)),
+        tag("p.message", prose(finding.message)),
+        details and tag("pre.details", (prose(f"{line}\n") for line in details)),
         _source(finding, verdict),
     )
     kind = "error" if finding.severity == Severity.ERROR else "warning"
     if trace is None or not finding.evidence:
         return tag(f"article.{kind}.alone", account)
-    rows = excerpt(trace, finding.evidence, EXTENT)
+    rows = excerpt(trace, finding.evidence, _EXTENT)
     calls = [row.call for row in rows if isinstance(row, CallRow)]
-    lanes = lane_picture(trace, calls, finding.evidence[: EXTENT.evidence])
+    lanes = lane_picture(trace, calls, finding.evidence[: _EXTENT.evidence])
     return tag(f"article.{kind}", account, stretch(trace, rows), lanes)
 
 

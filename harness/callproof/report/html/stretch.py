@@ -2,14 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-from callproof.report.excerpt import Extent
-from callproof.report.html.markup import Markup, styled, tag
+from callproof.report.html.markup import Markup, prose, styled, tag
 from callproof.report.rows import Remark, Row, thread_label
 from callproof.report.spelling import Speller
 from callproof.report.text import counted
 from callproof.trace import Trace
-
-EXTENT = Extent(evidence=12, before=3, after=2, inside=16)
 
 _MARKS = {">": "blamed", "*": "evidence", "": ""}
 
@@ -32,6 +29,6 @@ def _rows(trace: Trace, rows: Sequence[Row]) -> Iterator[Markup]:
         yield tag(
             f"tr.{_MARKS[row.mark]}",
             tag("td.id", f"{call.id} {thread_label(trace, call.thread)}".rstrip()),
-            tag("td", line, row.note and tag("span.note", row.note), style=indent),
+            tag("td", line, row.note and tag("span.note", prose(row.note)), style=indent),
             data_call=call.id,
         )
