@@ -30,7 +30,13 @@ std::shared_ptr<Graph> fork(CommandList &list, const Events &events) {
 
 } // namespace
 
-std::shared_ptr<Graph> liveCapture(const CommandList &list) { return ifCapturing(list.graph); }
+std::shared_ptr<Graph> liveCapture(CommandList &list) {
+    // The graph may have begun again without this list.
+    auto graph = ifCapturing(list.graph);
+    return graph && std::ranges::count(graph->branches, list.handle(), &Graph::Branch::list)
+               ? graph
+               : nullptr;
+}
 
 std::shared_ptr<Graph> liveCapture(const Event &event) { return ifCapturing(event.graph); }
 

@@ -13,8 +13,10 @@ namespace {
 using State = Graph::State;
 
 struct ExecutableGraph : Object<ExecutableGraph, ze_executable_graph_handle_t> {
-    explicit ExecutableGraph(Graph &graph) : source(graph.shared_from_this()) {}
-    const std::shared_ptr<Graph> source; // Never changes once its capture has ended.
+    explicit ExecutableGraph(Graph &graph)
+        : source(graph.shared_from_this()), empty(graph.nodes.empty()) {}
+    const std::shared_ptr<Graph> source;
+    const bool empty; // Only then can the source change, by another capture.
 };
 
 Graph &newGraph() {
@@ -49,7 +51,7 @@ void destroy(Graph *graph) {
 
 void beginInto(CommandList *list, Graph *graph, const void *next) {
     require(list && graph && !next && !liveCapture(*list));
-    require(graph->nodes.empty() && graph->state != State::capturing);
+    require(graph->nodes.empty() && (graph->state == State::fresh || graph->state == State::ended));
     graph->state = State::capturing;
     graph->branches = {{list->handle(), 0}};
     list->graph = graph->weak_from_this();
@@ -60,7 +62,7 @@ void begin(CommandList *list, const void *next) {
     beginInto(list, &newGraph(), nullptr);
 }
 
-std::shared_ptr<Graph> requireCapture(const CommandList &list) {
+std::shared_ptr<Graph> requireCapture(CommandList &list) {
     auto graph = liveCapture(list);
     require(graph != nullptr, config().strict() ? ZE_RESULT_ERROR_COMMAND_LIST_NOT_CAPTURING
                                                 : ZE_RESULT_ERROR_INVALID_ARGUMENT);
@@ -172,8 +174,10 @@ void append(CommandList *list, ExecutableGraph *executable, const void *next, Ev
             uint32_t waitCount, ze_event_handle_t *waits) {
     require(list && executable && !next);
     requireSupport(list->stream != nullptr);
-    list->submitBetween({signal, waitCount, waits},
-                        [&] { executable->source->replay(*list->stream); });
+    list->submitBetween({signal, waitCount, waits}, [&] {
+        if (!executable->empty)
+            executable->source->replay(*list->stream);
+    });
 }
 
 } // namespace

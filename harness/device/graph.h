@@ -45,7 +45,7 @@ struct Graph : Object<Graph, ze_graph_handle_t> {
 };
 
 // The graph that is capturing this list, or that has captured this event's signal; else null.
-std::shared_ptr<Graph> liveCapture(const CommandList &list);
+std::shared_ptr<Graph> liveCapture(CommandList &list);
 std::shared_ptr<Graph> liveCapture(const Event &event);
 
 // Takes the operation if the list is capturing or if its waits fork a capture onto the list.

@@ -37,8 +37,8 @@ void applyFlags(Module &module, const char *flags) {
     for (std::string flag; words >> flag;) {
         module.exportsFunctions |= flag.find("-library-compilation") != flag.npos;
         module.exportsVariables |= flag.find("-ze-take-global-address") != flag.npos;
-        // The rest tune Intel's GPU compiler, or change results only within what is allowed.
-        if (!module.source.empty() && (flag.starts_with("-D") || flag.starts_with("-cl-std=")))
+        // For SPIR-V the rest only tune Intel's GPU compiler.
+        if (!module.source.empty() && !flag.starts_with("-ze-") && flag != "-library-compilation")
             module.options += ' ' + flag;
     }
 }

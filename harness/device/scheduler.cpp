@@ -274,7 +274,8 @@ private:
             }
         }
         const uint64_t done = ++stream.progress->reached;
-        std::erase_if(stream.kept, [&](const auto &kept) { return kept.first <= done; });
+        while (!stream.kept.empty() && stream.kept.front().first <= done)
+            stream.kept.pop_front();
         engines.changed.wakeAll();
     }
 

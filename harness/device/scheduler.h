@@ -16,9 +16,9 @@ struct Stream : std::enable_shared_from_this<Stream> {
     ze_device_handle_t device;
     std::shared_ptr<Signal> progress; // Counts the commands submitted and completed.
     std::deque<Command> pending;
-    uint64_t released = 0; // How many of them the schedule has let go.
-    bool busy = false;     // An engine's thread has one.
-    std::vector<std::pair<uint64_t, Pin>> kept;
+    uint64_t released = 0;                     // How many of them the schedule has let go.
+    bool busy = false;                         // An engine's thread has one.
+    std::deque<std::pair<uint64_t, Pin>> kept; // Freed memory, until that many are complete.
 };
 
 namespace scheduler {
