@@ -57,7 +57,7 @@ class Trace:
     @property
     def stack(self) -> dict[str, str]:
         """The device and the adapter, and the versions of runtime, loader and driver."""
-        return differ.versions_of(self._stored)
+        return self._stored.info.versions
 
     def calls(self, pattern: PatternLike | None = None) -> list[stored.Call]:
         """The calls that match a pattern of the expectation language; without one, all."""

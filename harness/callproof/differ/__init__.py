@@ -5,8 +5,7 @@ outermost ones, `edits` finds what differs inside them, and `grouping` folds the
 """
 
 from callproof.differ.comparison import compare
-from callproof.differ.context import versions_of
 from callproof.differ.difference import Altered, Change, Difference, Edit
 from callproof.differ.options import Options
 
-__all__ = ["Altered", "Change", "Difference", "Edit", "Options", "compare", "versions_of"]
+__all__ = ["Altered", "Change", "Difference", "Edit", "Options", "compare"]

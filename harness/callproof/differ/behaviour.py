@@ -33,6 +33,7 @@ class Behaviour:
         self.traits = Traits(trace)
         self._levels = _levels(trace)
         self.is_poll = self._polls()
+        self.may_wait = self.is_poll | self.having(kinds.is_wait)
         chosen = self._chosen(options, hidden)
         cached = self.having(kinds.is_cached) & (trace.parent >= 0) & ~trace.failed & trace.finished
         cached &= not options.exact

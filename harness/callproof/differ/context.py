@@ -2,7 +2,6 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping
 
 import numpy as np
 
@@ -23,27 +22,10 @@ _MAX_ANSWERS = 4
 _MAX_DECODED = 20_000
 
 
-def versions_of(trace: Trace) -> dict[str, str]:
-    """The device and the adapter, and the version of each part that the workload loaded."""
-    stack = trace.info.stack
-    remarks = filter(
-        None, ("simulated" if stack.get("simulated") else "", stack.get("device_name"))
-    )
-    remark = ", ".join(map(str, remarks))
-    facts = {"device": str(stack.get("device") or "unknown") + (f" ({remark})" if remark else "")}
-    for part in ("adapter", "runtime", "loader", "driver"):
-        value = stack.get(part)
-        if version := value.get("version") if isinstance(value, Mapping) else value:
-            facts[part] = str(version)
-    if version := stack.get("driver_version"):
-        facts["driver"] = str(version)
-    return facts
-
-
 def changed_versions(a: Trace, b: Trace) -> tuple[Altered, ...]:
     def facts(trace: Trace) -> dict[str, str]:
         variables = trace.info.environment.items()
-        return versions_of(trace) | {k: v for k, v in variables if not _LOCATIONS.fullmatch(k)}
+        return trace.info.versions | {k: v for k, v in variables if not _LOCATIONS.fullmatch(k)}
 
     return altered(facts(a), facts(b))
 

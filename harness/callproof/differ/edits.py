@@ -48,7 +48,8 @@ def divergences(
             known[key] = tuple(_swaps(a, roots.before, b, roots.after))
         found.append(Divergence(roots, known[key]))
     if not exact:
-        _excuse_waits(found, Waits(a), Waits(b), pairing, signatures)
+        timed = _excuse_waits(found, Waits(a), Waits(b), pairing, signatures)
+        _excuse_batches([it for it in found if it.roots.thread in timed], signatures)
     _cancel_moves(found, signatures, pairing.threaded, exact)
     return [divergence for divergence in found if divergence.swaps]
 
@@ -77,7 +78,9 @@ def _swaps(a: Behaviour, root_a: int | None, b: Behaviour, root_b: int | None) -
 
 def _excuse_waits(
     found: list[Divergence], a: Waits, b: Waits, pairing: Pairing, signatures: Signatures
-) -> None:
+) -> set[int]:
+    """Drop the waits that timing explains, and return the threads that had any."""
+
     @cache
     def surplus(before: int, after: int) -> int:
         """Positive if the first run waits for more, negative if the second does, else 0."""
@@ -88,8 +91,9 @@ def _excuse_waits(
         one, other = signatures[before], signatures[after]
         return one.waits - other.waits if one.but_for_waits() == other.but_for_waits() else 0
 
+    timed = set()
     for divergence in found:
-        before, after, _, next_root = divergence.roots
+        before, after, thread, next_root = divergence.roots
         signs = [surplus(swap.before, swap.after) for swap in divergence.swaps]
         fine_a = (
             before is not None
@@ -102,11 +106,31 @@ def _excuse_waits(
             and is_timing(b, after, a, next_root if before is None else before, pairing.backward)
         )
         if fine_a or fine_b:
+            timed.add(thread)
             divergence.swaps = tuple(
                 swap
                 for swap, sign in zip(divergence.swaps, signs, strict=True)
                 if not (fine_a if sign > 0 else fine_b and sign < 0)
             )
+    return timed
+
+
+def _excuse_batches(found: list[Divergence], signatures: Signatures) -> None:
+    """Where two runs learnt of completion at other times, their batches end at other calls."""
+    for divergence in found:
+        lone = {s: signatures[max(s[:2])] for s in divergence.swaps if min(s[:2]) < 0}
+        cuts = {s: it for s, it in lone.items() if kinds.cuts_batch(it.function) and it.succeeded}
+        tally = Counter((swap.before < 0, it.name) for swap, it in cuts.items() if max(swap[2:]))
+        # A close without its submission, or the reverse, is no batch.
+        if cuts and tally.total() == len(cuts) and _balanced(tally):
+            polls = {swap for swap, it in lone.items() if "polls" in it.function.roles}
+            divergence.swaps = tuple(s for s in divergence.swaps if s not in {*cuts, *polls})
+
+
+def _balanced(tally: Counter[tuple[bool, str]]) -> bool:
+    return all(
+        len({tally[added, name] for name in kinds.BATCH_END}) == 1 for added in (False, True)
+    )
 
 
 def _cancel_moves(

@@ -17,6 +17,8 @@ _WORK = re.compile(
     r"zeCommandListClose|\w+Capture\w+|\w+(Finish|Flush)|urEventWait|clWaitForEvents"
 )
 
+BATCH_END = ("zeCommandListClose", "zeCommandQueueExecuteCommandLists")
+
 
 def is_query(function: Function) -> bool:
     return "queries" in function.roles
@@ -38,6 +40,11 @@ def is_deferred(function: Function) -> bool:
 
 def is_wait(function: Function) -> bool:
     return "ze-host-wait" in function.roles or _WAITS.fullmatch(function.name) is not None
+
+
+def cuts_batch(function: Function) -> bool:
+    """v1 submits an open batch early when it finds the queue idle, or is polled about it."""
+    return function.name in BATCH_END
 
 
 def is_work(function: Function) -> bool:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from callproof.differ.alignment import Numbers, align
 from callproof.differ.behaviour import Behaviour
 from callproof.differ.threads import pair_threads
+from callproof.trace import scramble
 
 
 class Mismatch(NamedTuple):
@@ -51,10 +53,12 @@ class Pairing:
         if b.trace.gaps:
             roots_b = roots_b[:-1]
             roots_a = roots_a[: len(roots_b)]
-        partners = self._best_alignment(roots_a, roots_b)
-        paired = partners >= 0
-        left, right = roots_a[paired], roots_b[partners[paired]]
-        self.forward[left], self.backward[right] = right, left
+        # A wait may come and go with timing, so it must not pull the other calls out of line.
+        waits_a, waits_b = a.may_wait[roots_a], b.may_wait[roots_b]
+        self._pair(roots_a[~waits_a], roots_b[~waits_b], self._best_alignment)
+        self._pair(roots_a[waits_a], roots_b[waits_b], partial(self._between_pairs, roots_a))
+        left = roots_a[self.forward[roots_a] >= 0]
+        right = self.forward[left]
         unequal = a.whole[left] != b.whole[right]
         cut = bool(a.trace.gaps or b.trace.gaps)
         found = [
@@ -64,6 +68,23 @@ class Pairing:
         found += [Mismatch(r, None, thread, n) for r, n in _lone(roots_a, left, right, cut)]
         found += [Mismatch(None, r, thread, n) for r, n in _lone(roots_b, right, left, cut)]
         self.mismatches += found
+
+    def _pair(
+        self, roots_a: Numbers, roots_b: Numbers, by: Callable[[Numbers, Numbers], Numbers]
+    ) -> None:
+        partners = by(roots_a, roots_b)
+        left, right = roots_a[partners >= 0], roots_b[partners[partners >= 0]]
+        self.forward[left], self.backward[right] = right, left
+
+    def _between_pairs(self, thread_a: Numbers, roots_a: Numbers, roots_b: Numbers) -> Numbers:
+        """An alignment of these roots in which partners follow the same pair."""
+        left = thread_a[self.forward[thread_a] >= 0]
+
+        def keys(run: Behaviour, roots: Numbers, paired: Numbers) -> list[Numbers]:
+            place = scramble(np.searchsorted(paired, roots))
+            return [place + run.signature[roots], place + run.name[roots]]
+
+        return align(keys(self._a, roots_a, left), keys(self._b, roots_b, self.forward[left]))
 
     def _best_alignment(self, roots_a: Numbers, roots_b: Numbers) -> Numbers:
         """By the calls themselves; what lies inside them only picks among equally good ways."""

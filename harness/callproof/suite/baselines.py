@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from callproof.differ import Change, Difference, compare, versions_of
+from callproof.differ import Change, Difference, compare
 from callproof.errors import CallproofError
 from callproof.findings import Evidence, Finding, Severity, Status, Verdict
 from callproof.trace import Trace
@@ -20,7 +20,7 @@ def compare_with(
     except CallproofError as error:
         return Verdict(name, Status.UNDECIDED, reason=str(error)), None
     if _device_kind(first) != _device_kind(trace):
-        then, now = (versions_of(side).get("device") for side in (first, trace))
+        then, now = (side.info.versions.get("device") for side in (first, trace))
         message = f"{stored[0]} was recorded on another kind of device: {then}, not {now}"
         return failure(name, message), None
     difference = compare(first, trace, repeats=repeats)

@@ -7,7 +7,6 @@ from fnmatch import fnmatchcase
 
 from packaging.specifiers import SpecifierSet
 
-from callproof.differ import versions_of
 from callproof.expect import KnownFailure, Requirements
 from callproof.findings import Finding, Severity, Status, Verdict
 from callproof.trace import Trace
@@ -26,7 +25,7 @@ class Facts:
 
     @classmethod
     def of(cls, trace: Trace) -> "Facts":
-        stack, versions = trace.info.stack, versions_of(trace)
+        stack, versions = trace.info.stack, trace.info.versions
         return cls(
             runtime=versions.get("runtime"),
             adapter=stack.get("adapter"),

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from callproof.differ import Difference, versions_of
+from callproof.differ import Difference
 from callproof.findings import Status, Verdict
 from callproof.trace import Trace
 
@@ -31,7 +31,7 @@ class Outcome:
     def of(
         cls, path: Path, trace_path: Path, trace: Trace, verdicts: Iterable[Verdict]
     ) -> "Outcome":
-        return cls(path, "", trace_path, tuple(verdicts), versions_of(trace))
+        return cls(path, "", trace_path, tuple(verdicts), trace.info.versions)
 
     @property
     def needs_attention(self) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from callproof import recorder
-from callproof.differ import Difference, versions_of
+from callproof.differ import Difference
 from callproof.errors import CallproofError
 from callproof.findings import Status, Verdict
 from callproof.stack import Stack, UnsupportedStack, for_worker, resolve
@@ -48,7 +48,7 @@ class Runner:
         return replace(
             _outcome(job, verdicts),
             trace_path=trace_path,
-            stack=versions_of(trace),
+            stack=trace.info.versions,
             differences=differences,
         )
 
