@@ -1,5 +1,6 @@
 """Intel's own driver: started by callproof, and found the ordinary way as on a user's machine."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -38,6 +39,15 @@ def test_intel_sim_uses_the_systems_package(recorded, driver_22_43):
     recording = recorded(UR, device=driver_22_43)
     assert_ran_in_simulation(recording, "intel-sim")
     assert recording.trace.info.stack["adapter"] == "level_zero_v1"
+
+
+def test_expectations_that_need_no_execution_hold_and_the_rest_are_skipped(cli, driver_22_43):
+    suite = Path(__file__).parents[2] / "expectations"
+    paths = [suite / "linking/static.expect.yaml", suite / "graph_capture/batched.expect.yaml"]
+    result = cli("run", *paths, "--runtime", "2026.2", "--device", driver_22_43, "--json")
+    assert result.returncode == 0, result.stdout + result.stderr
+    statuses = {check["status"] for check in json.loads(result.stdout)["checks"]}
+    assert {"passed", "skipped"} <= statuses
 
 
 def test_intel_sim_uses_a_given_folder(recorded, driver_22_43, tmp_path):

@@ -141,6 +141,12 @@ def test_a_bad_option_is_explained(options, complaint, environ):
         resolve(Request(**{"runtime": "2026.2"} | options), environ)
 
 
+def test_a_prefix_that_would_split_the_search_path_is_refused(environ, toolkit):
+    prefix = toolkit.rename(toolkit.with_name("a:b"))
+    with pytest.raises(CallproofError, match="without a colon"):
+        resolve(Request(str(prefix)), environ)
+
+
 def test_the_v2_adapter_is_refused_in_simulation(environ):
     with pytest.raises(UnsupportedStack):
         resolve(Request("2026.2", "intel-sim", "level_zero_v2"), environ)

@@ -98,7 +98,9 @@ def test_a_version_covers_its_patches_and_no_other_release(tmp_path):
     assert [prefix.name for prefix in cache.installed()] == ["2026.10.0"]
 
 
-@pytest.mark.parametrize("version", ["", "2026", "latest", "2026.2.*", "../2026.2", "2026.2\n"])
+@pytest.mark.parametrize(
+    "version", ["", "2026", "2026.02", "latest", "2026.2.*", "../2026.2", "2026.2\n"]
+)
 def test_what_is_not_a_version_is_refused(version, tmp_path):
     with pytest.raises(CallproofError, match="is not a runtime version"):
         Runtimes({"CALLPROOF_CACHE": str(tmp_path)}).add(version)
@@ -127,6 +129,11 @@ def test_an_unwritable_cache_names_the_remedy(tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(CallproofError, match="Set CALLPROOF_CACHE"):
         Runtimes({"CALLPROOF_CACHE": str(tmp_path / "file")}).add("2026.2")
+
+
+def test_a_cache_that_the_cpu_runtime_cannot_run_from_is_refused(tmp_path):
+    with pytest.raises(CallproofError, match="a path with a space"):
+        Runtimes({"CALLPROOF_CACHE": str(tmp_path / "my cache")}).cpu_opencl()
 
 
 def test_a_channel_without_the_loader_names_the_remedy(tmp_path):

@@ -9,11 +9,14 @@ found, and 2 otherwise.
 
 import argparse
 import os
+import shlex
 import sys
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
+
+from packaging.version import Version
 
 from callproof import stack
 from callproof.errors import CallproofError
@@ -41,7 +44,8 @@ def main(args: argparse.Namespace) -> int:
     healthy = works[default] and bool(runtimes)
     if healthy:
         print(f"\nUnified Runtime on {default}")
-        healthy = all([_examine_runtime(prefix, default) for prefix in runtimes])  # noqa: C419
+        for prefix in runtimes:
+            healthy &= _examine_runtime(prefix, default)
     print("\nReady." if healthy else "\nNot ready: see the remedies above.")
     return 0 if healthy else 2
 
@@ -115,14 +119,25 @@ def _record(resolved: Stack, api: str) -> Trace:
         output = Path(folder, "doctor.cptrace")
         run = record(command, output, stack=resolved, timeout=_TIMEOUT_S, capture=True)
         trace = Trace.open(output)
-    again = f"See all of it: callproof record --device {resolved.device} -o t.cptrace -- "
     if run.status:
         last_words = run.stderr.strip().rpartition("\n")[2] or f"status {run.status}"
-        raise CallproofError(f"a tiny workload failed: {last_words}", again + " ".join(command))
+        raise CallproofError(
+            f"a tiny workload failed: {last_words}", _remedy(resolved, command, trace)
+        )
     if trace.gaps or not len(trace):
         reason = trace.gaps[0].reason if trace.gaps else "no call was seen"
         raise CallproofError(f"a tiny workload was not recorded whole: {reason}")
     return trace
+
+
+def _remedy(resolved: Stack, command: list[str], trace: Trace) -> str:
+    runtime = ["--runtime", str(resolved.prefix)] if resolved.prefix else []
+    options = [*runtime, "--device", resolved.device, "-o", "t.cptrace"]
+    again = f"To see more: {shlex.join(['callproof', 'record', *options, '--', *command])}"
+    loader = (trace.info.stack["loader"] or {}).get("version")
+    if loader and Version(loader) < Version(stack.LOADER_VERSION):
+        return f"Try a newer Level Zero loader than {loader}; {stack.LOADER_VERSION} works. {again}"
+    return again
 
 
 def _outcome(trace: Trace) -> str:

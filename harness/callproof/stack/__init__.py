@@ -8,12 +8,13 @@ from callproof.stack.machine import Device, intel_gpus, level_zero_devices
 from callproof.stack.profiles import profile_names
 from callproof.stack.request import ADAPTERS, Request, Stack, UnsupportedStack
 from callproof.stack.resolution import resolve
-from callproof.stack.runtimes import Runtimes
+from callproof.stack.runtimes import LOADER_VERSION, Runtimes
 from callproof.stack.soft import opencl_implementations
 from callproof.stack.workers import for_worker
 
 __all__ = [
     "ADAPTERS",
+    "LOADER_VERSION",
     "Device",
     "Request",
     "Runtimes",

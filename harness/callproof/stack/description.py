@@ -98,7 +98,7 @@ def _first(paths: Sequence[Path], *names: str) -> Path | None:
 
 
 def _file_version(library: Path) -> str | None:
-    version = re.search(r"\.so\.(\d+\.[\d.]+)$", library.resolve().name)
+    version = re.search(r"\.so\.(\d+(\.\d+)+)$", library.resolve().name)
     return version[1] if version else None
 
 

@@ -57,7 +57,7 @@ def _download(requirements: Sequence[str], scratch: Path) -> list[Path]:
     with progress.task(f"downloading {requirements[0]}"):
         pip = subprocess.run(
             [*_pip(), "download", *options, "--dest", str(folder), *requirements],
-            env={**os.environ, "TMPDIR": str(scratch)},
+            env={**os.environ, "TMPDIR": str(scratch), "PIP_REQUIRE_VIRTUALENV": "0"},
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,

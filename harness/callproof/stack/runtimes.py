@@ -16,7 +16,7 @@ CPU_OPENCL_VERSION = "2026.2.1"
 _LOADER = f"shared/level-zero-{LOADER_VERSION}"
 _CPU_OPENCL = f"shared/opencl-cpu-{CPU_OPENCL_VERSION}"
 _SHARED = (_LOADER, _CPU_OPENCL)
-_VERSION = re.compile(r"20[0-9]{2}\.[0-9]+(\.[0-9]+)?")
+_VERSION = re.compile(r"20[0-9]{2}(\.(0|[1-9][0-9]{0,3})){1,2}")
 _INTEL_LICENCE = "Intel's End User License Agreement for Developer Tools"
 
 
@@ -99,6 +99,12 @@ class Runtimes:
 
     def cpu_opencl(self) -> Path:
         """The folder with OpenCL's loader and Intel's CPU runtime, installed on first use."""
+        if re.search(r"\s", str(self.cache.resolve())):
+            # It looks for its own files by splitting /proc/self/maps at white space.
+            raise CallproofError(
+                f"Intel's OpenCL runtime cannot run from a path with a space: {self.cache}",
+                "Set CALLPROOF_CACHE to a folder without one.",
+            )
         return cached(self.cache / _CPU_OPENCL, self._install_cpu_opencl) / "lib"
 
     def _matching(self, version: str) -> list[Path]:

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from callproof.errors import CallproofError
+
 
 def library_folders(environment: Mapping[str, str]) -> list[Path]:
     return [Path(entry) for entry in environment.get("LD_LIBRARY_PATH", "").split(":") if entry]
@@ -17,4 +19,9 @@ def search_last(environment: dict[str, str], *folders: Path) -> None:
 
 
 def _set(environment: dict[str, str], folders: list[Path]) -> None:
+    for folder in folders:
+        if ":" in str(folder):
+            raise CallproofError(
+                f"LD_LIBRARY_PATH cannot hold {folder}", "Move it to a path without a colon."
+            )
     environment["LD_LIBRARY_PATH"] = ":".join(dict.fromkeys(map(str, folders)))
