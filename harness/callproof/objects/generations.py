@@ -67,7 +67,7 @@ class Generations:
         """Sorts the objects by a stamp: the handle, then the process, then the first moment."""
         self.created, self.handles = created, handles
         self._span = len(self._trace) + 1
-        self._distinct = np.unique(handles)
+        self._distinct = np.unique(handles, return_index=True)[0]  # else it imports numpy.ma
         self._stride = self._span * len(self._trace.processes)
         self._first_key = {it: n * self._stride for n, it in enumerate(self._distinct.tolist())}
         stamps = self._keys(created, handles) + first_after(self._trace, created)

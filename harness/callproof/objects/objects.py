@@ -87,7 +87,7 @@ class _Family:
         uncreated = self.generations.find(calls, handles) < 0
         calls, handles = calls[uncreated], handles[uncreated]
         first = {}
-        for process in np.unique(self._trace.process[calls]).tolist():
+        for process in np.flatnonzero(np.bincount(self._trace.process[calls])).tolist():
             own = self._trace.process[calls] == process
             distinct, rows = np.unique(handles[own], return_index=True)
             for row, handle in sorted(zip(rows.tolist(), distinct.tolist(), strict=True)):

@@ -1,12 +1,13 @@
 """Traces, verdicts and differences for people and programs: terminal, JSON, HTML, Perfetto."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from callproof.report.difference import difference_json, render_difference
 from callproof.report.explanation import Explainer
-from callproof.report.html import write_difference_html, write_html
 from callproof.report.jsonl import json_lines
 from callproof.report.listing import tree_lines
 from callproof.report.output import created
-from callproof.report.perfetto import write_perfetto
 from callproof.report.provenance import (
     introduction,
     last_polls,
@@ -20,6 +21,23 @@ from callproof.report.spelling import Detail
 from callproof.report.text import Look, printable, use_color
 from callproof.report.totals import function_totals, totals_table
 from callproof.report.verdicts import render_verdict, verdict_line, verdicts_json
+
+if TYPE_CHECKING:
+    from callproof.report.html import write_difference_html, write_html
+    from callproof.report.perfetto import write_perfetto
+else:
+    # These bring in the order model, which `show` should not have to wait for.
+    _DEFERRED = {
+        "write_difference_html": "html",
+        "write_html": "html",
+        "write_perfetto": "perfetto",
+    }
+
+    def __getattr__(name):
+        if name not in _DEFERRED:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_DEFERRED[name]}"), name)
+
 
 __all__ = [
     "Detail",

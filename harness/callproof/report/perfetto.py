@@ -1,7 +1,5 @@
 """A timeline in the JSON trace event format, which ui.perfetto.dev opens."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterator
 from itertools import count

@@ -72,7 +72,7 @@ class Columns:
 
     def take(self, ids: Ints) -> dict[str, Any]:
         """These rows of each column. `parent` still holds the old ids."""
-        return {column.name: getattr(self, column.name)[ids] for column in fields(self)}
+        return {column.name: getattr(self, column.name).take(ids) for column in fields(self)}
 
 
 @dataclass(frozen=True)
@@ -178,7 +178,7 @@ def _in_order_of_entry(columns: Columns) -> Columns:
     new_id = np.full(len(order) + 1, -1, np.int32)  # the last stays, for the parent -1
     new_id[order] = np.arange(len(order))
     rows = columns.take(order)
-    return Columns(**rows | {"parent": new_id[rows["parent"]]})
+    return Columns(**rows | {"parent": new_id.take(rows["parent"])})
 
 
 def _name(event: bytes) -> str:

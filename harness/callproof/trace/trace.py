@@ -112,9 +112,11 @@ class Trace:
         """Returned an error. An answer such as "not ready" is none."""
         failed = np.zeros(len(self), bool)
         nonzero = np.flatnonzero(self._contents.columns.code)
-        for index in np.unique(self.function[nonzero]):
-            own = nonzero[self.function[nonzero] == index]
-            failed[own] = ~np.isin(self.status[own], [0, *self.functions[index].api.answers])
+        functions = self.function[nonzero]
+        for index in np.flatnonzero(np.bincount(functions)):
+            traced, own = self.functions[index], nonzero[functions == index]
+            statuses = self.status if traced.api.name == "cl" else self._contents.columns.code
+            failed[own] = ~np.isin(statuses[own], [0, *traced.api.answers])
         return failed
 
     @cached_property
@@ -149,7 +151,7 @@ class Trace:
         chosen = np.array([bool(wanted(it)) for it in self.functions], bool)
         if chosen.sum() == 1:
             return np.flatnonzero(self.function == int(chosen.argmax()))
-        return np.flatnonzero(chosen[self.function] if chosen.any() else ())
+        return np.flatnonzero(chosen.take(self.function) if chosen.any() else ())
 
     def named(self, *names: str) -> Ints:
         return self.where(lambda it: it.name in names)

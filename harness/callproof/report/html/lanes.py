@@ -1,7 +1,5 @@
 """A picture of the command lists, and the events between them, around some evidence."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
