@@ -10,7 +10,7 @@ with UrDevice() as device:
     program = device.build(KERNELS / "arithmetic.spv")
     add = device.kernel(program, "add")
     host, data = device.host_array(4).write([1, 2, 3, 4]), device.device_array(4)
-    queue = device.queue("SUBMISSION_IMMEDIATE", "OUT_OF_ORDER_EXEC_MODE_ENABLE")
+    queue = device.queue("OUT_OF_ORDER_EXEC_MODE_ENABLE")
 
     sent = device.copy(queue, data, host, event=True)
     added = device.launch(queue, add, 4, data, 10, waits=[sent], event=True)

@@ -1,7 +1,7 @@
 # UR_L0_USE_COPY_ENGINE=0 keeps v1 away from the copy engines.
 workload:
   run: [python, round_trip.py]
-  env: {UR_L0_USE_COPY_ENGINE: 0}
+  env: {UR_L0_USE_COPY_ENGINE: 0, UR_L0_USE_IMMEDIATE_COMMANDLISTS: 0}
 matrix:
   adapter: [level_zero_v1]
 rules: all
@@ -15,4 +15,5 @@ expect:
           pCommandQueueGroupProperties:
             has: {flags: {has: ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COMPUTE}}
             at: $ordinal
-      - {call: zeCommandListCreateImmediate, args: {altdesc: {ordinal: $ordinal}, phCommandList: $list}}
+      - call: zeCommandListCreate
+        args: {desc: {commandQueueGroupOrdinal: $ordinal}, phCommandList: $list}

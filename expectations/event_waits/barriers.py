@@ -4,11 +4,11 @@ from callproof import region
 from callproof.api.kit import UrDevice, ur, verify
 
 with UrDevice() as device:
-    producer = device.queue("SUBMISSION_IMMEDIATE")
+    producer = device.queue()
     data, result = device.host_array(4), device.host_array(4)
 
     for name, flags, value in [("plain", [], 1), ("profiled", ["PROFILING_ENABLE"], 2)]:
-        consumer = device.queue("SUBMISSION_IMMEDIATE", *flags)
+        consumer = device.queue(*flags)
         with region(name):
             filled = device.fill(producer, data, value, event=True)
             barrier = ur.urEnqueueEventsWaitWithBarrier(consumer, [filled], phEvent=True)

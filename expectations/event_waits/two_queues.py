@@ -8,8 +8,8 @@ from callproof.api.kit import UrDevice, ur, verify
 
 KERNELS = Path(__file__).parents[1] / "kernels"
 FLAGS = {
-    "in-order": ["SUBMISSION_IMMEDIATE"],
-    "out-of-order": ["SUBMISSION_IMMEDIATE", "OUT_OF_ORDER_EXEC_MODE_ENABLE"],
+    "in-order": [],
+    "out-of-order": ["OUT_OF_ORDER_EXEC_MODE_ENABLE"],
     "batched": ["SUBMISSION_BATCHED"],
 }[sys.argv[1]]
 

@@ -14,8 +14,8 @@ expect:
   - name: only the chosen kind of memory is made resident
     expect:
       - inside: urUSMDeviceAlloc
-        count: {of: zeContextMakeMemoryResident, is: $on_device}
+        count: {of: &request {call: zeContextMakeMemoryResident, result: any}, is: $on_device}
       - inside: urUSMSharedAlloc
-        count: {of: zeContextMakeMemoryResident, is: $shared}
+        count: {of: *request, is: $shared}
       - inside: urUSMHostAlloc
-        count: {of: zeContextMakeMemoryResident, is: $host}
+        count: {of: *request, is: $host}

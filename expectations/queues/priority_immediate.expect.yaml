@@ -3,6 +3,8 @@ workload:
   run: [python, priority.py, SUBMISSION_IMMEDIATE]
 matrix:
   adapter: [level_zero_v1, level_zero_v2]
+requires:
+  driver: ">1.3.24595"  # that one cannot wait for an immediate list
 rules: all
 
 expect:

@@ -7,6 +7,8 @@ matrix:
   sharing:
     - {name: per queue, mode: 1, lists: 1}
     - {name: per thread, mode: 2, lists: 3}
+requires:
+  driver: ">1.3.24595"  # that one cannot wait for an immediate list
 rules: all
 
 expect:
