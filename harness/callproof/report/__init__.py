@@ -15,7 +15,6 @@ from callproof.report.provenance import (
     outermost_unfinished,
     stack_line,
 )
-from callproof.report.results import results_table
 from callproof.report.selection import Filters, Selection, select_calls
 from callproof.report.spelling import Detail
 from callproof.report.text import Look, printable, use_color
@@ -25,9 +24,12 @@ from callproof.report.verdicts import render_verdict, verdict_line, verdicts_jso
 if TYPE_CHECKING:
     from callproof.report.html import write_difference_html, write_html
     from callproof.report.perfetto import write_perfetto
+    from callproof.report.results import merge_rules, results_table
 else:
     # These bring in the order model, which `show` should not have to wait for.
     _DEFERRED = {
+        "merge_rules": "results",
+        "results_table": "results",
         "write_difference_html": "html",
         "write_html": "html",
         "write_perfetto": "perfetto",
@@ -51,6 +53,7 @@ __all__ = [
     "introduction",
     "json_lines",
     "last_polls",
+    "merge_rules",
     "omissions",
     "outermost_unfinished",
     "printable",

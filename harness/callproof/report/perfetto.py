@@ -30,6 +30,7 @@ def write_perfetto(trace: Trace, file: TextIO) -> None:
 class _Timeline:
     def __init__(self, trace: Trace) -> None:
         self._trace = trace
+        self._arguments = Arguments(trace)
         self._origin = origin(trace)
         ends = trace.end[trace.finished]
         self._close = max(int(trace.start.max(initial=0)), int(ends.max(initial=0))) + 1000
@@ -44,11 +45,10 @@ class _Timeline:
         yield from self._names()
 
     def _calls(self) -> Iterator[_Event]:
-        arguments = Arguments(self._trace)
         with progress.task("exporting calls", len(self._trace)) as work:
             for work.done, call in enumerate(self._trace):
                 name = call.name if call.end is not None else f"{call.name} (did not return)"
-                details = {"call": call.id, "result": call.result, **arguments.of(call)}
+                details = {"call": call.id, "result": call.result, **self._arguments.of(call)}
                 track = self._thread(call.thread)
                 yield self._slice(track, name, call.api, *self._times(call.id), details)
 
@@ -73,11 +73,20 @@ class _Timeline:
             for wait in command.waits:
                 if wait.signaller is not None:
                     waits[wait.signaller, command.call, wait.event] = None
-            if command.signals and command.completed is not None:
+            if (
+                command.signals
+                and command.completed is not None
+                and self._asks_for(command.completed, command.signals)
+            ):
                 waits[command.call, command.completed, command.signals] = None
         for signaller, waiter, event in waits:
             if signaller != waiter:
                 yield from self._arrow(event, signaller, waiter, lanes)
+
+    def _asks_for(self, call_id: int, event: str) -> bool:
+        """Whether a call of the host names the event, rather than learning of it in passing."""
+        values = self._arguments.of(self._trace[call_id]).values()
+        return any(event in (it if isinstance(it, list) else [it]) for it in values)
 
     def _command(self, command: order.Command, track: _Event) -> _Event:
         name = self._trace.functions[self._trace.function[command.call]].name

@@ -90,7 +90,7 @@ def wrapped(margin: list[Span], spans: list[Span], width: int, hanging: str) -> 
     lines, word = [list(margin)], []
     for position, span in enumerate(spans, start=1):
         word.append(span)
-        if span.text.endswith(" ") or position == len(spans):
+        if span.text.endswith((" ", "{")) or position == len(spans):
             size = sum(len(part.text) for part in word)
             if used + size > width and used > indent:
                 lines.append([Span(hanging, "faint")])

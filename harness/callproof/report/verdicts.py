@@ -1,6 +1,6 @@
 """Verdicts for a terminal and as JSON."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from callproof.findings import Finding, Severity, Source, Status, Verdict, exit_status
 from callproof.report.excerpt import Extent, excerpt
@@ -20,6 +20,7 @@ STATUS_STYLES: dict[Status, Style] = {
 """From the status that most needs attention to the one that least does."""
 
 _MAX_FINDINGS = 5
+_MAX_WARNINGS = 10
 _EXTENT = Extent(evidence=8, before=1, after=1, inside=8)
 
 
@@ -47,6 +48,10 @@ def render_verdict(verdict: Verdict, trace: Trace | None, color: bool = False) -
     lines = [verdict_line(verdict, color)]
     if not verdict.findings:
         return lines[0]
+    if verdict.status == Status.PASSED:
+        warnings = verdict.findings[:_MAX_WARNINGS]
+        lines += (paint(_warning(finding), color) for finding in warnings)
+        return "\n".join(lines + _more(verdict.findings[_MAX_WARNINGS:]))
     layout = None if trace is None else Layout(trace, Look(color))
     findings = gravest_first(verdict.findings)
     for finding in findings[:_MAX_FINDINGS]:
@@ -55,8 +60,7 @@ def render_verdict(verdict: Verdict, trace: Trace | None, color: bool = False) -
             lines.append("")
             for row in excerpt(trace, finding.evidence, _EXTENT):
                 lines += layout.lines(row)
-    if rest := findings[_MAX_FINDINGS:]:
-        lines += ["", f"... and {counted(len(rest), 'more finding')} that --json lists"]
+    lines += _more(findings[_MAX_FINDINGS:])
     if trace is not None:
         lines += ["", paint([Span(stack_line(trace), "faint")], color)]
     return "\n".join(lines)
@@ -64,6 +68,16 @@ def render_verdict(verdict: Verdict, trace: Trace | None, color: bool = False) -
 
 def gravest_first(findings: Iterable[Finding]) -> list[Finding]:
     return sorted(findings, key=lambda finding: finding.severity != Severity.ERROR)
+
+
+def _more(rest: Sequence[Finding]) -> list[str]:
+    return [f"... and {counted(len(rest), 'more finding')} that --json lists"] if rest else []
+
+
+def _warning(finding: Finding) -> list[Span]:
+    """A check that passed has no need of an excerpt for each of its warnings."""
+    place = f" (call {finding.calls[0]})" if finding.calls else ""
+    return [Span(f"W   {finding.check}: {finding.message}", "warn"), Span(place, "faint")]
 
 
 def _account(finding: Finding, verdict: Verdict) -> Iterator[list[Span]]:

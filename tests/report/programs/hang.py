@@ -1,4 +1,10 @@
-"""Waits for a copy that waits for a fill whose list is never submitted."""
+"""Waits for a copy that waits for a fill whose list is never submitted.
+
+With the argument `spin` it polls instead of blocking.
+"""
+
+import sys
+import time
 
 from callproof.api.kit import ZeDevice, ze
 
@@ -14,4 +20,8 @@ immediate = device.immediate_list()
 device.copy(immediate, target, source, waits=[filled], signal=copied)
 for _ in range(50):
     ze.zeEventQueryStatus(copied)
+print("waiting", flush=True)
+while "spin" in sys.argv:
+    ze.zeEventQueryStatus(copied)
+    time.sleep(0.01)
 ze.zeEventHostSynchronize(copied, device.FOREVER)

@@ -15,7 +15,7 @@ from callproof.report.html.page import MAX_DETAIL_BYTES, badge, facts, table, wr
 from callproof.report.html.stretch import stretch
 from callproof.report.provenance import omissions
 from callproof.report.quotation import quotation
-from callproof.report.results import file_labels
+from callproof.report.results import file_labels, merge_rules
 from callproof.report.rows import CallRow
 from callproof.report.text import counted, shortened
 from callproof.report.verdicts import STATUS_STYLES, gravest_first, status_word
@@ -46,7 +46,7 @@ class _Check(NamedTuple):
 
 def write_html(path: Path, outcomes: Sequence["Outcome"]) -> None:
     labels = file_labels(outcomes)
-    checks = [_Check(v, o, labels[o.path]) for o in outcomes for v in o.verdicts]
+    checks = [_Check(v, o, labels[o.path]) for o in outcomes for v in merge_rules(o.verdicts)]
     checks.sort(key=lambda check: (_RANK[check.verdict.status], not check.verdict.findings))
     report = _Report()
     with progress.task("writing the HTML report"):
@@ -56,11 +56,10 @@ def write_html(path: Path, outcomes: Sequence["Outcome"]) -> None:
             report.results(checks, cards),
             [tag("h2", "Findings"), *cards.values()] if cards else None,
         ]
-    tally = Counter(check.verdict.status for check in checks)
+    verdicts = [verdict for outcome in outcomes for verdict in outcome.verdicts]
+    tally = Counter(sorted((verdict.status for verdict in verdicts), key=_RANK.__getitem__))
     headline = ", ".join(f"{n:,} {status_word(status)}" for status, n in tally.items())
-    status = (Status.PASSED, Status.FAILED, Status.UNDECIDED)[
-        exit_status(c.verdict for c in checks)
-    ]
+    status = (Status.PASSED, Status.FAILED, Status.UNDECIDED)[exit_status(verdicts)]
     write_page(path, headline or "nothing was checked", status, content, report.left_out)
 
 
