@@ -9,8 +9,14 @@ PROGRAMS = Path(__file__).parent / "programs"
 
 
 @pytest.fixture(scope="session")
-def program():
-    return lambda name: PROGRAMS / name
+def programs():
+    return PROGRAMS
+
+
+@pytest.fixture(scope="session")
+def scenario(recorded):
+    """The trace of one scenario, however it ends."""
+    return lambda name, case, **options: recorded([PROGRAMS / name, case], **options).trace
 
 
 @pytest.fixture(scope="session")
@@ -18,7 +24,7 @@ def scenarios(recorded):
     """Records scenarios of one program in one run, and gives the trace of each by its name."""
 
     def record(name, cases, **options):
-        whole = recorded([PROGRAMS / name, *cases], timeout=60, **options)
+        whole = recorded([PROGRAMS / name, *cases], timeout=120, **options)
         trace, run = whole.trace, whole.run
         assert run.status == 0, run.stderr
         pids = np.array([process.pid for process in trace.processes])[trace.process]
@@ -39,3 +45,9 @@ def found():
         return {finding.check: finding for finding in reversed(findings)}
 
     return check
+
+
+@pytest.fixture(scope="session")
+def without():
+    """An altered trace, which lacks some calls."""
+    return lambda trace, calls: trace.altered(np.setdiff1d(np.arange(len(trace)), calls))

@@ -1,6 +1,7 @@
 """What Level Zero and OpenCL have in common: lanes, events, commands and host waits."""
 
 from bisect import bisect_left, bisect_right
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cached_property
 from operator import attrgetter
@@ -26,6 +27,8 @@ from callproof.trace import NEVER, Trace
 class Device:
     """All the device work of one process."""
 
+    watched: Collection[int] = ()
+    """Host waits that get a step even if they gave up or had nothing left to wait for."""
     scheduler: Scheduler = field(default_factory=Scheduler)
     lanes: list[Lane] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)
@@ -107,12 +110,13 @@ class DriverReplay(Replay):
 
     def host_wait(self, call: int, waits: tuple[int, ...], after: tuple[Step, ...] = ()) -> None:
         """A call that blocks until these events and steps are complete, or finds them so."""
-        if self.end[call] != NEVER and self.status[call]:
+        if self.status[call] and call not in self.device.watched:
             return
         step = self.operation(call, Kind.HOST, None, waits).latest
         step.after = after
         self.scheduler.submit(step, call, self.now)
-        self.on_return(call, self._host_wait_ended, step)
+        if not self.status[call]:
+            self.on_return(call, self._host_wait_ended, step)
 
     def _host_wait_ended(self, step: Step) -> None:
         self.scheduler.finish(step, step.call, self.now)
@@ -128,7 +132,7 @@ class DriverReplay(Replay):
 
     def drain(self, call: int, *streams: Stream) -> None:
         """A call that blocks until all that was given to these streams is complete."""
-        if self.end[call] == NEVER or not self.status[call]:
+        if not self.status[call] or call in self.device.watched:
             self.host_wait(call, (), tuple(step for stream in streams for step in stream.tail()))
             self.on_return(call, self._forget_complete, streams)
 

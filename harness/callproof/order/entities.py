@@ -95,6 +95,9 @@ class Stream:
     gate: "Step | None" = None
     """The step that all later ones follow."""
     loose: list["Step"] = field(default_factory=list)
+    overtakes: bool = False
+    """OpenCL lets a command start while an earlier one still waits. A GPU's engine does not."""
+    waiter: "Step | None" = None
 
     def tail(self) -> tuple["Step", ...]:
         """The steps whose end is the end of everything so far."""
@@ -107,6 +110,9 @@ class Stream:
             self.loose.clear()
         elif self.gate:
             step.after = (self.gate,)
+        if not (self.in_order or self.overtakes):
+            step.behind = self.waiter if self.waiter and self.waiter.rank < 0 else None
+            self.waiter = step if operation.waits else self.waiter
         if self.in_order or operation.blocks:
             self.gate = step
         else:
@@ -193,6 +199,8 @@ class Step:
     submitter: int | None = None
     after: tuple["Step", ...] = ()
     """What it follows by the order of its lane."""
+    behind: "Step | None" = None
+    """A command of its lane that it need not follow, but whose waits hold it up."""
     sources: list["Step | None"] = field(default_factory=list)
     """For each wait, the step whose signal lets it pass."""
     released: int = NEVER
@@ -217,6 +225,9 @@ class Step:
     @property
     def call(self) -> int:
         return self.operation.call
+
+    def ahead(self) -> tuple["Step", ...]:
+        return (*self.after, self.behind) if self.behind else self.after
 
     def predecessors(self) -> list["Step"]:
         return [*self.after, *filter(None, self.sources)]

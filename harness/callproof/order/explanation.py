@@ -9,7 +9,7 @@ from callproof.order.entities import Event, Kind, Step
 from callproof.order.model import Order
 from callproof.order.precedence import unfinished
 from callproof.order.promises import Promise
-from callproof.order.scheduler import coming_signals, lacking
+from callproof.order.scheduler import coming_signals, lacking, obstacles
 from callproof.trace import NEVER, Trace
 
 _WIDTH = 4
@@ -18,16 +18,27 @@ _STEPS = 40
 
 
 def explain(trace: Trace, call: int) -> Explanation:
-    return _Explainer(Order.of(trace)[trace.process[call]], call).about(call)
+    order = Order.of(trace)[trace.process[call]]
+    polls = [
+        inner
+        for inner in sorted(_calls_under(trace, call))
+        if order.function(inner).roles & {"polls", "ze-host-wait"} and order.returned(inner)
+    ]
+    if polls and order.returned(call):
+        order = Order(trace, order.process, order.owner, watched=polls[-_WIDTH:])
+    return _Explainer(order, call).about(call)
+
+
+def _calls_under(trace: Trace, call: int) -> set[int]:
+    last = max(np.searchsorted(trace.start, trace.end[call], side="right"), call + 1)
+    later = np.flatnonzero(trace.thread[call:last] == trace.thread[call]) + call
+    outside = np.flatnonzero(trace.depth[later] <= trace.depth[call])[1:]
+    return set(later[: outside[0] if len(outside) else None].tolist())
 
 
 def steps_under(order: Order, call: int) -> list[Step]:
     """The steps that the call, or a call inside it, appended or submitted."""
-    trace = order.trace
-    last = np.searchsorted(trace.start, trace.end[call], side="right")
-    inside = trace.thread[call:last] == trace.thread[call]
-    outside = np.flatnonzero(inside & (trace.depth[call:last] <= trace.depth[call]))[1:2]
-    calls = set((np.flatnonzero(inside[: outside[0] if len(outside) else None]) + call).tolist())
+    calls = _calls_under(order.trace, call)
     return [s for s in order.device.steps if s.operation.call in calls or s.submitter in calls]
 
 
@@ -63,7 +74,9 @@ class _Explainer:
         causes: list[Explanation] = []
         if order.returned(call):
             steps = [s for s in steps_under(order, call) if s.operation.kind is not Kind.CLOSING]
-            text = "returned" if steps or promise else "returned; it waits for no device work"
+            text = f"returned {trace[call].result}" if trace.status[call] else "returned"
+            if not (steps or promise):
+                text += "; it waits for no device work"
         else:
             inner = np.flatnonzero((trace.parent == call) & (trace.end == NEVER)).tolist()
             causes = [self.about(child) for child in inner]
@@ -91,7 +104,8 @@ class _Explainer:
             verb = "signals" if operation.signal else "resets"
             return f"it {verb} {name(operation.signal or operation.resets)}"
         if operation.waits:
-            return f"it waits for {', '.join(map(name, operation.waits))}"
+            verb = "polls" if "polls" in self.order.function(step.call).roles else "waits for"
+            return f"it {verb} {', '.join(map(name, operation.waits))}"
         lanes = dict.fromkeys(other.operation.lane for other in step.after)
         return f"it waits for all work on {', '.join(map(name, lanes)) or 'an idle list or queue'}"
 
@@ -149,7 +163,7 @@ class _Explainer:
                 state = "signalled from outside the trace" if event.foreign else "never signalled"
                 found.append(Explanation(None, f"{name(event)} is {state}"))
         yield from found
-        ahead = [other for other in step.after if self._holds(other, step)]
+        ahead = [other for other in step.ahead() if self._holds(other, step)]
         for other in ahead[:_WIDTH]:
             first, skipped = self._head_of_line(other)
             role = "is pending" if step.operation.kind is Kind.HOST else "comes first"
@@ -172,15 +186,16 @@ class _Explainer:
         return earlier.rank < 0 if later.rank < 0 else any(unfinished([earlier], self.since))
 
     def _holders(self, step: Step) -> list[Step]:
-        found = [other for other in step.predecessors() if self._holds(other, step)]
-        return found + [signal for event in lacking(step) for signal in coming_signals(event)]
+        if step.rank < 0:
+            return obstacles(step)
+        return [other for other in step.predecessors() if self._holds(other, step)]
 
     def _head_of_line(self, step: Step) -> tuple[Step, int]:
         """Skip the commands that are only in line behind another."""
         skipped = 0
         while step not in self.path:
             holders = self._holders(step)
-            if not holders or any(other not in step.after for other in holders):
+            if not holders or any(other not in step.ahead() for other in holders):
                 break
             if holders[0].operation.kind is Kind.OPENING and not (
                 lacking(holders[0]) or self._holders(holders[0])

@@ -52,7 +52,7 @@ class Footprints(Replay):
         """Frees of a block that is gone, or of an address inside one: call, address and block."""
         self._owner = owner
         self._runtime, self._driver = _Heap(), _Heap()
-        self._buffers: dict[int, Block] = {}
+        self.buffers: dict[int, Block] = {}
         self._arguments: dict[int, dict[int, int]] = {}
 
     def reading(self, function: Function) -> Reading | None:
@@ -108,7 +108,7 @@ class Footprints(Replay):
                 outer.waited |= outer.freed == self._owner[call]
 
     def _create_buffer(self, api: str, call: int, handle: int, size: int) -> None:
-        self.on_return(call, self._buffers.__setitem__, handle, Block(api, 0, size, call, handle))
+        self.on_return(call, self.buffers.__setitem__, handle, Block(api, 0, size, call, handle))
 
     def _transfer(
         self, api: str, ends: tuple[Side, ...], boxed: bool, call: int, size: int, *places: int
@@ -120,7 +120,7 @@ class Footprints(Replay):
                 continue
             if not end.buffer:
                 self._touch(api, call, end.writes, address, offset, width, strides)
-            elif block := self._buffers.get(buffer):
+            elif block := self.buffers.get(buffer):
                 self.accesses.append(Access(call, end.writes, address, width, (), block, block))
 
     def _touch(
@@ -135,7 +135,7 @@ class Footprints(Replay):
     ) -> None:
         block, backing = self._runtime.at(address), self._driver.at(address)
         # An adapter takes its buffers from the pool too, and no call shows where.
-        if block and block.freed is not None and api != "ur" and (width or self._buffers):
+        if block and block.freed is not None and api != "ur" and (width or self.buffers):
             block = None
         if api != "ur" and not self.failed[call]:
             for used in (block, backing):

@@ -6,7 +6,7 @@ from functools import partial
 
 from callproof.api.model import Function
 from callproof.order.driver import Device
-from callproof.order.entities import Handling, Kind, Lane, Operation, Step, Stream, Verb
+from callproof.order.entities import Event, Handling, Kind, Lane, Operation, Step, Stream, Verb
 from callproof.order.replay import Reading
 from callproof.order.ze_captures import ZeCaptures
 from callproof.trace import Trace
@@ -274,22 +274,26 @@ class LevelZero(ZeCaptures):
     def _wait_for_event(self, call: int, handle: int, timeout: int) -> None:
         event = self.event(call, handle)
         self.intrude(call, Verb.WAIT, event)
-        if self.status[call] != _NOT_READY:
-            self.host_wait(call, (handle,))
-        elif timeout and not event.foreign:
+        self.host_wait(call, (handle,))
+        if self.status[call] == _NOT_READY and timeout and not event.foreign:
             self.gave_up(call, event)
 
     def _poll(self, call: int, handle: int) -> None:
-        if not self.succeeded(call):
-            return
-        event = self.event(call, handle)
-        if event.latching and not event.periods[-1].signals and not event.foreign:
+        telling = self.succeeded(call) and self._is_news(self.event(call, handle))
+        if telling or call in self.device.watched:
+            self.host_wait(call, (handle,))
+
+    def _is_news(self, event: Event) -> bool:
+        """Whether finding the event signalled tells the host of any work's end."""
+        if event.latching and not event.foreign:
+            if signals := event.periods[-1].signals:
+                return signals[-1].done > self.now
             # Drivers answer timestamp queries on idle events; only a queued signal can be meant.
-            if not event.uses or event.uses[-1].rank >= 0:
-                return
-        elif event.signaller and event.signaller.capture and event.signaller.capture.active:
-            return
-        self.host_wait(call, (handle,))
+            return bool(event.uses) and event.uses[-1].rank < 0
+        signaller = event.signaller
+        if signaller and signaller.capture and signaller.capture.active:
+            return False
+        return event.foreign or bool(signaller and signaller.latest.done > self.now)
 
     def _wait_for_lane(self, call: int, handle: int) -> None:
         lane = self.lane(call, handle)

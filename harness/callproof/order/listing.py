@@ -23,7 +23,10 @@ def commands(trace: Trace, calls: Collection[int] | None = None) -> Iterator[Com
                 step.call,
                 name(operation.lane),
                 order.process,
-                tuple(Wait(name(event), source and source.call) for event, source in _waits(step)),
+                tuple(
+                    Wait(name(event), source.call if source else None)
+                    for event, source in _waits(step)
+                ),
                 name(operation.signal) if operation.signal else None,
                 step.submitter,
                 step.witness,
@@ -34,9 +37,10 @@ def _waits(step: Step) -> Iterator[tuple[Event, Step | None]]:
     operation = step.operation
     for index, event in enumerate(operation.waits):
         named = operation.bound[index]
-        source = step.sources[index] if step.sources else named and named.latest
-        if not source and step.rank < 0 and event.latching:
-            source = next(iter(coming_signals(event)), event.signaller and event.signaller.latest)
+        source = step.sources[index] if step.sources else None
+        if not source and step.rank < 0:
+            named = named or (event.signaller if event.latching else None)
+            source = next(iter(coming_signals(event)), named.latest if named else None)
         yield event, source
 
 

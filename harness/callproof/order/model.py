@@ -1,7 +1,7 @@
 """The order of one process's work, built once for a trace and shared by all who ask."""
 
 import gc
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 
@@ -24,12 +24,16 @@ from callproof.trace import NEVER, Handle, Ints, Trace
 class Order:
     """Parts are worked out on first use, so a question that needs none of them costs nothing."""
 
-    def __init__(self, trace: Trace, process: int, owner: Ints) -> None:
+    def __init__(
+        self, trace: Trace, process: int, owner: Ints, watched: Collection[int] = ()
+    ) -> None:
+        self._watched = watched
         self.trace = trace
         self.process = process
         self.ids: Ints = np.flatnonzero(trace.process == process)
         self.owner = owner
         """For each call, the nearest UR call around it, or -1."""
+        self._functions = column(trace.function)
         self.start, self.end = column(trace.start), column(trace.end)
 
     @staticmethod
@@ -39,7 +43,7 @@ class Order:
 
     @cached_property
     def device(self) -> Device:
-        device = Device()
+        device = Device(self._watched)
         with collector_paused():
             level_zero = LevelZero(self.trace, device)
             level_zero.run(self.ids)
@@ -73,10 +77,10 @@ class Order:
     def where(self, *names: str) -> Ints:
         """This process's calls of these functions."""
         ids = self.trace.named(*names)
-        return ids[self.trace.process[ids] == self.process]
+        return np.extract(self.trace.process[ids] == self.process, ids)
 
     def function(self, call: int) -> Function:
-        return self.trace.functions[self.trace.function[call]].function
+        return self.trace.functions[self._functions[call]].function
 
     def name(self, thing: Named | Block | None) -> str:
         """Such as `list#2` or `mem#1`."""

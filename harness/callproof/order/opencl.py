@@ -56,7 +56,7 @@ class OpenCl(DriverReplay):
         else:
             flags = number({"flags": properties}, "flags")
         in_order = not flags & _OUT_OF_ORDER
-        lane = Lane(handle, call, in_order, Stream(in_order), copy_only=False)
+        lane = Lane(handle, call, in_order, Stream(in_order, overtakes=True), copy_only=False)
         self.on_return(call, self.add_lane, lane)
 
     def _create_user_event(self, call: int, handle: int) -> None:
@@ -73,9 +73,16 @@ class OpenCl(DriverReplay):
 
     def _query(self, call: int, handle: int, question: int) -> None:
         if question == _EXECUTION_STATUS and self.succeeded(call):
+            signaller, watched = self.event(call, handle).signaller, call in self.device.watched
+            if signaller and signaller.latest.done <= self.now and not watched:
+                return
             answer = {"status": self.trace[call].args["param_value"]}
             if number(answer, "status", default=1) == _COMPLETE:
                 self.host_wait(call, (handle,))
+            elif watched:
+                self.scheduler.submit(
+                    self.operation(call, Kind.HOST, None, (handle,)).latest, call, self.now
+                )
 
     def _finish(self, call: int, handle: int) -> None:
         if stream := self.lane(call, handle).stream:

@@ -13,16 +13,16 @@ from operator import attrgetter
 from callproof.order.entities import Kind, Step
 
 _CLOCK_ENTRIES = 10
-_RANK = attrgetter("rank")
+_RANK, _CHAIN = attrgetter("rank"), attrgetter("chain")
 
 
 def stamp(step: Step) -> None:
-    """Give a newly released step its chain and its clock."""
+    """Give a newly released step its clock, and the oldest chain that it can extend."""
     now = step.released
     pending = [other for other in step.predecessors() if other.done > now]
     step.chain = step.rank
     lane = step.operation.lane
-    for other in pending:
+    for other in sorted(pending, key=_CHAIN) if len(pending) > 1 else pending:
         if not other.extended and (other.operation.lane is lane or other in step.after):
             other.extended, step.chain = True, other.chain
             if len(pending) == 1:

@@ -173,6 +173,9 @@ class Promises(Replay):
     def _query(self, call: int, event: int, question: int) -> None:
         if question != _EXECUTION_STATUS or self.end[call] == NEVER or event not in self._events:
             return
+        work = self._events[event].work
+        if work and all(step.done <= self.end[call] for step in work):
+            return
         answer = {"status": self.trace[call].args["pPropValue"]}
         if number(answer, "status", default=1) == _COMPLETE:
             self._wait(call, (event,))

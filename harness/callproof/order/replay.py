@@ -31,7 +31,7 @@ class Replay:
         self.status = column(trace.status)
         self.failed = column(trace.failed)
         self.end = column(trace.end)
-        self._returns: list[tuple[int, int, Callable[..., None], tuple[Any, ...]]] = []
+        self._returns: list[tuple[int, int, Callable[..., object], tuple[Any, ...]]] = []
         self._sequence = count()
 
     def reading(self, function: Function) -> Reading | None:
@@ -40,7 +40,7 @@ class Replay:
     def succeeded(self, call: int) -> bool:
         return self.end[call] != NEVER and self.status[call] == 0
 
-    def on_return(self, call: int, effect: Callable[..., None], *arguments: Any) -> None:
+    def on_return(self, call: int, effect: Callable[..., object], *arguments: Any) -> None:
         heapq.heappush(self._returns, (self.end[call], next(self._sequence), effect, arguments))
 
     def doubt(self, call: int, reason: str) -> None:

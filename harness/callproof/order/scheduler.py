@@ -25,12 +25,12 @@ class Scheduler:
         operation = step.operation
         step.submitter = call
         if operation.waits:
-            step.sources = [named and named.latest for named in operation.bound]
+            step.sources = [named.latest if named else None for named in operation.bound]
         for event in (*operation.waits, operation.signal, operation.resets):
             if event and event.latching:
                 event.uses.append(step)
-        for other in step.predecessors():
-            if other.rank < 0:
+        for other in (*step.ahead(), *step.sources):
+            if other and other.rank < 0:
                 step.unmet += 1
                 other.followers = other.followers or []
                 other.followers.append(step)
@@ -114,7 +114,7 @@ def coming_signals(event: Event) -> list[Step]:
 
 def obstacles(step: Step) -> list[Step]:
     """The unreleased steps that directly keep this one from starting."""
-    found = [other for other in step.predecessors() if other.rank < 0]
+    found = [other for other in (*step.ahead(), *step.sources) if other and other.rank < 0]
     for event in lacking(step):
         found += coming_signals(event)[:1]
     return found

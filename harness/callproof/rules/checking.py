@@ -77,7 +77,8 @@ def _verdict(trace: Trace, name: str, suppressed: Callable[[Finding], bool]) -> 
 
 def _blind_spots(order: Order, rule: Rule) -> dict[str, str]:
     """The APIs, of those that the process used, in which the rule misses calls; and why."""
-    trace, spots = order.trace, {}
+    trace = order.trace
+    spots: dict[str, str] = {}
     process = trace.processes[order.process]
     if trace.info.only or trace.info.skip or process.unrecorded:
         for api in every_api():

@@ -79,12 +79,11 @@ def find(order: Order) -> Iterator[Breach | Undecided]:
 def _never_signalled(order: Order, stuck: list[Step]) -> Iterator[Breach]:
     end, blocked = ending(order), hung_on(order)
     for step in stuck:
-        events = [event for event in lacking(step) if not coming_signals(event)]
         waits = zip(step.operation.waits, step.sources, strict=True)
-        missing = [
+        missing: list[tuple[Event, Step | None]] = [
             (event, source) for event, source in waits if source and source.submitter is None
         ]
-        missing += [(event, _unsubmitted_signal(event)) for event in events]
+        missing += [(it, _unsubmitted_signal(it)) for it in lacking(step) if not coming_signals(it)]
         for event, signal in missing:
             doubt = "" if end is Ending.EXITED or step in blocked else CUT_SHORT
             yield _lacks(order, step.call, event, signal, blocked.get(step), doubt)

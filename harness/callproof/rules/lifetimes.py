@@ -55,6 +55,12 @@ USE_AFTER_RELEASE = Rule(
     "a call is given an object after its last release, or after its Level Zero parent's",
     lambda trace, function: True,
 )
+OUTLIVED_CONTEXT = Rule(
+    "lifetimes.outlived-context",
+    Severity.WARNING,
+    "a Level Zero object is destroyed after its context, as SYCL 2025.3 does at exit",
+    _needs_counts,
+)
 DESTROYED_IN_USE = Rule(
     "lifetimes.destroyed-in-use",
     Severity.ERROR,
@@ -117,7 +123,10 @@ def _after_the_end(
     history = ((ended, f"ended {order.name(gone)}"), (life.seen, f"created {name}"))
     for call, releases in uses:
         function = order.function(call).name
-        if gone is not life:
+        if gone is not life and releases and gone.kind[1] == "context":
+            message = f"{name} is destroyed after {order.name(gone)}"
+            yield OUTLIVED_CONTEXT.broken(message, (call, "destroys it"), *history)
+        elif gone is not life:
             message = f"{function} is given {name} after {order.name(gone)} was destroyed"
             yield USE_AFTER_RELEASE.broken(message, (call, "uses it"), *history)
         elif releases:
@@ -185,5 +194,7 @@ def _leaks(order: Order, ledger: Ledger) -> Iterator[Breach]:
 
 
 FAMILY = Family(
-    "lifetimes", (LEAK, ALIVE_AT_EXIT, DOUBLE_RELEASE, USE_AFTER_RELEASE, DESTROYED_IN_USE), find
+    "lifetimes",
+    (LEAK, ALIVE_AT_EXIT, DOUBLE_RELEASE, USE_AFTER_RELEASE, OUTLIVED_CONTEXT, DESTROYED_IN_USE),
+    find,
 )

@@ -61,10 +61,18 @@ RACE = Rule(
 def find(order: Order) -> Iterator[Breach]:
     footprints = order.footprints
     blamed: set[int] = set()
-    for access in footprints.accesses:
+    for index, access in enumerate(footprints.accesses):
         block = access.block
-        if block and (access.end > block.end or _freed_before(block, access)):
-            breach = _misplaced(order, access, block)
+        if block and _in_slab_only(order, access, block):
+            yield OUT_OF_BOUNDS.broken(
+                f"{order.function(access.call).name} is given an address in no allocation, in the"
+                f" pool's slab {order.name(block)}",
+                (access.call, "uses it"),
+                (block.created, "allocated the slab"),
+            )
+        elif block and (access.end > block.end or _freed_before(block, access)):
+            near = footprints.accesses[max(index - 1, 0) : index + 2]
+            breach = _misplaced(order, access, block, [it for it in near if it.call == access.call])
             if breach and int(order.owner[access.call]) not in blamed:
                 blamed.add(access.call)
                 yield breach
@@ -85,7 +93,17 @@ def _freed_before(block: Block, access: Access) -> bool:
     return block.freed is not None and block.freed < access.call
 
 
-def _misplaced(order: Order, access: Access, block: Block) -> Breach | None:
+def _in_slab_only(order: Order, access: Access, block: Block) -> bool:
+    # With buffers about, the address may be that of one, mapped or taken as a native handle.
+    if block.api == "ur" or _freed_before(block, access) or order.footprints.buffers:
+        return False
+    owner = int(order.owner[block.created])
+    if owner < 0 or not order.function(access.call).name.startswith("ur"):
+        return False
+    return "allocates" in order.function(owner).uses
+
+
+def _misplaced(order: Order, access: Access, block: Block, transfer: list[Access]) -> Breach | None:
     call, function = access.call, order.function(access.call).name
     if not _freed_before(block, access):
         if not block.size:
@@ -96,10 +114,7 @@ def _misplaced(order: Order, access: Access, block: Block) -> Breach | None:
             (call, f"touches bytes {access.start - block.base} to {access.end - block.base}"),
             (block.created, "allocated it"),
         )
-    # malloc may have been given the addresses since, unless a pool or the device still has them.
-    pooled = access.backing and not _freed_before(access.backing, access)
-    on_device = order.function(block.created).name == "zeMemAllocDevice"
-    if not (pooled or on_device or access.start == block.base):
+    if _may_be_malloc(order, access, block, transfer):
         return None
     return USE_AFTER_FREE.broken(
         f"{function} is given {order.name(block)}, which was freed",
@@ -107,6 +122,20 @@ def _misplaced(order: Order, access: Access, block: Block) -> Breach | None:
         (block.freed, "freed it"),
         (block.created, "allocated it"),
     )
+
+
+def _may_be_malloc(order: Order, access: Access, block: Block, transfer: list[Access]) -> bool:
+    """Whether a freed address may have become ordinary host memory since."""
+    backing = access.backing or block
+    on_device = order.function(backing.created).name == "zeMemAllocDevice"
+    if not _freed_before(backing, access) or (
+        on_device and not order.trace.info.stack.get("simulated")
+    ):
+        return False
+    # Then a copy between it and a live allocation is just an upload or a download. OpenCL on a CPU
+    # shares malloc's heap, so there even a block's first address soon comes back.
+    usual = any(other.block and not _freed_before(other.block, other) for other in transfer)
+    return usual and (backing.api == "cl" or access.start != block.base)
 
 
 def _freed_in_use(order: Order) -> Iterator[Breach]:
@@ -152,7 +181,7 @@ def _races(order: Order) -> Iterator[Breach]:
     shadows: dict[Block | None, Shadow] = defaultdict(Shadow)
     for step, access in touches:
         if rival := shadows[access.backing].touch(step, access):
-            other, theirs = rival
+            other, theirs = rival.step, rival.access
             place = order.name(access.block) if access.block else "host memory"
             lanes = dict.fromkeys(order.name(it.operation.lane) for it in (other, step))
             mine, yours = ("write" if it.writes else "read" for it in (access, theirs))

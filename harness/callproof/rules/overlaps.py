@@ -7,7 +7,11 @@ from itertools import chain
 
 from callproof.order import Access, Step, precedes
 
-Touch = tuple[Step, Access]
+
+@dataclass(slots=True)
+class Touch:
+    step: Step
+    access: Access
 
 
 @dataclass(slots=True)
@@ -17,6 +21,9 @@ class _Stretch:
     writes: list[Touch] = field(default_factory=list)
     reads: list[Touch] = field(default_factory=list)
 
+    def idle(self, now: int) -> bool:
+        return all(it.step.done <= now for it in chain(self.writes, reversed(self.reads)))
+
 
 class Shadow:
     """One address space. Give it accesses in the order in which their steps were released."""
@@ -24,21 +31,32 @@ class Shadow:
     def __init__(self) -> None:
         self._bounds = [0]
         self._stretches = [_Stretch()]
+        self._last_read: Touch | None = None
+        """A read that raced with nothing, if nothing has written its bytes since."""
 
     def touch(self, step: Step, access: Access) -> Touch | None:
         """Note the access, and return an earlier one that it races with."""
+        touch, last_read = Touch(step, access), self._last_read
+        repeated = last_read and not access.writes and _same_bytes(last_read.access, access)
+        if last_read and repeated and precedes(last_read.step, step):
+            # The range may be in thousands of stretches, and all of them hold this one record.
+            last_read.step, last_read.access = step, access
+            return None
         first, last = self._split(access.start), self._split(access.end)
         stretches = self._stretches[first:last]
-        rival = next(self._rivals(stretches, step, access), None)
-        now = step.released
-        if not access.strides and (access.writes or all(_idle(it, now) for it in stretches)):
+        rival = next(_rivals(stretches, touch), None)
+        if not access.strides and (access.writes or all(s.idle(step.released) for s in stretches)):
             stretches = [_Stretch()]
             self._bounds[first + 1 : last], self._stretches[first:last] = [], stretches
         for stretch in stretches:
             touches = stretch.writes if access.writes else stretch.reads
-            while touches and _superseded(touches[-1], step, access):
+            while touches and _supersedes(touch, touches[-1]):
                 touches.pop()
-            touches.append((step, access))
+            touches.append(touch)
+        if not access.writes:
+            self._last_read = None if rival else touch
+        elif last_read and access.overlaps(last_read.access):
+            self._last_read = None
         return rival
 
     def _split(self, address: int) -> int:
@@ -49,27 +67,24 @@ class Shadow:
             self._stretches.insert(index, _Stretch(whole.writes[:], whole.reads[:]))
         return index
 
-    @staticmethod
-    def _rivals(stretches: list[_Stretch], step: Step, access: Access) -> Iterator[Touch]:
-        for stretch in stretches:
-            for touches in (stretch.writes, stretch.reads)[: 1 + access.writes]:
-                touches[:] = [touch for touch in touches if touch[0].done > step.released]
-                for other, theirs in touches:
-                    if other is not step and not precedes(other, step) and access.overlaps(theirs):
-                        yield other, theirs
+
+def _rivals(stretches: list[_Stretch], touch: Touch) -> Iterator[Touch]:
+    step, access = touch.step, touch.access
+    for stretch in stretches:
+        for others in (stretch.writes, stretch.reads)[: 1 + access.writes]:
+            others[:] = [other for other in others if other.step.done > step.released]
+            for other in others:
+                unordered = other.step is not step and not precedes(other.step, step)
+                if unordered and access.overlaps(other.access):
+                    yield other
 
 
-def _idle(stretch: _Stretch, now: int) -> bool:
-    return all(step.done <= now for step, _ in chain(stretch.writes, reversed(stretch.reads)))
+def _same_bytes(one: Access, other: Access) -> bool:
+    return (one.start, one.width, one.strides) == (other.start, other.width, other.strides)
 
 
-def _superseded(touch: Touch, step: Step, access: Access) -> bool:
-    other, theirs = touch
-    if other.done <= step.released:
+def _supersedes(new: Touch, old: Touch) -> bool:
+    if old.step.done <= new.step.released:
         return True
-    same_bytes = (theirs.start, theirs.width, theirs.strides) == (
-        access.start,
-        access.width,
-        access.strides,
-    )
-    return (same_bytes or not access.strides) and precedes(other, step)
+    covers = not new.access.strides or _same_bytes(new.access, old.access)
+    return covers and precedes(old.step, new.step)

@@ -77,6 +77,44 @@ def copy_into_the_slab(rig, faulty):
         rig.copy(rig.lane(), rig.array(12), rig.array(12 + faulty))
 
 
+def fill_beside_an_allocation(rig, faulty):
+    rig.fill(rig.lane(), rig.array(12).part(11 + faulty, 1), 1)
+
+
+def release_twice(rig, faulty):
+    event = rig.keep(rig.fill(rig.lane(), rig.array(), 1, event=True))
+    if faulty:
+        rig.release(event)
+
+
+def wait_for_open_batch(rig, faulty):
+    """Hangs on 2026.2: only a batched queue flushes the batch that it waits for."""
+    batched, other = rig.lane("SUBMISSION_BATCHED"), rig.lane()
+    event = rig.keep(rig.fill(batched, rig.array(), 1, event=True))
+    if not faulty:
+        ur.urQueueFlush(batched)
+    rig.fill(other, rig.array(), 2, waits=[event])
+    ur.urQueueFinish(other)
+
+
+def finish_after_last_event(rig, faulty):
+    queue = rig.lane(OUT_OF_ORDER)
+    events = [rig.keep(rig.fill(queue, rig.array(), 1, event=True)) for _ in range(2)]
+    ur.urEventWait([events[faulty]])
+    ur.urQueueFinish(queue)
+    ur.urEventWait(events)
+
+
+def second_replay(rig, faulty):
+    queue = rig.lane()
+    graph = rig.keep(ur.urCommandBufferCreateExp(rig.context, rig.handle, {}))
+    ur.urCommandBufferAppendUSMMemcpyExp(graph, rig.array(), rig.array(), 64, pSyncPoint=True)
+    ur.urCommandBufferFinalizeExp(graph)
+    for _ in range(1 + faulty):
+        ur.urEnqueueCommandBufferExp(queue, graph)
+        ur.urQueueFinish(queue)
+
+
 def fill_past_a_buffer(rig, faulty):
     buffer = rig.keep(ur.urMemBufferCreate(rig.context, "READ_WRITE", 48))
     with refused():

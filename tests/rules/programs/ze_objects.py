@@ -42,6 +42,12 @@ def pool_before_its_event(rig, faulty):
         rig.drop(*((rig.pool, event) if faulty else (event, rig.pool)))
 
 
+def context_before_its_list(rig, faulty):
+    context = ze.zeContextCreate(rig.driver, {})
+    commands = ze.zeCommandListCreate(context, rig.handle, {})
+    rig.release(*((context, commands) if faulty else (commands, context)))
+
+
 def destroy_running_kernel(rig, faulty):
     kernel = rig.adder()
     rig.launch(rig.immediate(), kernel, 16, rig.array(), 1)

@@ -1,5 +1,6 @@
 """Level Zero programs with a fault in their events, lists or captures, and their clean twins."""
 
+import os
 import threading
 
 from scenarios import main, refused
@@ -56,6 +57,14 @@ def signal_behind_its_own_wait(rig, faulty):
     commands, event = rig.immediate(), rig.event()
     ze.zeCommandListAppendWaitOnEvents(commands, [event])
     rig.fill(commands if faulty else rig.immediate(), rig.array(), 1, signal=event)
+    if faulty:
+        rig.abandon()
+
+
+def signal_behind_a_waiting_command(rig, faulty):
+    commands, event = rig.immediate(in_order=False), rig.event()
+    rig.fill(commands, rig.array(), 1, waits=[event])
+    rig.fill(commands if faulty else rig.immediate(), rig.array(), 2, signal=event)
     if faulty:
         rig.abandon()
 
@@ -186,6 +195,31 @@ def completion_by_polling(rig, _):
     rig.drop(data, event, commands)
 
 
+def host_stuck_behind_a_chain(rig, _):
+    lists, event = [rig.immediate(), rig.immediate()], rig.event()
+    data = rig.array()
+    for turn in range(2000):
+        waits, event = [event], rig.counter()
+        rig.fill(lists[turn % 2], data, turn, waits=waits, signal=event)
+    ze.zeEventHostSynchronize(event, FOREVER)
+
+
+def shared_event(rig, _):
+    """Another process may signal it, and may have waited for the first fill."""
+    pool = rig.keep(
+        ze.zeEventPoolCreate(rig.context, {"flags": ["HOST_VISIBLE", "IPC"], "count": 1})
+    )
+    event, data = rig.keep(ze.zeEventCreate(pool, {})), rig.array()
+    rig.fill(rig.immediate(), data, 1)
+    rig.fill(rig.immediate(), data, 2, waits=[event])
+    rig.abandon()
+
+
+def crash_with_a_wait_pending(rig, _):
+    rig.fill(rig.immediate(), rig.array(), 1, waits=[rig.event()])
+    os.abort()
+
+
 def append_after_close(rig, faulty):
     commands = rig.filling()
     if not faulty:
@@ -232,6 +266,16 @@ def _after_submission(act):
 resubmit = _after_submission(Rig.submit)
 reset_running = _after_submission(lambda rig, queue, commands: ze.zeCommandListReset(commands))
 destroy_running = _after_submission(lambda rig, queue, commands: rig.drop(commands))
+
+
+def translated_handles(rig, faulty):
+    lists = [rig.immediate(), rig.filling()]
+    target, batch = (ze.zelLoaderTranslateHandle("COMMAND_LIST", it) for it in lists)
+    assert target != lists[0]
+    ze.by_name("zeCommandListImmediateAppendCommandListsExp")(target, [batch])
+    if not faulty:
+        rig.idle()
+    ze.zeCommandListReset(lists[1])
 
 
 def update_running(rig, faulty):

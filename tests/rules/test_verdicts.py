@@ -1,0 +1,95 @@
+"""What the rules say when the trace cannot tell, and how findings are folded and suppressed."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from callproof import rules
+from callproof.errors import CallproofError
+
+
+def statuses(trace):
+    return {verdict.name: verdict.status for verdict in rules.check(trace)}
+
+
+def verdict(trace, name, suppressed=None):
+    return rules.check(trace, [name], suppressed)[0]
+
+
+def test_a_filter_that_hides_waits_gives_neither_a_pass_nor_a_false_alarm(scenario):
+    trace = scenario("ze_order.py", "resubmit", skip=["zeFenceHostSynchronize"])
+    lists = verdict(trace, "command-lists")
+    assert (lists.status, lists.findings) == ("undecided", ())
+    assert "zeFenceHostSynchronize" in lists.reason
+
+
+def test_a_filter_does_not_hide_a_fault_that_is_still_certain(scenario):
+    trace = scenario("ze_order.py", "close_twice:faulty", skip=["zeEventQueryStatus"])
+    assert statuses(trace)["command-lists"] == "failed"
+    assert statuses(trace)["events"] == "undecided"
+
+
+def test_a_gap_leaves_everything_undecided(recorded, programs):
+    command = [programs / "ur_random.py", "1", "1500", "1"]
+    trace = recorded(command, adapter="level_zero_v2", max_size=1 << 20).trace
+    assert trace.gaps
+    assert set(statuses(trace).values()) == {"undecided"}
+
+
+def test_an_empty_trace_passes_nothing(recorded):
+    assert set(statuses(recorded(["true"]).trace).values()) == {"undecided"}
+
+
+def test_a_crash_leaves_pending_work_and_leaks_undecided(scenario):
+    trace = scenario("ze_order.py", "crash_with_a_wait_pending")
+    for family in ("events", "lifetimes"):
+        assert verdict(trace, family).status == "undecided"
+        assert "did not reach its end" in verdict(trace, family).reason
+    assert verdict(trace, "command-lists").status == "passed"
+
+
+def test_a_shared_event_may_be_signalled_elsewhere_and_may_order_anything(scenario):
+    trace = scenario("ze_order.py", "shared_event", device="intel-sim")
+    assert trace.info.status == 0
+    assert verdict(trace, "events").status == "passed"
+    assert verdict(trace, "memory").status == "undecided"
+    assert "outside the trace" in verdict(trace, "memory").reason
+
+
+def test_a_host_function_may_have_told_the_host(scenario):
+    memory = verdict(scenario("ze_objects.py", "free_after_callback"), "memory")
+    assert memory.status == "undecided"
+    assert "callback" in memory.reason
+
+
+def test_a_pass_says_that_kernels_are_not_looked_into(scenario):
+    trace = scenario("ur_faults.py", "copy_after_kernel", adapter="level_zero_v2")
+    assert "what kernels read and write is not known" in verdict(trace, "memory").reason
+
+
+def test_repeats_are_folded_after_suppression(scenario, without):
+    trace = scenario("ur_faults.py", "twelve_flushes", adapter="level_zero_v2")
+    trace = without(trace, trace.named("zeCommandListClose")[:5])
+    rule, asked = "command-lists.submit-open", []
+    (finding,) = verdict(trace, rule, asked.append).findings
+    assert finding.message.endswith("(and 4 more like it)")
+    assert len(asked) == 5
+    (last,) = verdict(trace, rule, lambda it: it in asked[:4]).findings
+    assert last == asked[4]
+    assert verdict(trace, rule, lambda it: True).status == "passed"
+    assert verdict(trace, "command-lists.double-close").status == "passed"
+
+
+def test_an_unknown_rule_is_refused(recorded):
+    with pytest.raises(CallproofError, match="no rule 'event'"):
+        rules.check(recorded(["true"]).trace, ["event"])
+
+
+def test_each_rule_is_documented_and_has_a_test():
+    here = Path(__file__).parent
+    page = (here.parents[1] / "docs/rules.md").read_text()
+    documented = dict(re.findall(r"^\| `([\w-]+\.[\w-]+)` \| (error|warning) \|", page, re.M))
+    assert documented == {rule.id: rule.severity for rule in rules.RULES.values()}
+    tests = "".join(path.read_text() for path in here.glob("test_*.py"))
+    assert [rule for rule in rules.RULES if f'"{rule}"' not in tests] == []
