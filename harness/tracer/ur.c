@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -74,7 +75,8 @@ static const struct table *identify(const char *library) {
     const struct table *table = plan_next_table(API_UR, NULL);
     if (table && !table->header_digest)
         return table;
-    uint64_t header = strchr(library, '/') ? digest_of_header_beside(library) : 0;
+    char real[PATH_MAX];
+    uint64_t header = realpath(library, real) ? digest_of_header_beside(real) : 0;
     for (; table; table = plan_next_table(API_UR, table))
         if (table->header_digest == header && built_with(library, table->compiler))
             return table;

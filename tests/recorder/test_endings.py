@@ -66,19 +66,24 @@ def hanging(stress, record_command, tmp_path):
             os.kill(workload, signal.SIGKILL)
 
 
-def test_the_spool_of_a_killed_recorder_opens_and_is_not_overwritten(
+def test_what_a_killed_recorder_had_opens_and_survives_the_next_recording(
     hanging, marks, cli, record_command
 ):
     recorder, output = hanging
     recorder.kill()
     recorder.wait()
-    again = cli(*record_command(output), "true")
-    assert again.returncode == 2
-    assert "did not finish" in again.stderr
-    trace = Trace.open(output)
-    assert marks(trace, trace.thread) == [list(range(100))]
-    assert [call.name for call in unfinished(trace)] == ["zeEventHostSynchronize"]
-    assert "callproof was killed" in trace.gaps[0].reason
+    left = Trace.open(output)
+    refused = cli(*record_command(output), "true")
+    assert refused.returncode == 2
+    assert f"kill {left[0].pid}" in refused.stderr
+
+    os.kill(left[0].pid, signal.SIGKILL)
+    assert "hang.cptrace.unfinished" in cli(*record_command(output), "true").stderr
+    assert len(Trace.open(output)) == 0
+    for trace in (left, Trace.open(f"{output}.unfinished")):
+        assert marks(trace, trace.thread) == [list(range(100))]
+        assert [call.name for call in unfinished(trace)] == ["zeEventHostSynchronize"]
+        assert "callproof was killed" in trace.gaps[0].reason
 
 
 def test_two_recordings_do_not_share_a_name(hanging, cli, record_command):
@@ -107,6 +112,11 @@ def test_a_process_that_outlives_the_workload_leaves_a_gap(recorded, stress, tmp
     result = recorded(["sh", "-c", f"{stress} hangs 1 > {fifo} & head -n 1 {fifo}"])
     os.kill(int(result.run.stdout), signal.SIGKILL)
     assert "outlived the workload" in result.trace.gaps[0].reason
+
+
+def test_a_straggler_is_waited_for(recorded, stress, marks):
+    trace = recorded(["sh", "-c", f"(sleep 0.1; {stress} marks 2) &"]).trace
+    assert (marks(trace, trace.thread), trace.warnings) == ([[0, 1]], [])
 
 
 def test_a_missing_program_is_an_error_that_leaves_nothing(cli, record_command, tmp_path):

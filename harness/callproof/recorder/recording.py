@@ -1,13 +1,8 @@
 """One recording, from the empty spool to the packed trace."""
 
-import errno
-import fcntl
-import io
-import json
 import os
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -15,12 +10,13 @@ from typing import Any
 from callproof._native import installed
 from callproof.api import codec, parse_ur_header
 from callproof.errors import CallproofError
-from callproof.recorder import plans, workload
+from callproof.recorder import plans, spooling, workload
 from callproof.stack import Stack, describe, steering
 from callproof.trace import RunInfo, Trace
-from callproof.trace.packing import pack
-from callproof.trace.spool import MANIFEST, PLAN, Spool, spool_folder
+from callproof.trace.spool import Spool
 
+_GRACE_S = 2.0
+"""How long the workload's other processes may take to follow its first."""
 _OPENING_CHUNKS = 6
 """Enough of each process to hold its search for devices."""
 
@@ -72,13 +68,14 @@ def record(
         "survivors": [],
         "warnings": [],
     }
-    with _new_spool(Path(output).absolute(), plan, manifest) as folder:
-        mark = f"CALLPROOF_SPOOL={folder}"
-        environment = _traced(stack.environment, folder)
+    output = Path(output)
+    with spooling.claimed(output) as folder:
+        rescued, mark = spooling.rescue(folder, output), spooling.mark_of(folder)
+        spooling.prepare(folder, plan, manifest)
         try:
             ending = workload.run(
                 stack.command(command),
-                environment,
+                _traced(stack.environment, folder),
                 mark=mark,
                 cwd=cwd,
                 timeout=timeout,
@@ -87,61 +84,15 @@ def record(
         except CallproofError:
             shutil.rmtree(folder)
             raise
+        survivors = workload.survivors(mark, patience=_GRACE_S)
         spool = Spool.read(folder)
-        running = {image.pid for image in spool.images}
-        if workload.survivors(running, mark, patience=0):
-            spool.manifest["survivors"] = list(workload.survivors(running, mark))
-            spool = replace(Spool.read(folder), manifest=spool.manifest)
         described = _describe(stack, spool)
         run = replace(run, status=ending.status, timed_out=ending.timed_out, stack=described)
-        spool.manifest.update(run=asdict(run), warnings=_surprises(stack, described))
-        warnings = _store(spool, Path(output))
-    return Run(
-        Path(output), ending.status, ending.timed_out, ending.stdout, ending.stderr, warnings
-    )
-
-
-@contextmanager
-def _new_spool(output: Path, plan: bytes, manifest: Mapping[str, Any]) -> Iterator[Path]:
-    """The spool lies beside the trace, where `Trace.open` finds it if callproof is killed."""
-    folder = spool_folder(output)
-    if output.exists() and not output.is_file():
-        raise CallproofError(f"{output} is not a regular file", "Name a file with -o.")
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        lock = os.open(folder, os.O_RDONLY)
-    except OSError as error:
-        raise _unwritable(output, error) from error
-    try:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise CallproofError(
-                f"another recording is writing to {output}",
-                "Give each its own name: -o takes %h (host), %p (process) and %r (MPI rank).",
-            ) from None
-        except OSError:
-            pass  # some cluster file systems have no locks
-        if any(folder.iterdir()):
-            raise CallproofError(
-                f"{folder} holds a recording that did not finish",
-                f"Read it with `callproof show {folder}`, then remove it; or choose another name.",
-            )
-        try:
-            (folder / PLAN).write_bytes(plan)
-            (folder / MANIFEST).write_text(json.dumps(manifest))
-        except OSError as error:
-            shutil.rmtree(folder)
-            raise _unwritable(output, error) from error
-        yield folder
-    finally:
-        os.close(lock)
-
-
-def _unwritable(output: Path, error: OSError) -> CallproofError:
-    return CallproofError(
-        f"cannot write {output}: {error.strerror}", "Choose a writable folder with free space."
-    )
+        idle = survivors - {image.pid for image in spool.images}
+        surprises = list(_surprises(stack, described, idle))
+        spool.manifest.update(run=asdict(run), survivors=survivors, warnings=surprises)
+        warnings = (*rescued, *spooling.store(spool, output))
+    return Run(output, ending.status, ending.timed_out, ending.stdout, ending.stderr, warnings)
 
 
 def _traced(environment: Mapping[str, str], spool: Path) -> dict[str, str]:
@@ -161,7 +112,7 @@ def _traced(environment: Mapping[str, str], spool: Path) -> dict[str, str]:
         **adding("XPTI_SUBSCRIBERS", ",", hooks),
         **adding("UR_ENABLE_LAYERS", ",", "UR_LAYER_TRACING"),
         "XPTI_TRACE_ENABLE": "1",
-        "CALLPROOF_SPOOL": str(spool),
+        spooling.VARIABLE: str(spool),
         "CALLPROOF_HOOKS": hooks,
     }
 
@@ -178,36 +129,12 @@ def _describe(stack: Stack, spool: Spool) -> dict[str, Any]:
     return described
 
 
-def _surprises(stack: Stack, described: Mapping[str, Any]) -> list[str]:
+def _surprises(stack: Stack, described: Mapping[str, Any], idle: set[int]) -> Iterator[str]:
     loaded = described["runtime"]
     if stack.runtime and loaded and loaded["version"] not in (None, stack.runtime):
-        return [
+        yield (
             f"the workload loaded runtime {loaded['version']} from {loaded['path']}, "
             f"not {stack.runtime}: its own RPATH comes first"
-        ]
-    return []
-
-
-def _store(spool: Spool, output: Path) -> tuple[str, ...]:
-    """Replaces the spool by the packed trace, and returns the trace's warnings."""
-    draft = spool.folder / "packed"
-    try:
-        try:
-            with draft.open("wb") as file:
-                warnings = pack(spool, file)
-        except OSError as error:
-            if error.errno not in (errno.ENOSPC, errno.EDQUOT):
-                raise
-            # The spool itself has filled the disk, and its packed form is far smaller.
-            warnings = pack(spool, packed := io.BytesIO())
-            for part in spool.folder.glob("*.spool"):
-                part.unlink()
-            draft.write_bytes(packed.getbuffer())
-        draft.replace(output)
-    except OSError as error:
-        raise CallproofError(
-            f"cannot write {output}: {error.strerror}",
-            f"What was recorded is in {spool.folder}, which opens like a trace.",
-        ) from error
-    shutil.rmtree(spool.folder, ignore_errors=True)
-    return tuple(warnings)
+        )
+    for pid in sorted(idle):
+        yield f"process {pid} outlived the workload without a call; any later ones are not recorded"

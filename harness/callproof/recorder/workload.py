@@ -77,12 +77,14 @@ def run(
         return Ending(status, timed_out, stdout, stderr)
 
 
-def survivors(pids: set[int], mark: str, patience: float = 2.0) -> set[int]:
-    """Those of the workload's `pids` that are still running after a moment's grace."""
+def survivors(mark: str, patience: float) -> set[int]:
+    """The processes of a workload that are still running after `patience` seconds."""
     deadline = time.monotonic() + patience
-    while (pids := {pid for pid in pids if _is_marked(pid, mark)}) and time.monotonic() < deadline:
+    while True:
+        pids = {pid for pid in _all_pids() if _is_marked(pid, mark)}
+        if not pids or time.monotonic() >= deadline:
+            return pids
         time.sleep(0.02)
-    return pids
 
 
 def _start(
@@ -140,7 +142,7 @@ def _kill_all(root: int, mark: str) -> None:
     while found:
         _signal_all(found, signal.SIGSTOP)
         stopped |= found
-        others = {int(it.name) for it in Path("/proc").glob("[0-9]*")} - stopped
+        others = _all_pids() - stopped
         found = {pid for pid in others if _parent_of(pid) in stopped or _is_marked(pid, mark)}
     _signal_all(stopped, signal.SIGKILL)
 
@@ -149,6 +151,10 @@ def _signal_all(pids: set[int], number: int) -> None:
     for pid in pids:
         with suppress(ProcessLookupError, PermissionError):
             os.kill(pid, number)
+
+
+def _all_pids() -> set[int]:
+    return {int(entry.name) for entry in Path("/proc").iterdir() if entry.name.isdecimal()}
 
 
 def _parent_of(pid: int) -> int | None:
