@@ -9,6 +9,8 @@ requires:
 known_failure: &never_runs
   when: {runtime: [2026.0, 2026.1, 2026.2]}
   reason: a batch that holds only host tasks counts as empty, so they never run
+rules:
+  - {rule: waits, known_failure: *never_runs}
 
 expect:
   - name: a finish submits a batch that holds only a host task

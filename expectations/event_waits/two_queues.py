@@ -31,4 +31,7 @@ with UrDevice() as device:
         ur.urQueueFinish(consumer)
     verify(result.read(), [11] * 4)
 
+    # No driver event is needed for these: the host has seen one, and the other is the queue's own.
+    device.copy(consumer, result, data, waits=[second, copied], blocking=True)
+
     device.release(first, copied, second, producer, consumer, data, result, add, program)

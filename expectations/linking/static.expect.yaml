@@ -33,6 +33,5 @@ expect:
                 count: 2
                 pInputModules: [$importer, $exporter]
 
-  # A dynamic link of one module is legal: it is how the adapter finds unresolved symbols.
   - name: modules are not linked with each other
     never: {call: zeModuleDynamicLink, args: {numModules: {min: 2}}}

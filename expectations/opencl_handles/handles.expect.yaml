@@ -51,13 +51,18 @@ expect:
           - {call: urEventGetNativeHandle, args: {phNativeEvent: $event}}
 
   - name: a borrowed native handle survives the round trip, and is not released
-    region: round trip
-    sequence:
+    region: borrowed round trip
+    sequence: &round_trip
       - {call: urQueueCreateWithNativeHandle, args: {hNativeQueue: $native, phQueue: $twin}}
       - {call: urQueueGetNativeHandle, args: {hQueue: $twin, phNativeQueue: $native}}
       - {call: clFinish, args: {command_queue: $native}}
       - {call: urQueueRelease, args: {hQueue: $twin}}
     never: clRelease*
+
+  - name: an owned one is released with its UR handle
+    region: owned round trip
+    sequence: *round_trip
+    count: {of: {call: clReleaseCommandQueue, args: {command_queue: $native}}, is: 1}
 
   - name: a child keeps its context alive
     region: parent before child

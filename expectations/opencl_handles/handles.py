@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from callproof import region
-from callproof.api.kit import UrDevice, ur, verify
+from callproof.api.kit import UrDevice, cl, ur, verify
 
 KERNELS = Path(__file__).parents[1] / "kernels"
 
@@ -34,12 +34,14 @@ with UrDevice() as device:
             device.release(handle)
 
     native = {kind: getattr(ur, f"ur{kind}GetNativeHandle")(it) for kind, it in objects.items()}
-    with region("round trip"):
-        borrowed = {"pProperties": {"isNativeHandleOwned": False}}
-        twin = ur.urQueueCreateWithNativeHandle(native["Queue"], context, device.handle, **borrowed)
-        verify(ur.urQueueGetNativeHandle(twin), native["Queue"])
-        ur.urQueueFinish(twin)
-        device.release(twin)
+    cl.clRetainCommandQueue(native["Queue"])  # for the twin that owns it
+    for name, owned in [("borrowed round trip", False), ("owned round trip", True)]:
+        with region(name):
+            owner = {"isNativeHandleOwned": owned}
+            twin = ur.urQueueCreateWithNativeHandle(native["Queue"], context, device.handle, owner)
+            verify(ur.urQueueGetNativeHandle(twin), native["Queue"])
+            ur.urQueueFinish(twin)
+            device.release(twin)
 
     with region("parent before child"):
         parent = ur.urContextCreate([device.handle])

@@ -1,0 +1,50 @@
+"""The suite as a whole. Its files are tests too: pytest collects them from expectations/."""
+
+import json
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+
+
+def test_the_files_that_need_no_execution_pass_on_intels_own_driver(cli):
+    result = cli("run", "--runtime", "2026.2", "--device", "intel-sim", "--json")
+
+    assert result.returncode == 0, result.stdout + result.stderr
+    checks = json.loads(result.stdout)["checks"]
+    passed = {check["name"] for check in checks if check["status"] == "passed"}
+    assert "two inputs go in one program descriptor" in passed
+    assert "the copy waits for the event that the kernel signals" in passed
+
+
+@pytest.mark.extended
+def test_the_table_in_the_docs_is_what_its_command_prints(cli):
+    page = (ROOT / "docs/suite.md").read_text().partition("## Results by release")[2]
+    command = re.search(r"^callproof (run .*)$", page, re.MULTILINE)[1]
+    result = cli(*command.split())
+
+    def table(text):
+        return [line for line in text.splitlines() if line.startswith("|")]
+
+    assert result.returncode == 0, result.stdout
+    assert table(page) == table(result.stdout)
+
+
+@pytest.mark.extended
+def test_the_committed_spirv_is_what_the_sources_compile_to(tmp_path):
+    binaries = [*ROOT.glob("expectations/kernels/*.spv"), *ROOT.glob("tests/*/kernels/*.spv")]
+    script = Path("tools/build_kernels.sh")
+    for source in (ROOT / script, *(it.with_suffix(".cl") for it in binaries)):
+        copy = tmp_path / source.relative_to(ROOT)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(source, copy)
+
+    subprocess.run([tmp_path / script], check=True)
+
+    assert binaries
+    for binary in binaries:
+        assert (tmp_path / binary.relative_to(ROOT)).read_bytes() == binary.read_bytes(), binary
