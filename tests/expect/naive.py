@@ -55,7 +55,9 @@ class Naive:
             return [env] if wanted == actual else []
         envs = [env]
         for key, operand in wanted.items():
-            envs = [found for so_far in envs for found in self.operator(key, operand, actual, so_far)]
+            envs = [
+                found for so_far in envs for found in self.operator(key, operand, actual, so_far)
+            ]
         return envs
 
     def values(self, wanted, actual, env):
@@ -134,8 +136,7 @@ class Naive:
         elif "repeat" in step:
             rounds, number = [chosen], 0
             while rounds:
-                for so_far, bound in itertools.product(rounds, self.value(step["repeat"], number, env)):
-                    yield so_far, bound
+                yield from itertools.product(rounds, self.value(step["repeat"], number, env))
                 rounds = [c for r in rounds for c, _ in self.choices(step["steps"], calls, env, r)]
                 number += 1
         else:
@@ -164,7 +165,11 @@ class Naive:
     def named(self, steps):
         for step in steps:
             yield from as_list(step.get("never", step).get("call", []))
-            for inner in (step.get("any_order", []), step.get("steps", []), *step.get("one_of", [])):
+            for inner in (
+                step.get("any_order", []),
+                step.get("steps", []),
+                *step.get("one_of", []),
+            ):
                 yield from self.named(inner)
 
     def sequence(self, steps, exact, calls, env):
@@ -245,7 +250,9 @@ class Naive:
         for stretch, bound in self.stretches(entry, outer, env):
             if stretch.calls is None:
                 return None
-            found = self.sequence(entry.get("sequence", []), entry.get("exact"), stretch.calls, bound)
+            found = self.sequence(
+                entry.get("sequence", []), entry.get("exact"), stretch.calls, bound
+            )
             outcomes = [self.rest(entry, stretch, b) for b in unique(b for b, _ in found)]
             if all(outcome is None for outcome in outcomes):
                 return None

@@ -11,7 +11,7 @@ from hypothesis import HealthCheck, event, given, settings
 from hypothesis import strategies as st
 
 from callproof.errors import CallproofError
-from callproof.expect import check_entry, loads, sieve
+from callproof.expect import check_entry, loads, search, sieve
 from callproof.findings import Status
 from callproof.pattern import index
 from callproof.pattern.mistakes import Mistakes
@@ -50,8 +50,17 @@ ARGUMENTS = {
     "signals": one(["$e", "$f", {"not": None}]),
     "hEvent": one(["$e", "$e", "$f", {"not": "$e"}]),
     "waits": one(
-        [[], ["$e"], ["$e", "$f"], {"has": "$e"}, {"all": "$e"}, {"len": 1}, None]
-        + [{"unordered": ["$e", "$f"]}, {"not": {"has": "$e"}}]
+        [
+            [],
+            ["$e"],
+            ["$e", "$f"],
+            {"has": "$e"},
+            {"all": "$e"},
+            {"len": 1},
+            None,
+            {"unordered": ["$e", "$f"]},
+            {"not": {"has": "$e"}},
+        ]
     ),
     "list": one(["$l"]),
 }
@@ -73,9 +82,14 @@ def patterns(draw):
     chosen = draw(st.lists(one(names), max_size=2, unique=True)) if names else []
     extra = draw(
         one(
-            [{}] * 12
-            + [{"result": "any"}, {"result": "error"}, {"thread": "$t"}, {"inside": {"call": FILL}}]
-            + [{"inside": {"call": FILL, "args": {"hQueue": "$q"}}}]
+            [
+                *[{}] * 12,
+                {"result": "any"},
+                {"result": "error"},
+                {"thread": "$t"},
+                {"inside": {"call": FILL}},
+                {"inside": {"call": FILL, "args": {"hQueue": "$q"}}},
+            ]
         )
     )
     return {"call": call, "args": {name: draw(ARGUMENTS[name]) for name in chosen}} | extra
@@ -110,7 +124,11 @@ assertions = either(
     keyed(sequence=steps, exact=st.booleans()),
     never,
     keyed(count=keyed(of=pattern, **{"is": counts})),
-    keyed(every=pattern.flatmap(lambda of: keyed(of=st.just(of), **{"is": either(st.just(of), pattern)}))),
+    keyed(
+        every=pattern.flatmap(
+            lambda of: keyed(of=st.just(of), **{"is": either(st.just(of), pattern)})
+        )
+    ),
 )
 
 
@@ -131,7 +149,9 @@ def entries(draw, depth=0):
 def jumble(request, recorded):
     """The jumble's calls of the functions that patterns name."""
     command = [HERE / "programs/jumble.py", request.param]
-    result = recorded(command, adapter="level_zero_v2", env={"UR_ENABLE_LAYERS": "UR_LAYER_PARAMETER_VALIDATION"})
+    result = recorded(
+        command, adapter="level_zero_v2", env={"UR_ENABLE_LAYERS": "UR_LAYER_PARAMETER_VALIDATION"}
+    )
     assert result.run.status == 0, result.run.stderr
     trace = result.trace
     ids = trace.named(FILL, APPEND, FINISH, RELEASE, WAIT)
@@ -170,6 +190,7 @@ def test_the_verdict_is_the_naive_one(jumble, entry, place, length, short_cuts):
     threshold = 0 if short_cuts else 10**9
     with (
         mock.patch.object(sieve, "MIN_STRETCHES", threshold + 1),
+        mock.patch.object(search, "TRIED_BEFORE_THINNING", threshold),
         mock.patch.multiple(index, _PATIENCE=threshold - 100, _SCANS_BEFORE_SORTING=threshold),
     ):
         verdict = check_entry(loaded, trace)

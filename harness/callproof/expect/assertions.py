@@ -36,6 +36,8 @@ class Assertions:
         """Why `bindings` first turned one down."""
         self.witnessed = False
         """Whether `every` had a call to check, for the binding last yielded."""
+        self.perhaps_witnessed = False
+        """Whether it ever had one of which the trace does not tell if it matches."""
         self._wanted = _wanted_after_sequence(entry)
         steps = entry.sequence.steps if entry.sequence else ()
         self._start = compile_steps(steps, self._wanted)
@@ -115,7 +117,9 @@ class Assertions:
         if self._surely_every(every, stretch, env) or (lenient and self._cannot_judge(every)):
             return True
         for call, envs in matcher.scan(every.of, env, window, not lenient):
-            self.witnessed = self.witnessed or bool(matcher.match(every.of, call, env))
+            if not self.witnessed:
+                self.witnessed = bool(matcher.match(every.of, call, env))
+                self.perhaps_witnessed |= not self.witnessed
             for bound in envs:
                 if not matcher.match(every.must, call, bound, lenient):
                     self._fail("every", self._explainer.exception, stretch, bound, call)

@@ -107,6 +107,9 @@ class Judge:
         if any(map(blind, entry.patterns())):
             return []
         if entry.every and entry not in self.tally.witnessed:
+            if self._assertions[entry].perhaps_witnessed:
+                self.tally.doubt = self._unknown()
+                return []
             return [Violation(entry, "scope", partial(self._explainer.no_witness, entry))]
         return [violation for nested in entry.nested for violation in self._emptiness(nested)]
 

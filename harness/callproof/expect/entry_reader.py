@@ -45,7 +45,7 @@ class EntryReader:
         with self._variables.local():
             scope = self._scope(table, nested)
             entry = Entry(
-                name=self._reader.prose(parts["name"]).strip() if "name" in parts else "",
+                name=self._reader.sentence(parts.get("name")),
                 source=node.source,
                 scope=scope,
                 sequence=self._sequence(table) if "sequence" in parts else None,

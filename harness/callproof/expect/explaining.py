@@ -71,7 +71,7 @@ class Explainer:
         message = f"{self._caused(stretch.opener)} is not followed by {closer}"
         account = _Account(message, closer.source)
         account.evidence.append(Evidence(stretch.opener, "opens a stretch that never closes"))
-        self._nearest_miss(account, closer, stretch.env, stretch.window)
+        self._nearest_miss(account, closer, stretch.env, stretch.window, since=stretch.opener)
         return self._finish(account, entry, None, stretch.env)
 
     def sequence(self, entry: Entry, stretch: Stretch, search: Search) -> Finding:
@@ -159,11 +159,18 @@ class Explainer:
         elif early is not None:
             account.details.append(f"{self._named(early)} matches, but comes too early")
             account.evidence.append(Evidence(early, "too early"))
-        self._nearest_miss(account, step, state.env, rest, quiet=bool(account.evidence))
+        since = state.trail.call if state.trail else None
+        self._nearest_miss(account, step, state.env, rest, bool(account.evidence), since)
         return account
 
     def _nearest_miss(
-        self, account: _Account, pattern: Pattern, env: Env, window: Window, quiet: bool = False
+        self,
+        account: _Account,
+        pattern: Pattern,
+        env: Env,
+        window: Window,
+        quiet: bool = False,
+        since: int | None = None,
     ) -> None:
         named = self._matcher.matching(Pattern(pattern.calls, result=Result.ANY), {}, window)
         misses: list[tuple[int, list[str]]] = []
@@ -177,7 +184,8 @@ class Explainer:
             account.details += [f"  {difference}" for difference in differences]
             account.evidence.append(Evidence(call, f"nearest miss: {differences[0]}"))
         elif not quiet and not len(named):
-            account.details.append(f"there is no {' or '.join(pattern.calls)} there at all")
+            where = "in the stretch" if since is None else f"after {self._named(since)}"
+            account.details.append(f"there is no {' or '.join(pattern.calls)} {where}")
 
     def _missing_everywhere(self, account: _Account, pattern: Pattern) -> None:
         account.details.append(f"no call in the trace matches {pattern}")

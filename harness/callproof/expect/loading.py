@@ -20,7 +20,7 @@ from callproof.expect.requirement_reader import (
 from callproof.expect.workload_reader import read_workload
 from callproof.pattern import document
 from callproof.pattern.document import List, Node, Scalar, Table
-from callproof.pattern.mistakes import Mistakes
+from callproof.pattern.mistakes import Mistakes, suggest
 from callproof.pattern.reader import Reader
 
 CHECKS = ("expect", "rules", "baseline")
@@ -72,14 +72,20 @@ class _FileReader:
         combinations = read_matrix(plain, table.values.get("matrix"))
         body = replace(table, values={k: v for k, v in table.values.items() if k != "matrix"})
         variants = tuple(self._variant(body, combination) for combination in combinations)
-        for name, value in combinations[0].variables.items():
-            if name not in self._used and not self._mistakes.count:
-                remedy = f"write ${name} somewhere; the stack's axes are {', '.join(STACK_AXES)}"
-                self._mistakes.add(value.source, f"the matrix's `{name}` is never used", remedy)
+        if not self._mistakes.count:
+            self._check_all_used(table.values.get("matrix"), combinations[0])
         self._mistakes.raise_any()
         first = variants[0]
         entries = tuple(self._without_matrix(body, combinations, first.entries))
         return ExpectationFile(self._path, variants, entries, first.rules, first.suppress)
+
+    def _check_all_used(self, matrix: Node | None, combination: Combination) -> None:
+        axes = matrix.keys if isinstance(matrix, Table) else {}
+        for name, value in combination.variables.items():
+            if name not in self._used:
+                remedy = f"write ${name} somewhere, or {suggest(name, STACK_AXES)}"
+                problem = f"the matrix's `{name}` is never used"
+                self._mistakes.add(axes.get(name, value.source), problem, remedy)
 
     def _top_level(self, reader: Reader, root: Node) -> Table:
         if not isinstance(root, Table):
@@ -148,7 +154,7 @@ class _FileReader:
         return Suppression(
             self._rule(reader, rule),
             entries.lone_pattern(where) if where else None,
-            reader.prose(reason) if reason else "",
+            reader.sentence(reason),
             node.source,
         )
 

@@ -64,7 +64,9 @@ def _rows(reader: Reader, axis: str, matrix: Table) -> Iterator[Combination]:
         first = first or row
         if row.variables.keys() != first.variables.keys():
             remedy = f"the first has {', '.join(first.variables) or 'none'}; a value may be null"
-            reader.mistakes.add(item.source, "this row defines other variables than the first", remedy)
+            reader.mistakes.add(
+                item.source, "this row defines other variables than the first", remedy
+            )
         elif row.name in names:
             reader.mistakes.add(item.source, f"`{row.name}` is in the matrix twice", "remove one")
         else:

@@ -219,3 +219,8 @@ def patterns_in(steps: tuple[Step, ...]) -> Iterator[Pattern]:
             yield step
         elif isinstance(step, Never):
             yield from step.patterns
+
+
+def forbidden_in(steps: tuple[Step, ...]) -> tuple[Pattern, ...]:
+    nevers = (step for step in steps_in(steps) if isinstance(step, Never))
+    return tuple(pattern for never in nevers for pattern in never.patterns)

@@ -210,5 +210,5 @@ class Mutator:
 
 
 def _enumerator(name: str) -> int | None:
-    types = (type_ for api in reversed(every_api()) for type_ in api.types.values())
-    return next((type_.values[name] for type_ in types if name in type_.values), None)
+    type_ = catalog.enumerators().get(name)
+    return type_.values[name] if type_ else None

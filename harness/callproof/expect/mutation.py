@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from callproof.expect.checking import Judge
-from callproof.expect.model import Entry, Never, patterns_in, steps_in
+from callproof.expect.model import Entry, forbidden_in, patterns_in
 from callproof.expect.mutants import Mutant, Mutator
 from callproof.expect.scopes import Stretch
 from callproof.findings import Finding, Severity, Source, Status, Verdict
@@ -89,8 +89,7 @@ def _mutants(
 def _changes(mutator: Mutator, entry: Entry, assertion: str, env: Env) -> Iterator[Mutant]:
     if assertion == "sequence" and entry.sequence:
         steps = entry.sequence.steps
-        nevers = (step for step in steps_in(steps) if isinstance(step, Never))
-        forbidden = [pattern for never in nevers for pattern in never.patterns]
+        forbidden = forbidden_in(steps)
         wanted = [pattern for pattern in patterns_in(steps) if pattern not in forbidden]
         for pattern in reversed(wanted):
             yield from mutator.moves(pattern)

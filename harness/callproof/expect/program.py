@@ -2,7 +2,16 @@
 
 from dataclasses import dataclass, field
 
-from callproof.expect.model import AnyOrder, Never, OneOf, Repeat, Step, patterns_in, steps_in
+from callproof.expect.model import (
+    AnyOrder,
+    Never,
+    OneOf,
+    Repeat,
+    Step,
+    forbidden_in,
+    patterns_in,
+    steps_in,
+)
 from callproof.pattern import Pattern
 from callproof.pattern.syntax import variables_in
 
@@ -11,8 +20,8 @@ from callproof.pattern.syntax import variables_in
 class Operation:
     live: frozenset[str]
     """The variables that still matter here."""
-    forbids: bool
-    """Whether a `never` may come before the next call is taken."""
+    forbids: tuple[Pattern, ...]
+    """Those of each `never` that may come before the next call is taken."""
 
 
 @dataclass(eq=False)
@@ -62,7 +71,7 @@ class Enter(Operation):
 
 def compile_steps(steps: tuple[Step, ...], wanted: frozenset[str]) -> Operation:
     """`wanted` are the variables whose bindings the caller will use."""
-    return _chain(steps, Done(wanted, forbids=False))
+    return _chain(steps, Done(wanted, forbids=()))
 
 
 def variables_of(steps: tuple[Step, ...]) -> frozenset[str]:
@@ -79,12 +88,12 @@ def _chain(steps: tuple[Step, ...], last: Operation) -> Operation:
 
 def _compile(step: Step, following: Operation) -> Operation:
     live = following.live | variables_of((step,))
-    forbids = following.forbids or any(isinstance(part, Never) for part in steps_in((step,)))
+    forbids = following.forbids + forbidden_in((step,))
     match step:
         case Pattern():
-            return Take(live, False, step, following)
+            return Take(live, (), step, following)
         case Never(patterns):
-            return Forbid(live, True, patterns, following)
+            return Forbid(live, forbids, patterns, following)
         case OneOf(options):
             return Fork(live, forbids, tuple(_chain(option, following) for option in options))
         case Repeat():

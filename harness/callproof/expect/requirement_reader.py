@@ -41,7 +41,7 @@ def read_known_failures(reader: Reader, node: Node | None) -> tuple[KnownFailure
         when = read_requirements(reader, table.values.get("when"), "`when`")
         if table.values or reader.mistakes.count == before:
             reason = reader.required(table, "reason", "`known_failure`")
-            failures.append(KnownFailure(when, reader.prose(reason) if reason else "", item.source))
+            failures.append(KnownFailure(when, reader.sentence(reason), item.source))
     return tuple(failures)
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from callproof.expect.model import Never, Scope, steps_in
+from callproof.expect.model import Scope, forbidden_in
 from callproof.expect.program import compile_steps, variables_of
 from callproof.expect.search import Position, Search
 from callproof.pattern.bindings import Env
@@ -61,8 +61,7 @@ class Cutter:
         self._premised = variables_of(scope.given)
         self._given = compile_steps(scope.given, self._premised)
         self._searched: dict[Hashable, tuple[Premises, bool]] = {}
-        nevers = (step for step in steps_in(scope.given) if isinstance(step, Never))
-        self._forbidden = [pattern for never in nevers for pattern in never.patterns]
+        self._forbidden = forbidden_in(scope.given)
 
     def stretches(
         self, outer: Stretch, sieve: Sift, doubt: Callable[[], None]
@@ -78,7 +77,9 @@ class Cutter:
     def _per_thread(self, outer: Stretch) -> Iterator[Stretch]:
         window = outer.window
         active = np.bincount(self._trace.thread[window.low : window.high])
-        threads = self._timeline.threads(window.process) if window.thread is None else [window.thread]
+        threads = (
+            self._timeline.threads(window.process) if window.thread is None else [window.thread]
+        )
         for thread in (thread for thread in threads if thread < len(active) and active[thread]):
             yield replace(
                 outer,

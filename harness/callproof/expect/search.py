@@ -8,6 +8,8 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 from callproof.expect.program import Done, Enter, Forbid, Fork, Gather, Loop, Operation, Take
 from callproof.findings import Source
 from callproof.pattern import Pattern
@@ -17,6 +19,10 @@ from callproof.pattern.matcher import Matcher
 from callproof.pattern.syntax import variables_in
 from callproof.pattern.timeline import Ids, Window
 from callproof.trace import UNRECORDED
+
+TRIED_BEFORE_THINNING = 32
+
+_ROWS_PER_STEP = 32
 
 
 class Position(NamedTuple):
@@ -161,10 +167,10 @@ class Search:
         return iter([state._replace(operation=operation.next, frames=frames, marks=marks)])
 
     def _take(self, state: State, take: Take) -> Iterator[State]:
-        matcher, timeline = self.matcher, self.matcher.timeline
+        timeline = self.matcher.timeline
         if self.lenient and self._may_be_missing(state, take):
             unknown = dict.fromkeys(take.live, UNRECORDED)
-            yield State(Done(take.live, False), unknown | dict(state.env), self._end())
+            yield State(Done(take.live, ()), unknown | dict(state.env), self._end())
             return
         window = self._reach(state)
         # Once a call matches, a later one that binds nothing of use can do no better.
@@ -172,7 +178,7 @@ class Search:
             take.pattern.variables & take.next.live
         )
         length, limit, found = state.trail.length + 1 if state.trail else 1, window.high, False
-        for call, envs in matcher.scan(take.pattern, state.env, window, self.lenient):
+        for call, envs in self._choices(state, take, window):
             if not self._may_take(state, call):
                 continue
             found, position = True, self._past(call)
@@ -185,6 +191,36 @@ class Search:
                 break
         if not found:
             self._note_stuck(state)
+
+    def _choices(self, state: State, take: Take, window: Window) -> Iterator[tuple[int, list[Env]]]:
+        """The calls that match; once a few have led nowhere, only the first of each kind."""
+        matcher, pattern, env = self.matcher, take.pattern, state.env
+        rows, ids, exact = matcher.index(pattern).lookup(env, window)
+        few = TRIED_BEFORE_THINNING if exact else len(ids)
+        yield from matcher.scan_among(ids[:few], exact, pattern, env, self.lenient)
+        if len(ids) > few:
+            firsts = self._first_of_each_kind(state, take, rows[few:], ids[few:])
+            yield from matcher.scan_among(firsts, exact, pattern, env, self.lenient)
+
+    def _first_of_each_kind(self, state: State, take: Take, rows: Ids, ids: Ids) -> Ids:
+        """Calls are of a kind if they bind the same, and no `never` can tell them apart."""
+        matcher, index = self.matcher, self.matcher.index(take.pattern)
+        matcher.budget.spend(len(ids) // _ROWS_PER_STEP)
+        names = take.pattern.variables & take.next.live - state.env.keys()
+        keys = [index.identities(name)[rows] for name in names]
+        edges = [ids + 1]
+        if self.window.thread is None:
+            trace = matcher.trace
+            keys += [trace.thread[ids], trace.depth[ids], ids >= state.position.others]
+            edges.append(matcher.timeline.returns(ids))
+        for pattern in take.next.forbids:
+            keys += map(matcher.index(pattern).candidates.ids.searchsorted, edges)
+        order = np.lexsort([ids, *keys])
+        first = np.zeros(len(ids), bool)
+        first[0] = True
+        for key in keys:
+            first[1:] |= key[order[1:]] != key[order[:-1]]
+        return np.sort(ids[order[first]])
 
     def _reach(self, state: State) -> Window:
         """The part of the window in which the next call may lie."""

@@ -4,13 +4,14 @@ It only ever spares work: it tries the earliest choice of calls in each stretch,
 that does not prove is left to the search.
 """
 
-from itertools import pairwise
+from collections.abc import Iterator
+from itertools import islice, pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from callproof.expect.model import Count, Entry, Every, Never, Sequence
+from callproof.expect.model import Count, Entry, Every, Never, OneOf, Step
 from callproof.expect.scopes import Stretch
 from callproof.pattern import Pattern
 from callproof.pattern.comparing import match_count
@@ -23,6 +24,7 @@ MIN_STRETCHES = 32
 """Fewer are checked sooner one by one."""
 
 _BATCH = 1 << 17
+_MAX_PATHS = 8
 
 
 class _Unsuited(Exception):
@@ -40,18 +42,24 @@ class Sieve:
     def unproven(self, openers: Ids) -> Ids:
         if len(openers) < MIN_STRETCHES or self._entry.nested or self._outer.gap is not None:
             return openers
+        steps = self._entry.sequence.steps if self._entry.sequence else ()
+        for path in islice(_paths(steps), _MAX_PATHS):
+            if len(openers):
+                batches = np.split(openers, range(_BATCH, len(openers), _BATCH))
+                openers = np.concatenate([self._rest(batch, path) for batch in batches])
+        return openers
+
+    def _rest(self, openers: Ids, path: tuple[Step, ...]) -> Ids:
         try:
-            batches = np.split(openers, range(_BATCH, len(openers), _BATCH))
-            return np.concatenate([batch[~self._prove(batch)] for batch in batches])
+            return openers[~self._prove(openers, path)]
         except _Unsuited:
-            self.witnessed = False
             return openers
 
-    def _prove(self, openers: Ids) -> Mask:
+    def _prove(self, openers: Ids, path: tuple[Step, ...]) -> Mask:
         entry = self._entry
         batch = _Batch(self._matcher, entry, self._outer, openers)
         if entry.sequence:
-            self._sequence(batch, entry.sequence)
+            self._sequence(batch, path, entry.sequence.exact)
         for pattern in entry.never:
             batch.forbid(pattern, batch.low, batch.high)
         if entry.count:
@@ -60,11 +68,11 @@ class Sieve:
             self._every(batch, entry.every)
         return batch.proven
 
-    def _sequence(self, batch: "_Batch", sequence: Sequence) -> None:
+    def _sequence(self, batch: "_Batch", steps: tuple[Step, ...], exact: bool) -> None:
         trace, timeline = self._matcher.trace, self._matcher.timeline
         low, taken = batch.low, []
         forbidden: list[tuple[Pattern, Bound]] = []
-        for step in sequence.steps:
+        for step in steps:
             if isinstance(step, Never):
                 forbidden += [(pattern, dict(batch.bound)) for pattern in step.patterns]
                 continue
@@ -81,7 +89,7 @@ class Sieve:
             pairwise(taken) if batch.threads is None and batch.window.thread is None else ()
         ):
             batch.proven &= (trace.thread[a] == trace.thread[b]) | (timeline.returns(a) <= b)
-        if sequence.exact:
+        if exact:
             batch.proven &= batch.count(self._named) == len(taken)
 
     def _count(self, batch: "_Batch", count: Count) -> None:
@@ -102,6 +110,19 @@ class Sieve:
         among = self._matcher.matching(every.of, self._outer.env, batch.window)
         batch.proven &= batch.count(every.must, among) == picked
         self.witnessed |= bool(picked[batch.proven].any())
+
+
+def _paths(steps: tuple[Step, ...]) -> Iterator[tuple[Step, ...]]:
+    """The steps with each `one_of` replaced by one of its options."""
+    pending = [steps]
+    while pending:
+        path = pending.pop()
+        for place, step in enumerate(path):
+            if isinstance(step, OneOf):
+                pending += [path[:place] + o + path[place + 1 :] for o in reversed(step.options)]
+                break
+        else:
+            yield path
 
 
 Bound = dict[str, tuple[str, NDArray[Any]]]

@@ -1,9 +1,7 @@
 """Matches one call at a time. This is the meaning of a pattern; the columns only speed it up."""
 
-from collections.abc import Mapping
-from functools import cache, cached_property, lru_cache
+from functools import cached_property, lru_cache
 
-from callproof.api import every_api
 from callproof.objects import Objects
 from callproof.pattern import catalog
 from callproof.pattern.bindings import Env, ThreadId, distinct, freeze
@@ -76,11 +74,7 @@ class CallMatcher:
             self.last_unknown = call_id
 
         return Comparison(
-            lenient,
-            self.budget,
-            lambda value: freeze(value, call_id, self.objects),
-            on_unknown,
-            _synonyms(),
+            lenient, self.budget, lambda value: freeze(value, call_id, self.objects), on_unknown
         )
 
     def argument(self, call: Call, name: str | None) -> object:
@@ -121,14 +115,3 @@ class CallMatcher:
 def _extend(comparison: Comparison, value: Value, actual: object, envs: list[Env]) -> list[Env]:
     found = [way for env in envs for way in comparison.match(value, actual, env)]
     return distinct(found) if len(found) > 1 else found
-
-
-@cache
-def _synonyms() -> Mapping[str, str]:
-    synonyms = {}
-    for type_ in (type_ for api in every_api() for type_ in api.types.values()):
-        shown: dict[int, str] = {}
-        for name, value in type_.values.items():
-            if shown.setdefault(value, name) != name:
-                synonyms[name] = shown[value]
-    return synonyms

@@ -58,9 +58,7 @@ class Candidates:
 
 def find_candidates(calls: CallMatcher, pattern: Pattern) -> Candidates:
     trace, signatures = calls.trace, calls.signatures(pattern)
-    named = np.zeros(len(trace.functions), bool)
-    named[list(signatures)] = True
-    ids = np.flatnonzero(named[trace.function])
+    ids = trace.where({trace.functions[index] for index in signatures}.__contains__)
     functions = trace.function[ids]
     present = np.flatnonzero(np.bincount(functions)).tolist()
     parts = []

@@ -67,9 +67,10 @@ def role_names() -> frozenset[str]:
 
 
 @cache
-def enumerator_names() -> frozenset[str]:
+def enumerators() -> Mapping[str, Type]:
+    """Each one's type, as the newest release that has it declares it."""
     types = (type_ for api in every_api() for type_ in api.types.values())
-    return frozenset(name for type_ in types for name in type_.values)
+    return {name: type_ for type_ in types for name in type_.values}
 
 
 @lru_cache(maxsize=1024)

@@ -43,8 +43,6 @@ class Comparison:
     budget: Budget
     freeze: Callable[[object], Hashable] = lambda value: value
     on_unknown: Callable[[], None] = lambda: None
-    synonyms: Mapping[str, str] | None = None
-    """For each enumerator that shares its value, the name that traces show."""
     negated: bool = False
 
     def match(self, value: Value, actual: object, env: Env) -> list[Env]:
@@ -103,7 +101,7 @@ class Comparison:
     def _equals(self, constant: Constant, actual: object) -> bool:
         number = constant.number
         if isinstance(actual, Enumerator) and number is None:
-            return actual in (constant.text, (self.synonyms or {}).get(constant.text))
+            return actual == constant.text or actual in constant.synonyms
         if isinstance(actual, str) and not isinstance(actual, Enumerator):
             return actual == constant.text
         if number is None:

@@ -17,6 +17,7 @@ MAX_NODES = 100_000
 
 _Parser = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _STRING_TAG = "tag:yaml.org,2002:str"
+_TOO_DEEP = (f"nested more than {MAX_DEPTH} deep", "flatten it")
 _HINTS = {
     "block scalar": "quote a value that starts with > or |",
     "alias": "quote a glob that starts with *",
@@ -79,8 +80,10 @@ def parse(text: str, path: str, mistakes: Mistakes) -> Node:
         return builder.document()
     except yaml.MarkedYAMLError as error:
         problem = ", ".join(filter(None, (error.context, error.problem)))
-        hint = next((hint for clue, hint in _HINTS.items() if clue in problem), "")
         where = builder.place(error.problem_mark)
+        if "nesting depth" in problem:  # the scanner reads ahead, and has a limit of its own
+            mistakes.stop(where, *_TOO_DEEP)
+        hint = next((hint for clue, hint in _HINTS.items() if clue in problem), "")
         mistakes.stop(where, f"not valid YAML: {problem}", hint or "check the indentation")
 
 
@@ -92,7 +95,7 @@ def from_python(value: object, path: str, mistakes: Mistakes, depth: int = 0) ->
             source, f"{value!r} has no meaning here", "use text, numbers, lists and dicts"
         )
     if depth > MAX_DEPTH:
-        mistakes.stop(source, f"nested more than {MAX_DEPTH} deep", "flatten it")
+        mistakes.stop(source, *_TOO_DEEP)
     match value:
         case Mapping():
             values = {str(k): from_python(v, path, mistakes, depth + 1) for k, v in value.items()}
@@ -183,7 +186,7 @@ class _Builder:
         self._nodes += nodes
         self._deepest = max(self._deepest, depth)
         if depth > MAX_DEPTH:
-            self._mistakes.stop(source, f"nested more than {MAX_DEPTH} deep", "flatten it")
+            self._mistakes.stop(source, *_TOO_DEEP)
         if self._nodes > MAX_NODES:
             problem = f"more than {MAX_NODES:,} values once aliases are expanded"
             self._mistakes.stop(source, problem, "split the file")

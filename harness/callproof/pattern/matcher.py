@@ -42,9 +42,14 @@ class Matcher(CallMatcher):
         self, pattern: Pattern, env: Env, window: Window, lenient: bool = False
     ) -> Iterator[tuple[int, list[Env]]]:
         """Each call that matches, in order, with the ways in which it does."""
-        index = self.index(pattern)
-        _, ids, exact = index.lookup(env, window)
-        settled = exact and env.keys() >= pattern.variables
+        _, ids, exact = self.index(pattern).lookup(env, window)
+        return self.scan_among(ids, exact, pattern, env, lenient)
+
+    def scan_among(
+        self, ids: Ids, exact: bool, pattern: Pattern, env: Env, lenient: bool
+    ) -> Iterator[tuple[int, list[Env]]]:
+        """`ids` and `exact` come from the pattern's index."""
+        index, settled = self.index(pattern), exact and env.keys() >= pattern.variables
         for call in map(int, ids):
             self.budget.spend()
             if envs := [env] if settled else self.match(pattern, call, env, lenient):

@@ -51,7 +51,7 @@ class Misses:
             elif actual is not UNWRITTEN or not found:
                 found += self._differences(comparison, call, name, value, actual, env)
         if pattern.inside and not calls.match_ancestors(pattern.inside, call, [env], False):
-            found.append(f"it is not inside {pattern.inside}")
+            found += self._outside(pattern.inside, call, env)
         return found
 
     def bindings(self, names: Iterable[str], env: Env, call_id: int) -> str:
@@ -59,6 +59,15 @@ class Misses:
         call = self._calls.call(call_id)
         bound = (name for name in dict.fromkeys(names) if name in env)
         return ", ".join(f"${name} = {self._show(env[name], call)}" for name in bound)
+
+    def _outside(self, inside: Pattern, call: Call, env: Env) -> list[str]:
+        calls = self._calls
+        while call.parent is not None:
+            call = calls.call(call.parent)
+            if int(calls.trace.function[call.id]) in calls.signatures(inside):
+                differences = self.differences(inside, call.id, env)
+                return [f"in the {call.name} around it, {it}" for it in differences]
+        return [f"it is not inside {inside}"]
 
     def _differences(
         self, comparison: Comparison, call: Call, path: str, value: Value, actual: object, env: Env

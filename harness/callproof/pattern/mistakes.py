@@ -3,8 +3,6 @@
 from collections.abc import Iterable
 from typing import NoReturn
 
-from rapidfuzz import fuzz, process
-
 from callproof.errors import CallproofError
 from callproof.findings import Source
 
@@ -48,6 +46,8 @@ class Mistakes:
 
 
 def suggest(word: str, known: Iterable[str]) -> str:
+    from rapidfuzz import fuzz, process  # slow to load, and a sound file needs no suggestion
+
     choices = sorted(set(known))
     if not choices:
         return "there are none"

@@ -127,10 +127,11 @@ class Reader:
 
     def word(self, node: Node) -> str:
         """Text that cannot be empty."""
-        if isinstance(node, Scalar) and (node.null or not node.text.strip()):
-            self.mistakes.add(node.source, "a value is missing", "give one, or remove the key")
-            return ""
-        return self.text(node)
+        return self.text(node) if self._is_given(node) else ""
+
+    def sentence(self, node: Node | None) -> str:
+        """Prose that cannot be empty."""
+        return self.prose(node).strip() if node and self._is_given(node) else ""
 
     def choice(self, node: Node, what: str, known: Collection[str]) -> str:
         before = self.mistakes.count
@@ -154,9 +155,16 @@ class Reader:
         return number
 
     def regex(self, node: Node) -> Regex:
+        if isinstance(node, Scalar) and node.null:
+            self._is_given(node)
         try:
-            return Regex(self.text(node) if variable_in(node) else self.prose(node))
+            return Regex(self.word(node) if variable_in(node) else self.prose(node))
         except ValueError as error:
             remedy = "escape each ( [ * + ? that is text; there is no lookaround or backreference"
             self.mistakes.add(node.source, f"bad regular expression: {error}", remedy)
             return Regex("")
+
+    def _is_given(self, node: Node) -> bool:
+        if missing := isinstance(node, Scalar) and (node.null or not node.text.strip()):
+            self.mistakes.add(node.source, "a value is missing", "give one, or remove the key")
+        return not missing

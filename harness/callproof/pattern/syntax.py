@@ -20,6 +20,8 @@ class Constant:
 
     text: str
     number: int | float | None = None
+    synonyms: frozenset[str] = frozenset()
+    """For an enumerator, the other names of its value: a trace shows only one."""
 
 
 @dataclass(frozen=True)

@@ -41,14 +41,14 @@ class Timeline:
         return np.maximum(later, self.nested_end[ids])
 
     def after(self, call: int) -> int:
-        later = self._trace.start.searchsorted(self._trace.end[call])
-        return max(int(later), int(self.nested_end[call]))
+        start, end = self._trace.start, self._trace.end[call]
+        later = int(start.searchsorted(end))
+        # A coarse clock may give a nested call the very time at which this one returned.
+        tied = later < len(start) and start[later] == end
+        return max(later, int(self.nested_end[call])) if tied else later
 
     def first_from(self, time: int) -> int:
         return int(self._trace.start.searchsorted(time))
-
-    def precedes(self, a: int, b: int) -> bool:
-        return a < b if self._trace.thread[a] == self._trace.thread[b] else self.after(a) <= b
 
     def threads(self, process: int) -> list[int]:
         """Those that made calls."""

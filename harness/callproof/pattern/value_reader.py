@@ -82,7 +82,9 @@ class ValueReader:
             return Null()
         before = self._mistakes.count
         text = self._reader.prose(node) if _has(shapes, "text") else self._reader.text(node)
-        constant = Constant(text, BOOLEANS.get(text.lower(), number_in(text)))
+        constant = Constant(
+            text, BOOLEANS.get(text.lower(), number_in(text)), _synonyms(text, shapes)
+        )
         if self._mistakes.count == before and not any(_fits(s, constant, node) for s in shapes):
             self._refuse(node, constant, shapes, what)
         return constant
@@ -93,7 +95,7 @@ class ValueReader:
             self._mistakes.add(node.source, f"`{node.text}` is ambiguous in YAML", remedy)
         elif constant.number is None and (named or _has(shapes, "any")):
             names = [name for shape in named for name in shape.type.values]
-            known = names or catalog.enumerator_names()
+            known = names or catalog.enumerators()
             self._mistakes.unknown(node.source, f"enumerator of {what}", node.text, known)
         elif isinstance(constant.number, int) and _has(shapes, "int"):
             problem = f"{node.text} is out of the range of {what}"
@@ -198,13 +200,25 @@ def _elements_of(shapes: Shapes) -> Shapes:
     return frozenset(element for shape in shapes for element in shape.elements)
 
 
+def _synonyms(name: str, shapes: Shapes) -> frozenset[str]:
+    types = [shape.type for shape in shapes if shape.kind in ("enum", "flags")]
+    if _has(shapes, "any") and _ENUMERATOR.fullmatch(name) and name in catalog.enumerators():
+        types.append(catalog.enumerators()[name])
+    return frozenset(
+        other
+        for type_ in types
+        for other, value in type_.values.items()
+        if value == type_.values.get(name) and other != name
+    )
+
+
 def _fits(shape: Shape, constant: Constant, node: Scalar) -> bool:
     number = constant.number
     match shape.kind:
         case "text":
             return True
         case "any" if _ENUMERATOR.fullmatch(constant.text):
-            return not node.plain or constant.text in catalog.enumerator_names()
+            return not node.plain or constant.text in catalog.enumerators()
         case "any":
             return not (node.plain and trap_in(constant.text))
         case "enum" | "flags":
