@@ -12,7 +12,7 @@ from pathlib import Path
 from callproof import report
 from callproof.errors import CallproofError
 from callproof.findings import Status, Verdict, exit_status
-from callproof.suite import Outcome
+from callproof.suite import TROUBLE, Outcome
 from callproof.trace import Trace
 
 
@@ -32,11 +32,15 @@ def print_outcome(outcome: Outcome, opened: Trace | None = None) -> None:
     color = report.use_color(sys.stdout)
     variant = f" [{outcome.variant}]" if outcome.variant else ""
     print(report.printable(f"{outcome.path}{variant}"))
-    for verdict in (replace(verdict, variant="") for verdict in outcome.verdicts):
-        if verdict.findings and verdict.status != Status.KNOWN_FAILURE:
+    for verdict in (
+        replace(verdict, variant="") for verdict in report.merge_rules(outcome.verdicts)
+    ):
+        if verdict.status in TROUBLE and verdict.findings:
             if opened is None and outcome.trace_path:
                 opened = Trace.open(outcome.trace_path)
             text = report.render_verdict(verdict, opened, color) + "\n"
+        elif verdict.status == Status.PASSED:
+            text = report.render_verdict(verdict, None, color)
         else:
             text = report.verdict_line(verdict, color)
         print(*(f"  {line}".rstrip() for line in text.split("\n")), sep="\n")

@@ -32,6 +32,18 @@ def align(a: Sequence[Numbers], b: Sequence[Numbers]) -> Numbers:
     return partners
 
 
+def match_unordered(a: Numbers, b: Numbers) -> Numbers:
+    """As `align` gives: the nth occurrence of a number goes with its nth in the other sequence."""
+    order_a, order_b = np.argsort(a, kind="stable"), np.argsort(b, kind="stable")
+    sorted_a, sorted_b = a[order_a], b[order_b]
+    nth = np.arange(len(a)) - np.searchsorted(sorted_a, sorted_a)
+    place = np.searchsorted(sorted_b, sorted_a) + nth
+    found = place < np.searchsorted(sorted_b, sorted_a, side="right")
+    partners = np.full(len(a), -1)
+    partners[order_a[found]] = order_b[place[found]]
+    return partners
+
+
 def _match(a: Numbers, b: Numbers) -> Numbers:
     if np.array_equal(a, b):
         return np.arange(len(a))

@@ -34,6 +34,9 @@ class Behaviour:
         self._levels = _levels(trace)
         self.is_poll = self._polls()
         self.may_wait = self.is_poll | self.having(kinds.is_wait)
+        by_runtime = self.having(lambda function: function.name.startswith("ur"))
+        self.floats = self.having(kinds.is_deferred) & by_runtime & (not options.exact)
+        """SYCL lets go of things when, and in whichever thread, it finds their work complete."""
         chosen = self._chosen(options, hidden)
         cached = self.having(kinds.is_cached) & (trace.parent >= 0) & ~trace.failed & trace.finished
         cached &= not options.exact
@@ -64,9 +67,10 @@ class Behaviour:
         self.whole[self.roots] = _digests(self.signature[self.calls], starts)
 
     def threads(self) -> list[Numbers]:
-        """The roots of each thread that has any."""
-        cuts = np.flatnonzero(np.diff(self.trace.thread[self.roots])) + 1
-        return np.split(self.roots, cuts) if len(self.roots) else []
+        """The roots of each thread that has any, bar those that float."""
+        roots = self.roots[~self.floats[self.roots]]
+        cuts = np.flatnonzero(np.diff(self.trace.thread[roots])) + 1
+        return np.split(roots, cuts) if len(roots) else []
 
     def family(self, root: int | None) -> Numbers:
         """The root, and the calls inside it that count."""

@@ -13,6 +13,7 @@ from callproof.differ.alignment import Numbers, align
 from callproof.differ.behaviour import Behaviour
 from callproof.differ.pairing import Mismatch, Pairing
 from callproof.differ.signatures import Signatures
+from callproof.differ.threads import migrated
 from callproof.differ.waits import Waits, is_timing
 
 
@@ -153,11 +154,8 @@ def _cancel_moves(
 
     dropped: dict[int, set[Swap]] = defaultdict(set)
     for signature, (removed, added) in lone.items():
-        threads = [Counter(found[i].roots.thread for i, _ in side) for side in (removed, added)]
-        if deferred(signature):
-            count = min(len(removed), len(added))
-        else:
-            count = min((threads[0] - threads[1]).total(), (threads[1] - threads[0]).total())
+        threads = [[found[i].roots.thread for i, _ in side] for side in (removed, added)]
+        count = min(map(len, threads)) if deferred(signature) else migrated(*threads)
         for index, swap in (*removed[:count], *added[:count]):
             dropped[index].add(swap)
     for index, swaps in dropped.items():

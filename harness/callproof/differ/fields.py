@@ -27,7 +27,7 @@ def fields(path: str, value: Value) -> Iterator[Field]:
         for index, item in enumerate(value):
             yield from fields(f"{path}[{index}]", item)
     else:
-        yield path, _text(value)
+        yield path, _text(value, path)
 
 
 def without_handles(param: Member, value: Value) -> Value:
@@ -37,7 +37,7 @@ def without_handles(param: Member, value: Value) -> Value:
     return value
 
 
-def _text(value: Value) -> str:
+def _text(value: Value, path: str) -> str:
     match value:
         case None:
             return "null"
@@ -50,9 +50,9 @@ def _text(value: Value) -> str:
         case Flags():
             return " | ".join(value) or "0"
         case list():
-            return f"[{', '.join(_text(item) for item in value)}]"
+            return f"[{', '.join(_text(item, path) for item in value)}]"
         case bytes():
-            return _bytes_text(value)
+            return _bytes_text(value, path)
         case Digest():
             return f"{value.size} bytes with digest {value.digest:016x}"
         case Absent():
@@ -60,13 +60,10 @@ def _text(value: Value) -> str:
     return repr(value) if type(value) is str else str(value)
 
 
-def _bytes_text(data: bytes) -> str:
-    """Kernel arguments have no types, so addresses among them are told by their looks."""
-    if not data or len(data) % _WORD:
-        return f"bytes {data.hex()}"
-    words = np.frombuffer(data, np.uint64)
-    texts = [
-        "address" if is_address else word.tobytes().hex()
-        for word, is_address in zip(words, looks_like_address(words), strict=True)
-    ]
-    return "address" if texts == ["address"] else f"bytes {' '.join(texts)}"
+def _bytes_text(data: bytes, path: str) -> str:
+    """A kernel argument has no type. One that is a struct has padding, which holds anything."""
+    if len(data) == _WORD and looks_like_address(np.frombuffer(data, np.uint64))[0]:
+        return "address"
+    if len(data) > _WORD and not path.lower().endswith(("pattern", "color")):
+        return f"{len(data)} bytes"
+    return f"<{data.hex()}>"

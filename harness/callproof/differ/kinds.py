@@ -9,6 +9,9 @@ _CACHED = re.compile(
     r"(Create(2|Immediate)?|Destroy|(Host)?Reset)"
     r"|zeMem(Alloc\w+|Free(Ext)?)|zeContext(MakeMemoryResident|EvictMemory)"
 )
+_DEFERRED = re.compile(
+    r"ur(Event|Kernel|Program|Mem)Release|urUSMFree|clRelease(Event|Kernel|Program)"
+)
 _WAITS = re.compile(
     r"zeCommandListAppendWaitOnEvents|urEventWait|urQueueFinish|clWaitForEvents|clFinish"
 )
@@ -34,8 +37,10 @@ def fills_cache(function: Function) -> bool:
 
 
 def is_deferred(function: Function) -> bool:
-    """Whether an adapter may put it off until it next finds the device's work complete."""
-    return function.name.startswith("ze") and "destroys" in function.uses
+    """Whether its caller may put it off until it next finds the device's work complete."""
+    if function.name.startswith("ze"):
+        return "destroys" in function.uses
+    return _DEFERRED.fullmatch(function.name) is not None
 
 
 def is_wait(function: Function) -> bool:

@@ -2,15 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from callproof.differ.alignment import Numbers, align
+from callproof.differ.alignment import Numbers, align, match_unordered
 from callproof.differ.behaviour import Behaviour
-from callproof.differ.threads import pair_threads
+from callproof.differ.threads import migrated, pair_threads
 from callproof.trace import scramble
+
+ANY_THREAD = -1
 
 
 class Mismatch(NamedTuple):
@@ -43,6 +44,22 @@ class Pairing:
         if self.threaded:
             self._follow_moves(lambda run: run.whole)
             self._follow_moves(lambda run: run.signature)
+        if not (a.trace.gaps or b.trace.gaps):
+            self._pair_floating()
+
+    def _pair_floating(self) -> None:
+        """These count by their number, wherever they are."""
+        a, b = self._a, self._b
+        roots_a, roots_b = (run.roots[run.floats[run.roots]] for run in (a, b))
+        self._pair(roots_a, roots_b, match_unordered(a.whole[roots_a], b.whole[roots_b]))
+        roots_a, roots_b = roots_a[self.forward[roots_a] < 0], roots_b[self.backward[roots_b] < 0]
+        for key_a, key_b in ((a.signature, b.signature), (a.name, b.name)):
+            rest_a, rest_b = roots_a[self.forward[roots_a] < 0], roots_b[self.backward[roots_b] < 0]
+            self._pair(rest_a, rest_b, match_unordered(key_a[rest_a], key_b[rest_b]))
+        for before, after in zip(roots_a.tolist(), self.forward[roots_a].tolist(), strict=True):
+            self.mismatches.append(Mismatch(before, None if after < 0 else after, ANY_THREAD))
+        lone = roots_b[self.backward[roots_b] < 0]
+        self.mismatches += [Mismatch(None, after, ANY_THREAD) for after in lone.tolist()]
 
     def _line_up(self, thread: int, roots_a: Numbers, roots_b: Numbers) -> None:
         a, b = self._a, self._b
@@ -55,8 +72,10 @@ class Pairing:
             roots_a = roots_a[: len(roots_b)]
         # A wait may come and go with timing, so it must not pull the other calls out of line.
         waits_a, waits_b = a.may_wait[roots_a], b.may_wait[roots_b]
-        self._pair(roots_a[~waits_a], roots_b[~waits_b], self._best_alignment)
-        self._pair(roots_a[waits_a], roots_b[waits_b], partial(self._between_pairs, roots_a))
+        firm_a, firm_b = roots_a[~waits_a], roots_b[~waits_b]
+        self._pair(firm_a, firm_b, self._best_alignment(firm_a, firm_b))
+        loose_a, loose_b = roots_a[waits_a], roots_b[waits_b]
+        self._pair(loose_a, loose_b, self._between_pairs(firm_a, loose_a, loose_b))
         left = roots_a[self.forward[roots_a] >= 0]
         right = self.forward[left]
         unequal = a.whole[left] != b.whole[right]
@@ -69,10 +88,7 @@ class Pairing:
         found += [Mismatch(None, r, thread, n) for r, n in _lone(roots_b, right, left, cut)]
         self.mismatches += found
 
-    def _pair(
-        self, roots_a: Numbers, roots_b: Numbers, by: Callable[[Numbers, Numbers], Numbers]
-    ) -> None:
-        partners = by(roots_a, roots_b)
+    def _pair(self, roots_a: Numbers, roots_b: Numbers, partners: Numbers) -> None:
         left, right = roots_a[partners >= 0], roots_b[partners[partners >= 0]]
         self.forward[left], self.backward[right] = right, left
 
@@ -108,9 +124,11 @@ class Pairing:
         keys_a, keys_b = key(a), key(b)
         loose_a, loose_b = defaultdict(list), defaultdict(list)
         for before, after, thread, _ in self.mismatches:
-            if before is not None and (after is None or keys_a[before] != keys_b[after]):
+            if None not in (before, after) and a.signature[before] == b.signature[after]:
+                continue
+            if before is not None and not a.may_wait[before]:
                 loose_a[int(keys_a[before])].append((thread, before))
-            if after is not None and (before is None or keys_a[before] != keys_b[after]):
+            if after is not None and not b.may_wait[after]:
                 loose_b[int(keys_b[after])].append((thread, after))
 
         moved: list[Mismatch] = []
@@ -118,14 +136,14 @@ class Pairing:
         for number, in_a in loose_a.items():
             in_b = loose_b[number]
             # Within one thread, another order is a difference.
-            if sorted(thread for thread, _ in in_a) == sorted(thread for thread, _ in in_b):
+            if not migrated([thread for thread, _ in in_a], [thread for thread, _ in in_b]):
                 continue
             for (_, before), (_, after) in zip(in_a, in_b, strict=False):
                 taken_a.add(before)
                 taken_b.add(after)
                 self.forward[before], self.backward[after] = after, before
                 if a.whole[before] != b.whole[after]:
-                    moved.append(Mismatch(before, after, -1 - len(moved)))
+                    moved.append(Mismatch(before, after, ANY_THREAD - 1 - len(moved)))
         rest = (
             m._replace(
                 before=None if m.before in taken_a else m.before,

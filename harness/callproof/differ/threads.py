@@ -1,7 +1,7 @@
 """Which thread of one run is which of the other. Their numbers and order say nothing."""
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from callproof.differ.alignment import Numbers
 
@@ -23,6 +23,12 @@ def pair_threads(a: Sequence[Numbers], b: Sequence[Numbers]) -> list[tuple[int |
         partners |= dict(zip(rest_a, rest_b, strict=False))
     lone = sorted(set(range(len(b))) - set(partners.values()))
     return [*((i, partners.get(i)) for i in range(len(a))), *((None, j) for j in lone)]
+
+
+def migrated(before: Iterable[int], after: Iterable[int]) -> int:
+    """How many of some like calls changed threads, given the thread of each in both runs."""
+    one, other = Counter(before), Counter(after)
+    return min((one - other).total(), (other - one).total())
 
 
 def _most_alike(a: dict[int, Numbers], b: dict[int, Numbers]) -> dict[int, int]:

@@ -5,34 +5,29 @@ from functools import cached_property
 
 from callproof.differ.alignment import Numbers
 from callproof.differ.behaviour import Behaviour
+from callproof.objects import Objects
 from callproof.order import Kind, Order, Step
+from callproof.trace import Handle
 
 
 class Waits:
-    """What each outermost call of one run gave the device, and what it waited for."""
+    """What each root of one run gave the device, and what it waited for."""
 
     def __init__(self, run: Behaviour) -> None:
-        self._run = run
-
-    @cached_property
-    def _steps(self) -> dict[int, list[Step]]:
-        by_root = defaultdict(list)
-        root = self._run.root.tolist()
-        for order in Order.of(self._run.trace):
-            for step in order.device.steps:
-                by_root[root[step.call]].append(step)
-        return by_root
+        self.run = run
 
     def awaited(self, root: int) -> dict[int, bool] | None:
-        """The other calls whose work `root` waits for, and whether that was known to be done.
+        """The roots whose work `root` waits for, and whether that was known to be complete.
 
         None if it waits for something that the trace does not show.
         """
-        run = self._run
+        run = self.run
         if run.trace.info.only or run.trace.info.skip or not self._steps:
             return None
         found: dict[int, bool] = {}
         for step in self._steps.get(root, ()):
+            if run.is_poll[step.call]:
+                continue
             if None in step.sources:
                 return None
             on_host = step.operation.kind is Kind.HOST
@@ -44,14 +39,48 @@ class Waits:
 
     def had_seen(self, producer: int, root: int) -> bool:
         """Whether `root` knew, without blocking, that the work of `producer` was complete."""
-        run = self._run
-        begin, end = run.trace.start[root], run.trace.end[root]
+        begin, end = self.run.trace.start[root], self.run.trace.end[root]
         return all(
-            step.done <= begin
-            or (step.done <= end and step.witness is not None and run.is_poll[step.witness])
-            for step in self._steps.get(producer, ())
-            if step.operation.kind is not Kind.HOST
+            step.done <= begin or (step.done <= end and self._was_polled(step))
+            for step in self._commands(producer)
         )
+
+    def saw_somewhere(self, producer: int, name: int) -> bool:
+        """Whether a poll, or a root whose function is `name`, made sure of that work."""
+        run = self.run
+        return producer in self._named_in_waits or all(
+            self._was_polled(step)
+            or (step.witness is not None and run.name[run.root[step.witness]] == name)
+            for step in self._commands(producer)
+        )
+
+    def _was_polled(self, step: Step) -> bool:
+        return step.witness is not None and bool(self.run.is_poll[step.witness])
+
+    def _commands(self, root: int) -> list[Step]:
+        steps = [s for s in self._steps.get(root, ()) if s.operation.kind is not Kind.HOST]
+        # The end of a submission is seen later than the end of the commands in it.
+        return [s for s in steps if s.operation.kind not in (Kind.OPENING, Kind.CLOSING)] or steps
+
+    @cached_property
+    def _steps(self) -> dict[int, list[Step]]:
+        by_root = defaultdict(list)
+        root = self.run.root.tolist()
+        for order in Order.of(self.run.trace):
+            for step in order.device.steps:
+                by_root[root[step.call]].append(step)
+        return by_root
+
+    @cached_property
+    def _named_in_waits(self) -> set[int | None]:
+        """The calls whose events `urEventWait` was given, be it that no driver wait followed."""
+        trace = self.run.trace
+        waits, objects = trace.named("urEventWait"), Objects.of(trace)
+        rows, events = trace.elements(waits, "phEventWaitList")
+        return {
+            objects.at(call, Handle(event, "ur_event_handle_t")).created
+            for call, event in zip(waits[rows].tolist(), events.tolist(), strict=True)
+        }
 
 
 def is_timing(
@@ -60,17 +89,26 @@ def is_timing(
     """Whether `root` waits for more than its partner only where one of the runs knew better.
 
     `other_root` is the partner, or where the other run stood if there is none. `partners` maps
-    the outermost calls of the waiting run to those of the other.
+    the roots of the waiting run to those of the other.
     """
     awaited = waiting.awaited(root)
-    if awaited is None:
-        return False
-    if all(awaited.values()):
-        return True
-    if other_root is None:
-        return False
+    if awaited is None or all(awaited.values()):
+        return awaited is not None
     pending = {int(partners[call]) if call >= 0 else -1 for call in awaited if not awaited[call]}
-    spared = pending - (other.awaited(other_root) or {}).keys()
-    if not spared:
-        return any(awaited.values())
-    return all(call >= 0 and other.had_seen(call, other_root) for call in spared)
+    is_partner = other_root is not None and partners[root] == other_root
+    # Of two waits in a row, either may have been paired with the other run's one.
+    if other_root is not None and (is_partner or other.run.may_wait[other_root]):
+        pending -= (other.awaited(other_root) or {}).keys()
+    if not pending:
+        return not is_partner or any(awaited.values())
+    threads = other.run.trace.thread
+
+    def is_spared_rightly(producer: int) -> bool:
+        if other_root is not None and other.had_seen(producer, other_root):
+            return True
+        # Between threads, "by then" is a matter of interleaving.
+        elsewhere = other_root is None or threads[other_root] != threads[producer]
+        on_host = waiting.run.may_wait[root]
+        return bool(elsewhere and on_host) and other.saw_somewhere(producer, waiting.run.name[root])
+
+    return all(producer >= 0 and is_spared_rightly(producer) for producer in pending)

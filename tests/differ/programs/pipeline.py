@@ -40,6 +40,8 @@ def work(device, program, size):
 
 with UrDevice() as device:
     program = device.build(kernels)
+    failures = []
+    threading.excepthook = failures.append
     workers = [
         threading.Thread(target=work, args=(device, program, 8 << n)) for n in range(threads)
     ]
@@ -47,4 +49,5 @@ with UrDevice() as device:
         worker.start()
     for worker in workers:
         worker.join()
+    verify(failures, [])
     device.release(program)

@@ -1,0 +1,79 @@
+"""Baselines, --save and --against."""
+
+import pytest
+
+from callproof.trace import Trace
+
+SAME = "same calls as the saved run"
+
+
+def test_a_baseline_must_exist_and_match(project, monkeypatch):
+    project.write(baseline="traces/a.cptrace", expect=None)
+    assert project.run() == {"baseline": "failed"}
+    assert project.run("--update-baselines") == project.run() == {"baseline": "passed"}
+    assert Trace.open("traces/a.cptrace").info.host is None
+    monkeypatch.setenv("FLUSHES", "1")
+    assert project.run() == {"baseline": "failed"}
+    assert project.report["findings"][0]["details"] == ["+ urQueueFlush"]
+
+
+def test_each_variant_has_its_own_baseline(project):
+    project.write(baseline="a.cptrace", matrix={"adapter": ["level_zero_v1", "level_zero_v2"]})
+    project.run("--update-baselines")
+    stored = sorted(path.name for path in project.folder.glob("*.cptrace"))
+    assert stored == ["a.level_zero_v1.cptrace", "a.level_zero_v2.cptrace"]
+
+
+def test_a_failed_workload_makes_no_baseline(project):
+    project.write(workload={"run": ["false"]}, baseline="a.cptrace")
+    assert project.run("--update-baselines")["baseline"] == "failed"
+    assert not (project.folder / "a.cptrace").exists()
+
+
+def test_noise_is_marked_and_a_change_is_not(project, monkeypatch):
+    monkeypatch.setenv("FLUSHES", "varying")
+    project.write()
+    assert (project.run("--save", "saved"), project.starts()) == ({"fills": "passed"}, 3)
+    assert project.run("--against", "saved") == {"fills": "passed", SAME: "passed"}
+    [noise] = project.report["findings"]
+    assert (noise["severity"], noise["message"][:5]) == ("warning", "noise")
+    monkeypatch.setenv("SIZE", "8")
+    assert (project.run("--against", "saved")[SAME], project.status) == ("failed", 1)
+
+
+def test_what_was_checked_before_must_still_be(project):
+    graphs = {"name": "graphs", "requires": {"extension": "ZE_*_graph"}, "never": "urQueueFlush"}
+    project.write(expect=[graphs])
+    stack = ["--adapter", "level_zero_v1"]
+    project.run("--save", "saved", *stack)
+    assert project.run("--against", "saved", *stack, device="soft:legacy") == {"graphs": "failed"}
+    assert "is now skipped" in project.report["findings"][0]["message"]
+
+    project.write()
+    assert project.run("--against", "saved", *stack)["graphs"] == "failed"
+    assert project.run("--against", "saved", device="intel-sim")[SAME] == "failed"
+    assert "another kind of device" in project.out
+
+    project.write("b")
+    (project.folder / "a.expect.yaml").unlink()
+    assert project.run("--against", "saved", *stack)[SAME] == "undecided"
+    assert "1 of the saved runs are not repeated" in project.err
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--against", "absent"], "cannot read absent/results.json"),
+        (["--against", "damaged"], "it is damaged"),
+        (["--save", "."], "holds other files"),
+        (["--save", "x", "--against", "x"], "would overwrite"),
+        (["--save", "x", "--runtime", "2026.0"], "one runtime"),
+        (["--html", "absent/r.html"], "cannot write"),
+    ],
+)
+def test_refusals_come_before_any_workload(project, options, message):
+    project.write()
+    (project.folder / "damaged").mkdir()
+    (project.folder / "damaged/results.json").write_text('{"format": 1, "runs": [7]}')
+    assert (project.run(*options), project.status, project.starts()) == ({}, 2, 0)
+    assert message in project.err
