@@ -110,6 +110,13 @@ def test_a_workloads_text_stays_text(program, page, browse):
     }
 
 
+def test_what_the_trace_lacks_is_among_what_is_left_out(callproof, program, page):
+    callproof(
+        "check", program("threads.py", only=("ur",)), "--rules", "events", "--html", page, status=2
+    )
+    assert "recorded with --only ur" in page.read_text().partition("Left out")[2]
+
+
 def test_it_stays_small_and_says_what_it_left_out(two_queues, page):
     evidence = tuple(Evidence(call) for call in range(0, len(two_queues), 9))
     finding = Finding("a", Severity.ERROR, "x" * 100_000, evidence, details=("y" * 999,) * 999)

@@ -114,6 +114,14 @@ def test_what_a_trace_lacks_is_said(callproof, program, two_queues, tmp_path):
     assert "cut off or damaged" in callproof("show", cut, "--json")
 
 
+def test_a_gap_stands_where_it_begins(callproof, program):
+    trace = program("two_queues.py", max_size=65536)
+    lines = callproof("show", trace, "--no-fold").splitlines()
+    gap = next(index for index, line in enumerate(lines) if "!! nothing is known" in line)
+    assert len(names("\n".join(lines[:gap]))) == len(trace) > 0
+    assert not any("DID NOT RETURN" in line for line in lines)
+
+
 def test_where_marks_its_matches_among_the_calls_around_them(callproof, two_queues):
     pattern = "{call: zeCommandListAppendMemoryCopy, args: {waits: {len: 1}}}"
     listing = callproof("show", two_queues, "--where", pattern)
@@ -207,6 +215,8 @@ def test_a_trace_without_calls(callproof, recorded, form):
     ("words", "message"),
     [
         (["--object", "event#9999"], "no object 'event#9999'"),
+        (["--object", "event#" + "9" * 5000], "no object"),
+        (["--object", "mem#0"], "no object"),
         (["--object", "ptr#1"], "--raw"),
         (["--region", "lop"], "It has 'loop'"),
         (["--thread", "t9"], "no thread t9"),

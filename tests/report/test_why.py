@@ -29,6 +29,7 @@ def test_while_the_workload_still_hangs(callproof, hanging):
 def test_a_thread_that_spins_is_explained_by_its_last_poll(callproof, hanging):
     with hanging("spin") as path:
         pass
+    assert "still polling: call " in callproof("show", path)
     assert calls(callproof("why", path)) == ["zeEventQueryStatus", *CHAIN]
 
 

@@ -12,7 +12,8 @@ import json
 import math
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import asdict
 from pathlib import Path
 
@@ -67,7 +68,10 @@ def main(args: argparse.Namespace) -> int:
     if args.json:
         for text in report.omissions(trace):
             print(f"callproof: warning: {report.printable(text)}", file=sys.stderr)
-    _print(_lines(trace, selection, args))
+    # Progress would scribble over a listing that someone is reading, in a pager too.
+    unread = not sys.stdout.isatty() and (args.json or sys.stdout.seekable())
+    with progress.task("listing calls") if unread else nullcontext():
+        sys.stdout.writelines(f"{line}\n" for line in _lines(trace, selection, args))
     return 0
 
 
@@ -83,16 +87,6 @@ def _lines(trace: Trace, selection: report.Selection, args: argparse.Namespace) 
         return report.json_lines(trace, np.flatnonzero(selection.matching), args.raw)
     detail: report.Detail = "raw" if args.raw else "full" if args.verbose else "brief"
     return report.tree_lines(trace, selection, look, detail=detail, folded=not args.no_fold)
-
-
-def _print(lines: Iterable[str]) -> None:
-    """Progress would scribble over a terminal or a pager, so only a file gets it."""
-    text = (f"{line}\n" for line in lines)
-    if sys.stdout.isatty() or not sys.stdout.seekable():
-        sys.stdout.writelines(text)
-        return
-    with progress.task("listing calls"):
-        sys.stdout.writelines(text)
 
 
 def _apis(text: str) -> list[str]:

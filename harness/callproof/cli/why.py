@@ -51,6 +51,8 @@ def main(args: argparse.Namespace) -> int:
     if not calls:
         incomplete = bool(report.omissions(trace))
         print("Every recorded call returned." if incomplete else "Every call returned.")
+        if trace.info.timed_out or trace.info.status is None:
+            print("If the workload hangs, it does so outside the calls that are traced.")
         return 2 if incomplete else 0
     with progress.task("following the device's work"):
         answers = [order.explain(trace, call) for call in calls[:_MAX_EXPLAINED]]

@@ -1,5 +1,6 @@
 """The memory that a trace allocates, and which allocation an address lies in."""
 
+import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -83,6 +84,11 @@ class Allocations:
             if freed and freed.base == base and not trace.failed[call]:
                 frees.setdefault(freed, call)
         return frees
+
+    def named(self, name: str) -> Allocation | None:
+        match = re.fullmatch(r"mem#([1-9][0-9]{0,17})", name)
+        known = match and int(match[1]) <= len(self._created)
+        return self._numbered(int(match[1]) - 1) if match and known else None
 
     def containing(self, call: int, address: int, api: str) -> Allocation | None:
         own = bisect_right(self._created.data, call) - 1

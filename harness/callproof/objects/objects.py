@@ -1,5 +1,6 @@
 """Gives each handle its object and each object its name, one handle type at a time."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -180,7 +181,7 @@ class Objects:
         """The object of this name, in a list that is empty if there is none."""
         kind, _, digits = name.partition("#")
         relatives = [it for it in self._families.values() if it.kind == kind]
-        if not relatives or not digits.isdecimal() or int(digits) < 1:
+        if not relatives or not re.fullmatch("[1-9][0-9]{0,17}", digits):
             return []
         created = [it.generations.created for it in relatives]
         place, total = int(digits) - 1, sum(map(len, created))
@@ -210,6 +211,9 @@ class Objects:
     def allocation(self, call: int, address: int, api: str) -> Allocation | None:
         """The latest allocation of `api` that held the address when `call` began, freed or not."""
         return self._allocations.containing(int(call), int(address), api)
+
+    def allocation_named(self, name: str) -> Allocation | None:
+        return self._allocations.named(name)
 
     @property
     def allocations(self) -> list[Allocation]:

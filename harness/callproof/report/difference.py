@@ -5,7 +5,7 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 from callproof.findings import Status
-from callproof.report.provenance import stack_json, stack_line
+from callproof.report.provenance import stack_json, stack_line, warning_lines
 from callproof.report.text import Span, Style, counted, paint, shortened
 from callproof.report.verdicts import STATUS_STYLES
 from callproof.trace import Trace
@@ -27,8 +27,9 @@ def render_difference(
     """The changes, then what else differs between the stacks, then the conclusion."""
     blocks: list[list[list[Span]]] = []
     if traces:
-        sides = zip("AB", traces, strict=True)
-        blocks.append([[Span(f"{side}: {stack_line(trace)}", "faint")] for side, trace in sides])
+        sides = list(zip(("A: ", "B: "), traces, strict=True))
+        blocks.append([[Span(side + stack_line(trace), "faint")] for side, trace in sides])
+        blocks.append([line for side, trace in sides for line in warning_lines(trace, side)])
     blocks += [list(change_lines(change)) for change in difference.changes[:_MAX_CHANGES]]
     blocks.append(_left_out(len(difference.changes) - _MAX_CHANGES, "change"))
     for title, values in context_of(difference).items():

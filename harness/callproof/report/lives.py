@@ -14,9 +14,8 @@ def life_of(trace: Trace, name: str) -> Ints:
     objects = Objects.of(trace)
     if found := objects.named(name):
         return np.union1d(objects.uses(found[0]), _driver_events_uses(trace, found[0]))
-    for memory in objects.allocations:
-        if memory.name == name.partition("+")[0]:
-            return _memory_uses(trace, memory)
+    if memory := objects.allocation_named(name.partition("+")[0]):
+        return _memory_uses(trace, memory)
     if name.startswith("ptr#"):
         raise CallproofError(
             f"{name} is memory that no traced call allocated, numbered for one listing only",
@@ -48,23 +47,25 @@ def _signalled(objects: Objects, call: Call) -> Object | None:
 
 
 def _memory_uses(trace: Trace, memory: Allocation) -> Ints:
-    objects = Objects.of(trace)
-    size = max(memory.size, 1)
+    """Also those after it was freed, until another allocation takes its whole place."""
+    objects, size, uses = Objects.of(trace), max(memory.size, 1), []
+    candidates = trace.mentioning(memory.base, size)
+    for call in candidates[candidates >= memory.created].tolist():
+        owners = {
+            objects.allocation(call, address, memory.api)
+            for address in _addresses(list(trace[call].args.values()))
+            if 0 <= address - memory.base < size
+        }
+        if memory in owners:
+            uses.append(call)
+        elif any(it and it.since <= call and _replaces(it, memory) for it in owners):
+            break
+    return np.array(uses, np.int64)
 
-    def is_meant(call: Call, address: int) -> bool:
-        """A driver's slab is also used by the calls on each allocation carved from it."""
-        inside = 0 <= address - memory.base < size
-        return inside and objects.allocation(call.id, address, memory.api) is memory
 
-    calls = map(trace.__getitem__, trace.mentioning(memory.base, size))
-    return np.array(
-        [
-            call.id
-            for call in calls
-            if any(is_meant(call, address) for address in _addresses(list(call.args.values())))
-        ],
-        np.int64,
-    )
+def _replaces(later: Allocation, memory: Allocation) -> bool:
+    covers = later.base <= memory.base and memory.base + memory.size <= later.base + later.size
+    return covers and later.since > memory.since and later.process == memory.process
 
 
 def _addresses(value: Value) -> Iterator[int]:

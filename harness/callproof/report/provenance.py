@@ -53,6 +53,13 @@ def omissions(trace: Trace) -> list[str]:
     return lines + trace.warnings
 
 
+def warning_lines(trace: Trace, whose: str = "") -> list[list[Span]]:
+    texts = omissions(trace)
+    if len(texts) > _MAX_LISTED:
+        texts[_MAX_LISTED:] = [f"and {len(texts) - _MAX_LISTED:,} more"]
+    return [[Span(f"{whose}warning: {text}", "warn")] for text in texts]
+
+
 def gap_text(trace: Trace, gap: Gap) -> str:
     whose = "" if gap.process is None else f" of process {trace.processes[gap.process].pid}"
     seconds = max(gap.start - origin(trace), 0) / 1e9
@@ -82,8 +89,7 @@ def _introduction(trace: Trace) -> Iterator[list[Span]]:
     )
     failed = int(trace.failed.sum())
     yield [Span(size), Span(f", {failed:,} failed" if failed else "", "warn")]
-    for text in omissions(trace)[:_MAX_LISTED]:
-        yield [Span(f"warning: {text}", "warn")]
+    yield from warning_lines(trace)
     stuck = outermost_unfinished(trace)
     for call in stuck[:_MAX_LISTED]:
         yield [
@@ -91,6 +97,8 @@ def _introduction(trace: Trace) -> Iterator[list[Span]]:
         ]
     if rest := stuck[_MAX_LISTED:]:
         yield [Span(f"... and {counted(len(rest), 'more call')}", "bad")]
+    for call in last_polls(trace)[:_MAX_LISTED]:
+        yield [Span(f"still polling: call {call}, {trace[call].name}", "bad")]
 
 
 def outermost_unfinished(trace: Trace) -> list[int]:
@@ -110,11 +118,10 @@ def last_polls(trace: Trace) -> list[int]:
         return []
     roots = np.flatnonzero(trace.parent < 0)
     roots = roots[np.argsort(trace.thread[roots], kind="stable")]
-    polls = np.array(["polls" in traced.function.roles for traced in trace.functions], bool)
+    polls = (trace.status != 0) & ~trace.failed  # such as a wait that timed out
+    polls[trace.where(lambda traced: "polls" in traced.function.roles)] = True
     return sorted(
         int(calls[-1])
         for calls in np.split(roots, np.flatnonzero(np.diff(trace.thread[roots])) + 1)
-        if len(calls) >= _SPINNING
-        and trace.finished[calls[-1]]
-        and polls[trace.function[calls[-_SPINNING:]]].all()
+        if len(calls) >= _SPINNING and trace.finished[calls[-1]] and polls[calls[-_SPINNING:]].all()
     )

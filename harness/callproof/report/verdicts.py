@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from callproof.findings import Finding, Severity, Source, Status, Verdict, exit_status
 from callproof.report.excerpt import Extent, excerpt
-from callproof.report.provenance import stack_json, stack_line
+from callproof.report.provenance import stack_json, stack_line, warning_lines
 from callproof.report.quotation import quotation
 from callproof.report.rows import Layout
 from callproof.report.text import Look, Span, Style, counted, paint
@@ -63,6 +63,7 @@ def render_verdict(verdict: Verdict, trace: Trace | None, color: bool = False) -
     lines += _more(findings[_MAX_FINDINGS:])
     if trace is not None:
         lines += ["", paint([Span(stack_line(trace), "faint")], color)]
+        lines += (paint(line, color) for line in warning_lines(trace))
     return "\n".join(lines)
 
 

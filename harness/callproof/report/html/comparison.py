@@ -66,7 +66,11 @@ def _side(
     if not evidence and outermost is not None:
         evidence = [Evidence(outermost)]
     rows = excerpt(trace, evidence, _EXTENT, blame=False)
-    shown = stretch(trace, rows, title) if rows else tag("p.faint", f"{title} has no such call.")
+    shown = (
+        stretch(trace, rows, title)
+        if rows
+        else tag("p.faint", f"{title} has nothing in this place.")
+    )
     return tag("div.scope", shown)
 
 

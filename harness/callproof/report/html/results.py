@@ -66,7 +66,13 @@ def write_html(path: Path, outcomes: Sequence["Outcome"]) -> None:
 class _Report:
     def __init__(self) -> None:
         self.left_out = {"Every call but those around the findings.": None}
-        self._open = lru_cache(maxsize=2)(Trace.open)
+        self._open = lru_cache(maxsize=2)(self._read)
+
+    def _read(self, path: Path) -> Trace:
+        trace = Trace.open(path)
+        for text in omissions(trace)[:_MAX_DETAILS]:
+            self.left_out[f"{path.name}: {text}"] = None
+        return trace
 
     def stacks(self, outcomes: Sequence["Outcome"]) -> list[Markup]:
         paths = {tuple(o.stack.items()): o.trace_path for o in outcomes if o.trace_path}
@@ -99,8 +105,6 @@ class _Report:
         trace = self._open(path) if path else None
         findings = gravest_first(verdict.findings)
         self._leave_out(len(findings) - _MAX_FINDINGS, "more finding", f" of {verdict.name}")
-        for text in omissions(trace)[:_MAX_DETAILS] if trace is not None else ():
-            self.left_out[f"{check.file}: {text}"] = None
         return tag(
             "details.card.scope",
             tag(
