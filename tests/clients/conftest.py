@@ -22,10 +22,13 @@ def witnessed(recorded):
         assert trace.finished.all()
 
         # The log moves to standard error for the last calls, which SYCL makes after main.
-        logged = re.findall(r"^ +---> (ur\w+)$", run.stdout + run.stderr, re.MULTILINE)
+        logged = re.findall(r"   ---> (ur\w+)", run.stdout + run.stderr)
         traced = [call.name for call in trace if call.api == "ur"]
         assert len(traced) > 20
-        assert traced == logged
+        if len(trace.threads) == 1:
+            assert traced == logged
+        else:  # the log and the tracer may see two threads' calls in either order
+            assert sorted(traced) == sorted(logged)
         appends = [call for call in trace if call.name.startswith("zeCommandListAppend")]
         assert appends
         assert all(trace[call.parent].api == "ur" for call in appends)

@@ -7,6 +7,7 @@ PROGRAMS = Path(__file__).with_name("programs")
 
 def test_dpctl_is_traced_although_ur_is_linked_into_sycl(witnessed, dpnp_python):
     trace = witnessed([dpnp_python, PROGRAMS / "dpctl_copy.py"], runtime="2026.2").trace
+    assert len(trace.threads) == 1  # so the order was compared too
     assert not any("libur_loader" in library for library in trace.processes[0].libraries)
     copies = [trace[call] for call in trace.named("zeCommandListAppendMemoryCopy")]
     assert {(trace[copy.parent].name, copy.args["size"]) for copy in copies} == {

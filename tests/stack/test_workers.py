@@ -1,5 +1,6 @@
 """Spreading parallel workers over GPUs."""
 
+import os
 from dataclasses import replace
 
 import pytest
@@ -26,6 +27,10 @@ def test_masks_stay_within_the_inherited_one(listed, inherited, hierarchy, masks
     assert device_masks([GPU] * listed, inherited, hierarchy) == masks
 
 
+def test_the_tiles_of_a_card_are_alike_despite_their_engines():
+    assert device_masks([GPU, replace(GPU, copy_engines=6)], "", "FLAT") == ["0", "1"]
+
+
 def test_unlike_devices_are_not_shared_out():
     assert device_masks([GPU, replace(GPU, device_id=0x7D40)], "", "") == []
 
@@ -47,3 +52,27 @@ def test_workers_take_turns_within_the_jobs_share(four_gpus):
 def test_a_device_chosen_by_index_is_left_alone(four_gpus):
     stack = four_gpus(ONEAPI_DEVICE_SELECTOR="level_zero:2")
     assert for_worker(stack, 1) == stack
+
+
+@pytest.mark.extended
+@pytest.mark.parametrize(
+    ("hierarchy", "inherited", "shares"),
+    [
+        ("FLAT", "", 4),
+        ("FLAT", "1,2", 2),
+        ("COMBINED", "", 4),
+        ("COMPOSITE", "", 2),
+        ("COMPOSITE", "0.1,1.0", 2),
+    ],
+)
+def test_intels_driver_shows_one_device_under_each_mask(hierarchy, inherited, shares, driver_26_27):
+    two_cards_of_two_tiles = {"CreateMultipleRootDevices": "2", "CreateMultipleSubDevices": "2"}
+    environ = os.environ | two_cards_of_two_tiles | {"ZE_FLAT_DEVICE_HIERARCHY": hierarchy}
+    stack = resolve(Request("2026.2", driver_26_27), environ)
+
+    def listed(mask):
+        masked = stack.environment | ({"ZE_AFFINITY_MASK": mask} if mask else {})
+        return level_zero_devices(masked, stack.launcher)
+
+    masks = device_masks(listed(inherited), inherited, hierarchy)
+    assert [len(listed(mask)) for mask in masks] == [1] * shares

@@ -11,7 +11,7 @@ from callproof.stack.request import Stack
 def for_worker(stack: Stack, worker: int) -> Stack:
     """`stack` narrowed to one GPU, taken in turn by workers 0, 1, 2 and so on.
 
-    It stays as it is unless the machine shows several devices and they are all alike: a test
+    It stays as it is unless the machine shows several devices and they are all of one model: a test
     must not pass or fail by the worker that it lands on.
     """
     environment = stack.environment
@@ -37,7 +37,8 @@ def for_worker(stack: Stack, worker: int) -> Stack:
 
 def device_masks(devices: Sequence[Device], inherited: str, hierarchy: str) -> list[str]:
     """A mask for each of `devices`, which Level Zero listed under that mask and hierarchy."""
-    if len(set(devices)) != 1:
+    # Not by engines: the two tiles of one Ponte Vecchio have different numbers of them.
+    if len({(device.name, device.device_id) for device in devices}) != 1:
         return []
     if not inherited:
         # A mask counts whatever is listed: cards in COMPOSITE, else tiles.
