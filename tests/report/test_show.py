@@ -67,6 +67,14 @@ def test_a_loop_shows_its_first_and_last_round_within_its_region(callproof, two_
     assert Counter(names(unfolded))["urQueueFinish"] == 198
 
 
+def test_the_edges_of_regions_pair_up_around_folds(callproof, program):
+    listing = callproof("show", program("regions.py"))
+    assert ", ".join(re.findall(r"\w+ begins|\w+ ends|\d+ more", listing)) == (
+        "round begins, round ends, round begins, 8 more, round ends, round begins, round ends, "
+        "18 more, late begins, late ends"
+    )
+
+
 def test_without_folding_every_call_is_listed_once(callproof, two_queues):
     assert names(callproof("show", two_queues, "--no-fold")) == [it.name for it in two_queues]
 

@@ -17,7 +17,8 @@ from callproof.report.text import Look, Span, counted, duration, paint
 from callproof.trace import NEVER, Ints, Trace
 
 _MAX_NAMED = 4
-_Edge = tuple[int, str]
+_Edge = tuple[int, str, int]
+"""A moment, a region's name, and 1 if it begins there or -1 if it ends."""
 _Entry = tuple[int, int | Fold | Remark]
 """A moment, and the outermost call, the fold or the remark that stands there."""
 
@@ -86,9 +87,13 @@ class _Tree:
             start = int(self._trace.start[first])
             while edges and edges[0][0] <= start:
                 yield _edge_entry(edges.popleft())
-            while edges and edges[0][0] <= self._trace.start[last]:
-                edges.popleft()  # folded away with its round
             yield start, item
+            # A region that begins as often as it ends within a fold is folded away with it.
+            balance: dict[str, int] = defaultdict(int)
+            while edges and edges[0][0] <= self._trace.start[last]:
+                _, name, step = edges.popleft()
+                balance[name] += step
+            yield from (_edge_entry((start, *edge)) for edge in balance.items() if edge[1])
         yield from map(_edge_entry, edges)
 
     def _items(self, calls: Ints) -> Iterator[int | Fold]:
@@ -163,9 +168,9 @@ class _Tree:
         firsts, stops = starts.searchsorted([(it.start, it.end) for it in trace.regions]).T
         edges = defaultdict(list)
         for region in compress(trace.regions, (firsts < stops).tolist()):
-            edges[region.thread].append((region.start, f"== region {region.name} begins"))
+            edges[region.thread].append((region.start, region.name, 1))
             if region.end != NEVER:
-                edges[region.thread].append((region.end, f"== region {region.name} ends"))
+                edges[region.thread].append((region.end, region.name, -1))
         return {thread: deque(sorted(found, key=itemgetter(0))) for thread, found in edges.items()}
 
     def _gaps(self) -> list[_Entry]:
@@ -174,7 +179,8 @@ class _Tree:
 
 
 def _edge_entry(edge: _Edge) -> _Entry:
-    return edge[0], Remark(edge[1], style="strong")
+    moment, name, step = edge
+    return moment, Remark(f"== region {name} {'begins' if step > 0 else 'ends'}", style="strong")
 
 
 def _nearest_shown_parents(trace: Trace, selection: Selection) -> Ints:

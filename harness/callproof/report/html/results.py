@@ -145,13 +145,10 @@ def _finding(finding: Finding, verdict: Verdict, trace: Trace | None) -> Markup:
     details = list(finding.details[:_MAX_DETAILS])
     if rest := finding.details[_MAX_DETAILS:]:
         details.append(f"... and {counted(len(rest), 'more line')} that --json lists")
+    rule = None if finding.check == verdict.name else tag("small", finding.check)
     account = tag(
         "div.account",
-        tag(
-            "h4",
-            finding.severity,
-            (finding.check != verdict.name and tag("small", finding.check)) or None,
-        ),
+        tag("h4", finding.severity, rule),
         tag("p.message", prose(finding.message)),
         details and tag("pre.details", (prose(f"{line}\n") for line in details)),
         _source(finding, verdict),
