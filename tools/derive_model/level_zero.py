@@ -83,6 +83,8 @@ _CORRECTIONS: Corrections = {
     r"zexKernelGetArgumentType\.pString": filled("string", "pSize"),
     r"zeIntelGetDriverVersionString\.pDriverVersion": filled("string", "pVersionSize"),
     r"zeKernelGetSourceAttributes\.pString": {"content": "data", "type": "void**"},
+    # A const input that is marked as an output too.
+    r"zeCommandListGetNextCommandIdWithKernelsExp\.desc": {"direction": "in"},
     # Arrays that are described in words only, or wrongly.
     r"\w+\.phWaitEvents": {"length": "numWaitEvents", "direction": "in"},
     r"zetIntelMetricTracerDecodeExp2\.phMetric": {"length": "metricCount"},
