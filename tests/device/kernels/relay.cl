@@ -1,0 +1,3 @@
+int next(void);
+
+int twice_next(void) { return 2 * next(); }

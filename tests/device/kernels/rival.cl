@@ -1,0 +1,3 @@
+global int counter = 0;
+
+int next(void) { return -1; }
