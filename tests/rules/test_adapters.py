@@ -46,7 +46,7 @@ def test_the_opencl_adapter_leaks_an_in_order_queue(scenarios, found, runtime):
 
 
 def test_2026_2_waits_for_a_batch_that_it_never_submits(scenario, v2, found):
-    trace = scenario("ur_faults.py", "wait_for_open_batch:faulty", adapter=V2, timeout=4)
+    trace = scenario("ur_faults.py", "wait_for_open_batch:faulty", adapter=V2)
     events, waits = rules.check(trace, ["events", "waits"])
     assert [it.check for it in events.findings] == ["events.never-signalled"]
     assert {it.check for it in waits.findings} == {"waits.never-submitted"}

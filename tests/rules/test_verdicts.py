@@ -1,11 +1,12 @@
 """What the rules say when the trace cannot tell, and how findings are folded and suppressed."""
 
+import random
 import re
 from pathlib import Path
 
 import pytest
 
-from callproof import rules
+from callproof import order, rules
 from callproof.errors import CallproofError
 
 
@@ -30,6 +31,33 @@ def test_a_filter_does_not_hide_a_fault_that_is_still_certain(scenario):
     assert statuses(trace)["events"] == "undecided"
 
 
+def test_a_filter_on_mere_uses_hides_no_other_use_after_release(scenario):
+    options = {"skip": ["zeKernel*Size"]}
+    assert (
+        statuses(scenario("ze_objects.py", "use_destroyed_event:faulty", **options))["lifetimes"]
+        == "failed"
+    )
+    assert (
+        statuses(scenario("ze_objects.py", "use_destroyed_event", **options))["lifetimes"]
+        == "undecided"
+    )
+
+
+def test_scrambled_traces_get_verdicts_and_explanations(scenario):
+    whole = scenario("ur_faults.py", "barrier_in_capture:faulty", adapter="level_zero_v2")
+    chance, seen = random.Random(1), set()
+    for _ in range(25):
+        ids = [call for call in range(len(whole)) if chance.random() > 0.05]
+        for _ in range(15):
+            ids.insert(chance.randrange(len(ids)), chance.choice(ids))
+        trace = whole.altered(ids)
+        seen |= set(statuses(trace).values())
+        a, b = chance.sample(range(len(trace)), 2)
+        assert order.explain(trace, a).call == a
+        assert order.relation(trace, a, b).text
+    assert seen == {"passed", "failed", "undecided"}
+
+
 def test_a_gap_leaves_everything_undecided(recorded, programs):
     command = [programs / "ur_random.py", "1", "1500", "1"]
     trace = recorded(command, adapter="level_zero_v2", max_size=1 << 20).trace
@@ -47,6 +75,12 @@ def test_a_crash_leaves_pending_work_and_leaks_undecided(scenario):
         assert verdict(trace, family).status == "undecided"
         assert "did not reach its end" in verdict(trace, family).reason
     assert verdict(trace, "command-lists").status == "passed"
+
+
+def test_a_run_that_is_killed_while_it_polls_was_hanging(scenario):
+    trace = scenario("ze_order.py", "host_spinning_for_ever")
+    (finding,) = verdict(trace, "events").findings
+    assert (finding.check, finding.calls[0]) == ("events.never-signalled", len(trace) - 1)
 
 
 def test_a_shared_event_may_be_signalled_elsewhere_and_may_order_anything(scenario):

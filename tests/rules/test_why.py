@@ -30,7 +30,7 @@ def ze(scenarios):
 
 
 def test_a_killed_hang_is_followed_from_ur_to_the_unsubmitted_work(scenario):
-    trace = scenario("ur_faults.py", "wait_for_open_batch:faulty", adapter=V2, timeout=4)
+    trace = scenario("ur_faults.py", "wait_for_open_batch:faulty", adapter=V2)
     chain = first_causes(order.explain(trace, unfinished(trace)[0]))
     assert [trace[link.call].name for link in chain] == [
         "urQueueFinish",

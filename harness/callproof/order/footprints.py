@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect
-from collections.abc import Iterable
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
@@ -155,14 +155,15 @@ class Footprints(Replay):
             self._arguments.setdefault(kernel, {})[index] = value
 
     def _launch(self, unsized: bool, call: int, kernel: int) -> None:
-        values: Iterable[int] = self._arguments.get(kernel, {}).values()
+        arguments = self._arguments.get(kernel, {})
         if unsized:
             # The driver call does not say how wide its arguments are. The UR call around it does.
+            arguments.clear()
             owner = int(self._owner[call])
-            args = self.trace[owner].args if owner >= 0 else {}
-            values = [*self._arguments.get(args.get("hKernel", 0), {}).values()]
-            values += map(_pointer, args.get("pArgs") or ())
-        for value in set(values):
+            args: Mapping[str, Any] = self.trace[owner].args if owner >= 0 else {}
+            passed = {number(it, "index"): _pointer(it) for it in args.get("pArgs") or ()}
+            arguments = self._arguments.get(args.get("hKernel", 0), {}) | passed
+        for value in set(arguments.values()):
             if value:
                 self._touch("ze", call, False, value)
 

@@ -20,6 +20,8 @@ from callproof.order.promises import Promises
 from callproof.order.replay import column
 from callproof.trace import NEVER, Handle, Ints, Trace
 
+_KILLED = 128
+
 
 class Order:
     """Parts are worked out on first use, so a question that needs none of them costs nothing."""
@@ -113,8 +115,11 @@ class Order:
 
 def shapes_order(trace: Trace, function: Function) -> bool:
     """Whether the model reads the calls of this driver function."""
-    replay = LevelZero if function.name.startswith("ze") else OpenCl
-    return replay(trace, Device()).reading(function) is not None
+    return any(replay.reading(function) for replay in trace.derived(_idle_replays))
+
+
+def _idle_replays(trace: Trace) -> tuple[LevelZero, OpenCl]:
+    return LevelZero(trace, Device()), OpenCl(trace, Device())
 
 
 @contextmanager
@@ -130,8 +135,17 @@ def collector_paused() -> Iterator[None]:
 
 
 def _models(trace: Trace) -> list[Order]:
-    owner = _owners(trace)
-    return [Order(trace, index, owner) for index in range(len(trace.processes))]
+    owner, spins = _owners(trace), _last_driver_calls(trace)
+    return [Order(trace, index, owner, spins) for index in range(len(trace.processes))]
+
+
+def _last_driver_calls(trace: Trace) -> set[int]:
+    """Of each thread, if the run was killed: one that polls may be as stuck as one that waits."""
+    info = trace.info
+    if not info.timed_out and (info.status or 0) <= _KILLED:
+        return set()
+    calls = trace.where(lambda traced: traced.api.name != "ur")[::-1]
+    return set(calls[np.unique(trace.thread[calls], return_index=True)[1]].tolist())
 
 
 def _owners(trace: Trace) -> Ints:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from callproof.api.model import Function
 from callproof.findings import Severity
-from callproof.order import WORK, Capture, Event, Intrusion, Order, Step, Verb
+from callproof.order import WORK, Capture, Event, Intrusion, Order, Step, Verb, shapes_order
 from callproof.rules.rule import (
     CUT_SHORT,
     Breach,
@@ -14,13 +14,12 @@ from callproof.rules.rule import (
     Rule,
     Undecided,
     ending,
-    needs_order,
 )
 from callproof.trace import Trace
 
 
 def _needs(trace: Trace, function: Function) -> bool:
-    return function.name.startswith("ze") and needs_order(trace, function)
+    return function.name.startswith("ze") and shapes_order(trace, function)
 
 
 def _needs_ur_too(trace: Trace, function: Function) -> bool:

@@ -10,7 +10,7 @@ from callproof.errors import CallproofError
 from callproof.findings import Evidence, Finding, Severity, Status, Verdict
 from callproof.order import Order, collector_paused
 from callproof.rules import capture, command_lists, events, lifetimes, memory, results, waits
-from callproof.rules.rule import Breach, Family, Rule, Undecided
+from callproof.rules.rule import Breach, Family, Needs, Rule, Undecided
 from callproof.trace import Trace
 
 _FAMILIES = {
@@ -53,8 +53,9 @@ def _verdict(trace: Trace, name: str, suppressed: Callable[[Finding], bool]) -> 
     reasons |= {f"the trace has a gap: {gap.reason}": None for gap in trace.gaps}
     folded = _Folded()
     for order in Order.of(trace):
-        blind = {rule: _blind_spots(order, rule) for rule in rules}
-        reasons |= {reason: None for spots in blind.values() for reason in spots.values()}
+        blind = {rule: _blind_spots(order, rule.needs) for rule in rules}
+        for spots in (*blind.values(), *(_blind_spots(order, rule.inspects) for rule in rules)):
+            reasons |= dict.fromkeys(spots.values())
         for found in family.find(order):
             if isinstance(found, Undecided):
                 if any(rule in blind for rule in found.rules):
@@ -75,8 +76,8 @@ def _verdict(trace: Trace, name: str, suppressed: Callable[[Finding], bool]) -> 
     return Verdict(name, Status.PASSED, findings, family.caveat(trace))
 
 
-def _blind_spots(order: Order, rule: Rule) -> dict[str, str]:
-    """The APIs, of those that the process used, in which the rule misses calls; and why."""
+def _blind_spots(order: Order, needs: Needs) -> dict[str, str]:
+    """The APIs, of those that the process used, in which needed calls are missing; and why."""
     trace = order.trace
     spots: dict[str, str] = {}
     process = trace.processes[order.process]
@@ -86,7 +87,7 @@ def _blind_spots(order: Order, rule: Rule) -> dict[str, str]:
             if api.name in spots or not (loaded or api.name in process.unrecorded):
                 continue
             for name, function in api.functions.items():
-                if (reason := trace.hidden(api.name, name)) and rule.needs(trace, function):
+                if (reason := trace.hidden(api.name, name)) and needs(trace, function):
                     spots[api.name] = f"calls of {name} are missing: {reason}"
                     break
     for traced in trace.functions:
@@ -94,7 +95,7 @@ def _blind_spots(order: Order, rule: Rule) -> dict[str, str]:
             continue
         # An unknown driver function may do anything. One of UR acts through its driver calls.
         modelled = [api.functions.get(traced.name) for api in every_api()]
-        if any(function and rule.needs(trace, function) for function in modelled) or (
+        if any(function and needs(trace, function) for function in modelled) or (
             traced.api.name != "ur" and not _QUERY.search(traced.name)
         ):
             spots.setdefault(traced.api.name, f"the arguments of {traced.name} are not known")

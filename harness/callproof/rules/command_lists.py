@@ -24,7 +24,8 @@ APPEND_CLOSED = Rule(
     "command-lists.append-to-closed",
     Severity.ERROR,
     "an append to a closed list",
-    _needs(f"{_STATES}|zex?CommandListAppend"),
+    _needs(_STATES),
+    inspects=_needs("zex?CommandListAppend"),
 )
 DOUBLE_CLOSE = Rule(
     "command-lists.double-close",
@@ -36,7 +37,8 @@ SUBMIT_OPEN = Rule(
     "command-lists.submit-open",
     Severity.ERROR,
     "a list is submitted that is not closed, or not closed again after an update",
-    _needs(f"{_STATES}|{_SUBMITS}"),
+    _needs(_STATES),
+    inspects=_needs(_SUBMITS),
 )
 WRONG_TARGET = Rule(
     "command-lists.wrong-target",

@@ -8,7 +8,7 @@ import numpy as np
 
 from callproof.api.model import Function
 from callproof.findings import Severity
-from callproof.order import Order
+from callproof.order import Order, shapes_order
 from callproof.rules.leaks import Leaks
 from callproof.rules.ledger import Ledger, Life
 from callproof.rules.rule import (
@@ -19,7 +19,7 @@ from callproof.rules.rule import (
     Rule,
     Undecided,
     ending,
-    needs_order,
+    everything,
 )
 from callproof.trace import NEVER, Ints, Trace
 
@@ -53,7 +53,8 @@ USE_AFTER_RELEASE = Rule(
     "lifetimes.use-after-release",
     Severity.ERROR,
     "a call is given an object after its last release, or after its Level Zero parent's",
-    lambda trace, function: True,
+    _needs_counts,
+    inspects=everything,
 )
 OUTLIVED_CONTEXT = Rule(
     "lifetimes.outlived-context",
@@ -65,7 +66,7 @@ DESTROYED_IN_USE = Rule(
     "lifetimes.destroyed-in-use",
     Severity.ERROR,
     "a Level Zero kernel, module, image or context is destroyed while a command needs it",
-    lambda trace, function: _needs_counts(trace, function) or needs_order(trace, function),
+    lambda trace, function: _needs_counts(trace, function) or shapes_order(trace, function),
     from_order=True,
 )
 

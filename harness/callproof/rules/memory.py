@@ -5,55 +5,57 @@ from collections.abc import Iterator
 
 from callproof.api.model import Function
 from callproof.findings import Severity
-from callproof.order import Access, Block, Order, Step, Verb, fate, sides
+from callproof.order import Access, Block, Order, Step, Verb, fate, shapes_order, sides
 from callproof.rules.overlaps import Shadow
-from callproof.rules.rule import Breach, Family, Rule, needs_order
+from callproof.rules.rule import Breach, Family, Rule
 from callproof.trace import Trace
 
 
-def needs_allocations(trace: Trace, function: Function) -> bool:
+def _allocations(trace: Trace, function: Function) -> bool:
     return bool({"allocates", "frees"} & function.uses.keys())
 
 
-def _needs_transfers(trace: Trace, function: Function) -> bool:
-    return needs_allocations(trace, function) or bool(sides(function.name))
+def _transfers(trace: Trace, function: Function) -> bool:
+    return bool(sides(function.name))
 
 
-def _needs_both(trace: Trace, function: Function) -> bool:
+def _allocations_and_order(trace: Trace, function: Function) -> bool:
     arguments = "SetArgumentValue" in function.name or "SetKernelArg" in function.name
-    return arguments or needs_allocations(trace, function) or needs_order(trace, function)
+    return arguments or _allocations(trace, function) or shapes_order(trace, function)
 
 
 FREED_IN_USE = Rule(
     "memory.freed-in-use",
     Severity.ERROR,
     "memory is freed while a copy, a fill or a kernel that was given it may still run",
-    _needs_both,
+    _allocations_and_order,
     from_order=True,
 )
 USE_AFTER_FREE = Rule(
     "memory.use-after-free",
     Severity.ERROR,
     "a copy, a fill or a kernel is given memory that was freed",
-    _needs_transfers,
+    _allocations,
+    inspects=_transfers,
 )
 OUT_OF_BOUNDS = Rule(
     "memory.out-of-bounds",
     Severity.ERROR,
     "a copy or a fill goes past the end of its allocation or buffer",
-    _needs_transfers,
+    _allocations,
+    inspects=_transfers,
 )
 BAD_FREE = Rule(
     "memory.bad-free",
     Severity.ERROR,
     "a free of an address inside an allocation",
-    needs_allocations,
+    _allocations,
 )
 RACE = Rule(
     "memory.race",
     Severity.ERROR,
     "copies or fills overlap, one of them writes, and nothing orders them",
-    _needs_both,
+    _allocations_and_order,
     from_order=True,
 )
 

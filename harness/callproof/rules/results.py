@@ -7,13 +7,14 @@ import numpy as np
 
 from callproof.findings import Severity
 from callproof.order import Order
-from callproof.rules.rule import Breach, Family, Rule
+from callproof.rules.rule import Breach, Family, Rule, everything, nothing
 
 SWALLOWED = Rule(
     "results.swallowed",
     Severity.WARNING,
     "a call fails inside a call of the layer above, which reports success",
-    lambda trace, function: True,
+    needs=nothing,
+    inspects=everything,
 )
 
 # Asking is how a caller finds out what there is, so a refusal is the answer.

@@ -15,8 +15,12 @@ Needs = Callable[[Trace, Function], bool]
 _CRASHES = (signal.SIGSEGV, signal.SIGBUS, signal.SIGABRT, signal.SIGILL, signal.SIGFPE)
 
 
-def needs_order(trace: Trace, function: Function) -> bool:
-    return not function.name.startswith("ur") and shapes_order(trace, function)
+def nothing(trace: Trace, function: Function) -> bool:
+    return False
+
+
+def everything(trace: Trace, function: Function) -> bool:
+    return True
 
 
 @dataclass(frozen=True)
@@ -24,8 +28,10 @@ class Rule:
     id: str
     severity: Severity
     summary: str
-    needs: Needs = needs_order
-    """The functions whose every call it must see."""
+    needs: Needs = shapes_order
+    """The functions whose every call it must see before it can blame any."""
+    inspects: Needs = nothing
+    """Further functions whose calls can break it, so that it cannot pass without them."""
     from_order: bool = False
     """It concludes from the absence of an order, which the model may have failed to follow."""
 
@@ -99,7 +105,7 @@ def hung_on(order: Order) -> dict[Step, int]:
     return {
         step: host.call
         for host in hosts
-        if stopped or order.returned(host.call)
+        if stopped or host.witness is not None
         for step in held_up(host)
     }
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from callproof.api.model import Function
 from callproof.findings import Severity
-from callproof.order import Kind, Order, Promise, Step, fate, precedes
+from callproof.order import Kind, Order, Promise, Step, fate, precedes, shapes_order
 from callproof.rules.rule import (
     CUT_SHORT,
     Breach,
@@ -15,7 +15,6 @@ from callproof.rules.rule import (
     Undecided,
     ending,
     hung_on,
-    needs_order,
 )
 from callproof.trace import NEVER, Trace
 
@@ -26,7 +25,7 @@ _PROOFS_KEPT = 8
 
 def _needs(trace: Trace, function: Function) -> bool:
     promising = "ur-enqueue" in function.roles or _PROMISING.match(function.name)
-    return bool(promising) or needs_order(trace, function)
+    return bool(promising) or shapes_order(trace, function)
 
 
 NOT_ENFORCED = Rule(

@@ -1,5 +1,7 @@
 """UR programs with a fault, or that meet one of an adapter's, and their clean twins."""
 
+import signal
+
 from scenarios import KERNELS, main, refused
 
 from callproof.api.kit import UrDevice, int32, ur
@@ -94,12 +96,15 @@ def wait_for_open_batch(rig, faulty):
     if not faulty:
         ur.urQueueFlush(batched)
     rig.fill(other, rig.array(), 2, waits=[event])
+    if faulty:
+        signal.setitimer(signal.ITIMER_REAL, 1)  # ends the hang
     ur.urQueueFinish(other)
 
 
 def finish_after_last_event(rig, faulty):
     queue = rig.lane(OUT_OF_ORDER)
-    events = [rig.keep(rig.fill(queue, rig.array(), 1, event=True)) for _ in range(2)]
+    upload = rig.copy(queue, rig.array(), rig.keep(rig.host_array(16)), event=True)
+    events = [rig.keep(upload), rig.keep(rig.fill(queue, rig.array(), 1, event=True))]
     ur.urEventWait([events[faulty]])
     ur.urQueueFinish(queue)
     ur.urEventWait(events)

@@ -1,4 +1,4 @@
-"""A correct UR program of random shape: `ur_random.py SEED STEPS [THREADS] [FEATURE...]`.
+"""A correct UR program of random shape: `ur_random.py SEED STEPS THREADS [FEATURE...]`.
 
 Every use of an array is ordered after the last by a wait list, the queue's order, a barrier or a
 host wait, and the contents are checked at the end.
@@ -99,6 +99,35 @@ class Player:
         self.values[array] += 1
         self.use(queue, [array], enqueue)
 
+    def rows(self, queue, target, source):
+        self.values[target] = self.values[source]
+        arguments = (queue, False, target, 16, source, 16, 16, COUNT // 4)
+        self.use(queue, [target, source], lambda **it: ur.urEnqueueUSMMemcpy2D(*arguments, **it))
+
+    def stamp(self, queue, array, _):
+        def enqueue(phEventWaitList, phEvent):
+            event = ur.urEnqueueTimestampRecordingExp(queue, False, phEventWaitList)
+            return event if phEvent else ur.urEventRelease(event)
+
+        self.use(queue, [array], enqueue)
+
+    def prefetch(self, queue, array, _):
+        arguments = (queue, array, array.size, "HOST_TO_DEVICE")
+        self.use(queue, [array], lambda **it: ur.urEnqueueUSMPrefetch(*arguments, **it))
+
+    def scratch(self, queue, array, _):
+        if self.in_order[queue]:
+            memory = ur.urEnqueueUSMDeviceAllocExp(queue, size=array.size)
+            arguments = (queue, False, memory, array, array.size)
+            self.use(queue, [array], lambda **it: ur.urEnqueueUSMMemcpy(*arguments, **it))
+            ur.urEnqueueUSMFreeExp(queue, pMem=memory)
+
+    def map(self, queue, _, __):
+        self.settle(self.buffer)
+        mapped = ur.urEnqueueMemBufferMap(queue, self.buffer, True, ["READ", "WRITE"], 0, 4 * COUNT)
+        unmap = ur.urEnqueueMemUnmap
+        self.use(queue, [self.buffer], lambda **it: unmap(queue, self.buffer, mapped, **it))
+
     def relay(self, queue, array, _):
         self.use(queue, [array], lambda **it: ur.urEnqueueEventsWaitWithBarrier(queue, **it))
 
@@ -128,9 +157,16 @@ class Player:
 
     def play(self, steps):
         moves = [self.fill, self.copy] * 3 + [self.relay, self.poll, self.reallocate]
-        moves += [self.launch] * 2 * ("kernels" in self.features)
-        moves += [self.through_buffer] * ("buffers" in self.features)
-        moves += [self.replay] * ("graphs" in self.features)
+        optional = {
+            "kernels": [self.launch] * 2,
+            "buffers": [self.through_buffer],
+            "graphs": [self.replay],
+            "maps": [self.map],
+            "hints": [self.rows, self.prefetch],
+            "stamps": [self.stamp],
+            "pools": [self.scratch],
+        }
+        moves += [move for feature in self.features for move in optional.get(feature, ())]
         for _ in range(steps):
             self.random.choice(moves)(self.queue(), *self.random.sample(list(self.values), 2))
         for thing in list(self.last):

@@ -1,7 +1,9 @@
 """Level Zero programs with a fault in their events, lists or captures, and their clean twins."""
 
 import os
+import signal
 import threading
+import time
 
 from scenarios import main, refused
 from ze_rig import BRIEFLY, FOREVER, Rig
@@ -202,6 +204,14 @@ def host_stuck_behind_a_chain(rig, _):
         waits, event = [event], rig.counter()
         rig.fill(lists[turn % 2], data, turn, waits=waits, signal=event)
     ze.zeEventHostSynchronize(event, FOREVER)
+
+
+def host_spinning_for_ever(rig, _):
+    event = rig.event()
+    ze.zeEventQueryStatus(event)
+    signal.setitimer(signal.ITIMER_REAL, 0.1)
+    while ze.zeEventQueryStatus(event) == "ZE_RESULT_NOT_READY":
+        time.sleep(0.01)
 
 
 def shared_event(rig, _):
