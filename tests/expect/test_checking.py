@@ -95,6 +95,12 @@ def test_a_filtered_function_never_passes(check, record_queues, text, status):
     assert ("--skip" in verdict.reason) == (status == Status.UNDECIDED)
 
 
+def test_with_creations_filtered_out_an_address_may_be_another_object(check, record_queues):
+    twice = f"sequence: [{RELEASED}, {RELEASED}]"
+    assert check(twice).status == Status.FAILED
+    assert check(twice, record_queues(skip=[COPY])).status == Status.UNDECIDED
+
+
 def test_a_filtered_parent_excuses_its_children(check, record_queues):
     text = f"every: {{of: {APPEND}, is: {{inside: {COPY}}}}}"
     assert check(text).status == Status.PASSED

@@ -16,7 +16,7 @@ def failure(check, queues):
         said = [re.sub(r" \(call \d+\)", "", it) for it in (finding.message, *finding.details)]
         assert not re.search(r"0x[0-9a-f]{6}|\d{9}", " ".join(said))
         evidence = [(queues[it.call].name, it.note) for it in finding.evidence]
-        return finding.source.line, said, evidence
+        return finding.source.line, [re.sub(r"mem#\d+", "mem#N", it) for it in said], evidence
 
     return failure
 
@@ -30,8 +30,7 @@ def test_a_missing_step_shows_what_matched_and_the_argument_that_differed(failur
     assert line == 4
     assert said == [
         "no call matches urEnqueueUSMMemcpy(hQueue: $queue, pSrc: $data) after the steps before it",
-        "in the trace",
-        "with $queue = queue#1, $data = mem#2",
+        "with $queue = queue#1, $data = mem#N",
         "matched line 3: urEnqueueUSMFill",
         "nearest miss: urEnqueueUSMMemcpy",
         "  hQueue is queue#2, expected $queue = queue#1",

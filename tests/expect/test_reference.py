@@ -25,6 +25,7 @@ from callproof.expect import (
 )
 from callproof.findings import Status
 from callproof.pattern import pattern_reader, value_reader
+from callproof.rules import FAMILIES
 
 ROOT = Path(__file__).parents[2]
 PAGE = (ROOT / "docs/language.md").read_text()
@@ -120,7 +121,7 @@ def test_a_garbled_file_is_refused_cleanly_or_fits_the_schema(example, data):
     odd = [None, True, 1, -0.5, "", "$x", [], {}, [[]], [owner[key]]]
     owner[key] = data.draw(st.sampled_from(odd) | st.sampled_from(others))
     try:
-        loads(json.dumps(document))
+        loads(json.dumps(document), rule_names=FAMILIES)
     except CallproofError:
         return
     VALIDATOR.validate(document)

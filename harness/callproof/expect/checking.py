@@ -13,7 +13,7 @@ from callproof.expect.explaining import Explainer
 from callproof.expect.model import Entry, patterns_in
 from callproof.expect.scopes import Cutter, Stretch, whole_processes
 from callproof.expect.sieve import Sieve
-from callproof.findings import Status, Verdict
+from callproof.findings import Finding, Severity, Status, Verdict
 from callproof.pattern.bindings import Env
 from callproof.pattern.budget import OutOfBudget
 from callproof.pattern.matcher import Matcher
@@ -85,10 +85,17 @@ class Judge:
         violations = tally.violations[:MAX_FINDINGS]
         if not violations and not tally.doubt and not self._matcher.trace.gaps:
             violations = self._emptiness(entry)
-        findings = tuple(violation.explain() for violation in violations)
+        findings = tuple(map(self._explain, violations))
         doubt = "" if findings else self._blind_spot(entry) or tally.doubt
         status = Status.FAILED if findings else Status.UNDECIDED if doubt else Status.PASSED
         return Verdict(entry.name, status, findings, doubt, "", tally.stretches, entry.source)
+
+    def _explain(self, violation: Violation) -> Finding:
+        try:
+            return violation.explain()
+        except OutOfBudget:
+            message = f"this `{violation.assertion}` does not hold; it takes too long to say more"
+            return Finding(self._entry.name, Severity.ERROR, message, (), violation.entry.source)
 
     def _blind_spot(self, entry: Entry) -> str:
         for pattern in (pattern for member in entry.family() for pattern in member.patterns()):
@@ -182,7 +189,7 @@ class Judge:
 
     def _unknown(self) -> str:
         call = self._matcher.call(self._matcher.last_unknown)
-        return f"the trace does not tell a value that it needs of call {call.id}, {call.name}"
+        return f"the trace lacks a value of {call.name} (call {call.id}), or what it names"
 
 
 class _Nested:

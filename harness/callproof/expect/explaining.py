@@ -212,9 +212,10 @@ class Explainer:
     def _finish(
         self, account: _Account, entry: Entry, stretch: Stretch | None, env: Env
     ) -> Finding:
-        details, evidence = account.details, account.evidence
+        evidence = account.evidence
+        setting: list[str] = []
         if stretch:
-            details.insert(0, self._place(stretch))
+            setting += filter(None, [self._place(stretch)])
             edges = ((stretch.opener, "opens the stretch"), (stretch.closer, "closes the stretch"))
             evidence += [Evidence(call, note) for call, note in edges if call is not None]
         if evidence:
@@ -222,15 +223,20 @@ class Explainer:
             if all(item.call != cause for item in evidence):
                 evidence.insert(1, Evidence(cause, "the enclosing call"))
             if bound := self._misses.bindings(env, env, evidence[0].call):
-                details.insert(1 if stretch else 0, f"with {bound}")
+                setting.append(f"with {bound}")
         source = account.source or entry.source
         return Finding(
-            self._check, Severity.ERROR, account.message, tuple(evidence), source, tuple(details)
+            self._check,
+            Severity.ERROR,
+            account.message,
+            tuple(evidence),
+            source,
+            (*setting, *account.details),
         )
 
     def _place(self, stretch: Stretch) -> str:
         if stretch.opener is None:
-            return f"in {stretch.place}"
+            return stretch.place and f"in {stretch.place}"
         if stretch.closer is not None:
             return f"between {self._named(stretch.opener)} and {self._named(stretch.closer)}"
         relation = "after" if stretch.kind == "between" else stretch.kind

@@ -27,8 +27,8 @@ class Stretch:
     opener: int | None = None
     closer: int | None = None
     kind: str = "whole"
-    place: str = "the trace"
-    """Which stretch it is, where no call opens it."""
+    place: str = ""
+    """Which stretch it is, where no call opens it and there could be others."""
     unclosed: bool = False
     nested: bool = False
 
@@ -47,7 +47,7 @@ def whole_processes(matcher: Matcher) -> Iterator[Stretch]:
         threads = timeline.threads(process)
         window = Window(process, threads[0] if len(threads) == 1 else None, 0, len(trace))
         gap = min((g.start for g in trace.gaps if g.process in (None, process)), default=None)
-        place = f"process {trace.processes[process].pid}" if len(processes) > 1 else "the trace"
+        place = f"process {trace.processes[process].pid}" if len(processes) > 1 else ""
         yield Stretch(window, {}, window, gap, place=place)
 
 
@@ -140,7 +140,7 @@ class Cutter:
         else:
             # Nothing comes before a whole trace, so this stretch opens when the premise is met.
             low = min(position.cursor for position, _ in premise)
-            place = f"{outer.place} after the premise was met"
+            place = f"{outer.place or 'the trace'} after the premise was met"
             yield replace(outer, window=window._replace(low=low), place=place)
 
     def _regions(self, outer: Stretch, premise: Premise | None) -> Iterator[Stretch]:

@@ -112,16 +112,20 @@ class Search:
 
     def prefixes(self, start: Operation, env: Env) -> Iterator[State]:
         """Like `matches`, for steps that need hold only up to their first fence."""
-        stack: list[Iterator[State]] = [iter([State(start, env, Position.flat(self.window.low))])]
+        stack: list[State | Iterator[State]] = [State(start, env, Position.flat(self.window.low))]
         while stack:
             self.matcher.budget.spend()
-            state = next(stack[-1], None)
-            if state is None:
-                stack.pop()
-            elif isinstance(state.operation, Done):
-                yield state
-            elif self._is_new(state):
-                stack.append(self._successors(state))
+            top = stack.pop()
+            if not isinstance(top, State):
+                if state := next(top, None):
+                    stack += top, state
+            elif isinstance(top.operation, Done):
+                yield top
+            elif self._is_new(top):
+                # Only a step that has many calls to choose from is worth keeping open.
+                lazy = isinstance(top.operation, Take) and self.exact is None
+                successors = self._successors(top)
+                stack += [successors] if lazy else reversed(list(successors))
 
     def next_required(self, state: State) -> int | None:
         if self.exact is None:

@@ -164,7 +164,7 @@ class _Batch:
         self.proven &= first < last
         index, chosen = self._matcher.index(pattern), rows.take(first, mode="clip")
         self._bind(index, chosen)
-        return index.candidates.ids.take(chosen)
+        return index.candidates.ids[chosen]
 
     def forbid(self, pattern: Pattern, low: Ids, high: Ids, bound: Bound | None = None) -> None:
         _, first, last = self._join(pattern, low, high, self.bound if bound is None else bound)
@@ -172,7 +172,8 @@ class _Batch:
 
     def count(self, pattern: Pattern, among: Ids | None = None) -> Ids:
         _, first, last = self._join(pattern, self.low, self.high, self.bound, True, among)
-        return np.maximum(last - first, 0)
+        counts: Ids = np.maximum(last - first, 0)
+        return counts
 
     def _fit(self, window: Window) -> None:
         self.window = window._replace(low=int(self.low.min()), high=int(self.high.max()))

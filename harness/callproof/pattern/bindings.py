@@ -1,6 +1,6 @@
 """What variables hold: a call's values, with each handle replaced by the object that it names."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 
 from callproof.objects import Object, Objects
@@ -39,20 +39,24 @@ def freeze(value: object, call: int, objects: Objects) -> Hashable:
     return value
 
 
-def same(a: Hashable, b: Hashable) -> bool | None:
+def same(a: Hashable, b: Hashable, may_be_reborn: Callable[[Object], bool]) -> bool | None:
     """None if the trace does not tell."""
-    if a is UNRECORDED or b is UNRECORDED:
+    if (
+        a is UNRECORDED
+        or b is UNRECORDED
+        or (a is b and isinstance(a, Object) and may_be_reborn(a))
+    ):
         return None
     if isinstance(a, Object) and isinstance(b, Object):
         # Across APIs, one is the other cast: the same address, while both are alive.
         cast = a.api != b.api and a.handle == b.handle
         return a is b or (cast and not _outlived(a, b) and not _outlived(b, a))
     if isinstance(a, Struct) and isinstance(b, Struct):
-        return same(a.fields, b.fields)
+        return same(a.fields, b.fields, may_be_reborn)
     if isinstance(a, tuple) and isinstance(b, tuple):
         if len(a) != len(b):
             return False
-        answers = set(map(same, a, b))
+        answers = {same(*pair, may_be_reborn) for pair in zip(a, b, strict=True)}
         return False if False in answers else None if None in answers else True
     return index_key(a) == index_key(b)
 

@@ -6,6 +6,8 @@ from callproof.pattern import catalog
 from callproof.pattern.syntax import Pattern
 from callproof.trace import Trace
 
+_PARTS = {"creates": "creates", "also_creates": "creates", "releases": "ends", "destroys": "ends"}
+
 
 def blind_spot(trace: Trace, pattern: Pattern) -> str | None:
     """Why calls that match may have been made, or could not be, without the trace showing it."""
@@ -26,3 +28,17 @@ def blind_spot(trace: Trace, pattern: Pattern) -> str | None:
 
 def _has_arguments(function: Function, pattern: Pattern) -> bool:
     return all(catalog.parameter(function, argument.name) for argument in pattern.args)
+
+
+def hidden_parts(trace: Trace) -> set[tuple[str, str]]:
+    """Each handle type, with `creates` or `ends`, for which such calls were filtered out."""
+    if not (trace.info.only or trace.info.skip):
+        return set()
+    return {
+        (member.base, _PARTS[part])
+        for api in every_api()
+        for name in api.functions
+        if trace.hidden(api.name, name)
+        for part, param in api.functions[name].uses.items()
+        if part in _PARTS and (member := catalog.parameter(api.functions[name], param))
+    }

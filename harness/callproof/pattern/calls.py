@@ -2,9 +2,10 @@
 
 from functools import cached_property, lru_cache
 
-from callproof.objects import Objects
+from callproof.objects import Object, Objects
 from callproof.pattern import catalog
 from callproof.pattern.bindings import Env, ThreadId, distinct, freeze
+from callproof.pattern.blind_spots import hidden_parts
 from callproof.pattern.budget import Budget
 from callproof.pattern.comparing import Comparison
 from callproof.pattern.syntax import Null, Pattern, Result, Value
@@ -36,6 +37,10 @@ class CallMatcher:
     @cached_property
     def objects(self) -> Objects:
         return Objects.of(self.trace)
+
+    @cached_property
+    def hidden_parts(self) -> set[tuple[str, str]]:
+        return hidden_parts(self.trace)
 
     def signatures(self, pattern: Pattern) -> dict[int, Signature]:
         """By index into the trace's functions, for those that the pattern could match."""
@@ -74,7 +79,11 @@ class CallMatcher:
             self.last_unknown = call_id
 
         return Comparison(
-            lenient, self.budget, lambda value: freeze(value, call_id, self.objects), on_unknown
+            lenient,
+            self.budget,
+            lambda value: freeze(value, call_id, self.objects),
+            on_unknown,
+            lambda one: self._may_be_reborn(one, call_id),
         )
 
     def argument(self, call: Call, name: str | None) -> object:
@@ -107,6 +116,13 @@ class CallMatcher:
             found += [way for env in envs for way in self.match(pattern, parent, env, lenient)]
             parent = int(self.trace.parent[parent])
         return distinct(found)
+
+    def _may_be_reborn(self, one: Object, call: int) -> bool:
+        """Whether a call that was filtered out may have made another object at its address."""
+        if (one.type, "creates") not in self.hidden_parts:
+            return False
+        unseen = one.created is None or (one.type, "ends") in self.hidden_parts
+        return unseen or (one.destroyed is not None and one.destroyed < call)
 
     def _return_lost(self, call: Call) -> bool:
         return call.end is None and call.process in self.torn

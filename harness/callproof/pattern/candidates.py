@@ -134,7 +134,7 @@ def _narrow_by_argument(
     # Behind a pointer to a number, 0 may be the number or the pointer.
     points = type_.kind in ("handle", "void", "callback") or member.content == "address"
     clear = known & (values != 0) if member.depth and not points else known
-    if isinstance(value, Variable) and clear.all() and (domain := _domain(member, type_)):
+    if isinstance(value, Variable) and clear.all() and (domain := _domain(calls, member, type_)):
         found.bind(value.name, Column(domain, values))
         found.keep(values != 0 if points else known)
     elif variables_in(value):
@@ -164,7 +164,7 @@ def _narrow_by_elements(
         return
     rows, values = calls.trace.elements(found.ids, member.name)
     lengths = np.bincount(rows, minlength=len(found.ids))
-    if not calls.trace.values(found.ids, member.name)[1].all() or type_.name == _NATIVE_HANDLE:
+    if not calls.trace.values(found.ids, member.name)[1].all() or not _domain(calls, member, type_):
         found.exact = False
         return
     table = values[lengths[rows] == len(names)].reshape(-1, len(names))
@@ -215,9 +215,10 @@ def _is_plain(member: Member, type_: Type) -> bool:
     return member.content == "address" or (member.content == "data" and type_.kind in _SCALARS)
 
 
-def _domain(member: Member, type_: Type) -> str | None:
+def _domain(calls: CallMatcher, member: Member, type_: Type) -> str | None:
     if member.content == "address" or type_.kind in ("void", "callback"):
         return NUMBER
     if type_.kind == "handle":
-        return None if type_.name == _NATIVE_HANDLE else type_.name
+        vague = type_.name == _NATIVE_HANDLE or (type_.name, "creates") in calls.hidden_parts
+        return None if vague else type_.name
     return NUMBER if type_.kind == "int" and not type_.signed else None

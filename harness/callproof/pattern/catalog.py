@@ -1,12 +1,13 @@
 """The functions that a pattern can name, and the shapes of their values, in all known releases."""
 
+import fnmatch
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from functools import cache, lru_cache
 from typing import Literal
 
-from callproof.api import every_api
+from callproof.api import ROLES, every_api
 from callproof.api.model import RETURNED, Api, Function, Member, Type
 
 ALIASES = ("list", "signals", "waits")
@@ -39,7 +40,9 @@ NUMBER = frozenset({Shape("int")})
 
 def is_named(function: Function, calls: Iterable[str]) -> bool:
     return any(
-        call[1:] in function.roles if call.startswith("+") else fnmatchcase(function.name, call)
+        call[1:] in function.roles
+        if call.startswith("+")
+        else fnmatch.fnmatchcase(function.name, call)
         for call in calls
     )
 
@@ -61,12 +64,6 @@ def function_names() -> frozenset[str]:
 
 
 @cache
-def role_names() -> frozenset[str]:
-    functions = (function for api in every_api() for function in api.functions.values())
-    return frozenset(f"+{role}" for function in functions for role in function.roles)
-
-
-@cache
 def enumerators() -> Mapping[str, Type]:
     """Each one's type, as the newest release that has it declares it."""
     types = (type_ for api in every_api() for type_ in api.types.values())
@@ -76,10 +73,16 @@ def enumerators() -> Mapping[str, Type]:
 @lru_cache(maxsize=1024)
 def functions_named(call: str) -> tuple[tuple[int, Function], ...]:
     """Each release's version of each function that a name, glob or role covers."""
-    apis = list(enumerate(every_api()))
-    if call.isidentifier():
-        return tuple((index, api.functions[call]) for index, api in apis if call in api.functions)
-    return tuple((i, f) for i, api in apis for f in api.functions.values() if is_named(f, [call]))
+    if call.startswith("+"):
+        names = list(filter(re.compile(ROLES.get(call[1:], "")).fullmatch, function_names()))
+    else:
+        names = [call] if call.isidentifier() else fnmatch.filter(function_names(), call)
+    return tuple(
+        (index, api.functions[name])
+        for name in sorted(names)
+        for index, api in enumerate(every_api())
+        if name in api.functions
+    )
 
 
 def parameter_names(api: Api, function: Function) -> list[str]:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import assert_never
 
+from callproof.objects import Object
 from callproof.pattern.bindings import Env, ThreadId, distinct, same
 from callproof.pattern.budget import Budget
 from callproof.pattern.syntax import (
@@ -43,6 +44,7 @@ class Comparison:
     budget: Budget
     freeze: Callable[[object], Hashable] = lambda value: value
     on_unknown: Callable[[], None] = lambda: None
+    may_be_reborn: Callable[[Object], bool] = lambda _: False
     negated: bool = False
 
     def match(self, value: Value, actual: object, env: Env) -> list[Env]:
@@ -95,7 +97,7 @@ class Comparison:
             if self.negated:
                 return self.unknown(Null(), env)
             return [{**env, name: self.freeze(actual)}]
-        equal = same(env[name], self.freeze(actual))
+        equal = same(env[name], self.freeze(actual), self.may_be_reborn)
         return self.unknown(Null(), env) if equal is None else [env] if equal else []
 
     def _equals(self, constant: Constant, actual: object) -> bool:

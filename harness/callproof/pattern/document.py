@@ -18,10 +18,12 @@ MAX_NODES = 100_000
 _Parser = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _STRING_TAG = "tag:yaml.org,2002:str"
 _TOO_DEEP = (f"nested more than {MAX_DEPTH} deep", "flatten it")
+_CURLY_QUOTES = ("\N{LEFT DOUBLE QUOTATION MARK}", "\N{LEFT SINGLE QUOTATION MARK}")
 _HINTS = {
     "block scalar": "quote a value that starts with > or |",
     "alias": "quote a glob that starts with *",
     "mapping values": "check the indentation, and quote a value that contains ': '",
+    "simple key": "follow each key with ':' and a space",
     "flow": "close each [ and {, and quote a value that contains one",
     "escape": "put text with backslashes in single quotes",
     "tab": "indent with spaces",
@@ -80,7 +82,7 @@ def parse(text: str, path: str, mistakes: Mistakes) -> Node:
         return builder.document()
     except yaml.MarkedYAMLError as error:
         problem = ", ".join(filter(None, (error.context, error.problem)))
-        where = builder.place(error.problem_mark)
+        where = builder.place(error.context_mark if "simple key" in problem else error.problem_mark)
         if "nesting depth" in problem:  # the scanner reads ahead, and has a limit of its own
             mistakes.stop(where, *_TOO_DEEP)
         hint = next((hint for clue, hint in _HINTS.items() if clue in problem), "")
@@ -165,6 +167,8 @@ class _Builder:
         node: Node
         if isinstance(event, yaml.ScalarEvent):
             node = Scalar(source, event.value, plain=not event.style and not event.tag)
+            if node.plain and node.text.startswith(_CURLY_QUOTES):
+                self._mistakes.add(source, "curly quotes do not quote in YAML", "use straight ones")
         elif isinstance(event, yaml.SequenceStartEvent):
             node = List(source, tuple(self._children(depth)))
         else:

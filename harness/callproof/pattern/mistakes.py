@@ -19,6 +19,10 @@ class Mistakes:
 
     def add(self, source: Source, problem: str, remedy: str) -> None:
         self.count += 1
+        if "\N{NO-BREAK SPACE}" in source.text:
+            remedy = "this line has a no-break space, which YAML takes for a letter: retype it"
+        elif source.text.startswith("```"):
+            remedy = "remove the Markdown fence"
         self._found.setdefault((source, problem), remedy)
         if len(self._found) >= _MAX_SHOWN:
             raise self._error(f"stopped after {_MAX_SHOWN} mistakes")

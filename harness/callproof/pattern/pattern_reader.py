@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from callproof.api import ROLES
 from callproof.findings import Source
 from callproof.pattern import catalog
 from callproof.pattern.catalog import ANY, NUMBER
@@ -76,7 +77,7 @@ class PatternReader(ValueReader):
         if self._mistakes.count > before or catalog.functions_named(call):
             return call
         if call.startswith("+"):
-            self._mistakes.unknown(node.source, "role", call, catalog.role_names())
+            self._mistakes.unknown(node.source, "role", call, (f"+{role}" for role in ROLES))
         elif any(wildcard in call for wildcard in "*?["):
             remedy = suggest(call, catalog.function_names())
             self._mistakes.add(node.source, f"the glob `{call}` names no function", remedy)
