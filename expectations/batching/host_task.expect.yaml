@@ -10,6 +10,7 @@ known_failure: &never_runs
   when: {runtime: [2026.0, 2026.1, 2026.2]}
   reason: a batch that holds only host tasks counts as empty, so they never run
 rules:
+  - all
   - {rule: waits, known_failure: *never_runs}
 
 expect:

@@ -6,6 +6,7 @@ matrix:
 requires:
   runtime: ">=2026.0"
 rules:
+  - all
   - rule: command-lists
     known_failure: &submits_twice
       when: {runtime: 2026.0}

@@ -10,15 +10,16 @@ matrix:
 rules: all
 
 expect:
-  - name: every list is on the compute engine
-    given:
+  - name: copies and the kernel go to a compute engine
+    before: {call: +ze-append, args: {list: $list}}
+    sequence:
       - call: zeDeviceGetCommandQueueGroupProperties
         args:
           pCommandQueueGroupProperties:
             has: {flags: {has: ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COMPUTE}}
-            at: $compute
-    inside: urQueueCreate
-    every: {of: zeCommandListCreateImmediate, is: {args: {altdesc: {ordinal: $compute}}}}
+            at: $ordinal
+      - call: zeCommandListCreateImmediate
+        args: {altdesc: {ordinal: $ordinal}, phCommandList: $list}
 
   # An out-of-order queue has four lists. The hint is a flag, or else a chained descriptor.
   - name: the lists carry the offload hint, unless it is disabled

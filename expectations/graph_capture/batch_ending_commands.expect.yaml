@@ -8,6 +8,7 @@ requires:
   extension: ZE_*_record_replay_graph
   executes: true
 rules:
+  - all
   - rule: capture
     known_failure: &flushes
       when: {runtime: 2026.2}

@@ -1,5 +1,6 @@
 """Changes the arguments, the range and the kernel of a launch in a finalised command buffer."""
 
+import sys
 from pathlib import Path
 
 from callproof import region
@@ -32,6 +33,10 @@ def update_and_run(name, array=None, amount=None, **changes):
 
 
 with UrDevice() as device:
+    if "KERNEL_ARGUMENTS" not in str(device.info("COMMAND_BUFFER_UPDATE_CAPABILITIES_EXP")):
+        print("needs a device that can update the arguments of a kernel", file=sys.stderr)
+        sys.exit(77)  # skipped
+
     program = device.build(KERNELS / "arithmetic.spv")
     add, multiply = device.kernel(program, "add"), device.kernel(program, "multiply")
     runs, first, second = (device.shared_array(4).write([0] * 4) for _ in range(3))

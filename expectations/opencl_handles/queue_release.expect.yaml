@@ -4,6 +4,7 @@ workload:
 matrix:
   adapter: [opencl]
 rules:
+  - all
   - rule: lifetimes
     known_failure: &cycle
       when: {runtime: [2025.3, 2026.0, 2026.1, 2026.2]}
