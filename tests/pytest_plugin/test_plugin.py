@@ -58,7 +58,7 @@ def test_junit_has_findings_and_versions_and_only_a_failure_keeps_its_trace(proj
     result = project.runpytest(*STACK, "--junitxml=j.xml", "--callproof-keep=kept")
     result.assert_outcomes(failed=1, passed=2)
     [trace] = project.path.glob("kept/*")
-    result.stdout.fnmatch_lines(["a.expect.yaml:2:*", f"trace kept: {trace}"])
+    result.stdout.fnmatch_lines(["*a.expect.yaml:2:*", f"trace kept: {trace}"])
     case = ElementTree.parse(project.path / "j.xml").find(".//testcase[@name='no fill']")
     properties = {it.get("name"): it.get("value") for it in case.iter("property")}
     assert properties["callproof.runtime"].startswith("2026.2")

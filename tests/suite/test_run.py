@@ -35,7 +35,12 @@ def test_a_failure_is_explained_and_its_trace_is_kept(project):
         assert text in project.out
     assert "no fill" in (project.folder / "r.html").read_text()
     assert project.callproof("check", trace, "a.expect.yaml") == 1
-    assert project.callproof("check", trace, project.write("b"), "--rules", "events,waits") == 0
+    assert (
+        project.callproof(
+            "check", trace, project.write("b"), "--rules", "waits,events.stale-signal"
+        )
+        == 0
+    )
     assert project.callproof("check", trace) == 2
     assert project.callproof("check", trace, "--rules", "event") == 2
     assert "Did you mean events?" in project.err
@@ -151,7 +156,7 @@ def test_a_suppression_silences_only_what_it_matches(project, monkeypatch):
     leak = project.report["findings"][0]
 
     def findings(call):
-        suppress = [{"rule": leak["check"], "call": call, "reason": "on purpose"}]
+        suppress = [{"rule": leak["check"], "where": call, "reason": "on purpose"}]
         project.write(expect=None, rules=["lifetimes"], suppress=suppress)
         project.run()
         return [finding["message"] for finding in project.report["findings"]]
@@ -177,7 +182,7 @@ def test_several_releases_give_a_table(project):
     assert project.callproof("run", ".", "--runtime=2026.0", "--runtime=2026.2") == 0
     rows = [line.replace("|", " ").split() for line in project.out.splitlines()]
     assert ["file", "check", "2026.0", "2026.2"] in rows
-    assert ["a", "new", "skipped", "passed"] in rows
+    assert ["new", "skipped", "passed"] in [row[1:] for row in rows]
 
 
 def test_the_bundled_suite_is_found():

@@ -9,7 +9,7 @@ from callproof.api.model import Function
 from callproof.differ import kinds
 from callproof.differ.alignment import Numbers
 from callproof.differ.options import Options
-from callproof.differ.signatures import Signatures
+from callproof.differ.signatures import Signature, Signatures
 from callproof.differ.traits import Traits
 from callproof.pattern import select
 from callproof.trace import Trace, scramble
@@ -53,7 +53,10 @@ class Behaviour:
         self.signature: Numbers = np.full(len(trace), -1)
         """For each call that counts, its function, arguments and result."""
         self.signature[ids] = signatures.number(trace, ids, self.traits)
-        self.name: Numbers = signatures.number_names(trace)[trace.function]
+        self.gist = signatures.coarsen(self.signature, Signature.but_for_waits)
+        """Calls are lined up without their wait lists, whose lengths vary with timing."""
+        self.topic = signatures.coarsen(self.signature, lambda it: (it.name, it.question))
+        """Calls with one topic may be the same call, changed."""
 
         self.calls: Numbers = ids[np.argsort(trace.thread[ids], kind="stable")]
         """Those that count, thread by thread, so that each root is followed by its own."""

@@ -1,5 +1,6 @@
 """Cache traffic: when and how often an adapter fills a cache is timing, but with what is not."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
@@ -10,28 +11,41 @@ from callproof.differ.signatures import Signatures
 
 
 def cache_changes(a: Behaviour, b: Behaviour, signatures: Signatures) -> Iterator[Change]:
-    """A change for each kind of cached object that only one of the runs ever made."""
-    made_a, made_b = _kinds_made(a, signatures), _kinds_made(b, signatures)
-    gone = {kind: call for kind, call in made_a.items() if kind not in made_b}
-    new = {kind: call for kind, call in made_b.items() if kind not in made_a}
+    """The kinds of cached object that only one run ever made, under the call that first did."""
+    places: dict[tuple[Behaviour, int], list[Edit]] = defaultdict(list)
+    for edit in _edits(_kinds_made(a, signatures), _kinds_made(b, signatures), signatures):
+        run, other, call = (a, b, edit.before) if edit.after is None else (b, a, edit.after)
+        if call is not None and (edit.kind == "changed" or not other.trace.gaps):
+            while run.trace.parent[call] >= 0:
+                call = int(run.trace.parent[call])
+            places[run, call].append(edit)
+    for (run, call), edits in places.items():
+        name = run.function(call).name
+        total = int(np.count_nonzero(run.trace.parent[run.trace.named(name)] < 0))
+        yield Change(name, 1, total, tuple(edits), *((call, None) if run is a else (None, call)))
 
+
+def _edits(
+    made_a: dict[int, int], made_b: dict[int, int], signatures: Signatures
+) -> Iterator[Edit]:
     def nearest(kind: int, candidates: dict[int, int]) -> tuple[int, tuple[Altered, ...]] | None:
         own = signatures[kind]
         same = [other for other in candidates if signatures[other].name == own.name]
         pairs = ((other, signatures[other].changes_to(own)) for other in same)
         return min(pairs, key=lambda pair: len(pair[1]), default=None)
 
-    for kind, call in new.items():
+    gone = {kind: call for kind, call in made_a.items() if kind not in made_b}
+    for kind, call in made_b.items():
         name = signatures[kind].name
+        if kind in made_a:
+            continue
         if replaced := nearest(kind, gone):
-            yield _change(
-                b, call, Edit("changed", name, replaced[1], 1, gone.pop(replaced[0]), call)
-            )
-        elif not a.trace.gaps:
+            yield Edit("changed", name, replaced[1], before=gone.pop(replaced[0]), after=call)
+        else:
             sibling = nearest(kind, made_a)
-            yield _change(b, call, Edit("added", name, sibling[1] if sibling else (), after=call))
-    for kind, call in gone.items() if not b.trace.gaps else ():
-        yield _change(a, call, Edit("removed", signatures[kind].name, before=call))
+            values = tuple(Altered(it.name, None, it.after) for it in sibling[1]) if sibling else ()
+            yield Edit("added", name, values, after=call)
+    yield from (Edit("removed", signatures[kind].name, before=call) for kind, call in gone.items())
 
 
 def _kinds_made(run: Behaviour, signatures: Signatures) -> dict[int, int]:
@@ -39,11 +53,3 @@ def _kinds_made(run: Behaviour, signatures: Signatures) -> dict[int, int]:
     numbers = signatures.number(run.trace, run.cache_fills, run.traits, as_cache=True)
     first = np.sort(np.unique(numbers, return_index=True)[1])
     return dict(zip(numbers[first].tolist(), run.cache_fills[first].tolist(), strict=True))
-
-
-def _change(run: Behaviour, call: int, edit: Edit) -> Change:
-    trace = run.trace
-    while trace.parent[call] >= 0:
-        call = int(trace.parent[call])
-    total = int(np.count_nonzero((run.name == run.name[call]) & (trace.parent < 0)))
-    return Change(run.function(call).name, 1, total, (edit,), edit.before, edit.after)

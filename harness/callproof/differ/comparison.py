@@ -11,6 +11,7 @@ from callproof.differ.difference import Altered, Change, Difference, Edit
 from callproof.differ.edits import divergences
 from callproof.differ.grouping import group
 from callproof.differ.options import Options
+from callproof.differ.ranking import ranked
 from callproof.differ.signatures import Signatures
 from callproof.trace import Trace
 
@@ -31,7 +32,8 @@ def compare(
 
     def changes_to(run: Behaviour) -> list[Change]:
         found = group(divergences(a, run, signatures, options.exact), a, run, signatures)
-        return [*_ending(before, run.trace), *found, *cache_changes(a, run, signatures)]
+        cached = cache_changes(a, run, signatures)
+        return [*_ending(before, run.trace), *ranked([*found, *cached], signatures)]
 
     varying = {key for run in others for change in changes_to(run) for key in _keys(change)}
     found = [(change, varying.issuperset(_keys(change))) for change in changes_to(b)]

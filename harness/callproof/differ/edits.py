@@ -60,9 +60,7 @@ def _swaps(a: Behaviour, root_a: int | None, b: Behaviour, root_b: int | None) -
     before, after = a.signature[calls_a].tolist(), b.signature[calls_b].tolist()
     partners: Numbers = np.full(len(before), -1)
     if before and after:
-        keys_a, keys_b = (
-            [r.signature[c[1:]], r.name[c[1:]]] for r, c in ((a, calls_a), (b, calls_b))
-        )
+        keys_a, keys_b = ([r.gist[c[1:]], r.topic[c[1:]]] for r, c in ((a, calls_a), (b, calls_b)))
         inner = align(keys_a, keys_b)
         partners = np.concatenate(([0], np.where(inner >= 0, inner + 1, -1)))
     next_b = 0

@@ -1,4 +1,4 @@
-"""Folding repeated edits into changes, the most telling first."""
+"""Folding repeated edits into changes."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -7,27 +7,26 @@ from functools import cache
 
 import numpy as np
 
-from callproof.differ import kinds
 from callproof.differ.behaviour import Behaviour
 from callproof.differ.difference import Altered, Change, Edit
 from callproof.differ.edits import Divergence, Swap
-from callproof.differ.signatures import RESULT, Signatures
+from callproof.differ.signatures import Signatures
 
 _Shape = tuple[str, str, tuple[str, ...]]
 """An edit without its values: the kind, the function and the names of what changed."""
 
-_WORK_CAME_OR_WENT, _WORK_CHANGED, _OTHER, _QUERY = range(4)
-
 
 def group(
     found: Sequence[Divergence], a: Behaviour, b: Behaviour, signatures: Signatures
-) -> list[Change]:
+) -> Iterator[Change]:
     @cache
     def edit(before: int, after: int) -> Edit:
-        name = signatures[max(before, after)].function.name
-        if min(before, after) < 0:
-            return Edit("added" if before < 0 else "removed", name)
-        return Edit("changed", name, signatures[before].changes_to(signatures[after]))
+        call = signatures[max(before, after)]
+        if before < 0:
+            return Edit("added", call.name, tuple(Altered(k, None, v) for k, v in call.question))
+        if after < 0:
+            return Edit("removed", call.name, tuple(Altered(k, v, None) for k, v in call.question))
+        return Edit("changed", call.name, signatures[before].changes_to(signatures[after]))
 
     @cache
     def shapes(swaps: tuple[Swap, ...]) -> tuple[_Shape, ...]:
@@ -40,7 +39,6 @@ def group(
         groups[function.name, shapes(divergence.swaps)].append(divergence)
 
     totals_a, totals_b = _totals(a), _totals(b)
-    ranked: list[tuple[int, int, int, Change]] = []
     for (name, _), members in groups.items():
         first = members[0]
         calls_a, calls_b = a.family(first.roots.before), b.family(first.roots.after)
@@ -54,10 +52,7 @@ def group(
             for index, swap in enumerate(first.swaps)
         ]
         total = totals_b[name] if first.roots.before is None else totals_a[name]
-        change = Change(name, len(members), total, tuple(_folded(edits)), *first.roots[:2])
-        rank = min(_rank(edit(*swap[:2]), signatures, swap) for swap in first.swaps)
-        ranked.append((rank, -change.count, len(ranked), change))
-    return [change for *_, change in sorted(ranked)]
+        yield Change(name, len(members), total, tuple(_folded(edits)), *first.roots[:2])
 
 
 def _totals(run: Behaviour) -> Counter[str]:
@@ -95,14 +90,3 @@ def _folded(edits: Sequence[Edit]) -> Iterator[Edit]:
     for edit in edits:
         alike[_shape(edit)].append(edit)
     return (replace(_merged(same), times=len(same)) for same in alike.values())
-
-
-def _rank(edit: Edit, signatures: Signatures, swap: Swap) -> int:
-    function = signatures[max(swap[:2])].function
-    if kinds.is_query(function):
-        return _QUERY
-    if any(value.name == RESULT for value in edit.values):
-        return _WORK_CAME_OR_WENT
-    if kinds.is_work(function):
-        return _WORK_CHANGED if edit.kind == "changed" else _WORK_CAME_OR_WENT
-    return _OTHER

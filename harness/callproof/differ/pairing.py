@@ -43,7 +43,7 @@ class Pairing:
         self.threaded = len(pairs) > 1
         if self.threaded:
             self._follow_moves(lambda run: run.whole)
-            self._follow_moves(lambda run: run.signature)
+            self._follow_moves(lambda run: run.gist)
         if not (a.trace.gaps or b.trace.gaps):
             self._pair_floating()
 
@@ -53,7 +53,7 @@ class Pairing:
         roots_a, roots_b = (run.roots[run.floats[run.roots]] for run in (a, b))
         self._pair(roots_a, roots_b, match_unordered(a.whole[roots_a], b.whole[roots_b]))
         roots_a, roots_b = roots_a[self.forward[roots_a] < 0], roots_b[self.backward[roots_b] < 0]
-        for key_a, key_b in ((a.signature, b.signature), (a.name, b.name)):
+        for key_a, key_b in ((a.gist, b.gist), (a.topic, b.topic)):
             rest_a, rest_b = roots_a[self.forward[roots_a] < 0], roots_b[self.backward[roots_b] < 0]
             self._pair(rest_a, rest_b, match_unordered(key_a[rest_a], key_b[rest_b]))
         for before, after in zip(roots_a.tolist(), self.forward[roots_a].tolist(), strict=True):
@@ -98,15 +98,15 @@ class Pairing:
 
         def keys(run: Behaviour, roots: Numbers, paired: Numbers) -> list[Numbers]:
             place = scramble(np.searchsorted(paired, roots))
-            return [place + run.signature[roots], place + run.name[roots]]
+            return [place + run.gist[roots], place + run.topic[roots]]
 
         return align(keys(self._a, roots_a, left), keys(self._b, roots_b, self.forward[left]))
 
     def _best_alignment(self, roots_a: Numbers, roots_b: Numbers) -> Numbers:
         """By the calls themselves; what lies inside them only picks among equally good ways."""
         a, b = self._a, self._b
-        keys_a = [key[roots_a] for key in (a.whole, a.signature, a.name)]
-        keys_b = [key[roots_b] for key in (b.whole, b.signature, b.name)]
+        keys_a = [key[roots_a] for key in (a.whole, a.gist, a.topic)]
+        keys_b = [key[roots_b] for key in (b.whole, b.gist, b.topic)]
         plain = align(keys_a[1:], keys_b[1:])
 
         def merit(partners: Numbers) -> tuple[int, int]:
@@ -124,7 +124,7 @@ class Pairing:
         keys_a, keys_b = key(a), key(b)
         loose_a, loose_b = defaultdict(list), defaultdict(list)
         for before, after, thread, _ in self.mismatches:
-            if None not in (before, after) and a.signature[before] == b.signature[after]:
+            if None not in (before, after) and a.gist[before] == b.gist[after]:
                 continue
             if before is not None and not a.may_wait[before]:
                 loose_a[int(keys_a[before])].append((thread, before))

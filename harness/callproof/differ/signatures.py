@@ -1,7 +1,7 @@
 """What a call did, as a number that means the same in every trace of a comparison."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -16,6 +16,7 @@ from callproof.trace import Call, Trace, scramble
 
 RESULT = "result"
 
+_QUESTIONS = ("propName", "param_name", "name", "func_name")
 _SLOTS = (".index", "desc.count", "size", "alignment")
 """In cache traffic: which slot of a pool happened to be free, and how much it grew."""
 
@@ -32,8 +33,15 @@ class Signature:
         """The length of its wait list."""
         return next((int(text) for name, text in self.fields if name == self._wait_count), 0)
 
-    def but_for_waits(self) -> list[Field]:
-        return [field for field in self.fields if field[0] != self._wait_count]
+    @property
+    def question(self) -> tuple[Field, ...]:
+        """What a query asks for. Two that ask for different things are not the same call."""
+        asks = kinds.is_query(self.function)
+        return tuple(field for field in self.fields if field[0] in _QUESTIONS) if asks else ()
+
+    def but_for_waits(self) -> Hashable:
+        count = self._wait_count
+        return self.name, *(field for field in self.fields if field[0] != count)
 
     def changes_to(self, other: "Signature") -> tuple[Altered, ...]:
         return altered(dict(self.fields), dict(other.fields))
@@ -58,7 +66,8 @@ class Signatures:
     def __init__(self) -> None:
         self._numbers: dict[Signature, int] = {}
         self._all: list[Signature] = []
-        self._names: dict[str, int] = {}
+        self._keys: dict[Hashable, int] = {}
+        self.functions: dict[str, Function] = {}
 
     def __getitem__(self, number: int) -> Signature:
         return self._all[number]
@@ -70,14 +79,15 @@ class Signatures:
         numbers = [self._intern(_signature(trace[call], traits, as_cache)) for call in ids[first]]
         return np.array(numbers, dtype=np.int64)[lot]
 
-    def number_names(self, trace: Trace) -> Numbers:
-        """A number for each of the trace's functions, by its name alone."""
-        numbers = [self._names.setdefault(it.name, len(self._names)) for it in trace.functions]
-        return np.array(numbers, dtype=np.int64)
+    def coarsen(self, numbers: Numbers, key: Callable[[Signature], Hashable]) -> Numbers:
+        """Numbers that are equal where the signatures' keys are. -1 stays."""
+        coarse = [self._keys.setdefault(key(it), len(self._keys)) for it in self._all]
+        return np.array([*coarse, -1], np.int64)[numbers]
 
     def _intern(self, signature: Signature) -> int:
         if (number := self._numbers.setdefault(signature, len(self._all))) == len(self._all):
             self._all.append(signature)
+            self.functions[signature.name] = signature.function
         return number
 
 

@@ -45,12 +45,12 @@ class Waits:
             for step in self._commands(producer)
         )
 
-    def saw_somewhere(self, producer: int, name: int) -> bool:
-        """Whether a poll, or a root whose function is `name`, made sure of that work."""
+    def saw_somewhere(self, producer: int, topic: int) -> bool:
+        """Whether a poll, or a root with this topic, made sure of that work."""
         run = self.run
         return producer in self._named_in_waits or all(
             self._was_polled(step)
-            or (step.witness is not None and run.name[run.root[step.witness]] == name)
+            or (step.witness is not None and run.topic[run.root[step.witness]] == topic)
             for step in self._commands(producer)
         )
 
@@ -109,6 +109,8 @@ def is_timing(
         # Between threads, "by then" is a matter of interleaving.
         elsewhere = other_root is None or threads[other_root] != threads[producer]
         on_host = waiting.run.may_wait[root]
-        return bool(elsewhere and on_host) and other.saw_somewhere(producer, waiting.run.name[root])
+        return bool(elsewhere and on_host) and other.saw_somewhere(
+            producer, waiting.run.topic[root]
+        )
 
     return all(producer >= 0 and is_spared_rightly(producer) for producer in pending)

@@ -63,10 +63,10 @@ def check_entries(
     return verdicts
 
 
-def families_of(choices: Sequence[RuleChoice]) -> list[str]:
+def rule_checks(choices: Sequence[RuleChoice]) -> list[str]:
     """The names of the verdicts that `check_rules` gives, in its order."""
-    chosen = {name.partition(".")[0] for choice in choices for name in _expanded(choice)}
-    return [family for family in rules.FAMILIES if family in chosen]
+    named = (rules.FAMILIES if it.name == "all" else (it.name,) for it in choices)
+    return list(dict.fromkeys(name for names in named for name in names))
 
 
 def check_rules(
@@ -78,17 +78,13 @@ def check_rules(
     def suppressed(finding: Finding) -> bool:
         return any(_silences(suppression, finding, trace) for suppression in suppressions)
 
-    names = list(dict.fromkeys(name for choice in choices for name in _expanded(choice)))
+    names = rule_checks(choices)
     found = rules.check(trace, names, suppressed if suppressions else None)
     verdicts = {verdict.name: verdict for verdict in found}
     for choice in choices:
-        group = [verdicts[family] for family in families_of([choice])]
+        group = [verdicts[name] for name in rule_checks([choice])]
         verdicts |= {v.name: v for v in excuse(group, choice.known_failures, facts)}
-    return [verdicts[family] for family in families_of(choices)]
-
-
-def _expanded(choice: RuleChoice) -> Sequence[str]:
-    return rules.FAMILIES if choice.name == "all" else (choice.name,)
+    return [verdicts[name] for name in names]
 
 
 def _silences(suppression: Suppression, finding: Finding, trace: Trace) -> bool:

@@ -10,7 +10,7 @@ from pathlib import Path
 from callproof.errors import CallproofError
 from callproof.expect import ExpectationFile, Variant, Workload
 from callproof.stack import Request
-from callproof.suite.checking import families_of
+from callproof.suite.checking import rule_checks
 from callproof.suite.conditions import covers
 from callproof.suite.files import stem
 
@@ -35,7 +35,7 @@ class Job:
     @property
     def checks(self) -> list[str]:
         """The names of its verdicts, in order. A fault of the workload comes before them."""
-        names = [entry.name for entry in self.variant.entries] + families_of(self.variant.rules)
+        names = [entry.name for entry in self.variant.entries] + rule_checks(self.variant.rules)
         return [*names, BASELINE] if self.baseline else names or [WORKLOAD]
 
     @property
