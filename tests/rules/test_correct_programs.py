@@ -18,9 +18,10 @@ def errors(recording):
     ("runtime", "adapter", "schedule", "arguments"),
     [
         ("2026.2", V2, "random", "1 150 2 kernels buffers graphs"),
-        ("2026.2", V2, "lazy", "5 300 1 batched"),
+        ("2026.2", V2, "lazy", "5 300 1 batched pools hints"),
         ("2026.2", V1, "lazy", "1 300 1 kernels buffers"),
-        ("2026.0", V2, "eager", "3 200 1 buffers graphs"),
+        ("2026.2", V1, "lazy", "7 200 1 hints maps buffers"),
+        ("2026.0", V2, "eager", "3 200 1 buffers graphs stamps"),
         pytest.param("2026.1", V2, "lazy", "4 200 2 kernels buffers graphs", marks=extended),
         pytest.param("2026.1", V1, "eager", "4 200 1 kernels buffers", marks=extended),
     ],

@@ -84,6 +84,7 @@ UR = {
     "two_queues": ("memory.race", "AppendMemoryCopy"),
     "copy_after_kernel": None,
     "barrier": None,
+    "mapping_where_an_allocation_was": None,
 }
 OPENCL = {
     "user_event_never_set": ("events.never-signalled", "clEnqueueFillBuffer"),

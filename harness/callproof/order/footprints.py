@@ -13,6 +13,7 @@ from callproof.trace import Ints, Trace
 
 _BLOCKING_FREE, _DEFERRED_FREE = 1 << 0, 1 << 1
 _POINTER_SIZE = 8
+_REVEALS = {"urEnqueueMemBufferMap": "ppRetMap", "urMemGetNativeHandle": "phNativeMem"}
 _SET_ARGUMENT = {
     "zeKernelSetArgumentValue": ("hKernel", "argIndex", "pArgValue"),
     "urKernelSetArgPointer": ("hKernel", "argIndex", "pArgValue"),
@@ -40,6 +41,11 @@ class _Heap:
         block = self._blocks[index - 1] if index else None
         return block if block and address < block.end else None
 
+    def forget_freed(self, address: int) -> None:
+        if (block := self.at(address)) and block.freed is not None:
+            index = bisect(self._bases, address) - 1
+            del self._bases[index], self._blocks[index]
+
 
 class Footprints(Replay):
     def __init__(self, trace: Trace, owner: Ints) -> None:
@@ -64,6 +70,8 @@ class Footprints(Replay):
             return partial(self._free, name), [uses["frees"]]
         if re.match("urMem(Buffer|Image)(Create|Partition)|clCreate(Sub)?Buffer", name):
             return partial(self._create_buffer, api), [uses.get("creates", RETURNED), "size"]
+        if name in _REVEALS:
+            return self._reveal, [_REVEALS[name]]
         if ends := sides(name):
             places = [param for end in ends for param in (end.address, end.buffer)]
             return partial(self._transfer, api, ends, "size" not in params), ["size", *places]
@@ -101,7 +109,7 @@ class Footprints(Replay):
             if name == "zeMemFreeExt":
                 policy = number(self.trace[call].args["pMemFreeDesc"], "freePolicy")
             blocking = policy & _BLOCKING_FREE or name == "clMemBlockingFreeINTEL"
-            block.waited = bool(blocking or policy & _DEFERRED_FREE or "Enqueue" in name)
+            block.waited = bool(blocking or policy & _DEFERRED_FREE)
             if blocking and self.succeeded(call):
                 self.blocking_frees.append((call, block))
             if block.waited and (outer := self._runtime.at(address)):
@@ -109,6 +117,10 @@ class Footprints(Replay):
 
     def _create_buffer(self, api: str, call: int, handle: int, size: int) -> None:
         self.on_return(call, self.buffers.__setitem__, handle, Block(api, 0, size, call, handle))
+
+    def _reveal(self, call: int, address: int) -> None:
+        """A buffer's memory may lie where a freed allocation did."""
+        self.on_return(call, self._runtime.forget_freed, address)
 
     def _transfer(
         self, api: str, ends: tuple[Side, ...], boxed: bool, call: int, size: int, *places: int

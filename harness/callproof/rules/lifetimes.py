@@ -187,7 +187,7 @@ def _leaks(order: Order, ledger: Ledger) -> Iterator[Breach]:
                 " its children were",
                 (leak.created, "created it"),
                 (leak.owner.ended, f"the last release of UR's {owner}"),
-                (leak.released, "the last release of one of its children"),
+                (leak.released, "the last release of all that could keep it alive"),
             )
         else:
             message = f"{leak.name}, made by {maker}, is still alive at exit"

@@ -156,7 +156,12 @@ def _freed_in_use(order: Order) -> Iterator[Breach]:
             # An update may have given the command other memory.
             if lane in updated and updated[lane] < submitter:
                 continue
-            if (block.waited and submitter < call) or int(order.owner[call]) in reported:
+            enqueued = "ur-enqueue" in order.function(call).roles
+            if (
+                enqueued
+                or (block.waited and submitter < call)
+                or int(order.owner[call]) in reported
+            ):
                 continue
             if submitter < call and step.done <= order.end[call] and _inside(order, step, call):
                 continue

@@ -126,6 +126,16 @@ def fill_past_a_buffer(rig, faulty):
         ur.urEnqueueMemBufferFill(rig.lane(), buffer, int32(1), offset=4 * faulty, size=48)
 
 
+def mapping_where_an_allocation_was(rig, _):
+    queue, _, freed = rig.lane(), rig.keep(rig.host_array(16)), rig.host_array(16)
+    buffer = rig.keep(ur.urMemBufferCreate(rig.context, "READ_WRITE", 64))
+    rig.release(freed)
+    mapped = ur.urEnqueueMemBufferMap(queue, buffer, True, "READ", 0, 64)
+    assert mapped == freed.address
+    ur.urEnqueueUSMMemcpy(queue, True, rig.array(), mapped, 64)
+    ur.urEnqueueMemUnmap(queue, buffer, mapped)
+
+
 def two_queues(rig, faulty):
     data = rig.array()
     event = rig.keep(rig.fill(rig.lane(), data, 1, event=True))
