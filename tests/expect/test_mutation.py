@@ -1,3 +1,5 @@
+"""Mutation tells entries that can fail from those that cannot."""
+
 import pytest
 
 from callproof.expect import mutate
@@ -5,6 +7,7 @@ from callproof.findings import Status
 
 COPY = "urEnqueueUSMMemcpy"
 APPEND = "zeCommandListAppendMemoryCopy"
+SIGNAL = f"{{call: {COPY}, args: {{signals: $e}}}}"
 ON_LIST = f"{{call: {APPEND}, args: {{list: $l}}}}"
 
 
@@ -25,6 +28,14 @@ ON_LIST = f"{{call: {APPEND}, args: {{list: $l}}}}"
         ("never: {call: zeFenceReset, inside: urEventWait}", "planting zeFenceReset"),
         (f"never: {{call: {COPY}, result: error}}", f"planting {COPY}"),
         (f"after: {ON_LIST}\nnever: {{call: zeCommandListClose, args: {{list: $l}}}}", "planting"),
+        (
+            "never: {call: zeModuleCreate, args: {desc: {pNext: {has: {count: {min: 2}}}}}}",
+            "planting",
+        ),
+        (
+            f"after: {SIGNAL}\nnever: {{call: urEnqueueUSMFill, args: {{waits: {{has: $e}}}}}}",
+            "planting",
+        ),
         ("inside: urEventWait\nsequence: {never: zeInit}", "planting zeInit"),
         (f"count: {{of: {COPY}, is: {{min: 0}}}}", None),
         (f"every: {{of: {COPY}, is: {COPY}}}", None),

@@ -29,7 +29,7 @@ def check_entry(entry: Entry, trace: Trace) -> Verdict:
         names = ", ".join(f"${name}" for name in entry.undefined)
         reason = f"the matrix gives {names} several values; use `callproof run`"
         return Verdict(entry.name, Status.UNDECIDED, reason=reason, source=entry.source)
-    return Judge(entry, trace).verdict()
+    return Judge(entry, Matcher(trace)).verdict()
 
 
 @dataclass
@@ -55,14 +55,14 @@ class Judge:
     def __init__(
         self,
         entry: Entry,
-        trace: Trace,
+        matcher: Matcher,
         observe: Callable[[Entry, Stretch, Env], None] | None = None,
     ) -> None:
         """`observe` is shown every stretch in which an entry holds, with its bindings."""
         self._entry = entry
         self._observe = observe
-        self._matcher = Matcher(trace)
-        self._explainer = Explainer(trace, entry.name)
+        self._matcher = matcher
+        self._explainer = Explainer(matcher.trace, entry.name)
         self._assertions = {
             member: Assertions(self._matcher, self._explainer, member) for member in entry.family()
         }

@@ -12,6 +12,7 @@ from callproof.findings import Finding, Severity, Source, Status, Verdict
 from callproof.pattern.bindings import Env
 from callproof.pattern.budget import OutOfBudget
 from callproof.pattern.comparing import turning_points
+from callproof.pattern.matcher import Matcher
 from callproof.trace import Trace
 
 _MAX_STRETCHES = 50
@@ -30,7 +31,7 @@ def mutate(entry: Entry, trace: Trace) -> Verdict:
         if len(held[member]) < _MAX_STRETCHES:
             held[member].append((stretch, env))
 
-    if entry.undefined or Judge(entry, trace, observe).verdict().status != Status.PASSED:
+    if entry.undefined or Judge(entry, Matcher(trace), observe).verdict().status != Status.PASSED:
         reason = "it does not pass on the trace as recorded"
         return Verdict(entry.name, Status.SKIPPED, reason=reason, source=entry.source)
     killers, survivors = [], []
@@ -58,7 +59,7 @@ def _assertions(entry: Entry) -> Iterator[tuple[str, Source | None]]:
 
 
 def _breaks(entry: Entry, member: Entry, assertion: str, mutant: Mutant) -> bool:
-    judge = Judge(entry, mutant.trace)
+    judge = Judge(entry, Matcher(mutant.trace, mutant.overrides))
     judge.examine()
     return any((v.entry, v.assertion) == (member, assertion) for v in judge.tally.violations)
 
@@ -95,7 +96,7 @@ def _changes(mutator: Mutator, entry: Entry, assertion: str, env: Env) -> Iterat
             yield from mutator.moves(pattern)
             yield from mutator.alterations(pattern, pattern)
             yield from mutator.drops(pattern)
-            yield from mutator.repeats(pattern, 1)
+            yield from mutator.repeats(pattern)
         # With alternatives, no one step is needed.
         yield from mutator.drops(*wanted)
         for pattern in forbidden:
@@ -105,7 +106,7 @@ def _changes(mutator: Mutator, entry: Entry, assertion: str, env: Env) -> Iterat
             yield from mutator.plants(pattern)
     elif assertion == "count" and entry.count:
         many = min(turning_points(entry.count.value, env)[-1], _MAX_COPIES)
-        yield from mutator.repeats(entry.count.of, 1)
+        yield from mutator.repeats(entry.count.of)
         yield from mutator.drops(entry.count.of)
         for copies in dict.fromkeys((1, max(many, 1))):
             yield from mutator.plants(entry.count.of, copies)

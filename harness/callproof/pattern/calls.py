@@ -1,5 +1,6 @@
 """Matches one call at a time. This is the meaning of a pattern; the columns only speed it up."""
 
+from collections.abc import Mapping
 from functools import cached_property, lru_cache
 
 from callproof.objects import Object, Objects
@@ -13,13 +14,16 @@ from callproof.trace import UNRECORDED, UNWRITTEN, Call, Trace
 
 Signature = tuple[str | None, ...]
 """For each argument of a pattern, the header's name for it; None in an unknown function."""
+Overrides = Mapping[int, Mapping[str, object]]
+"""By call and parameter, values to match in place of those recorded."""
 
 _CACHED_CALLS = 4096
 
 
 class CallMatcher:
-    def __init__(self, trace: Trace) -> None:
+    def __init__(self, trace: Trace, overrides: Overrides | None = None) -> None:
         self.trace = trace
+        self.overrides = overrides or {}
         self.budget = Budget(len(trace))
         self.call = lru_cache(_CACHED_CALLS)(trace.__getitem__)
         self.unknowns = 0
@@ -87,7 +91,11 @@ class CallMatcher:
         )
 
     def argument(self, call: Call, name: str | None) -> object:
-        value = UNRECORDED if name is None else call.args.get(name, UNRECORDED)
+        if name is None:
+            return UNRECORDED
+        if name in self.overrides.get(call.id, ()):
+            return self.overrides[call.id][name]
+        value = call.args.get(name, UNRECORDED)
         return UNRECORDED if value is UNWRITTEN and self._return_lost(call) else value
 
     def match_result(

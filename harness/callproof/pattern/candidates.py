@@ -121,7 +121,8 @@ def _narrow_by_argument(
 ) -> None:
     member = catalog.parameter(traced.function, argument.name) if traced.known else None
     type_ = traced.api.types.get(member.base) if member else None
-    if not (member and type_ and name and _is_plain(member, type_)):
+    overridden = any(name in values for values in calls.overrides.values())
+    if overridden or not (member and type_ and name and _is_plain(member, type_)):
         found.exact = False
         return
     trace, value = calls.trace, argument.value

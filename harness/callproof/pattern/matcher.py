@@ -9,7 +9,7 @@ from callproof.errors import CallproofError
 from callproof.pattern.bindings import Env
 from callproof.pattern.blind_spots import blind_spot
 from callproof.pattern.budget import OutOfBudget
-from callproof.pattern.calls import CallMatcher
+from callproof.pattern.calls import CallMatcher, Overrides
 from callproof.pattern.candidates import find_candidates
 from callproof.pattern.index import Index
 from callproof.pattern.syntax import Pattern, Result
@@ -20,8 +20,8 @@ from callproof.trace import Trace
 class Matcher(CallMatcher):
     """One search of one trace: it has one budget, and remembers what it has worked out."""
 
-    def __init__(self, trace: Trace) -> None:
-        super().__init__(trace)
+    def __init__(self, trace: Trace, overrides: Overrides | None = None) -> None:
+        super().__init__(trace, overrides)
         self.timeline = Timeline(trace)
         # By identity, since hashing a pattern walks it. `signatures` keeps each one alive.
         self._indexes: dict[int, Index] = {}
