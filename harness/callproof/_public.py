@@ -16,7 +16,6 @@ from callproof.differ import Altered, Change, Difference
 from callproof.errors import CallproofError
 from callproof.findings import Finding, Status, Verdict, exit_status
 from callproof.pattern import parse_pattern, select
-from callproof.recorder import Run
 from callproof.stack import Request
 
 PathName = str | os.PathLike[str]
@@ -41,10 +40,6 @@ class Trace:
     def open(cls, path: PathName) -> "Trace":
         return cls(Path(path))
 
-    @classmethod
-    def of(cls, run: Run) -> "Trace":
-        return cls(run.trace_path, run.stdout, run.stderr)
-
     @property
     def status(self) -> int | None:
         """The workload's exit status as a shell gives it; None while it runs."""
@@ -58,6 +53,11 @@ class Trace:
     def stack(self) -> dict[str, str]:
         """The device and the adapter, and the versions of runtime, loader and driver."""
         return self._stored.info.versions
+
+    @property
+    def warnings(self) -> list[str]:
+        """Whatever makes it less than a whole account of its run."""
+        return self._stored.warnings
 
     def calls(self, pattern: PatternLike | None = None) -> list[stored.Call]:
         """The calls that match a pattern of the expectation language; without one, all."""
@@ -157,7 +157,7 @@ def record(
             only=listed(only),
             skip=listed(skip),
         )
-        trace = Trace.of(run)
+        trace = Trace(run.trace_path, run.stdout, run.stderr)
     except BaseException:
         shutil.rmtree(scratch, ignore_errors=True)
         raise

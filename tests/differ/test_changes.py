@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from callproof.differ import Options, compare
+from callproof.differ import Options, compare, waits
 from callproof.findings import Status
 
 PLAIN = "fill:4 fill:8 wait"
@@ -50,13 +50,19 @@ def test_a_wait_on_complete_work_counts_only_if_exact(steps):
     assert str(compare(once, twice, EXACT).changes[0].edits[0]) == "+ urEventWait"
 
 
-def test_a_lost_host_wait_counts(steps):
+@pytest.fixture(params=["modelled", "as a long trace"])
+def either_way(request, monkeypatch):
+    if request.param != "modelled":
+        monkeypatch.setattr(waits, "_LONG_TRACE", 0)
+
+
+def test_a_lost_host_wait_counts(steps, either_way):
     assert summary(compare(steps(PLAIN), steps("fill:4 fill:8"))) == [
         ("in 1 of 1 urEventWait", "- urEventWait", "- zeEventHostSynchronize")
     ]
 
 
-def test_a_lost_dependency_counts_unless_its_work_was_complete(steps):
+def test_a_lost_dependency_counts_unless_its_work_was_complete(steps, either_way):
     [change] = compare(steps("fill:4 copy:after"), steps("fill:4 copy")).changes
     assert str(change.edits[-1].values[0]) == "numWaitEvents: 1 -> 0"
     assert_same(steps("fill:4 wait copy:after"), steps("fill:4 wait copy"))

@@ -119,6 +119,12 @@ def test_a_skipped_file_does_not_run_and_is_no_pass(project):
     assert (project.run("--fail-on-skip"), project.status) == ({"fills": "failed"}, 1)
 
 
+def test_a_workload_may_find_for_itself_that_it_cannot_run(project):
+    project.write(workload={"run": ["sh", "-c", "echo needs two tiles >&2; exit 77"]})
+    assert (project.run(), project.status) == ({"fills": "skipped"}, 2)
+    assert project.report["checks"][0]["reason"] == "needs two tiles"
+
+
 def test_a_workload_that_dies_before_it_tells_its_extensions_is_not_skipped(project):
     project.write(workload={"run": ["false"]}, requires={"extension": "ZE_*_graph"})
     assert project.run() == {"workload": "failed", "fills": "undecided"}

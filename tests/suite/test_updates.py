@@ -15,6 +15,8 @@ def test_a_baseline_must_exist_and_match(project, monkeypatch):
     monkeypatch.setenv("FLUSHES", "1")
     assert project.run() == {"baseline": "failed"}
     assert project.report["findings"][0]["details"] == ["+ urQueueFlush"]
+    assert project.callproof("run", ".", "--runtime=2026.2", "--device=soft", "--keep=kept") == 1
+    assert "+ urQueueFlush" in project.out
 
 
 def test_each_variant_has_its_own_baseline(project):

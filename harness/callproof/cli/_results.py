@@ -35,7 +35,10 @@ def print_outcome(outcome: Outcome, opened: Trace | None = None) -> None:
     for verdict in (
         replace(verdict, variant="") for verdict in report.merge_rules(outcome.verdicts)
     ):
-        if verdict.status in TROUBLE and verdict.findings:
+        if verdict.status in TROUBLE and verdict.name in outcome.differences:
+            account = report.render_difference(outcome.differences[verdict.name], color)
+            text = f"{report.verdict_line(verdict, color)}\n\n{account}\n"
+        elif verdict.status in TROUBLE and verdict.findings:
             if opened is None and outcome.trace_path:
                 opened = Trace.open(outcome.trace_path)
             text = report.render_verdict(verdict, opened, color) + "\n"
@@ -44,6 +47,8 @@ def print_outcome(outcome: Outcome, opened: Trace | None = None) -> None:
         else:
             text = report.verdict_line(verdict, color)
         print(*(f"  {line}".rstrip() for line in text.split("\n")), sep="\n")
+    for warning in opened.warnings if opened is not None else ():
+        print(report.printable(f"  warning: {warning}"))
     if outcome.needs_attention and outcome.trace_path:
         print(report.printable(f"  trace: {outcome.trace_path}"))
     sys.stdout.flush()

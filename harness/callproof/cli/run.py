@@ -115,5 +115,5 @@ def _run(
 def _failing_a_skip(verdict: Verdict) -> Verdict:
     if verdict.status != Status.SKIPPED:
         return verdict
-    failed = suite.failure(verdict.name, f"skipped under --fail-on-skip: it {verdict.reason}")
+    failed = suite.failure(verdict.name, f"skipped under --fail-on-skip: {verdict.reason}")
     return replace(failed, variant=verdict.variant, source=verdict.source)

@@ -37,7 +37,7 @@ def compare(
 
     varying = {key for run in others for change in changes_to(run) for key in _keys(change)}
     found = [(change, varying.issuperset(_keys(change))) for change in changes_to(b)]
-    unknown = [*_blind_spots("A", before, options), *_blind_spots("B", after, options)]
+    unknown = [*_blind_spots("A", a, options), *_blind_spots("B", b, options)]
     if not len(a.calls) and not len(b.calls):
         unknown.append("neither trace has a call that counts")
     return Difference(
@@ -65,7 +65,11 @@ def _ending(before: Trace, after: Trace) -> Iterator[Change]:
         yield Change("run", 1, 1, (edit,))
 
 
-def _blind_spots(side: str, trace: Trace, options: Options) -> Iterator[str]:
+def _blind_spots(side: str, run: Behaviour, options: Options) -> Iterator[str]:
+    trace = run.trace
+    opaque = trace.where(lambda function: not function.known)
+    if len(opaque := opaque[run.signature[opaque] >= 0]):
+        yield f"in {side}, the arguments of {trace[opaque[0]].name} are of no known layout"
     yield from (f"{side} is incomplete: {gap.reason}" for gap in trace.gaps)
     if not (trace.info.only or trace.info.skip or any(p.unrecorded for p in trace.processes)):
         return

@@ -5,9 +5,13 @@ from functools import cached_property
 
 from callproof.differ.alignment import Numbers
 from callproof.differ.behaviour import Behaviour
+from callproof.differ.fresh import Fresh
 from callproof.objects import Objects
 from callproof.order import Kind, Order, Step
 from callproof.trace import Handle
+
+_LONG_TRACE = 100_000
+"""Calls. For fewer, the exact model is quick enough to be asked about every wait."""
 
 
 class Waits:
@@ -15,6 +19,11 @@ class Waits:
 
     def __init__(self, run: Behaviour) -> None:
         self.run = run
+        self.fresh = Fresh(run)
+
+    @property
+    def is_modelled(self) -> bool:
+        return "_steps" in vars(self)
 
     def awaited(self, root: int) -> dict[int, bool] | None:
         """The roots whose work `root` waits for, and whether that was known to be complete.
@@ -91,6 +100,8 @@ def is_timing(
     `other_root` is the partner, or where the other run stood if there is none. `partners` maps
     the roots of the waiting run to those of the other.
     """
+    if other_root is not None and _is_plainly_lost(waiting, root, other, other_root, partners):
+        return False
     awaited = waiting.awaited(root)
     if awaited is None or all(awaited.values()):
         return awaited is not None
@@ -114,3 +125,14 @@ def is_timing(
         )
 
     return all(producer >= 0 and is_spared_rightly(producer) for producer in pending)
+
+
+def _is_plainly_lost(
+    waiting: Waits, root: int, other: Waits, other_root: int, partners: Numbers
+) -> bool:
+    if len(waiting.run.trace) < _LONG_TRACE or (waiting.is_modelled and other.is_modelled):
+        return False
+    pending = {int(partners[call]) for call in waiting.fresh.awaited(root) if call >= 0}
+    if partners[root] == other_root:
+        pending -= other.fresh.awaited(other_root)
+    return any(call < 0 or other.fresh.is_unseen(call, other_root) for call in pending)

@@ -76,7 +76,7 @@ class Callproof:
                 )
         except UnsupportedStack as error:
             pytest.skip(error.cause)
-        trace = Trace.of(run)
+        trace = Trace(output, run.stdout, run.stderr)
         self._session.note_run(self._item, output, trace.stack)
         # pytest shows these with a failure.
         sys.stdout.write(report.printable(trace.stdout))

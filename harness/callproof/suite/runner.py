@@ -14,7 +14,7 @@ from callproof.suite.building import build
 from callproof.suite.checking import check_entries, check_rules
 from callproof.suite.conditions import Facts, Obstacle, excuse, obstacle
 from callproof.suite.keeping import TraceFolder
-from callproof.suite.outcome import Outcome
+from callproof.suite.outcome import TROUBLE, Outcome
 from callproof.suite.plan import BASELINE, WORKLOAD, Job
 from callproof.trace import Trace
 
@@ -78,6 +78,8 @@ class Runner:
         )
         mismatch = workloads.wrong_stack(job.request, stack, trace)
         blocked = Obstacle(Status.UNDECIDED, mismatch) if mismatch else None
+        if not blocked and (reason := workloads.asked_to_skip(job.workload, run)):
+            blocked = Obstacle(Status.SKIPPED, reason)
         blocked = blocked or obstacle(variant.requires, facts)
         if blocked and blocked.status == Status.SKIPPED:
             return _unchecked(job, blocked), {}
@@ -98,7 +100,7 @@ class Runner:
             verdict, difference = _check_baseline(job.baseline, trace)
             verdicts.append(verdict)
             differences = {BASELINE: difference} if difference else {}
-        if workload.status == Status.KNOWN_FAILURE:
+        if ran.status != Status.PASSED:
             verdicts = [_in_wake_of(workload, verdict) for verdict in verdicts]
         if workload.status != Status.PASSED or not verdicts:
             verdicts.insert(0, workload)
@@ -139,9 +141,11 @@ def _update_baseline(path: Path, ran: Verdict, run: recorder.Run) -> Verdict:
 
 
 def _in_wake_of(workload: Verdict, verdict: Verdict) -> Verdict:
-    """A run that is known to fail takes the checks on its trace with it."""
-    if verdict.status in (Status.FAILED, Status.UNDECIDED):
+    """A run that is known to fail takes its checks with it; any other explains their silence."""
+    if workload.status == Status.KNOWN_FAILURE and verdict.status in TROUBLE:
         return replace(verdict, status=Status.KNOWN_FAILURE, reason=workload.reason)
+    if verdict.status == Status.FAILED and verdict.stretches == 0:
+        return replace(verdict, findings=(), reason="not reached, as the workload failed")
     return verdict
 
 

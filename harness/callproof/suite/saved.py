@@ -155,7 +155,7 @@ def _noting_noise(verdict: Verdict, statuses: Sequence[str]) -> Verdict:
 def _since(record: _Record, verdict: Verdict) -> Verdict:
     before = record.statuses.get(verdict.name, [])
     if record.always_passed(verdict.name) and verdict.status == Status.SKIPPED:
-        message = f"this passed in the saved run, and is now skipped: it {verdict.reason}"
+        message = f"this passed in the saved run, and is now skipped: {verdict.reason}"
         return replace(baselines.failure(verdict.name, message), source=verdict.source)
     if len(set(before)) > 1:
         return _noting(verdict, f"noise: the saved runs gave {', '.join(before)}")

@@ -21,6 +21,7 @@ _OUTPUT_LINES = 20
 _LINE_LENGTH = 300
 _UNFINISHED_CALLS = 8
 _SIGNALLED = 128
+_SKIP_STATUS = 77  # as in Automake, CTest and Meson
 
 
 def with_own_python(command: Sequence[str]) -> list[str]:
@@ -57,6 +58,14 @@ def record_command(
     if mismatch := wrong_stack(request, stack, Trace.open(output)):
         raise CallproofError(mismatch)
     return run
+
+
+def asked_to_skip(workload: Workload, run: Run) -> str | None:
+    """The workload's reason, if it found that it cannot run on this device."""
+    if run.status != _SKIP_STATUS or workload.exit == _SKIP_STATUS:
+        return None
+    last_words = run.stderr.strip().rpartition("\n")[2][:_LINE_LENGTH]
+    return last_words or f"exits with status {_SKIP_STATUS}"
 
 
 def judge_run(workload: Workload, run: Run, trace: Trace) -> Verdict:
