@@ -1,17 +1,33 @@
 """Checking two million calls, against the text logs and FileCheck.
 
-python benchmarks/check.py [--copies N] [--filecheck PATH]
+python benchmarks/check.py [--copies N] [--rounds N] [--filecheck PATH]
 """
 
 import argparse
+import json
+import os
 import shutil
 import subprocess
 import sys
 import tempfile
+import textwrap
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
-from peers import CALLPROOF, TEXT_LOGS, Cost, build, cost, environment, medians, recording, target
+from peers import (
+    CALLPROOF,
+    RUNTIME,
+    TEXT_LOGS,
+    Cost,
+    build,
+    cost,
+    environment,
+    medians,
+    recording,
+    target,
+)
 
 # Each question for callproof and for FileCheck. FORBIDDEN is filled in twice: with what does not
 # occur, to be timed, and with what does, to show that both tools really look.
@@ -43,6 +59,7 @@ BOUND = (
     """,
     ("1", "0"),
 )
+QUESTIONS = {"never": NEVER, "bound": BOUND}
 # FileCheck has no "for each", so these are held against its time for the simpler questions above.
 NEVER_IN_EACH = """
     expect:
@@ -62,79 +79,92 @@ class Bench:
         self._folder, self._filecheck = folder, filecheck
         self._workload = [build("copies.c", folder / "copies", "-lur_loader"), copies]
         self._trace, self._log = folder / "copies.cptrace", folder / "copies.log"
-        self._environment = environment() | TEXT_LOGS
-        self.peaks: dict[str, float] = {}
+        self._logging = environment() | TEXT_LOGS
+        # An installed package has its bytecode; a checkout may not.
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+        os.environ["PYTHONPYCACHEPREFIX"] = str(folder / "bytecode")
+        self.run(NEVER_IN_EACH)
 
     def record(self) -> Cost:
         return cost(recording(self._trace, self._workload))
 
-    def log(self) -> Cost:
-        with self._log.open("wb") as log:
-            return cost(self._workload, env=self._environment, stdout=log, stderr=log)
-
-    def check(self, text: str, **options: object) -> Cost:
+    def check(self, text: str, **options: Any) -> Cost:
         return cost([*CALLPROOF, "check", self._trace, self._saved(text)], **options)
 
-    def filecheck(self, text: str, **options: object) -> Cost:
+    def run(self, text: str) -> Cost:
+        """Records and checks."""
+        workload = f"workload: {{run: {json.dumps(list(map(str, self._workload)))}}}"
+        stack = ["--runtime", RUNTIME, "--device", "soft", "--adapter", "level_zero_v2"]
+        return cost([*CALLPROOF, "run", *stack, self._saved(workload + textwrap.dedent(text))])
+
+    def log(self) -> Cost:
+        with self._log.open("wb") as log:
+            return cost(self._workload, env=self._logging, stdout=log, stderr=log)
+
+    def filecheck(self, text: str, **options: Any) -> Cost:
         command = [self._filecheck, self._saved(text), "--input-file", self._log]
         return cost([*command, "--dump-input=never"], **options)
 
-    def timed(self, name: str, step: "partial[Cost]") -> float:
-        spent = step()
-        self.peaks[name] = max(spent.peak_megabytes, self.peaks.get(name, 0))
-        return spent.seconds
-
     def _saved(self, text: str) -> Path:
-        (path := self._folder / "question.yaml").write_text(text)
+        (path := self._folder / "question.expect.yaml").write_text(text)
         return path
 
 
-def must_reject(step: "partial[Cost]") -> None:
+def must_reject(tool: Callable[..., Cost], text: str) -> None:
     try:
-        step(stderr=subprocess.DEVNULL)
+        tool(text, stderr=subprocess.DEVNULL)
     except subprocess.CalledProcessError as error:
         if error.returncode == 1:
             return
-    sys.exit(f"this was not rejected: {step.args[0]}")
+    sys.exit(f"{tool.__name__} did not reject: {text}")
+
+
+def measure(bench: Bench, rounds: int) -> dict[str, Cost]:
+    steps: dict[str, Callable[[], Cost]] = {"record": bench.record, "log": bench.log}
+    for name, (ours, theirs, (absent, _)) in QUESTIONS.items():
+        for tool, text in ((bench.run, ours), (bench.check, ours), (bench.filecheck, theirs)):
+            steps[f"{tool.__name__} {name}"] = partial(tool, text.replace("FORBIDDEN", absent))
+    steps["run never in each"] = partial(bench.run, NEVER_IN_EACH)
+    steps["check bound in each"] = partial(bench.check, BOUND_IN_EACH)
+    peaks: dict[str, float] = {}
+
+    def timed(name: str) -> float:
+        spent = steps[name]()
+        peaks[name] = max(spent.peak_megabytes, peaks.get(name, 0))
+        return spent.seconds
+
+    seconds = medians(rounds, {name: partial(timed, name) for name in steps})
+    for ours, theirs, (_, present) in QUESTIONS.values():
+        must_reject(bench.check, ours.replace("FORBIDDEN", present))
+        must_reject(bench.filecheck, theirs.replace("FORBIDDEN", present))
+    return {name: Cost(seconds[name], peaks[name]) for name in steps}
 
 
 def main() -> int:
+    installed = [*map(str, sorted(Path("/usr/lib").glob("llvm-*/bin/FileCheck"))), "FileCheck"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--copies", type=int, default=1_000_000)
     parser.add_argument("--rounds", type=int, default=3)
-    installed = sorted(Path("/usr/lib").glob("llvm-*/bin/FileCheck"))
-    parser.add_argument("--filecheck", default=shutil.which("FileCheck") or installed[-1:])
+    parser.add_argument("--filecheck", default=installed[0])
     args = parser.parse_args()
-    if not args.filecheck:
+    if not shutil.which(args.filecheck):
         parser.error("FileCheck is not installed; it comes with LLVM's tools")
-    filecheck = args.filecheck if isinstance(args.filecheck, str) else str(*args.filecheck)
-
     with tempfile.TemporaryDirectory() as folder:
-        bench = Bench(Path(folder), filecheck, args.copies)
-        steps = {"record": partial(bench.record), "log": partial(bench.log)}
-        wrong = []
-        for name, (ours, theirs, (absent, present)) in {"never": NEVER, "bound": BOUND}.items():
-            for tool, text in ((bench.check, ours), (bench.filecheck, theirs)):
-                steps[f"{tool.__name__} {name}"] = partial(tool, text.replace("FORBIDDEN", absent))
-                wrong.append(partial(tool, text.replace("FORBIDDEN", present)))
-        steps["check never in each"] = partial(bench.check, NEVER_IN_EACH)
-        steps["check bound in each"] = partial(bench.check, BOUND_IN_EACH)
-        seconds = medians(args.rounds, {n: partial(bench.timed, n, s) for n, s in steps.items()})
-        for step in wrong:
-            must_reject(step)
+        costs = measure(Bench(Path(folder), args.filecheck, args.copies), args.rounds)
 
-    peaks, met = bench.peaks, []
-    for name in steps:
-        print(f"{name}: {seconds[name]:.2f} s, {peaks[name]:.0f} MB")
-    logs = seconds["log"] + seconds["filecheck never"]
-    for name in ("never", "never in each"):
-        ours = seconds["record"] + seconds[f"check {name}"]
-        peak = max(peaks["record"], peaks[f"check {name}"])
-        met.append(target(f"record and check {name} / logs and FileCheck", ours, logs, "s", 1 / 5))
-        met.append(target(f"memory of {name} / FileCheck", peak, peaks["filecheck never"], "MB", 1))
-    for name in ("bound", "bound in each"):
-        ours, peer = seconds[f"check {name}"], seconds["filecheck bound"]
-        met.append(target(f"check {name} / FileCheck", ours, peer, "s", 1 / 10))
+    for name, spent in costs.items():
+        print(f"{name}: {spent.seconds:.2f} s, {spent.peak_megabytes:.0f} MB")
+    peer, met = costs["filecheck never"], []
+    logs = costs["log"].seconds + peer.seconds
+    apart = costs["record"].seconds + costs["check never"].seconds
+    print(f"record, then check never / logs and FileCheck: {apart / logs:.3f}")
+    for name in ("run never", "run never in each"):
+        ours = costs[name]
+        met.append(target(f"{name} / logs and FileCheck", ours.seconds, logs, "s", 1 / 5))
+        met.append(target(f"{name} / FileCheck", ours.peak_megabytes, peer.peak_megabytes, "MB", 1))
+    for name in ("check bound", "check bound in each"):
+        ours, peer = costs[name], costs["filecheck bound"]
+        met.append(target(f"{name} / FileCheck", ours.seconds, peer.seconds, "s", 1 / 10))
     return 0 if all(met) else 1
 
 

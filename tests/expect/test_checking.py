@@ -132,6 +132,28 @@ def test_a_gap_never_passes_and_hides_no_violation(check, queues, text, status):
     assert ("the disk is full" in verdict.reason) == (status == Status.UNDECIDED)
 
 
+def test_a_recording_that_reached_its_size_limit_passes_nothing(check, recorded):
+    loop = "from callproof.api.kit import ze\nfor _ in range(30_000): ze.zeInit()"
+    trace = recorded([sys.executable, "-c", loop], max_size=300_000).trace
+    assert 1 < len(trace) < 30_000
+    assert check("never: zeMemFree", trace).status == Status.UNDECIDED
+    assert check("count: {of: zeInit, is: 30000}", trace).status == Status.UNDECIDED
+    assert check("count: {of: zeInit, is: 1}", trace).status == Status.FAILED
+
+
+def test_a_call_that_never_returned(check, recorded):
+    hang = (
+        "from callproof.api.kit import ZeDevice, ze; import signal\n"
+        "_, (event,) = ZeDevice().events(1)\n"
+        "signal.setitimer(signal.ITIMER_REAL, 0.3); ze.zeEventHostSynchronize(event, 2**64 - 1)"
+    )
+    trace, wait = recorded([sys.executable, "-c", hang]).trace, "zeEventHostSynchronize"
+    assert check(f"sequence: {{call: {wait}, result: unfinished}}", trace).status == Status.PASSED
+    assert check(f"never: {wait}", trace).status == Status.FAILED
+    details = check(f"sequence: {wait}", trace).findings[0].details
+    assert "  it never returned, expected success" in details
+
+
 @pytest.mark.parametrize("assertion", ["never", "sequence", "inside"])
 def test_a_function_that_the_release_lacks_is_undecided(check, assertion):
     rest = "\nnever: zeInit" if assertion == "inside" else ""
