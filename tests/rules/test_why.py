@@ -25,7 +25,7 @@ def unfinished(trace):
 @pytest.fixture(scope="module")
 def ze(scenarios):
     cases = ["cycle_of_two_lists:faulty", "signal_in_unsubmitted_list:faulty"]
-    cases += ["second_run_without_reset", "second_signal"]
+    cases += ["second_run_without_reset", "second_signal", "one_of_two_signals"]
     return scenarios("ze_order.py", cases)
 
 
@@ -82,6 +82,12 @@ def test_a_cycle_is_named(ze):
     chain = first_causes(order.explain(trace, int(trace.named("zeCommandListAppendMemoryFill")[0])))
     assert chain[-1].call == chain[1].call
     assert "closes a cycle" in chain[-1].text
+
+
+def test_only_the_missing_signal_is_blamed(ze):
+    trace = ze["one_of_two_signals"]
+    (fill,) = order.explain(trace, int(trace.named("zeCommandListAppendMemoryFill")[0])).causes
+    assert [cause.text for cause in fill.causes] == ["creates event#1, which nothing signals"]
 
 
 def test_a_wait_that_timed_out_is_explained(ze):

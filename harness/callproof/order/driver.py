@@ -28,7 +28,7 @@ class Device:
     """All the device work of one process."""
 
     watched: Collection[int] = ()
-    """Host waits that get a step even if they gave up or had nothing left to wait for."""
+    """Host waits that are recorded even if they gave up or had nothing left to wait for."""
     scheduler: Scheduler = field(default_factory=Scheduler)
     lanes: list[Lane] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)

@@ -19,13 +19,15 @@ _STEPS = 40
 
 def explain(trace: Trace, call: int) -> Explanation:
     order = Order.of(trace)[trace.process[call]]
-    polls = [
-        inner
-        for inner in sorted(_calls_under(trace, call))
-        if order.function(inner).roles & {"polls", "ze-host-wait"} and order.returned(inner)
-    ]
-    if polls and order.returned(call):
-        order = Order(trace, order.process, order.owner, watched=polls[-_WIDTH:])
+    if order.returned(call):
+        # The shared model has no record of waits that gave up, or that had nothing to wait for.
+        waits = [
+            inner
+            for inner in sorted(_calls_under(trace, call))
+            if order.function(inner).roles & {"polls", "ze-host-wait"}
+        ]
+        if waits or order.function(call).name == "urEventWait":
+            order = Order(trace, order.process, order.owner, watched={call, *waits[-_WIDTH:]})
     return _Explainer(order, call).about(call)
 
 

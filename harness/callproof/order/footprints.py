@@ -52,7 +52,7 @@ class Footprints(Replay):
         super().__init__(trace, [])
         self.blocks: list[Block] = []
         self.accesses: list[Access] = []
-        """Of copies and fills at every layer, and of kernels that are given freed memory."""
+        """Of all the driver's copies and fills; of UR's, and of kernels, if they go astray."""
         self.blocking_frees: list[tuple[int, Block]] = []
         self.stray_frees: list[tuple[int, int, Block]] = []
         """Frees of a block that is gone, or of an address inside one: call, address and block."""
@@ -125,6 +125,7 @@ class Footprints(Replay):
     def _transfer(
         self, api: str, ends: tuple[Side, ...], boxed: bool, call: int, size: int, *places: int
     ) -> None:
+        first = len(self.accesses)
         for end, address, buffer in zip(ends, places[::2], places[1::2], strict=True):
             box = region(self.trace[call].args, end.writes) if boxed else (0, size, ())
             offset, width, strides = box
@@ -134,6 +135,8 @@ class Footprints(Replay):
                 self._touch(api, call, end.writes, address, offset, width, strides)
             elif block := self.buffers.get(buffer):
                 self.accesses.append(Access(call, end.writes, address, width, (), block, block))
+        if api == "ur" and all(map(_in_place, self.accesses[first:])):
+            del self.accesses[first:]
 
     def _touch(
         self,
@@ -178,6 +181,11 @@ class Footprints(Replay):
         for value in set(arguments.values()):
             if value:
                 self._touch("ze", call, False, value)
+
+
+def _in_place(access: Access) -> bool:
+    block = access.block
+    return not block or (block.api == "ur" and block.freed is None and access.end <= block.end)
 
 
 def _pointer(argument: Any) -> int:

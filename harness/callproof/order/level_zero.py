@@ -274,7 +274,8 @@ class LevelZero(ZeCaptures):
     def _wait_for_event(self, call: int, handle: int, timeout: int) -> None:
         event = self.event(call, handle)
         self.intrude(call, Verb.WAIT, event)
-        self.host_wait(call, (handle,))
+        if event.latching or self._is_news(event) or call in self.device.watched:
+            self.host_wait(call, (handle,))
         if self.status[call] == _NOT_READY and timeout and not event.foreign:
             self.gave_up(call, event)
 

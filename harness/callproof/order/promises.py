@@ -29,7 +29,7 @@ class Promise:
     work: tuple[Step, ...] = ()
     """Empty for a barrier or the like, which then stands for all that it follows."""
     steps: tuple[Step, ...] = ()
-    """Every command and host wait that it made."""
+    """Every command that it made."""
     blocks: bool = False
     flushes: bool = False
     captured: bool = False
@@ -57,6 +57,7 @@ class Promises(Replay):
         self._queues: dict[int, _Queue] = {}
         self._begun: dict[_Queue, int] = {}
         self._events: dict[int, Promise] = {}
+        self._watched = device.watched
         self._steps = _steps_by_owner(trace, device, owner)
 
     def reading(self, function: Function) -> Reading | None:
@@ -167,14 +168,19 @@ class Promises(Replay):
             queue.flushed = self.now
 
     def _wait(self, call: int, events: tuple[int, ...]) -> None:
-        if not self.failed[call]:
+        if not self.failed[call] and not all(self._kept(call, event) for event in events):
             self._promise(call, events, ()).blocks = True
 
+    def _kept(self, call: int, event: int) -> bool:
+        """Most waits plainly end after their work, and are not worth the memory of a record."""
+        work = self._events[event].work if event in self._events else ()
+        if not work or call in self._watched or self.end[call] == NEVER:
+            return False
+        return all(step.done <= self.end[call] for step in work)
+
     def _query(self, call: int, event: int, question: int) -> None:
-        if question != _EXECUTION_STATUS or self.end[call] == NEVER or event not in self._events:
-            return
-        work = self._events[event].work
-        if work and all(step.done <= self.end[call] for step in work):
+        asked = question == _EXECUTION_STATUS and self.succeeded(call)
+        if not asked or event not in self._events or self._kept(call, event):
             return
         answer = {"status": self.trace[call].args["pPropValue"]}
         if number(answer, "status", default=1) == _COMPLETE:
@@ -190,6 +196,8 @@ def _steps_by_owner(trace: Trace, device: Device, owner: Ints) -> dict[int, list
     enqueues = ["ur-enqueue" in traced.function.roles for traced in trace.functions]
     found: dict[int, list[Step]] = {}
     for step in device.steps:
+        if step.operation.kind is Kind.HOST:
+            continue
         appender = owners[step.call]
         direct = appender >= 0 and enqueues[functions[appender]]
         if direct:
@@ -204,7 +212,7 @@ def _main_work(call: int, steps: tuple[Step, ...]) -> tuple[Step, ...]:
     """Leaves out what an adapter does on the side, such as moving a buffer to the device."""
     work = [step for step in steps if step.operation.kind in WORK]
     if len(work) < 2:
-        return tuple(work)
+        return steps if len(work) == len(steps) else tuple(work)
     if replayed := [step for step in work if step.call < call]:
         return tuple(replayed)
     if kernels := [step for step in work if step.operation.kind is Kind.KERNEL]:

@@ -104,7 +104,8 @@ def lacking(step: Step) -> list[Event]:
     if step.submitter is None or step.rank >= 0 or step.unmet:
         return []
     waits = zip(step.operation.waits, step.sources, strict=True)
-    return [event for event, source in waits if event.latching and not (source or event.foreign)]
+    unbound = (event for event, source in waits if event.latching and not source)
+    return [event for event in unbound if not (event.foreign or event.periods[-1].signals)]
 
 
 def coming_signals(event: Event) -> list[Step]:

@@ -20,6 +20,13 @@ def wait_without_signal(rig, faulty):
         ze.zeEventHostSignal(event)
 
 
+def one_of_two_signals(rig, _):
+    never, late = rig.event(), rig.event()
+    rig.fill(rig.immediate(), rig.array(), 1, waits=[never, late])
+    ze.zeEventHostSignal(late)
+    rig.abandon()
+
+
 def signal_in_unsubmitted_list(rig, faulty):
     event, queue = rig.event(), rig.engine()
     commands = rig.filling(signal=event)
