@@ -31,6 +31,11 @@ def test_a_filter_does_not_hide_a_fault_that_is_still_certain(scenario):
     assert statuses(trace)["events"] == "undecided"
 
 
+def test_a_race_is_found_from_the_driver_calls_alone(scenario):
+    trace = scenario("ur_faults.py", "two_queues:faulty", adapter="level_zero_v2", only=["ze"])
+    assert (statuses(trace)["memory"], statuses(trace)["waits"]) == ("failed", "undecided")
+
+
 def test_a_filter_on_mere_uses_hides_no_other_use_after_release(scenario):
     options = {"skip": ["zeKernel*Size"]}
     assert (
@@ -63,6 +68,17 @@ def test_a_gap_leaves_everything_undecided(recorded, programs):
     trace = recorded(command, adapter="level_zero_v2", max_size=1 << 20).trace
     assert trace.gaps
     assert set(statuses(trace).values()) == {"undecided"}
+
+
+def test_an_unknown_function_leaves_everything_undecided(recorded, compiled):
+    sources = Path(__file__).parents[1] / "tracer/programs"
+    shared = ("-shared", "-fPIC", "-Wl,-soname,libze_loader.so.1")
+    loader = str(compiled(sources / "future_loader.c", *shared))
+    trace = recorded(
+        compiled(sources / "future_client.c", loader), env={"LD_PRELOAD": loader}
+    ).trace
+    assert set(statuses(trace).values()) == {"undecided"}
+    assert "NotYetInvented" in verdict(trace, "events").reason
 
 
 def test_an_empty_trace_passes_nothing(recorded):

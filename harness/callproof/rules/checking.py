@@ -109,7 +109,8 @@ def _visible(order: Order, breach: Breach, blind: dict[str, str]) -> bool:
     if any(gap.process in (None, order.process) and gap.start <= latest for gap in trace.gaps):
         return False
     apis = {trace.functions[trace.function[call]].api.name for call in calls}
-    return not blind or not (breach.rule.from_order or apis & blind.keys())
+    # The order of UR's work rests on the driver calls, whichever of them the finding names.
+    return not (apis & blind.keys() or (blind and breach.rule.from_order and "ur" in apis))
 
 
 def _doubt(order: Order, breach: Breach) -> str:

@@ -62,8 +62,8 @@ def find(order: Order) -> Iterator[Breach | Undecided]:
     yield from _never_signalled(order, stuck)
     yield from _cycles(order, stuck)
     for event in order.device.events:
+        yield from _destroyed(order, event)
         if event.uses and not event.foreign:
-            yield from _destroyed(order, event)
             yield from _reset_under_queued_work(order, event)
             for period in event.periods:
                 if len(period.signals) > 1:
