@@ -96,6 +96,20 @@ def test_a_copy_on_another_engine_counts_although_lists_are_cached(steps):
     assert "UR_L0_USE_COPY_ENGINE: 1 -> 0" in map(str, difference.versions)
 
 
+@pytest.mark.parametrize("schedule", ["eager", "lazy"])
+def test_another_batch_size_counts_although_timing_can_end_a_batch(steps, schedule):
+    env = {"UR_L0_USE_IMMEDIATE_COMMANDLISTS": "0", "CALLPROOF_DEVICE_SCHEDULE": schedule}
+    small, large = (
+        steps(
+            "fill:4 " * 12,
+            "level_zero_v1",
+            env | {"UR_L0_BATCH_SIZE": n, "UR_L0_COPY_BATCH_SIZE": n},
+        )
+        for n in "24"
+    )
+    assert "- zeCommandQueueExecuteCommandLists" in summary(compare(small, large))[0]
+
+
 def test_which_thread_came_first_or_took_a_task_does_not_count(steps):
     first = steps("fill:1 fill:2 fill:3 / fill:4 copy")
     assert_same(first, steps("fill:4 copy / fill:1 fill:2 fill:3"))

@@ -59,13 +59,14 @@ def conclude(
 ) -> int:
     """Write what `args` asks for, and return the exit status."""
     verdicts = [verdict for outcome in outcomes for verdict in outcome.verdicts]
-    traces = _one_trace_a_stack(outcomes) if opened is None else [opened]
     if args.html:
         report.write_html(args.html, outcomes)
     if args.json:
+        traces = _one_trace_a_stack(outcomes) if opened is None else [opened]
         print(json.dumps(report.verdicts_json(verdicts, traces), indent=2))
     else:
-        print("", *map(report.stack_line, traces), _tally(verdicts), sep="\n")
+        stacks = dict.fromkeys(report.printable(o.stack_line) for o in outcomes if o.stack)
+        print("", *stacks, _tally(verdicts), sep="\n")
     return exit_status(verdicts)
 
 

@@ -1,7 +1,8 @@
 """Comparing what two runs did.
 
 `behaviour` picks the calls that count and `signatures` numbers them; `pairing` lines up the
-outermost ones, `edits` finds what differs inside them, and `grouping` folds the repeats.
+outermost ones, `edits` finds what differs inside them, `timing` takes out what it explains,
+and `grouping` folds the repeats.
 """
 
 from callproof.differ.comparison import compare

@@ -34,6 +34,7 @@ class Behaviour:
         self._levels = _levels(trace)
         self.is_poll = self._polls()
         self.may_wait = self.is_poll | self.having(kinds.is_wait)
+        self.ends_batch = self.having(lambda function: function.name in kinds.BATCH_END)
         by_runtime = self.having(lambda function: function.name.startswith("ur"))
         self.floats = self.having(kinds.is_deferred) & by_runtime & (not options.exact)
         """SYCL lets go of things when, and in whichever thread, it finds their work complete."""

@@ -4,13 +4,14 @@ from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 
 from callproof.api import every_api
-from callproof.differ import context
+from callproof.differ import context, timing
 from callproof.differ.behaviour import Behaviour
 from callproof.differ.caches import cache_changes
 from callproof.differ.difference import Altered, Change, Difference, Edit
 from callproof.differ.edits import divergences
 from callproof.differ.grouping import group
 from callproof.differ.options import Options
+from callproof.differ.pairing import Pairing
 from callproof.differ.ranking import ranked
 from callproof.differ.signatures import Signatures
 from callproof.trace import Trace
@@ -31,9 +32,15 @@ def compare(
     a, b, *others = (Behaviour(trace, options, signatures, hidden) for trace in traces)
 
     def changes_to(run: Behaviour) -> list[Change]:
-        found = group(divergences(a, run, signatures, options.exact), a, run, signatures)
-        cached = cache_changes(a, run, signatures)
-        return [*_ending(before, run.trace), *ranked([*found, *cached], signatures)]
+        pairing = Pairing(a, run)
+        found = divergences(pairing)
+        if not options.exact:
+            timing.excuse_waits(found, pairing, signatures)
+            timing.excuse_batches(found, pairing, signatures)
+        timing.cancel_moves(found, signatures, options.exact)
+        grouped = group([it for it in found if it.swaps], a, run, signatures)
+        changes = [*grouped, *cache_changes(a, run, signatures)]
+        return [*_ending(before, run.trace), *ranked(changes, signatures)]
 
     varying = {key for run in others for change in changes_to(run) for key in _keys(change)}
     found = [(change, varying.issuperset(_keys(change))) for change in changes_to(b)]

@@ -21,6 +21,7 @@ _WORK = re.compile(
 )
 
 BATCH_END = ("zeCommandListClose", "zeCommandQueueExecuteCommandLists")
+"""v1 submits an open batch early when it finds the queue idle, or is polled about it."""
 
 
 def is_query(function: Function) -> bool:
@@ -45,11 +46,6 @@ def is_deferred(function: Function) -> bool:
 
 def is_wait(function: Function) -> bool:
     return "ze-host-wait" in function.roles or _WAITS.fullmatch(function.name) is not None
-
-
-def cuts_batch(function: Function) -> bool:
-    """v1 submits an open batch early when it finds the queue idle, or is polled about it."""
-    return function.name in BATCH_END
 
 
 def is_work(function: Function) -> bool:

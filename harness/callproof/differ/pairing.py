@@ -27,7 +27,7 @@ class Mismatch(NamedTuple):
 
 class Pairing:
     def __init__(self, a: Behaviour, b: Behaviour) -> None:
-        self._a, self._b = a, b
+        self.a, self.b = a, b
         self.forward: Numbers = np.full(len(a.trace), -1)
         """For each root of the first run, its partner in the second, or -1."""
         self.backward: Numbers = np.full(len(b.trace), -1)
@@ -40,8 +40,7 @@ class Pairing:
             self._line_up(
                 number, none if i is None else threads_a[i], none if j is None else threads_b[j]
             )
-        self.threaded = len(pairs) > 1
-        if self.threaded:
+        if len(pairs) > 1:
             self._follow_moves(lambda run: run.whole)
             self._follow_moves(lambda run: run.gist)
         if not (a.trace.gaps or b.trace.gaps):
@@ -49,7 +48,7 @@ class Pairing:
 
     def _pair_floating(self) -> None:
         """These count by their number, wherever they are."""
-        a, b = self._a, self._b
+        a, b = self.a, self.b
         roots_a, roots_b = (run.roots[run.floats[run.roots]] for run in (a, b))
         self._pair(roots_a, roots_b, match_unordered(a.whole[roots_a], b.whole[roots_b]))
         roots_a, roots_b = roots_a[self.forward[roots_a] < 0], roots_b[self.backward[roots_b] < 0]
@@ -62,7 +61,7 @@ class Pairing:
         self.mismatches += [Mismatch(None, after, ANY_THREAD) for after in lone.tolist()]
 
     def _line_up(self, thread: int, roots_a: Numbers, roots_b: Numbers) -> None:
-        a, b = self._a, self._b
+        a, b = self.a, self.b
         # Past a gap in one trace, the other's calls are not known to be missing from it.
         if a.trace.gaps:
             roots_a = roots_a[:-1]
@@ -100,11 +99,11 @@ class Pairing:
             place = scramble(np.searchsorted(paired, roots))
             return [place + run.gist[roots], place + run.topic[roots]]
 
-        return align(keys(self._a, roots_a, left), keys(self._b, roots_b, self.forward[left]))
+        return align(keys(self.a, roots_a, left), keys(self.b, roots_b, self.forward[left]))
 
     def _best_alignment(self, roots_a: Numbers, roots_b: Numbers) -> Numbers:
         """By the calls themselves; what lies inside them only picks among equally good ways."""
-        a, b = self._a, self._b
+        a, b = self.a, self.b
         keys_a = [key[roots_a] for key in (a.whole, a.gist, a.topic)]
         keys_b = [key[roots_b] for key in (b.whole, b.gist, b.topic)]
         plain = align(keys_a[1:], keys_b[1:])
@@ -120,7 +119,7 @@ class Pairing:
 
     def _follow_moves(self, key: Callable[[Behaviour], Numbers]) -> None:
         """Pair the roots that another thread happened to make, as in a pool of workers."""
-        a, b = self._a, self._b
+        a, b = self.a, self.b
         keys_a, keys_b = key(a), key(b)
         loose_a, loose_b = defaultdict(list), defaultdict(list)
         for before, after, thread, _ in self.mismatches:

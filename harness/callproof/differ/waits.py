@@ -107,8 +107,7 @@ def is_timing(
         return awaited is not None
     pending = {int(partners[call]) if call >= 0 else -1 for call in awaited if not awaited[call]}
     is_partner = other_root is not None and partners[root] == other_root
-    # Of two waits in a row, either may have been paired with the other run's one.
-    if other_root is not None and (is_partner or other.run.may_wait[other_root]):
+    if other_root is not None and _are_alike(waiting, root, other, other_root):
         pending -= (other.awaited(other_root) or {}).keys()
     if not pending:
         return not is_partner or any(awaited.values())
@@ -127,12 +126,17 @@ def is_timing(
     return all(producer >= 0 and is_spared_rightly(producer) for producer in pending)
 
 
+def _are_alike(waiting: Waits, root: int, other: Waits, other_root: int) -> bool:
+    """True of partners, and where either of two like waits in a row could have been one."""
+    return bool(waiting.run.topic[root] == other.run.topic[other_root])
+
+
 def _is_plainly_lost(
     waiting: Waits, root: int, other: Waits, other_root: int, partners: Numbers
 ) -> bool:
     if len(waiting.run.trace) < _LONG_TRACE or (waiting.is_modelled and other.is_modelled):
         return False
     pending = {int(partners[call]) for call in waiting.fresh.awaited(root) if call >= 0}
-    if partners[root] == other_root:
+    if _are_alike(waiting, root, other, other_root):
         pending -= other.fresh.awaited(other_root)
     return any(call < 0 or other.fresh.is_unseen(call, other_root) for call in pending)

@@ -34,5 +34,9 @@ class Outcome:
         return cls(path, "", trace_path, tuple(verdicts), trace.info.versions)
 
     @property
+    def stack_line(self) -> str:
+        return ", ".join(f"{part} {version}" for part, version in self.stack.items())
+
+    @property
     def needs_attention(self) -> bool:
         return any(verdict.status in TROUBLE for verdict in self.verdicts)
