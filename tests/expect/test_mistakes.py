@@ -26,6 +26,9 @@ OF_ENTRIES = {
     "{expect: {»requires: {}, never: zeInit}}": "outermost",
     "{count: »{of: zeInit}}": "needs `is`",
     "{count: {of: zeInit, is: »010}}": "drop the leading zero",
+    "{count: {of: zeInit, is: »true}}": "a count is a whole number",
+    "{»sequence: {one_of: [zeInit, []]}}": "holds whatever the calls",
+    "{every: {of: »zeInt, is: {args: {flags: 0}}}}": "did you mean `zeInit`",
     "{count: {of: zeInit, is: »-1}}": "out of the range",
     "{count: {of: zeInit, is: »{min: 2, max: 1}}}": "swap them",
     "{sequence: {»any_ordr: [zeInit]}}": "did you mean `any_order`",
@@ -88,6 +91,7 @@ OF_FILES = {
     "rules: all\nmatrix: {»adaptor: [opencl]}": "did you mean `adapter`",
     "rules: all\nmatrix: {adapter: [opencl, »opencl]}": "twice",
     "rules: all\nmatrix: {case: [{a: 1}, »{b: 2}]}": "other variables",
+    "matrix: {f: »[]}\nexpect: {never: $f}": "this is empty",
     "matrix: {f: [zeInit, »zeInt]}\nexpect: {never: $f}": "did you mean `zeInit`",
 }
 CASES = OF_FILES | {f"expect: {text}": remedy for text, remedy in OF_ENTRIES.items()}

@@ -112,7 +112,11 @@ class EntryReader:
 
     def _sequence(self, table: Table) -> Sequence:
         steps = self._steps(table.values["sequence"])
-        return Sequence(steps, self._reader.flag(table.values.get("exact")), table.keys["sequence"])
+        exact = self._reader.flag(table.values.get("exact"))
+        if steps and not exact and all(isinstance(s, OneOf) and () in s.options for s in steps):
+            problem = "this sequence holds whatever the calls"
+            self._mistakes.add(table.keys["sequence"], problem, "remove the empty option")
+        return Sequence(steps, exact, table.keys["sequence"])
 
     def _never(self, node: Node) -> tuple[Pattern, ...]:
         return tuple(map(self.lone_pattern, self._reader.items(node)))

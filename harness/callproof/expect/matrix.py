@@ -29,6 +29,8 @@ def read_matrix(reader: Reader, node: Node | None) -> list[Combination]:
     if not isinstance(node, Table):
         reader.mistakes.stop(node.source, "`matrix` must be a mapping", "write AXIS: [VALUE...]")
     axes = [list(_rows(reader, axis, node)) for axis in node.values]
+    if not all(axes):
+        reader.mistakes.raise_any()  # without rows, every use of a variable would seem wrong too
     if math.prod(map(len, axes)) > MAX_COMBINATIONS:
         problem = f"the matrix has more than {MAX_COMBINATIONS} combinations"
         reader.mistakes.stop(node.source, problem, "split the file")
@@ -43,7 +45,7 @@ def read_matrix(reader: Reader, node: Node | None) -> list[Combination]:
             ",".join(row.name for row in rows),
             {name: value for row in rows for name, value in row.values.items()},
         )
-        for rows in itertools.product(*filter(None, axes))
+        for rows in itertools.product(*axes)
     ]
 
 

@@ -41,7 +41,9 @@ def parse_pattern(given: str | Mapping[str, object], *, any_result: bool = False
 
 
 class PatternReader(ValueReader):
-    def pattern(self, node: Node, any_result: bool = False, calls: tuple[str, ...] = ()) -> Pattern:
+    def pattern(
+        self, node: Node, any_result: bool = False, calls: tuple[str, ...] | None = None
+    ) -> Pattern:
         """`calls` stands in where the pattern names none."""
         default = Result.ANY if any_result else Result.SUCCESS
         if isinstance(node, Scalar):
@@ -51,7 +53,7 @@ class PatternReader(ValueReader):
             self._mistakes.add(node.source, "expected one pattern, not a list", remedy)
             return Pattern((), source=node.source)
         table = self._reader.table(node, PATTERN_KEYS, "a pattern")
-        if "call" in table.values or not calls:
+        if "call" in table.values or calls is None:
             call = self._reader.required(table, "call", "a pattern")
             calls = self._calls(call) if call else ()
         # Variables bind in this order, whatever the order of the keys.

@@ -97,7 +97,7 @@ class ValueReader:
             names = [name for shape in named for name in shape.type.values]
             known = names or catalog.enumerators()
             self._mistakes.unknown(node.source, f"enumerator of {what}", node.text, known)
-        elif isinstance(constant.number, int) and _has(shapes, "int"):
+        elif type(constant.number) is int and _has(shapes, "int"):
             problem = f"{node.text} is out of the range of {what}"
             self._mistakes.add(node.source, problem, "write the largest as 0xff...f")
         else:
@@ -229,6 +229,8 @@ def _fits(shape: Shape, constant: Constant, node: Scalar) -> bool:
             return number in (0, 1)
         case "handle" | "address":
             return isinstance(number, int) and 0 < number < 2**64 and not isinstance(number, bool)
+        case "int" if isinstance(number, bool):
+            return bool(shape.type_name)  # C has integers for truth values; a count is none
         case "int" if isinstance(number, int):
             bits = 8 * shape.type.size if shape.type_name else 64
             low = -(2 ** (bits - 1)) if shape.type_name and shape.type.signed else 0
