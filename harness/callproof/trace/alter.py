@@ -7,10 +7,12 @@ from itertools import groupby
 
 import numpy as np
 
+from callproof.api import Api
 from callproof.trace import gather
 from callproof.trace.columns import Columns, Ints, WordStore
 from callproof.trace.contents import Contents
-from callproof.trace.facts import NEVER
+from callproof.trace.decode import Decoder
+from callproof.trace.facts import NEVER, TracedFunction
 from callproof.trace.layout import WORD
 
 
@@ -50,6 +52,23 @@ def reordered(contents: Contents, ids: Sequence[int], parents: Mapping[int, int]
             for it, (start, end) in zip(contents.regions, spans, strict=True)
         ],
     )
+
+
+def with_blanks(contents: Contents, blanks: Mapping[int, tuple[Api, str]]) -> Contents:
+    """Makes each call one of another function, in columns that `reordered` has just copied."""
+    columns, functions, words = contents.columns, list(contents.functions), contents.words.at()
+    indices = {it.name: index for index, it in enumerate(functions) if it.known}
+    zeros = 0
+    for call, (api, name) in blanks.items():
+        if indices.setdefault(name, len(functions)) == len(functions):
+            functions.append(TracedFunction(api, api.functions[name], True, Decoder(api)))
+        layout = functions[indices[name]].layout
+        columns.function[call], columns.code[call] = indices[name], 0
+        columns.entry_at[call] = columns.exit_at[call] = len(words)
+        columns.entry_words[call], columns.exit_words[call] = layout.entry_words, layout.exit_words
+        zeros = max(zeros, layout.entry_words, layout.exit_words)
+    store = WordStore.holding(np.concatenate([words, np.zeros(zeros, np.uint64)]))
+    return replace(contents, functions=functions, words=store)
 
 
 def with_arguments(

@@ -11,6 +11,7 @@ from typing import Any, Self, TypeVar, cast
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from callproof.api import Api
 from callproof.errors import CallproofError
 from callproof.trace import alter, gather
 from callproof.trace.call import Call
@@ -184,6 +185,7 @@ class Trace:
         ids: Sequence[int],
         *,
         parents: Mapping[int, int] | None = None,
+        blanks: Mapping[int, tuple[Api, str]] | None = None,
         arguments: Mapping[int, Mapping[str, int | Sequence[int]]] | None = None,
         statuses: Mapping[int, int] | None = None,
     ) -> Self:
@@ -192,9 +194,12 @@ class Trace:
         Times and regions follow. A moved call stays in its parent if that moves along or is
         still running, and otherwise joins the call that is. The mappings are keyed by position
         in `ids`, which is the new id: `parents` puts a moved call inside the call just before
-        it or one around that; `arguments` overwrites what `values` or `elements` would read.
+        it or one around that; `blanks` makes it a successful call of the named function, with
+        all arguments zero; `arguments` then overwrites what `values` or `elements` would read.
         """
         contents = alter.reordered(self._contents, [int(id) for id in ids], parents or {})
+        if blanks:
+            contents = alter.with_blanks(contents, blanks)
         if arguments:
             contents = alter.with_arguments(contents, arguments)
         for position, status in (statuses or {}).items():
