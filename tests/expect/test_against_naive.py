@@ -181,21 +181,62 @@ def excerpt(trace, place, length):
     return trace.altered(range(first, first + length))
 
 
-@thorough
-@given(entries(), st.integers(0, 1000), st.integers(1, 14), st.booleans())
-def test_the_verdict_is_the_naive_one(jumble, entry, place, length, short_cuts):
-    if not (loaded := load_entry(entry)):
-        return
-    trace = excerpt(jumble, place, length)
+def checked(entry, trace, short_cuts):
+    """With the short cuts for large traces taken always, or never."""
     threshold = 0 if short_cuts else 10**9
     with (
         mock.patch.object(sieve, "MIN_STRETCHES", threshold + 1),
         mock.patch.object(search, "TRIED_BEFORE_THINNING", threshold),
         mock.patch.multiple(index, _PATIENCE=threshold - 100, _SCANS_BEFORE_SORTING=threshold),
     ):
-        verdict = check_entry(loaded, trace)
+        return check_entry(entry, trace)
+
+
+@thorough
+@given(entries(), st.integers(0, 1000), st.integers(1, 14), st.booleans())
+def test_the_verdict_is_the_naive_one(jumble, entry, place, length, short_cuts):
+    if not (loaded := load_entry(entry)):
+        return
+    trace = excerpt(jumble, place, length)
+    verdict = checked(loaded, trace, short_cuts)
     event(verdict.status)
     assert verdict.status == (Status.PASSED if Naive(trace).passes(entry) else Status.FAILED)
+
+
+# Patterns that the columns decide, and that often match.
+common = one(
+    [
+        {"call": FILL, "args": {"hQueue": "$q"}},
+        {"call": FILL, "args": {"size": "$n"}},
+        {"call": FILL, "args": {"signals": "$e", "hQueue": "$q"}},
+        {"call": APPEND, "args": {"size": "$n"}},
+        {"call": FINISH, "args": {"hQueue": "$q"}},
+        {"call": RELEASE, "args": {"hEvent": "$e"}},
+        {"call": WAIT, "thread": "$t"},
+        {"call": WAIT},
+    ]
+)
+common_steps = st.builds(
+    lambda first, rest: [first, *rest], common, some(either(common, keyed(never=common)), 3)
+)
+common_entries = either(
+    keyed(sequence=common_steps),
+    keyed(sequence=common_steps),
+    keyed(given=common_steps, before=common, never=common),
+    keyed(after=common, sequence=some(common, 2)),
+    keyed(before=common, never=common),
+    keyed(between=some(common, 2, 2), count=keyed(of=common, **{"is": counts})),
+)
+
+
+@settings(thorough, max_examples=EXAMPLES // 2)
+@given(common_entries, st.integers(0, 1000), st.integers(15, 60))
+def test_short_cuts_change_nothing_in_longer_traces(jumble, entry, place, length):
+    loaded, trace = load_entry(entry), excerpt(jumble, place, length)
+    quick, slow = (checked(loaded, trace, short_cuts) for short_cuts in (True, False))
+    event(slow.status)
+    assert quick.status == slow.status
+    assert quick.stretches == slow.stretches or slow.status == Status.FAILED
 
 
 @settings(thorough, max_examples=EXAMPLES // 3)
