@@ -12,6 +12,17 @@ PIPELINE = [Path(__file__).parent / "programs/pipeline.py", EXPECTATIONS / "kern
 extended = pytest.mark.extended
 
 
+def assert_same_on_every_schedule(recorded, command, adapter):
+    eager, *others = (
+        recorded(command, adapter=adapter, env={"CALLPROOF_DEVICE_SCHEDULE": name})
+        for name in ("eager", "lazy", "random")
+    )
+    assert [it.run.status for it in (eager, *others)] == [0, 0, 0]
+    for other in others:
+        difference = compare(eager.trace, other.trace)
+        assert (difference.changes, difference.status) == ((), Status.PASSED)
+
+
 @pytest.mark.parametrize("adapter", ["level_zero_v1", "level_zero_v2"])
 @pytest.mark.parametrize(
     "flags",
@@ -22,14 +33,18 @@ extended = pytest.mark.extended
     ],
 )
 def test_the_schedule_makes_no_difference_to_a_threaded_workload(recorded, adapter, flags):
-    eager, *others = (
-        recorded([*PIPELINE, 3, *flags], adapter=adapter, env={"CALLPROOF_DEVICE_SCHEDULE": name})
-        for name in ("eager", "lazy", "random")
-    )
-    assert [it.run.status for it in (eager, *others)] == [0, 0, 0]
-    for other in others:
-        difference = compare(eager.trace, other.trace)
-        assert (difference.changes, difference.status) == ((), Status.PASSED)
+    assert_same_on_every_schedule(recorded, [*PIPELINE, 3, *flags], adapter)
+
+
+@extended
+@pytest.mark.parametrize("adapter", ["level_zero_v1", "level_zero_v2"])
+def test_the_schedule_makes_no_difference_to_dpnp(recorded, dpnp_python, adapter):
+    command = [dpnp_python, PIPELINE[0].with_name("arrays.py")]
+    assert_same_on_every_schedule(recorded, command, adapter)
+
+
+def test_threads_may_take_turns_on_one_queue_in_any_order(recorded):
+    assert_same_on_every_schedule(recorded, PIPELINE[0].with_name("one_queue.py"), "level_zero_v1")
 
 
 @pytest.mark.parametrize("fixed", ["2026.2", pytest.param("2026.1", marks=extended)])

@@ -35,6 +35,7 @@ class Behaviour:
         self.is_poll = self._polls()
         self.may_wait = self.is_poll | self.having(kinds.is_wait)
         self.ends_batch = self.having(lambda function: function.name in kinds.BATCH_END)
+        self.is_work = self.having(kinds.is_work) & ~self.may_wait
         by_runtime = self.having(lambda function: function.name.startswith("ur"))
         self.floats = self.having(kinds.is_deferred) & by_runtime & (not options.exact)
         """SYCL lets go of things when, and in whichever thread, it finds their work complete."""

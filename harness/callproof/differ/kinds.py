@@ -17,7 +17,7 @@ _WAITS = re.compile(
 )
 _WORK_ROLES = {"ur-enqueue", "ze-append", "ze-submit", "ze-host-wait", "cl-enqueue"}
 _WORK = re.compile(
-    r"zeCommandListClose|\w+Capture\w+|\w+(Finish|Flush)|urEventWait|clWaitForEvents"
+    r"zeCommandListClose|\w+(Begin|End)\w*Capture\w+|\w+(Finish|Flush)|urEventWait|clWaitForEvents"
 )
 
 BATCH_END = ("zeCommandListClose", "zeCommandQueueExecuteCommandLists")

@@ -1,7 +1,8 @@
 """Which outermost call of one run is which of the other."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -34,15 +35,16 @@ class Pairing:
         self.mismatches: list[Mismatch] = []
 
         threads_a, threads_b = a.threads(), b.threads()
-        pairs = pair_threads([a.whole[t] for t in threads_a], [b.whole[t] for t in threads_b])
+        pairs = pair_threads([_mark(a, t) for t in threads_a], [_mark(b, t) for t in threads_b])
         none = np.empty(0, dtype=np.int64)
-        for number, (i, j) in enumerate(pairs):
-            self._line_up(
-                number, none if i is None else threads_a[i], none if j is None else threads_b[j]
-            )
+        self._threads = [
+            (none if i is None else threads_a[i], none if j is None else threads_b[j])
+            for i, j in pairs
+        ]
+        for number, sides in enumerate(self._threads):
+            self._line_up(number, *sides)
         if len(pairs) > 1:
-            self._follow_moves(lambda run: run.whole)
-            self._follow_moves(lambda run: run.gist)
+            self._follow_moves()
         if not (a.trace.gaps or b.trace.gaps):
             self._pair_floating()
 
@@ -72,7 +74,7 @@ class Pairing:
         # A wait may come and go with timing, so it must not pull the other calls out of line.
         waits_a, waits_b = a.may_wait[roots_a], b.may_wait[roots_b]
         firm_a, firm_b = roots_a[~waits_a], roots_b[~waits_b]
-        self._pair(firm_a, firm_b, self._best_alignment(firm_a, firm_b))
+        self._pair_firm(firm_a, firm_b)
         loose_a, loose_b = roots_a[waits_a], roots_b[waits_b]
         self._pair(loose_a, loose_b, self._between_pairs(firm_a, loose_a, loose_b))
         left = roots_a[self.forward[roots_a] >= 0]
@@ -86,6 +88,20 @@ class Pairing:
         found += [Mismatch(r, None, thread, n) for r, n in _lone(roots_a, left, right, cut)]
         found += [Mismatch(None, r, thread, n) for r, n in _lone(roots_b, right, left, cut)]
         self.mismatches += found
+
+    def _pair_firm(self, roots_a: Numbers, roots_b: Numbers) -> None:
+        """Matching a long run of set-up calls must not come at the cost of the device's work."""
+        is_work_a, is_work_b = self.a.is_work[roots_a], self.b.is_work[roots_b]
+        work_a, work_b = roots_a[is_work_a], roots_b[is_work_b]
+        partners = self._best_alignment(roots_a, roots_b)
+        paired_work = np.count_nonzero(partners[is_work_a] >= 0)
+        if paired_work < min(len(work_a), len(work_b)):
+            of_work = self._best_alignment(work_a, work_b)
+            if np.count_nonzero(of_work >= 0) > paired_work:
+                self._pair(work_a, work_b, of_work)
+                roots_a, roots_b = roots_a[~is_work_a], roots_b[~is_work_b]
+                partners = self._between_pairs(work_a, roots_a, roots_b)
+        self._pair(roots_a, roots_b, partners)
 
     def _pair(self, roots_a: Numbers, roots_b: Numbers, partners: Numbers) -> None:
         left, right = roots_a[partners >= 0], roots_b[partners[partners >= 0]]
@@ -117,27 +133,41 @@ class Pairing:
             return plain
         return max(plain, align(keys_a, keys_b), key=merit)
 
-    def _follow_moves(self, key: Callable[[Behaviour], Numbers]) -> None:
+    def _is_raced_for(self, root: int) -> bool:
+        """Such as building a kernel, which falls to the thread that first needs it."""
+        return not self.a.is_work[root] and int(self.a.topic[root]) in self._common_topics
+
+    @cached_property
+    def _common_topics(self) -> set[int]:
+        """Those that more than one thread has, in one run or over the two."""
+        owners = defaultdict(set)
+        for number, sides in enumerate(self._threads):
+            for run, roots in zip((self.a, self.b), sides, strict=True):
+                for topic in np.unique(run.topic[roots]).tolist():
+                    owners[topic].add(number)
+        return {topic for topic, numbers in owners.items() if len(numbers) > 1}
+
+    def _follow_moves(self) -> None:
         """Pair the roots that another thread happened to make, as in a pool of workers."""
         a, b = self.a, self.b
-        keys_a, keys_b = key(a), key(b)
         loose_a, loose_b = defaultdict(list), defaultdict(list)
         for before, after, thread, _ in self.mismatches:
             if None not in (before, after) and a.gist[before] == b.gist[after]:
                 continue
             if before is not None and not a.may_wait[before]:
-                loose_a[int(keys_a[before])].append((thread, before))
+                loose_a[int(a.gist[before])].append((before, thread))
             if after is not None and not b.may_wait[after]:
-                loose_b[int(keys_b[after])].append((thread, after))
+                loose_b[int(b.gist[after])].append((after, thread))
 
         moved: list[Mismatch] = []
         taken_a, taken_b = set(), set()
         for number, in_a in loose_a.items():
             in_b = loose_b[number]
-            # Within one thread, another order is a difference.
-            if not migrated([thread for thread, _ in in_a], [thread for thread, _ in in_b]):
+            threads = [[thread for _, thread in side] for side in (in_a, in_b)]
+            # Within one thread another order is a difference, unless threads race for the call.
+            if not (migrated(*threads) or (in_b and self._is_raced_for(in_a[0][0]))):
                 continue
-            for (_, before), (_, after) in zip(in_a, in_b, strict=False):
+            for (before, _), (after, _) in zip(sorted(in_a), sorted(in_b), strict=False):
                 taken_a.add(before)
                 taken_b.add(after)
                 self.forward[before], self.backward[after] = after, before
@@ -163,3 +193,9 @@ def _lone(
             yield root, int(partners[place])
         elif not drop_tail:
             yield root, None
+
+
+def _mark(run: Behaviour, thread: Numbers) -> Numbers:
+    """What tells a thread from others: the work that it gives the device, if any."""
+    work = thread[run.is_work[thread]]
+    return run.gist[work if len(work) else thread]

@@ -3,6 +3,8 @@
 from collections import defaultdict
 from functools import cached_property
 
+import numpy as np
+
 from callproof.differ.alignment import Numbers
 from callproof.differ.behaviour import Behaviour
 from callproof.differ.fresh import Fresh
@@ -48,9 +50,11 @@ class Waits:
 
     def had_seen(self, producer: int, root: int) -> bool:
         """Whether `root` knew, without blocking, that the work of `producer` was complete."""
-        begin, end = self.run.trace.start[root], self.run.trace.end[root]
+        run = self.run
         return all(
-            step.done <= begin or (step.done <= end and self._was_polled(step))
+            step.witness is not None
+            and step.done <= run.trace.end[root]
+            and (run.root[step.witness] != root or self._was_polled(step))
             for step in self._commands(producer)
         )
 
@@ -61,6 +65,19 @@ class Waits:
             self._was_polled(step)
             or (step.witness is not None and run.topic[run.root[step.witness]] == topic)
             for step in self._commands(producer)
+        )
+
+    def repeats_itself(self, root: int) -> bool:
+        """v1 adds its queue's last event to a wait list, even if that is on it already."""
+        return any(len(set(step.sources)) < len(step.sources) for step in self._steps.get(root, ()))
+
+    def shares_queue(self, producer: int, root: int) -> bool:
+        """Whether `root` follows `producer` only as another thread happened to enqueue first."""
+        run = self.run
+        return (
+            run.trace.thread[producer] != run.trace.thread[root]
+            and "ur-enqueue" in run.function(root).roles
+            and producer not in self._named_by(np.array([root]))
         )
 
     def _was_polled(self, step: Step) -> bool:
@@ -83,12 +100,14 @@ class Waits:
     @cached_property
     def _named_in_waits(self) -> set[int | None]:
         """The calls whose events `urEventWait` was given, be it that no driver wait followed."""
-        trace = self.run.trace
-        waits, objects = trace.named("urEventWait"), Objects.of(trace)
-        rows, events = trace.elements(waits, "phEventWaitList")
+        return self._named_by(self.run.trace.named("urEventWait"))
+
+    def _named_by(self, calls: Numbers) -> set[int | None]:
+        objects = Objects.of(self.run.trace)
+        rows, events = self.run.trace.elements(calls, "phEventWaitList")
         return {
             objects.at(call, Handle(event, "ur_event_handle_t")).created
-            for call, event in zip(waits[rows].tolist(), events.tolist(), strict=True)
+            for call, event in zip(calls[rows].tolist(), events.tolist(), strict=True)
         }
 
 
@@ -103,14 +122,17 @@ def is_timing(
     if other_root is not None and _is_plainly_lost(waiting, root, other, other_root, partners):
         return False
     awaited = waiting.awaited(root)
-    if awaited is None or all(awaited.values()):
-        return awaited is not None
+    if awaited is None:
+        return False
+    awaited = {call: done or waiting.shares_queue(call, root) for call, done in awaited.items()}
+    if all(awaited.values()):
+        return True
     pending = {int(partners[call]) if call >= 0 else -1 for call in awaited if not awaited[call]}
     is_partner = other_root is not None and partners[root] == other_root
     if other_root is not None and _are_alike(waiting, root, other, other_root):
         pending -= (other.awaited(other_root) or {}).keys()
     if not pending:
-        return not is_partner or any(awaited.values())
+        return not is_partner or any(awaited.values()) or waiting.repeats_itself(root)
     threads = other.run.trace.thread
 
     def is_spared_rightly(producer: int) -> bool:
@@ -118,6 +140,8 @@ def is_timing(
             return True
         # Between threads, "by then" is a matter of interleaving.
         elsewhere = other_root is None or threads[other_root] != threads[producer]
+        if elsewhere and other_root is not None and is_partner and producer > other_root:
+            return True
         on_host = waiting.run.may_wait[root]
         return bool(elsewhere and on_host) and other.saw_somewhere(
             producer, waiting.run.topic[root]
