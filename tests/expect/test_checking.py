@@ -3,6 +3,7 @@
 # ruff: noqa: E501
 
 import sys
+from dataclasses import replace
 
 import pytest
 
@@ -139,6 +140,14 @@ def test_a_recording_that_reached_its_size_limit_passes_nothing(check, recorded)
     assert check("never: zeMemFree", trace).status == Status.UNDECIDED
     assert check("count: {of: zeInit, is: 30000}", trace).status == Status.UNDECIDED
     assert check("count: {of: zeInit, is: 1}", trace).status == Status.FAILED
+
+
+def test_a_call_whose_name_was_lost_could_be_any(check, queues):
+    trace = queues.altered(range(len(queues)))
+    first = trace.functions[0]
+    nameless = replace(first, function=replace(first.function, name="(name lost)"), known=False)
+    trace.functions = [nameless, *trace.functions[1:]]
+    assert check("never: urQueueFlush", trace).status == Status.UNDECIDED
 
 
 def test_a_call_that_never_returned(check, recorded):

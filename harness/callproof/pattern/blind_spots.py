@@ -23,6 +23,8 @@ def blind_spot(trace: Trace, pattern: Pattern) -> str | None:
     for api_name, name in dict.fromkeys((api.name, function.name) for api, function in usable):
         if reason := trace.hidden(api_name, name):
             return f"{name} is not in the trace: {reason}"
+    if not all(traced.name.isidentifier() for traced in trace.functions):
+        return "the trace has calls whose names were lost"
     return blind_spot(trace, pattern.inside) if pattern.inside else None
 
 
