@@ -6,7 +6,6 @@ matrix:
   adapter: [level_zero_v1, level_zero_v2]
 requires:
   extension: ZE_experimental_mutable_command_list
-  executes: true
 rules: all
 suppress:
   - {rule: events.command-buffer-race, reason: replay.expect.yaml has this defect of v1}

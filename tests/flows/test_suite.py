@@ -8,15 +8,40 @@ from pathlib import Path
 
 import pytest
 
+from callproof.rules import FAMILIES
+
 ROOT = Path(__file__).parents[2]
 
 
-def test_the_files_that_need_no_execution_pass_on_intels_own_driver(cli):
-    result = cli("run", "--runtime", "2026.2", "--device", "intel-sim", "--json")
+def run_suite(cli, *options):
+    result = cli("run", "--json", *options)
+    report = json.loads(result.stdout or "{}")
+    assert result.returncode == 0, report.get("findings") or result.stderr
+    return report["checks"]
 
-    assert result.returncode == 0, result.stdout + result.stderr
-    checks = json.loads(result.stdout)["checks"]
-    passed = {check["name"] for check in checks if check["status"] == "passed"}
+
+def named(checks, status):
+    return {check["name"] for check in checks if check["status"] == status}
+
+
+def test_every_entry_can_be_broken(cli):
+    checks = run_suite(cli, "--runtime", "2026.2", "--device", "soft", "--mutate")
+
+    broken = {check["name"] for check in checks if "broken by" in (check["reason"] or "")}
+    assert named(checks, "skipped") == set()
+    assert named(checks, "passed") - broken == {*FAMILIES, "baseline"}
+
+
+def test_the_suite_passes_on_an_older_release_with_that_releases_defects(cli):
+    checks = run_suite(cli, "--runtime", "2026.0", "--device", "soft")
+
+    assert "each flush closes and submits one batch" in named(checks, "known_failure")
+    assert "nothing is flushed while the capture is open" in named(checks, "skipped")
+
+
+def test_the_files_that_need_no_execution_pass_on_intels_own_driver(cli):
+    passed = named(run_suite(cli, "--runtime", "2026.2", "--device", "intel-sim"), "passed")
+
     assert "two inputs go in one program descriptor" in passed
     assert "the copy waits for the event that the kernel signals" in passed
 
