@@ -55,7 +55,7 @@ def main() -> int:
         folder = Path(name)
         workloads = {"copies": [build("copies.c", folder / "copies", "-lur_loader"), 1_000_000, 1]}
         if args.dpnp:
-            workloads["dpnp"] = [args.dpnp, PROGRAMS / "small_kernels.py", 45_000]
+            workloads["dpnp"] = [args.dpnp, PROGRAMS / "small_kernels.py", 100_000]
         met = []
         for label, command in workloads.items():
             cost(recording(folder / "t.cptrace", command))

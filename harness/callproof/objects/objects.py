@@ -199,14 +199,19 @@ class Objects:
             lambda it: [m.name for m in it.layout.members.values() if m.base == one.type],
         )
         direct = calls[handles == one.handle]
+        used = np.zeros(len(self._trace), bool)
+        used[direct] = True
+        mentions = self._trace.mentioning(one.handle)
         indirect = [
             call
-            for call in np.setdiff1d(self._trace.mentioning(one.handle), direct).tolist()
+            for call in mentions[~used[mentions]].tolist()
             for handle in _handles(list(self._trace[call].args.values()))
             if handle == one.handle and self.at(call, handle) is one
         ]
         same = self.identify(direct, one.type, np.full(len(direct), one.handle, np.uint64))
-        return np.union1d(direct[same == one.index], np.array(indirect, np.int64))
+        used[direct] = False
+        used[direct[same == one.index]] = used[indirect] = True
+        return np.flatnonzero(used)
 
     def allocation(self, call: int, address: int, api: str) -> Allocation | None:
         """The latest allocation of `api` that held the address when `call` began, freed or not."""

@@ -11,9 +11,10 @@ from callproof.trace import Address, Call, Handle, Ints, Trace, Value
 
 
 def life_of(trace: Trace, name: str) -> Ints:
+    """The ids of its calls, in no particular order."""
     objects = Objects.of(trace)
     if found := objects.named(name):
-        return np.union1d(objects.uses(found[0]), _driver_events_uses(trace, found[0]))
+        return np.concatenate([objects.uses(found[0]), _driver_events_uses(trace, found[0])])
     if memory := objects.allocation_named(name.partition("+")[0]):
         return _memory_uses(trace, memory)
     if name.startswith("ptr#"):
