@@ -92,7 +92,7 @@ def test_a_copy_on_another_engine_counts_although_lists_are_cached(steps):
     difference = compare(with_engine, without)
     [edit] = difference.changes[0].edits
     assert edit.function == "zeCommandListAppendMemoryCopy"
-    assert str(edit.values[0]).endswith("-> immediate list of engine group 0")
+    assert str(edit.values[0]).endswith("a copy engine -> immediate list on a compute engine")
     assert "UR_L0_USE_COPY_ENGINE: 1 -> 0" in map(str, difference.versions)
 
 

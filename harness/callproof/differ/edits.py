@@ -64,7 +64,7 @@ def _swaps(a: Behaviour, root_a: int | None, b: Behaviour, root_b: int | None) -
     before, after = a.signature[calls_a].tolist(), b.signature[calls_b].tolist()
     partners: Numbers = np.full(len(before), -1)
     if before and after:
-        inner = align(_keys(a, calls_a[1:], -1), _keys(b, calls_b[1:], -2))
+        inner = _line_up(a, calls_a[1:], b, calls_b[1:])
         partners = np.concatenate(([0], np.where(inner >= 0, inner + 1, -1)))
     next_b = 0
     for i, j in enumerate(partners.tolist()):
@@ -78,7 +78,10 @@ def _swaps(a: Behaviour, root_a: int | None, b: Behaviour, root_b: int | None) -
     yield from (Swap(-1, after[k], -1, k) for k in range(next_b, len(after)))
 
 
-def _keys(run: Behaviour, calls: Numbers, unmatched: int) -> list[Numbers]:
-    """The end of a batch is lined up last, so that it is what moves and not the commands."""
-    gists = run.gist[calls]
-    return [np.where(run.ends_batch[calls], unmatched, gists), gists, run.topic[calls]]
+def _line_up(a: Behaviour, calls_a: Numbers, b: Behaviour, calls_b: Numbers) -> Numbers:
+    """Where either the end of a batch or a command can be said to have moved, it is the end."""
+    keys_a, keys_b = [a.gist[calls_a], a.topic[calls_a]], [b.gist[calls_b], b.topic[calls_b]]
+    ends_a, ends_b = a.ends_batch[calls_a], b.ends_batch[calls_b]
+    commands_a, commands_b = np.where(ends_a, -1, keys_a[0]), np.where(ends_b, -2, keys_b[0])
+    ways = align(keys_a, keys_b), align([commands_a, *keys_a], [commands_b, *keys_b])
+    return max(ways, key=lambda partners: int(np.count_nonzero(partners[~ends_a] >= 0)))

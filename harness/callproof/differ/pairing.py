@@ -21,7 +21,7 @@ class Mismatch(NamedTuple):
     before: int | None
     after: int | None
     thread: int
-    """The number of the pair of threads."""
+    """The number of the pair of threads; negative for roots that were paired across threads."""
     next_root: int | None = None
     """For a lone root: where the other run stood."""
 

@@ -11,7 +11,7 @@ from callproof.differ import kinds
 from callproof.differ.alignment import Numbers
 from callproof.differ.difference import Altered
 from callproof.differ.fields import Field, fields, without_handles
-from callproof.differ.traits import Traits, has_trait
+from callproof.differ.traits import ORDINALS, Traits, has_trait
 from callproof.trace import Call, Trace, scramble
 
 RESULT = "result"
@@ -94,7 +94,11 @@ class Signatures:
 def _signature(call: Call, traits: Traits, as_cache: bool) -> Signature:
     found = [*_arguments(call, traits), (RESULT, str(call.result or "never returned"))]
     if as_cache:
-        found = [(name, text) for name, text in found if not name.endswith(_SLOTS)]
+        found = [
+            (name, traits.engine(int(text)) if name.endswith(ORDINALS) else text)
+            for name, text in found
+            if not name.endswith(_SLOTS)
+        ]
     succeeded = call.end is not None and not call.failed
     return Signature(call.name, tuple(distinct_names(found)), call.function, succeeded)
 

@@ -1,6 +1,7 @@
 """What tells one list, queue or kernel from another when its handle does not count."""
 
 from collections import defaultdict
+from functools import cached_property
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from callproof.objects import Object, Objects
 from callproof.trace import Call, Handle, Trace, scramble
 
 _KERNELS = ("ur_kernel_handle_t", "ze_kernel_handle_t", "cl_kernel")
+ORDINALS = ("ordinal", "commandQueueGroupOrdinal")
 _LANES = ("ze_command_list_handle_t", "ze_command_queue_handle_t")
 
 
@@ -18,7 +20,7 @@ def has_trait(param: Member) -> bool:
 
 
 class Traits:
-    """A kernel is known by its name; a list or queue by its kind and its group of engines."""
+    """A kernel is known by its name; a list or queue by its own kind and its engine's."""
 
     def __init__(self, trace: Trace) -> None:
         self._trace = trace
@@ -28,7 +30,7 @@ class Traits:
     def describe(self, call: int, handle: Handle) -> str:
         one = self._objects.at(call, handle)
         if one not in self._known:
-            trait = "" if one.created is None else _trait(one, self._trace[one.created])
+            trait = "" if one.created is None else self._trait(one, self._trace[one.created])
             self._known[one] = trait or one.kind
         return self._known[one]
 
@@ -52,14 +54,27 @@ class Traits:
             digests[rows] += scramble(np.array(traits, dtype=np.int64))[which]
         return digests
 
+    def engine(self, ordinal: int) -> str:
+        """v1 takes the copy engines in turn whenever it happens to need another list."""
+        return self._engines.get(ordinal, f"engine group {ordinal}")
 
-def _trait(one: Object, creation: Call) -> str:
-    given = dict(creation.inputs)
-    for value in list(given.values()):
-        given |= value if isinstance(value, dict) else {}
-    if one.type in _KERNELS:
-        name = given.get("pKernelName") or given.get("kernel_name")
-        return f"kernel {name!r}" if isinstance(name, str) else ""
-    ordinal = given.get("ordinal", given.get("commandQueueGroupOrdinal"))
-    kind = f"immediate {one.kind}" if "Immediate" in creation.name else one.kind
-    return kind if ordinal is None else f"{kind} of engine group {ordinal}"
+    @cached_property
+    def _engines(self) -> dict[int, str]:
+        for call in self._trace.named("zeDeviceGetCommandQueueGroupProperties"):
+            groups = self._trace[call].args.get("pCommandQueueGroupProperties")
+            if groups and isinstance(groups, list):
+                computes = ("FLAG_COMPUTE" in " ".join(group["flags"]) for group in groups)
+                return dict(
+                    enumerate("a compute engine" if it else "a copy engine" for it in computes)
+                )
+        return {}
+
+    def _trait(self, one: Object, creation: Call) -> str:
+        given = dict(creation.inputs)
+        for value in list(given.values()):
+            given |= value if isinstance(value, dict) else {}
+        if one.type in _KERNELS:
+            name = given.get("pKernelName") or given.get("kernel_name")
+            return f"kernel {name!r}" if isinstance(name, str) else ""
+        kind = f"immediate {one.kind}" if "Immediate" in creation.name else one.kind
+        return next((f"{kind} on {self.engine(given[it])}" for it in ORDINALS if it in given), kind)

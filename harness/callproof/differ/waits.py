@@ -39,7 +39,7 @@ class Waits:
         for step in self._steps.get(root, ()):
             if run.is_poll[step.call]:
                 continue
-            if None in step.sources:
+            if None in step.sources or len(step.sources) < len(step.operation.waits):
                 return None
             on_host = step.operation.kind is Kind.HOST
             for source in step.predecessors() if on_host else filter(None, step.sources):
@@ -138,14 +138,13 @@ def is_timing(
     def is_spared_rightly(producer: int) -> bool:
         if other_root is not None and other.had_seen(producer, other_root):
             return True
-        # Between threads, "by then" is a matter of interleaving.
-        elsewhere = other_root is None or threads[other_root] != threads[producer]
-        if elsewhere and other_root is not None and is_partner and producer > other_root:
+        if other_root is not None and threads[other_root] == threads[producer]:
+            return False
+        # Between threads, what had happened by then is a matter of interleaving.
+        if is_partner and producer > partners[root]:
             return True
-        on_host = waiting.run.may_wait[root]
-        return bool(elsewhere and on_host) and other.saw_somewhere(
-            producer, waiting.run.topic[root]
-        )
+        run = waiting.run
+        return bool(run.may_wait[root]) and other.saw_somewhere(producer, run.topic[root])
 
     return all(producer >= 0 and is_spared_rightly(producer) for producer in pending)
 
