@@ -1,13 +1,12 @@
 // The tracer's way in. As an LD_AUDIT library it sees each library before anything binds to it,
 // however it is opened, and redirects the exports of the few that matter.
-#include <ctype.h>
-#include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
 
 #include "calls.h"
+#include "environment.h"
 #include "image.h"
 #include "library.h"
 #include "memory.h"
@@ -19,12 +18,15 @@ static bool starts_with(const char *text, const char *prefix) {
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
+// Not isupper: this library's libc sets up its per-thread tables in the first thread only.
+static bool is_capital(char letter) { return letter >= 'A' && letter <= 'Z'; }
+
 // Whether a name that the model lacks is a newer function of the API, not the loader's plumbing.
 static bool looks_like_level_zero(const char *name) {
     if (!starts_with(name, "ze") || starts_with(name, "zel") || starts_with(name, "zeLoader") ||
         strstr(name, "ProcAddrTable"))
         return false;
-    return isupper(name[2]) || (name[2] && isupper(name[3]));
+    return is_capital(name[2]) || (name[2] && is_capital(name[3]));
 }
 
 static void *replace_level_zero(const struct library *library, const char *name, void *real) {
@@ -34,7 +36,7 @@ static void *replace_level_zero(const struct library *library, const char *name,
 }
 
 static void *replace_opencl(const struct library *library, const char *name, void *real) {
-    if (starts_with(name, "cl") && isupper(name[2]))
+    if (starts_with(name, "cl") && is_capital(name[2]))
         return thunk_for(API_CL, name, real, library->map);
     return real;
 }
@@ -44,12 +46,10 @@ static void *replace_xpti(const struct library *library, const char *name, void 
     return xpti_intercept(name, real);
 }
 
-static void confirm(void) {}
-
 static void *replace_hook(const struct library *library, const char *name, void *real) {
     (void)library;
     if (strcmp(name, "callproof_confirm") == 0)
-        return confirm;
+        return environment_note;
     return strcmp(name, "callproof_mark_region") == 0 ? mark_region : real;
 }
 
@@ -71,6 +71,7 @@ static void note_library(const char *role, const struct library *library) {
 EXPORT unsigned la_version(unsigned version) {
     if (!plan_open() || !image_attach())
         return 0;
+    environment_attach();
     note("executable %s", (const char *)getauxval(AT_EXECFN));
     return version < LAV_CURRENT ? version : LAV_CURRENT;
 }
@@ -88,7 +89,11 @@ EXPORT unsigned la_objopen(struct link_map *map, Lmid_t namespace, uintptr_t *co
             return 0;
         }
     }
-    if (namespace == LM_ID_BASE && starts_with(library.soname, "libc.so")) {
+    // A program that uses `environ` has its own, which libc then uses too.
+    bool is_libc = starts_with(library.soname, "libc.so");
+    if (namespace == LM_ID_BASE && (!map->l_prev || is_libc))
+        environment_watch(library_export(&library, "__environ"));
+    if (namespace == LM_ID_BASE && is_libc) {
         memory_watch_heap(library_export(&library, "__curbrk"));
     } else if (starts_with(library.soname, "libur_") || starts_with(library.soname, "libsycl") ||
                (starts_with(library.soname, "libze_") && strstr(library.soname, "_layer")) ||
@@ -97,6 +102,7 @@ EXPORT unsigned la_objopen(struct link_map *map, Lmid_t namespace, uintptr_t *co
     } else if (library_export(&library, "zeGetGlobalProcAddrTable")) {
         // A process with a driver belongs in the trace, even if its calls all went around us.
         note_library("driver", &library);
+        environment_note();
         image_open();
     }
     return 0;

@@ -11,6 +11,7 @@ import pytest
 from callproof.trace import Trace
 
 WORKERS = Path(__file__).parent / "programs/workers.py"
+KIT = "from callproof.api.kit import UrDevice"
 
 
 def test_64_threads_at_once(recorded, stress, marks):
@@ -87,9 +88,27 @@ def test_a_static_program_is_never_taken_for_one_without_calls(recorded, compile
 
 
 def test_ur_that_reports_nothing_is_marked_unrecorded(recorded):
-    script = "from callproof.api.kit import UrDevice; UrDevice()"
+    script = f"{KIT}; UrDevice()"
     silenced = f"UR_ENABLE_LAYERS= {shlex.join([sys.executable, '-c', script])}"
     assert "reported no calls" in recorded(["sh", "-c", silenced]).trace.hidden(
         "ur", "urQueueFlush"
     )
     assert recorded([sys.executable, "-c", script]).trace.hidden("ur", "urQueueFlush") is None
+
+
+def test_the_stack_may_first_be_loaded_on_another_thread(recorded):
+    script = (
+        f"{KIT}; import threading; (it := threading.Thread(target=UrDevice)).start(); it.join()"
+    )
+    result = recorded([sys.executable, "-c", script])
+    assert result.run.status == 0
+    [call] = result.trace.named("zeContextCreate")
+    assert result.trace[call].tid != result.trace[call].pid
+
+
+def test_the_environment_is_the_one_that_the_stack_saw(recorded):
+    script = f"import os; os.environ['SYCL_UR_USE_LEVEL_ZERO_V2'] = '0'; {KIT}; UrDevice()"
+    command = ["env", "UR_L0_BATCH_SIZE=3", sys.executable, "-c", script]
+    info = recorded(command, adapter="level_zero_v2").trace.info
+    assert info.stack["adapter"] == "level_zero_v1"
+    assert info.environment["UR_L0_BATCH_SIZE"] == "3"

@@ -11,10 +11,11 @@ from callproof._native import installed
 from callproof.api import codec, parse_ur_header
 from callproof.errors import CallproofError
 from callproof.recorder import plans, spooling, workload
-from callproof.stack import Stack, describe, steering
+from callproof.stack import STEERING_PREFIXES, Stack, describe, steering
 from callproof.trace import RunInfo, Trace
 from callproof.trace.spool import Spool
 
+_LAYER = "UR_LAYER_TRACING"
 _GRACE_S = 2.0
 """How long the workload's other processes may take to follow its first."""
 _OPENING_CHUNKS = 6
@@ -86,8 +87,15 @@ def record(
             raise
         survivors = workload.survivors(mark, patience=_GRACE_S)
         spool = Spool.read(folder)
-        described = _describe(stack, spool)
-        run = replace(run, status=ending.status, timed_out=ending.timed_out, stack=described)
+        steered = _steering_seen(spool) or run.environment
+        described = _describe(stack, spool, steered)
+        run = replace(
+            run,
+            status=ending.status,
+            timed_out=ending.timed_out,
+            stack=described,
+            environment=steered,
+        )
         idle = survivors - {image.pid for image in spool.images}
         surprises = list(_surprises(stack, described, idle))
         spool.manifest.update(run=asdict(run), survivors=survivors, warnings=surprises)
@@ -110,22 +118,33 @@ def _traced(environment: Mapping[str, str], spool: Path) -> dict[str, str]:
         **environment,
         **adding("LD_AUDIT", ":", tracer),
         **adding("XPTI_SUBSCRIBERS", ",", hooks),
-        **adding("UR_ENABLE_LAYERS", ",", "UR_LAYER_TRACING"),
+        **adding("UR_ENABLE_LAYERS", ",", _LAYER),
         "XPTI_TRACE_ENABLE": "1",
         spooling.VARIABLE: str(spool),
         "CALLPROOF_HOOKS": hooks,
+        "CALLPROOF_NOTED": " ".join(STEERING_PREFIXES),
     }
 
 
-def _describe(stack: Stack, spool: Spool) -> dict[str, Any]:
+def _steering_seen(spool: Spool) -> dict[str, str]:
+    """As the stack started up: a wrapper or the workload itself may have changed what we set."""
+    images = sorted(spool.images, key=lambda image: not image.notes["ur-reported"])
+    noted = next((it.notes["environment"][-1] for it in images if it.notes["environment"]), "")
+    entries = (entry.partition("=") for entry in noted.splitlines())
+    seen = steering({name: value for name, _, value in entries})
+    layers = [it for it in seen.pop("UR_ENABLE_LAYERS", "").split(",") if it not in ("", _LAYER)]
+    return seen | ({"UR_ENABLE_LAYERS": ",".join(layers)} if layers else {})
+
+
+def _describe(stack: Stack, spool: Spool, steered: Mapping[str, str]) -> dict[str, Any]:
     libraries = [
         path for it in spool.images for kind in ("library", "driver") for path in it.notes[kind]
     ]
-    described = describe(stack, libraries, stack.environment)
+    described = describe(stack, libraries, steered)
     if described["runtime"] and not described["adapter"]:
         openings = [replace(it, chunks=it.chunks[:_OPENING_CHUNKS]) for it in spool.images]
         reported = Trace.of_spool(replace(spool, images=openings)).info.stack
-        described = describe(stack, libraries, stack.environment, reported["ip_versions"])
+        described = describe(stack, libraries, steered, reported["ip_versions"])
     return described
 
 

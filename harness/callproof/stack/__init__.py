@@ -2,7 +2,7 @@
 
 from callproof.stack.auto import require_working_driver, wants_system
 from callproof.stack.cache import cache_folder, cached
-from callproof.stack.description import describe, steering
+from callproof.stack.description import STEERING_PREFIXES, describe, steering
 from callproof.stack.discovery import own_runtime_folder
 from callproof.stack.machine import Device, intel_gpus, level_zero_devices
 from callproof.stack.profiles import profile_names
@@ -14,6 +14,7 @@ from callproof.stack.workers import for_worker
 
 __all__ = [
     "ADAPTERS",
+    "STEERING_PREFIXES",
     "LOADER_VERSION",
     "Device",
     "Request",

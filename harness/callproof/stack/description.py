@@ -8,10 +8,12 @@ from typing import Any
 from callproof.stack import discovery, intel_sim, soft
 from callproof.stack.request import Stack
 
-_STEERING = re.compile(
-    r"(ZE[LST]?|UR|SYCL|UMF|OCL_ICD|CL_CONFIG|NEO|IGC|CALLPROOF_DEVICE)_\w+"
-    r"|ONEAPI_DEVICE_SELECTOR|LD_LIBRARY_PATH|LD_PRELOAD"
+STEERING_PREFIXES = (
+    *("ZE_", "ZEL_", "ZES_", "ZET_", "UR_", "SYCL_", "UMF_", "ONEAPI_DEVICE_SELECTOR="),
+    *("OCL_ICD_", "CL_CONFIG_", "NEO_", "IGC_", "CALLPROOF_DEVICE_"),
+    *(f"{name}=" for name in ("LD_LIBRARY_PATH", "LD_PRELOAD", *sorted(intel_sim.VARIABLES))),
 )
+"""How the `NAME=value` of a steering variable begins."""
 _OPENCL_DRIVERS = ("libigdrcl", "libnvidia-opencl", "libamdocl", "libpocl", "libintelocl")
 _FIRST_V2_IP_VERSION = 0x05004000
 
@@ -21,7 +23,7 @@ def steering(environment: Mapping[str, str]) -> dict[str, str]:
     return {
         name: value
         for name, value in sorted(environment.items())
-        if _STEERING.fullmatch(name) or name in intel_sim.VARIABLES
+        if f"{name}=".startswith(STEERING_PREFIXES)
     }
 
 
