@@ -14,7 +14,7 @@ extended = pytest.mark.extended
 
 def assert_same_on_every_schedule(recorded, command, adapter):
     eager, *others = (
-        recorded(command, adapter=adapter, env={"CALLPROOF_DEVICE_SCHEDULE": name})
+        recorded(command, adapter=adapter, env={"CALLPROOF_DEVICE_SCHEDULE": name}, timeout=60)
         for name in ("eager", "lazy", "random")
     )
     assert [it.run.status for it in (eager, *others)] == [0, 0, 0]
