@@ -1,6 +1,6 @@
 """What recording costs, against LTTng-UST, UR's text logs and no tracing.
 
-python benchmarks/tracer.py --dpnp PYTHON_WITH_DPNP [level_zero ur dpnp memory]
+python benchmarks/tracer.py --dpnp PYTHON_WITH_DPNP [level_zero threads ur dpnp memory]
 """
 
 import argparse
@@ -56,15 +56,20 @@ def level_zero(folder: Path, args: argparse.Namespace) -> Iterator[bool]:
                 "untraced": lambda: nanoseconds([plain, CALLS], env),
                 "lttng": lambda: nanoseconds([peer, CALLS], env),
                 "traced": lambda: nanoseconds(recording(trace, [plain, CALLS])),
-                "untraced twice": lambda: nanoseconds([plain, CALLS, 2], env),
-                "traced twice": lambda: nanoseconds(recording(trace, [plain, CALLS, 2])),
             },
         )
-    print(took)
     added = took["traced"] - took["untraced"]
     yield target("Level Zero call / LTTng pair", added, took["lttng"] - took["untraced"], "ns", 0.5)
-    twice = took["traced twice"] - took["untraced twice"]
-    yield target("two threads / one", twice, added, "ns", 1.3)
+
+
+def threads(folder: Path, args: argparse.Namespace) -> Iterator[bool]:
+    program = build("appends.c", folder / "refused", "-DLOCK_FREE", "-lze_loader")
+
+    def traced(count: int) -> float:
+        return nanoseconds(recording(folder / "threads.cptrace", [program, 2 * CALLS, count]))
+
+    took = medians(args.rounds, {1: lambda: traced(1), 2: lambda: traced(2)})
+    yield target("traced call, two threads / one", took[2], took[1], "ns", 1.3)
 
 
 def ur(folder: Path, args: argparse.Namespace) -> Iterator[bool]:
@@ -90,7 +95,6 @@ def ur(folder: Path, args: argparse.Namespace) -> Iterator[bool]:
             "traced": lambda: nanoseconds(recording(folder / "copies.cptrace", [program, CALLS])),
         },
     )
-    print(took)
     ours, peer = (took[it] - took["untraced"] for it in ("traced", "logged"))
     yield target("UR call and its driver calls / text logs", ours, peer, "ns", 1 / 12)
 
@@ -135,7 +139,7 @@ def memory(folder: Path, args: argparse.Namespace) -> Iterator[bool]:
 
 
 def main() -> int:
-    benchmarks = {it.__name__: it for it in (level_zero, ur, dpnp, memory)}
+    benchmarks = {it.__name__: it for it in (level_zero, threads, ur, dpnp, memory)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=list(benchmarks))
     parser.add_argument("--dpnp", default=sys.executable, help="a Python that has dpnp")

@@ -16,6 +16,12 @@ static ze_result_t append(ze_command_list_handle_t list, void *to, const void *f
     lttng_ust_tracepoint(peer, exit, result);
     return result;
 }
+#elif defined(LOCK_FREE)
+// The software device has one lock, which would hide how the tracer scales. It refuses images
+// without taking it.
+#define append(list, to, from, size, ...)                                                          \
+    (zeCommandListAppendImageCopy(list, (void *)(to), (void *)(from), __VA_ARGS__) !=              \
+     ZE_RESULT_ERROR_UNSUPPORTED_FEATURE)
 #else
 #define append zeCommandListAppendMemoryCopy
 #endif

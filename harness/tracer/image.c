@@ -130,7 +130,12 @@ void *image_extend(size_t size) {
         image_lose(LOSS_SIZE_LIMIT);
         return NULL;
     }
-    void *mapped = map_spool(atomic_fetch_add(&image->header->end, size), size);
+    // Aligned, the page cache can hold a full chunk in a few large pieces.
+    uint64_t alignment = size == HUGE_PAGE ? HUGE_PAGE : PAGE, end = image->header->end, offset;
+    do
+        offset = (end + alignment - 1) & -alignment;
+    while (!atomic_compare_exchange_weak(&image->header->end, &end, offset + size));
+    void *mapped = map_spool(offset, size);
     if (!mapped)
         image_lose(errno);
     return mapped;

@@ -8,7 +8,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-enum { PAGE = 4096 };
+enum { PAGE = 4096, HUGE_PAGE = 2 << 20 };
 
 // Why recording stopped, where it is not an errno value.
 enum { LOSS_SIZE_LIMIT = -1, LOSS_REENTERED = -2, LOSS_TABLE_FULL = -3 };

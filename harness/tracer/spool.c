@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 // Chunks start small because most threads make few calls.
-enum { FIRST_CHUNK = PAGE, LARGEST_CHUNK = 1 << 20, GROWTH = 4, REMEMBERED_THREADS = 4096 };
+enum { FIRST_CHUNK = PAGE, LARGEST_CHUNK = HUGE_PAGE, GROWTH = 4, REMEMBERED_THREADS = 4096 };
 
 static _Thread_local struct thread current;
 

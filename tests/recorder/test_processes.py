@@ -102,7 +102,7 @@ def test_the_stack_may_first_be_loaded_on_another_thread(recorded):
     )
     result = recorded([sys.executable, "-c", script])
     assert result.run.status == 0
-    [call] = result.trace.named("zeContextCreate")
+    call = result.trace.named("zeInit")[0]
     assert result.trace[call].tid != result.trace[call].pid
 
 

@@ -142,7 +142,7 @@ def _describe(stack: Stack, spool: Spool, steered: Mapping[str, str]) -> dict[st
     ]
     described = describe(stack, libraries, steered)
     if described["runtime"] and not described["adapter"]:
-        openings = [replace(it, chunks=it.chunks[:_OPENING_CHUNKS]) for it in spool.images]
+        openings = [replace(it, offsets=it.offsets[:_OPENING_CHUNKS]) for it in spool.images]
         reported = Trace.of_spool(replace(spool, images=openings)).info.stack
         described = describe(stack, libraries, steered, reported["ip_versions"])
     return described

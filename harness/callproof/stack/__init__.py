@@ -14,8 +14,8 @@ from callproof.stack.workers import for_worker
 
 __all__ = [
     "ADAPTERS",
-    "STEERING_PREFIXES",
     "LOADER_VERSION",
+    "STEERING_PREFIXES",
     "Device",
     "Request",
     "Runtimes",

@@ -46,7 +46,7 @@ __all__ = [
     "Trace",
     "TracedFunction",
     "Value",
+    "Words",
     "looks_like_address",
     "scramble",
-    "Words",
 ]

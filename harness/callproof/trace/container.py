@@ -33,7 +33,7 @@ class NewerFormatError(ValueError):
     pass
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Segment:
     """A run of one thread's events: a line of the index."""
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import astuple, replace
+from dataclasses import dataclass, replace
 from pathlib import PurePath
 from typing import Any, BinaryIO
 
@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from callproof import progress
 from callproof.api import codec, load
 from callproof.api.model import Api, Type
-from callproof.trace.container import ENTRY, TAG, Segment, Writer
+from callproof.trace.container import ENTRY, TAG, Writer
 from callproof.trace.facts import UNKNOWN_RELEASE, shortcomings
-from callproof.trace.spool import Chunk, Image, Spool
+from callproof.trace.spool import Image, Spool
 
 _API_NAMES = ("ur", "ze", "cl")
 _FOLDERS = re.compile(r"(?<![\w.])(?:/[^/:,\s'\"]+)+/")
@@ -33,55 +33,76 @@ _Model = tuple[str, str]
 """An API's name and release."""
 
 
+@dataclass(frozen=True)
+class _Survey:
+    """What the index needs to know of all events."""
+
+    segments: NDArray[np.int64]
+    """A row for each chunk: its line of the index, then its process and its place there."""
+    threads: list[tuple[int, int]]
+    codes: list[set[int]]
+    """The functions that each process called."""
+    last: int
+
+
 def pack(spool: Spool, file: BinaryIO) -> list[str]:
     """Returns what the trace's `warnings` will be."""
     clock = _clock(spool)
-    threads: dict[tuple[int, int], int] = {}
-    plan: list[tuple[Segment, Chunk]] = []
-    used: list[set[int]] = [set() for _ in spool.images]
-    last = 0
-    for process, image in enumerate(spool.images):
-        for chunk in image.chunks:
-            events = chunk.events()
-            tags = _tags(events)
-            thread = threads.setdefault((process, chunk.thread), len(threads))
-            start, words = int(clock(events["ticks"][0])), int(tags["words"].sum(dtype=np.int64))
-            plan.append((Segment(thread, start, chunk.count, words), chunk))
-            used[process].update(np.unique(tags["value"][_entries(tags)]).tolist())
-            last = max(last, int(clock(events["ticks"][-1])))
-    # In order of time, so that a file that is cut off has lost only the end of the run.
-    plan.sort(key=lambda it: it[0].start)
-
-    functions = _functions(spool, used)
+    survey = _survey(spool, clock)
+    functions = _functions(spool, survey.codes)
     models = _models(spool, functions.values())
-    tids = {segment.thread: chunk.tid for segment, chunk in plan}
     processes = [
         _process(image, {functions[code][0] for code in codes})
-        for image, codes in zip(spool.images, used, strict=True)
+        for image, codes in zip(spool.images, survey.codes, strict=True)
     ]
-    gaps, warnings = _gaps(spool, clock, last), _warnings(spool)
+    gaps, warnings = _gaps(spool, clock, survey.last), _warnings(spool)
     run = spool.manifest["run"]
     facts = {"run": run, "processes": processes, "gaps": gaps, "warnings": warnings}
     index = (_anonymous(facts) if spool.manifest["anonymous"] else facts) | {
         "apis": [codec.encode(api) for api in models.values()],
         "functions": [[list(models).index(model), name] for model, name in functions.values()],
-        "threads": [[process, tids[thread]] for (process, _), thread in threads.items()],
-        "segments": [astuple(segment) for segment, _ in plan],
+        "threads": survey.threads,
     }
 
-    writer, codes = Writer(file, index), np.array(list(functions), np.uint32)
-    with progress.task("packing the trace", len(plan)) as task:
-        for task.done, (segment, chunk) in enumerate(plan):
+    writer = Writer(file, index | {"segments": survey.segments[:, :4].tolist()})
+    codes = np.array(list(functions), np.uint32)
+    with progress.task("packing the trace", len(survey.segments)) as task:
+        for task.done, (*_, words, process, place) in enumerate(survey.segments):
+            chunk = spool.images[process].chunk(place)
             events = chunk.events()
             tags = _tags(events)
             entries = _entries(tags)
             tags["value"][entries] = np.searchsorted(codes, tags["value"][entries])
-            # Two events of a thread never share a time, so that times alone give their order.
-            steps = np.maximum(np.diff(clock(events["ticks"]), prepend=0), 1)
-            steps[0] = 0
-            writer.add(tags, steps, chunk.words(segment.words))
+            writer.add(tags, _steps(clock(events["ticks"])), chunk.words(words))
     unrecorded = [it["unrecorded"] for it in processes]
     return shortcomings([reason for _, _, reason in gaps], unrecorded, warnings)
+
+
+def _survey(spool: Spool, clock: _Clock) -> _Survey:
+    segments = np.empty((sum(len(image.offsets) for image in spool.images), 6), np.int64)
+    threads: dict[tuple[int, int, int], int] = {}
+    codes: list[set[int]] = [set() for _ in spool.images]
+    rows, last = iter(segments), 0
+    for process, image in enumerate(spool.images):
+        for place, chunk in enumerate(image.chunks()):
+            events = chunk.events()
+            tags = _tags(events)
+            thread = threads.setdefault((process, chunk.tid, chunk.thread), len(threads))
+            start, end = clock(events["ticks"][[0, -1]])
+            words = tags["words"].sum(dtype=np.int64)
+            next(rows)[:] = thread, start, chunk.count, words, process, place
+            codes[process].update(np.unique(tags["value"][_entries(tags)]).tolist())
+            last = max(last, int(end))
+    # In order of time, so that a file that is cut off has lost only the end of the run.
+    segments = segments[np.argsort(segments[:, 1], kind="stable")]
+    return _Survey(segments, [(process, tid) for process, tid, _ in threads], codes, last)
+
+
+def _steps(times: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Two events of a thread never share a time, so that times alone give their order."""
+    steps = np.zeros_like(times)
+    np.maximum(times[1:] - times[:-1], 1, out=steps[1:])
+    return steps
 
 
 def _tags(events: NDArray[Any]) -> NDArray[Any]:
@@ -94,9 +115,8 @@ def _entries(tags: NDArray[Any]) -> NDArray[np.int64]:
 
 def _clock(spool: Spool) -> _Clock:
     """Ticks to CLOCK_MONOTONIC: one straight line for all processes, which keeps their order."""
-    pairs = [it.attached for it in spool.images]
-    pairs += [chunk.opened for image in spool.images for chunk in image.chunks]
-    first, last = min(pairs, default=(0, 0)), max(pairs, default=(0, 0))
+    first = min((it.attached for it in spool.images), default=(0, 0))
+    last = max((it.opened for image in spool.images for it in image.chunks()), default=first)
     rate = (last[1] - first[1]) / (last[0] - first[0]) if last[0] > first[0] else 1.0
     return lambda ticks: np.multiply(ticks - first[0], rate).astype(np.int64) + first[1]
 

@@ -4,10 +4,12 @@ import errno
 import json
 import os
 import struct
+from array import array
 from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, BinaryIO, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,7 +34,7 @@ def spool_folder(output: Path) -> Path:
     return output.with_name(output.name + ".spool")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Chunk:
     """A part of a spool file with one thread's events, as far as it was written when seen."""
 
@@ -47,14 +49,10 @@ class Chunk:
 
     def events(self) -> NDArray[Any]:
         size = self.count * EVENT.itemsize
-        return np.frombuffer(self._read(self.size - size, size), EVENT)[::-1]
+        return np.frombuffer(_read(self.path, self.offset + self.size - size, size), EVENT)[::-1]
 
     def words(self, count: int) -> bytes:
-        return self._read(_CHUNK.size, count * 8)
-
-    def _read(self, at: int, size: int) -> bytes:
-        with self.path.open("rb", buffering=0) as file:
-            return os.pread(file.fileno(), size, self.offset + at)
+        return _read(self.path, self.offset + _CHUNK.size, count * 8)
 
 
 @dataclass(frozen=True)
@@ -64,7 +62,19 @@ class Image:
     loss: tuple[int, str] | None
     """When, in ticks, and why recording stopped."""
     notes: dict[str, list[str]]
-    chunks: list[Chunk]
+    path: Path
+    offsets: Sequence[int]
+    counts: Sequence[int]
+    """Of each chunk, no more than this is kept in memory: a long run has thousands."""
+
+    def chunk(self, index: int) -> Chunk:
+        offset, count = self.offsets[index], self.counts[index]
+        header = _read(self.path, offset, _CHUNK.size)
+        size, thread, tid, _, ticks, nanoseconds = _CHUNK.unpack(header)
+        return Chunk(self.path, offset, size, thread, tid, count, (ticks, nanoseconds))
+
+    def chunks(self) -> Iterator[Chunk]:
+        return map(self.chunk, range(len(self.offsets)))
 
 
 @dataclass(frozen=True)
@@ -94,24 +104,32 @@ class Spool:
 def _image(path: Path) -> Image | None:
     if not path.exists() or path.stat().st_size < _PAGE:
         return None
-    with path.open("rb", buffering=0) as file:
-        # The end is read first: a thread that has a later chunk is done with its earlier ones.
-        pid, loss, lost_at, ticks, nanoseconds, end = _IMAGE.unpack(file.read(_IMAGE.size))
-        chunks = _chunks(file, path, min(end, path.stat().st_size))
+    # The end is read first: a thread that has a later chunk is done with its earlier ones.
+    pid, loss, lost_at, ticks, nanoseconds, end = _IMAGE.unpack(_read(path, 0, _IMAGE.size))
+    chunks = _find_chunks(path, min(end, path.stat().st_size))
     reason = _LOSSES.get(loss) or f"the spool could not be written: {os.strerror(loss)}"
     stopped = (lost_at or ticks, reason) if loss else None
-    return Image(pid, (ticks, nanoseconds), stopped, _notes(path), chunks) if pid else None
+    return Image(pid, (ticks, nanoseconds), stopped, _notes(path), path, *chunks) if pid else None
 
 
-def _chunks(file: BinaryIO, path: Path, end: int) -> list[Chunk]:
-    chunks, offset = [], _PAGE
-    while offset + _PAGE <= end:
-        header = os.pread(file.fileno(), _CHUNK.size, offset)
-        size, thread, tid, count, ticks, nanoseconds = _CHUNK.unpack(header)
-        if count and count * EVENT.itemsize < size <= end - offset:
-            chunks.append(Chunk(path, offset, size, thread, tid, count, (ticks, nanoseconds)))
-        offset += size or _PAGE  # a thread that died while opening a chunk leaves zeros
-    return chunks
+def _find_chunks(path: Path, end: int) -> tuple[Sequence[int], Sequence[int]]:
+    offsets, counts, offset = array("q"), array("q"), _PAGE
+    with path.open("rb", buffering=0) as file:
+        while offset + _PAGE <= end:
+            size, _, _, count, *_ = _CHUNK.unpack(os.pread(file.fileno(), _CHUNK.size, offset))
+            if count and count * EVENT.itemsize < size <= end - offset:
+                offsets.append(offset)
+                counts.append(count)
+            offset += size or _PAGE  # zeros: alignment, or a thread that died opening a chunk
+    return offsets, counts
+
+
+def _read(path: Path, offset: int, size: int) -> bytes:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        return os.pread(descriptor, size, offset)
+    finally:
+        os.close(descriptor)
 
 
 def _notes(spool: Path) -> dict[str, list[str]]:

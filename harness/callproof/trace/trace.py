@@ -174,7 +174,7 @@ class Trace:
         return gather.mentioning(self._contents, value, span)
 
     def shapes(self, ids: ArrayLike) -> Ints:
-        """A number for each call, equal only for calls that are alike but for handles and addresses.
+        """A number for each call, equal only for calls alike but for handles and addresses.
 
         Such calls may still get different numbers, as for the padding of a struct.
         """
