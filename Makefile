@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+export PATH := $(abspath $(BIN)):$(PATH)
 NATIVE_SOURCES = $(shell git ls-files '*.c' '*.h' '*.cpp' '*.hpp')
 
 .PHONY: suite test test-extended lint install native
@@ -26,11 +27,11 @@ install: $(VENV)/installed native
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet scikit-build-core cmake ninja
-	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/pip install --quiet --no-build-isolation --editable '.[dev]' \
+	$(BIN)/pip install --quiet --no-build-isolation --editable '.[dev]' \
 	  --config-settings build-dir=build/native --config-settings cmake.define.CALLPROOF_WERROR=ON
 	touch $@
 
 native: ## Rebuild the tracer and the device, or just PART, after a change to C or C++.
-	cmake --build build/native $(if $(PART),--target $(PART))
-	cmake --install build/native $(if $(PART),--component $(PART)) \
+	$(BIN)/cmake --build build/native $(if $(PART),--target $(PART))
+	$(BIN)/cmake --install build/native $(if $(PART),--component $(PART)) \
 	  --prefix "$$($(BIN)/python -c 'import sysconfig; print(sysconfig.get_path("platlib"))')"
