@@ -16,6 +16,7 @@ with UrDevice() as device:
 
     data = bytearray(16)
     ur.urEnqueueMemBufferWrite(queue, buffer, True, pSrc=data, size=16)
+    ur.urQueueFinish(queue)  # a blocking write only promises that `data` may be reused
     event = device.launch(queue, kernel, 4, buffer, 7, event=True)
     ur.urEnqueueMemBufferRead(queue, buffer, True, pDst=data, size=16, phEventWaitList=[event])
     verify(list(memoryview(data).cast("i")), [7] * 4)
