@@ -1,6 +1,7 @@
 """What counts as a difference, and what does not, on Intel's real adapters."""
 
 import json
+from pathlib import Path
 
 import pytest
 
@@ -173,3 +174,13 @@ def test_json(steps, cli):
     )
     assert result["passed"] is False
     assert result["changes"][0]["edits"][0]["function"] == "urEventWait"
+
+
+def test_which_inputs_are_linked_counts_but_not_their_order(recorded):
+    def linked(*names):
+        return recorded([Path(__file__).parent / "programs/link.py", *names]).trace
+
+    assert_same(linked("importer", "exporter"), linked("exporter", "importer"))
+    assert compare(
+        linked("importer", "exporter"), linked("arithmetic", "exporter"), Options()
+    ).changes

@@ -11,6 +11,8 @@ Field = tuple[str, str]
 
 _WORD = 8
 _LARGEST_PROPERTY = 1 << 20
+_UNORDERED = (".pInputModules", ".inputSizes")
+"""The order in which SYCL passes the inputs of a static link varies from run to run."""
 
 
 def fields(path: str, value: Value) -> Iterator[Field]:
@@ -50,7 +52,8 @@ def _text(value: Value, path: str) -> str:
         case Flags():
             return " | ".join(value) or "0"
         case list():
-            return f"[{', '.join(_text(item, path) for item in value)}]"
+            items = [_text(item, path) for item in value]
+            return f"[{', '.join(sorted(items) if path.endswith(_UNORDERED) else items)}]"
         case bytes():
             return _bytes_text(value, path)
         case Digest():
