@@ -23,6 +23,7 @@ lint: install
 	$(BIN)/clang-format --dry-run --Werror $(NATIVE_SOURCES)
 
 install: $(VENV)/installed native
+	$(BIN)/python -m compileall -q harness
 
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

@@ -157,7 +157,7 @@ def main() -> int:
     peer, met = costs["filecheck never"], []
     logs = costs["log"].seconds + peer.seconds
     apart = costs["record"].seconds + costs["check never"].seconds
-    print(f"record, then check never / logs and FileCheck: {apart / logs:.3f}")
+    met.append(target("record, then check never / logs and FileCheck", apart, logs, "s", 1 / 5))
     for name in ("run never", "run never in each"):
         ours = costs[name]
         met.append(target(f"{name} / logs and FileCheck", ours.seconds, logs, "s", 1 / 5))
