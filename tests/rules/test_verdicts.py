@@ -99,6 +99,22 @@ def test_a_run_that_is_killed_while_it_polls_was_hanging(scenario):
     assert (finding.check, finding.calls[0]) == ("events.never-signalled", len(trace) - 1)
 
 
+def test_each_poll_of_a_spinning_loop_counts_but_no_earlier_one(scenario):
+    trace = scenario("ze_order.py", "host_spinning_on_two")
+    (finding,) = verdict(trace, "events").findings
+    assert finding.message == "event#2 is waited for, but nothing signals it"
+
+
+def test_an_accepted_submission_between_unknown_groups_is_undecided(scenario):
+    groups = {"CALLPROOF_DEVICE_QUEUE_GROUPS": "compute:1,compute:1"}
+    for case, status in (
+        ("submit_to_other_group", "undecided"),
+        ("submit_to_known_copy_group", "passed"),
+    ):
+        trace = scenario("ze_order.py", f"{case}:faulty", env=groups)
+        assert verdict(trace, "command-lists").status == status
+
+
 def test_a_shared_event_may_be_signalled_elsewhere_and_may_order_anything(scenario):
     trace = scenario("ze_order.py", "shared_event", device="intel-sim")
     assert trace.info.status == 0

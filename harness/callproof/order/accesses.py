@@ -20,6 +20,8 @@ class Side:
     writes: bool
     address: str
     buffer: str | None = None
+    rectangle: str = ""
+    """How the names of its origin and pitches begin, in a rectangular buffer transfer."""
 
 
 def _copy(target: str, source: str) -> tuple[Side, ...]:
@@ -50,6 +52,30 @@ _SIDES = {
         Side(True, "dst_offset", "dst_buffer"),
         Side(False, "src_offset", "src_buffer"),
     ),
+    "urEnqueueMemBufferReadRect": (
+        Side(True, "pDst", None, "host"),
+        Side(False, "", "hBuffer", "buffer"),
+    ),
+    "urEnqueueMemBufferWriteRect": (
+        Side(True, "", "hBuffer", "buffer"),
+        Side(False, "pSrc", None, "host"),
+    ),
+    "urEnqueueMemBufferCopyRect": (
+        Side(True, "", "hBufferDst", "dst"),
+        Side(False, "", "hBufferSrc", "src"),
+    ),
+    "clEnqueueReadBufferRect": (
+        Side(True, "ptr", None, "host"),
+        Side(False, "", "buffer", "buffer"),
+    ),
+    "clEnqueueWriteBufferRect": (
+        Side(True, "", "buffer", "buffer"),
+        Side(False, "ptr", None, "host"),
+    ),
+    "clEnqueueCopyBufferRect": (
+        Side(True, "", "dst_buffer", "dst"),
+        Side(False, "", "src_buffer", "src"),
+    ),
 }
 
 
@@ -59,7 +85,7 @@ def sides(function_name: str) -> tuple[Side, ...]:
 
 @dataclass(eq=False, slots=True)
 class Block:
-    """An allocation, or a buffer object, whose base is then 0."""
+    """An allocation, or a buffer object, whose base is then its offset in `whole`, or 0."""
 
     api: str
     base: int
@@ -67,6 +93,8 @@ class Block:
     """0 if the trace does not say, as for memory opened from another process."""
     created: int
     handle: int = 0
+    whole: "Block | None" = None
+    """The buffer that a sub-buffer is part of."""
     freed: int | None = None
     waited: bool = False
     """Its free waits for the work that uses it, or takes effect only after that work."""
@@ -97,8 +125,9 @@ class Access:
         return self.start + self.width + sum((count - 1) * pitch for count, pitch in self.strides)
 
     def overlaps(self, other: "Access") -> bool:
-        if not (self.strides or other.strides):
-            return self.start < other.end and other.start < self.end
+        spans_meet = self.start < other.end and other.start < self.end
+        if not (spans_meet and (self.strides or other.strides)):
+            return spans_meet
         mine, theirs = self._rows(), other._rows()
         first_after = np.searchsorted(theirs, mine - other.width, side="right")
         return bool((first_after < np.searchsorted(theirs, mine + self.width)).any())
@@ -111,9 +140,11 @@ class Access:
         return np.sort(rows)
 
 
-def region(args: Mapping[str, Any], writes: bool) -> tuple[int, int, Strides]:
+def region(args: Mapping[str, Any], end: Side) -> tuple[int, int, Strides]:
     """The offset, width and strides of one side of a 2D or 3D transfer."""
-    side = "dst" if writes else "src"
+    if end.rectangle:
+        return _simplified(*_rectangle(args, end.rectangle))
+    side = "dst" if end.writes else "src"
     pitch = args[f"{side}Pitch" if f"{side}Pitch" in args else "pitch"]
     if "width" in args:
         offset, width, strides = 0, args["width"], [(args["height"], pitch)]
@@ -126,6 +157,28 @@ def region(args: Mapping[str, Any], writes: bool) -> tuple[int, int, Strides]:
             number(box, "width"),
             [(number(box, "height"), pitch), (depth or 1, slice_pitch)],
         )
+    return _simplified(offset, width, strides)
+
+
+def _rectangle(args: Mapping[str, Any], side: str) -> tuple[int, int, list[tuple[int, int]]]:
+    if f"{side}Origin" in args:
+        origin = [number(args[f"{side}Origin"], axis) for axis in "xyz"]
+        extent = [number(args["region"], axis) for axis in ("width", "height", "depth")]
+        pitch, slice_pitch = args[f"{side}RowPitch"], args[f"{side}SlicePitch"]
+    else:
+        origin, extent = args[f"{side}_origin"], args["region"]
+        pitch, slice_pitch = args[f"{side}_row_pitch"], args[f"{side}_slice_pitch"]
+    if not (isinstance(origin, list) and isinstance(extent, list)):
+        return 0, 0, []
+    (x, y, z), (width, height, depth) = origin, extent
+    pitch = pitch or width
+    slice_pitch = slice_pitch or height * pitch
+    return x + y * pitch + z * slice_pitch, width, [(height, pitch), (depth, slice_pitch)]
+
+
+def _simplified(
+    offset: int, width: int, strides: list[tuple[int, int]]
+) -> tuple[int, int, Strides]:
     if any(count == 0 for count, _ in strides):
         return offset, 0, ()
     strides = [(count, pitch) for count, pitch in strides if count > 1 and pitch]

@@ -17,6 +17,7 @@ from callproof.order.entities import (
     Step,
     Stream,
     Timeout,
+    Verb,
 )
 from callproof.order.replay import Replay
 from callproof.order.scheduler import Scheduler
@@ -36,6 +37,8 @@ class Device:
     captures: list[Capture] = field(default_factory=list)
     timeouts: list[Timeout] = field(default_factory=list)
     doubts: list[Doubt] = field(default_factory=list)
+    counter_misuses: list[tuple[int, Verb, Event]] = field(default_factory=list)
+    """Refused calls that treat a counter-based event as a pool event."""
 
     @property
     def steps(self) -> list[Step]:

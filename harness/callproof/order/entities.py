@@ -62,6 +62,10 @@ class Event(Named):
     """If latching, each submitted step that signals, resets or waits for it."""
     parked: list["Step"] = field(default_factory=list)
     destroyed: int | None = None
+    queue: "Lane | None" = None
+    """The one that a fence was made for."""
+    twin: "Event | None" = None
+    """An event that was still alive when this one took the same slot of their pool."""
 
 
 class Verb(Enum):
@@ -73,6 +77,8 @@ class Verb(Enum):
     DESTROY = auto()
     WAIT = auto()
     SIGNAL = auto()
+    CAPTURE = auto()
+    """A capture is begun or ended."""
     REFUSED_LAUNCH = auto()
 
 
@@ -85,6 +91,7 @@ class Handling:
     closed: int | None
     running: tuple["Step", ...] = ()
     target: "Lane | None" = None
+    signal: Event | None = None
 
 
 @dataclass(eq=False, slots=True)
@@ -127,6 +134,7 @@ class Lane(Named):
     stream: Stream | None = None
     is_queue: bool = False
     synchronous: bool = False
+    device: int | None = None
     ordinal: int | None = None
     copy_only: bool | None = None
     recorded: list["Operation"] = field(default_factory=list)
@@ -227,7 +235,9 @@ class Step:
         return self.operation.call
 
     def ahead(self) -> tuple["Step", ...]:
-        return (*self.after, self.behind) if self.behind else self.after
+        if self.behind and self.behind not in self.after:
+            return (*self.after, self.behind)
+        return self.after
 
     def predecessors(self) -> list["Step"]:
         return [*self.after, *filter(None, self.sources)]

@@ -12,7 +12,12 @@ from callproof.order.replay import Reading, Replay, number
 from callproof.trace import Ints, Trace
 
 _BLOCKING_FREE, _DEFERRED_FREE = 1 << 0, 1 << 1
-_POINTER_SIZE = 8
+_POINTER_SIZE = _TIMESTAMP_SIZE = 8
+_PAGE_SIZE = 4096
+_PARTITIONS = {
+    "urMemBufferPartition": ("hBuffer", "pRegion"),
+    "clCreateSubBuffer": ("buffer", "buffer_create_info"),
+}
 _REVEALS = {"urEnqueueMemBufferMap": "ppRetMap", "urMemGetNativeHandle": "phNativeMem"}
 _SET_ARGUMENT = {
     "zeKernelSetArgumentValue": ("hKernel", "argIndex", "pArgValue"),
@@ -41,6 +46,19 @@ class _Heap:
         block = self._blocks[index - 1] if index else None
         return block if block and address < block.end else None
 
+    def beside(self, start: int, width: int) -> Block | None:
+        """The live block that a range in no block runs into, or follows within the same page."""
+        index = bisect(self._bases, start)
+        for block in self._blocks[max(index - 1, 0) : index + 1]:
+            follows = block.api == "ze" and start == block.end and start % _PAGE_SIZE
+            if (
+                block.freed is None
+                and block.size
+                and (follows or start < block.base < start + width)
+            ):
+                return block
+        return None
+
     def forget_freed(self, address: int) -> None:
         if (block := self.at(address)) and block.freed is not None:
             index = bisect(self._bases, address) - 1
@@ -56,6 +74,8 @@ class Footprints(Replay):
         self.blocking_frees: list[tuple[int, Block]] = []
         self.stray_frees: list[tuple[int, int, Block]] = []
         """Frees of a block that is gone, or of an address inside one: call, address and block."""
+        self.wild_frees: list[int] = []
+        """Refused frees of an address in no block."""
         self._owner = owner
         self._runtime, self._driver = _Heap(), _Heap()
         self.buffers: dict[int, Block] = {}
@@ -68,7 +88,14 @@ class Footprints(Replay):
             return partial(self._allocate, api), [uses["allocates"], "size"]
         if "frees" in uses:
             return partial(self._free, name), [uses["frees"]]
-        if re.match("urMem(Buffer|Image)(Create|Partition)|clCreate(Sub)?Buffer", name):
+        if name == "clEnqueueSVMFree":
+            return self._enqueue_frees, ["svm_pointers[]"]
+        if name == "zeCommandListAppendWriteGlobalTimestamp":
+            return self._timestamp, ["dstptr"]
+        if name in _PARTITIONS:
+            whole, part = _PARTITIONS[name]
+            return partial(self._partition, api, part), [uses["creates"], whole]
+        if re.match("urMem(Buffer|Image)Create|clCreateBuffer", name):
             return partial(self._create_buffer, api), [uses.get("creates", RETURNED), "size"]
         if name in _REVEALS:
             return self._reveal, [_REVEALS[name]]
@@ -101,6 +128,8 @@ class Footprints(Replay):
     def _free(self, name: str, call: int, address: int) -> None:
         block = self._heap(name[:2]).at(address)
         if not block:
+            if address and self.failed[call]:
+                self.wild_frees.append(call)
             return
         if block.freed is not None or address != block.base:
             self.stray_frees.append((call, address, block))
@@ -115,6 +144,23 @@ class Footprints(Replay):
             if block.waited and (outer := self._runtime.at(address)):
                 outer.waited |= outer.freed == self._owner[call]
 
+    def _enqueue_frees(self, call: int, addresses: tuple[int, ...]) -> None:
+        # A callback takes the place of the free.
+        if not self.trace[call].args["pfn_free_func"]:
+            for address in addresses:
+                self._free("clEnqueueSVMFree", call, address)
+
+    def _timestamp(self, call: int, address: int) -> None:
+        # Adapters have them written to `malloc`'s memory, whose reuse the trace does not show.
+        if (block := self._driver.at(address)) and block.freed is None:
+            self._touch("ze", call, True, address, width=_TIMESTAMP_SIZE)
+
+    def _partition(self, api: str, param: str, call: int, handle: int, whole: int) -> None:
+        part = self.trace[call].args[param]
+        block = Block(api, number(part, "origin"), number(part, "size"), call, handle)
+        block.whole = self.buffers.get(whole)
+        self.on_return(call, self.buffers.__setitem__, handle, block)
+
     def _create_buffer(self, api: str, call: int, handle: int, size: int) -> None:
         self.on_return(call, self.buffers.__setitem__, handle, Block(api, 0, size, call, handle))
 
@@ -127,14 +173,17 @@ class Footprints(Replay):
     ) -> None:
         first = len(self.accesses)
         for end, address, buffer in zip(ends, places[::2], places[1::2], strict=True):
-            box = region(self.trace[call].args, end.writes) if boxed else (0, size, ())
+            box = region(self.trace[call].args, end) if boxed else (0, size, ())
             offset, width, strides = box
             if not width:
                 continue
             if not end.buffer:
                 self._touch(api, call, end.writes, address, offset, width, strides)
             elif block := self.buffers.get(buffer):
-                self.accesses.append(Access(call, end.writes, address, width, (), block, block))
+                start, backing = block.base + address + offset, block.whole or block
+                self.accesses.append(
+                    Access(call, end.writes, start, width, strides, block, backing)
+                )
         if api == "ur" and all(map(_in_place, self.accesses[first:])):
             del self.accesses[first:]
 
@@ -157,7 +206,9 @@ class Footprints(Replay):
                 if used and used.freed is None:
                     used.users = used.users or []
                     used.users.append(call)
-        block = block or backing
+        block = (
+            block or backing or (self._driver.beside(address + offset, width) if width else None)
+        )
         if width or (block and block.freed is not None):
             start = address + offset
             self.accesses.append(Access(call, writes, start, width, strides, block, backing))

@@ -38,6 +38,7 @@ class LevelZero(ZeCaptures):
     def _table(self) -> dict[str, Reading]:
         lane, event, waits = "hCommandList", "hEvent", "phWaitEvents[]"
         return {
+            "zeDeviceGet": (self.list_devices, ["phDevices[]"]),
             "zeDeviceGetCommandQueueGroupProperties": (self.queue_groups, ["hDevice"]),
             "zeCommandListCreate": (self.create_regular_list, ["hDevice", "phCommandList"]),
             "zeCommandListCreateImmediate": (
@@ -55,7 +56,7 @@ class LevelZero(ZeCaptures):
                 self.create_counter_event,
                 ["phEvent"],
             ),
-            "zeFenceCreate": (self.create_fence, ["phFence"]),
+            "zeFenceCreate": (self.create_fence, ["hCommandQueue", "phFence"]),
             "zeEventDestroy": (self.destroy_event, [event]),
             "zeFenceDestroy": (self.destroy_event, ["hFence"]),
             "zeEventPoolDestroy": (self.destroy_pool, ["hEventPool"]),
@@ -111,7 +112,7 @@ class LevelZero(ZeCaptures):
             "zeFenceQueryStatus": (self._poll, ["hFence"]),
             "zeCommandListHostSynchronize": (self._wait_for_lane, [lane]),
             "zeCommandQueueSynchronize": (self._wait_for_lane, ["hCommandQueue"]),
-            "zeDeviceSynchronize": (self._wait_for_device, []),
+            "zeDeviceSynchronize": (self._wait_for_device, ["hDevice"]),
         }
 
     def reading(self, function: Function) -> Reading | None:
@@ -147,6 +148,8 @@ class LevelZero(ZeCaptures):
         if event and not capture and self.device.captures:
             self.intrude(call, Verb.SIGNAL, self.event(call, event))
         if self.failed[call]:
+            if kind is Kind.RESET or not lane.in_order:
+                self._refused_change(call, kind, event)
             return
         if opaque:
             self.doubt(call, "it waits for memory or for an external semaphore")
@@ -184,11 +187,12 @@ class LevelZero(ZeCaptures):
         target = self.lane(call, handle)
         self.intrude(call, Verb.SUBMIT, target)
         lanes = [self.lane(call, member) for member in lists]
+        event = self.events.get(signal)
         stream = None if self.failed[call] else target.stream
         if stream:
             self._edge(call, Kind.OPENING, target, stream, waits, 0)
         for lane in lanes:
-            lane.log.append(Handling(call, Verb.SUBMIT, lane.closed, lane.last_run, target))
+            lane.log.append(Handling(call, Verb.SUBMIT, lane.closed, lane.last_run, target, event))
             if stream:
                 lane.last_run = self._run(call, lane.recorded, stream.tail())
                 stream.loose += lane.last_run
@@ -268,8 +272,16 @@ class LevelZero(ZeCaptures):
 
     def _host_change(self, kind: Kind, call: int, handle: int) -> None:
         event = self.event(call, handle)
-        if event.latching and not self.failed[call]:
+        if self.failed[call]:
+            self._refused_change(call, kind, handle)
+        elif event.latching:
             self.host_change(call, *((event, None) if kind is Kind.SIGNAL else (None, event)))
+
+    def _refused_change(self, call: int, kind: Kind, handle: int) -> None:
+        event = self.events.get(handle)
+        if event and not (event.latching or event.foreign) and event.destroyed is None:
+            verb = Verb.RESET if kind is Kind.RESET else Verb.SIGNAL
+            self.device.counter_misuses.append((call, verb, event))
 
     def _wait_for_event(self, call: int, handle: int, timeout: int) -> None:
         event = self.event(call, handle)
@@ -302,7 +314,13 @@ class LevelZero(ZeCaptures):
         if lane.stream:
             self.drain(call, lane.stream)
 
-    def _wait_for_device(self, call: int) -> None:
-        self.drain(call, *self._busy.values())
-        if self.succeeded(call):
-            self._busy.clear()
+    def _wait_for_device(self, call: int, device: int) -> None:
+        for capture in self.device.captures:
+            if capture.active and capture.root.device == device:
+                self.intrude(call, Verb.WAIT, capture.root)
+        # A list may be on a sub-device of this one, unless zeDeviceGet named its device too.
+        others = self.root_devices - {device}
+        lanes = [lane for lane in self._busy if lane.device not in others]
+        self.drain(call, *(self._busy[lane] for lane in lanes))
+        for lane in lanes if self.succeeded(call) else ():
+            del self._busy[lane]

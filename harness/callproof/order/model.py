@@ -18,9 +18,10 @@ from callproof.order.opencl import OpenCl
 from callproof.order.precedence import complete
 from callproof.order.promises import Promises
 from callproof.order.replay import column
-from callproof.trace import NEVER, Handle, Ints, Trace
+from callproof.trace import NEVER, Call, Handle, Ints, Trace
 
 _KILLED = 128
+_SPIN_CALLS = 64
 
 
 class Order:
@@ -144,8 +145,23 @@ def _last_driver_calls(trace: Trace) -> set[int]:
     info = trace.info
     if not info.timed_out and (info.status or 0) <= _KILLED:
         return set()
-    calls = trace.where(lambda traced: traced.api.name != "ur")[::-1]
-    return set(calls[np.unique(trace.thread[calls], return_index=True)[1]].tolist())
+    calls = trace.where(lambda traced: traced.api.name != "ur")
+    threads = trace.thread[calls]
+    ends = (calls[threads == thread][-_SPIN_CALLS:].tolist() for thread in np.unique(threads))
+    return {call for end in ends for call in _last_turn(trace, end)}
+
+
+def _last_turn(trace: Trace, calls: list[int]) -> list[int]:
+    """The last turn of the loop that these calls end in, or else just the last call."""
+    asked = [(trace.function[call], _subject(trace[call])) for call in calls]
+    turns = (n for n in range(1, len(calls) // 3 + 1) if asked[-3 * n : -n] == asked[-2 * n :])
+    turn = calls[-next(turns, 1) :]
+    waits = {"polls", "ze-host-wait", "queries"}
+    return turn if all(trace[call].function.roles & waits for call in turn) else calls[-1:]
+
+
+def _subject(call: Call) -> object:
+    return next(iter(call.inputs.values()), None)
 
 
 def _owners(trace: Trace) -> Ints:

@@ -12,8 +12,9 @@ class ZeCaptures(ZeObjects):
         self._graphs: dict[int, Capture] = {}
 
     def begin_capture(self, call: int, handle: int, graph: int) -> None:
+        lane = self.lane(call, handle)
+        self.intrude(call, Verb.CAPTURE, lane)
         if not self.failed[call]:
-            lane = self.lane(call, handle)
             lane.capture = self._graphs[graph] = Capture(call, lane)
             self.device.captures.append(lane.capture)
 
@@ -25,6 +26,7 @@ class ZeCaptures(ZeObjects):
         lane = self.lane(call, handle)
         capture = lane.capture
         if not capture or capture.root is not lane:
+            self.intrude(call, Verb.CAPTURE, lane)
             return
         if self.failed[call] and "UNJOINED" not in str(self.trace[call].result):
             return

@@ -21,8 +21,12 @@ class ZeObjects(DriverReplay):
         super().__init__(trace, device)
         self._pools: dict[int, tuple[Event, list[Event]]] = {}
         """For each pool, the model of its events and those made from it."""
+        self._slots: dict[tuple[Event, int], Event] = {}
         self._copy_only: dict[tuple[int, int], bool] = {}
-        self._placed: list[tuple[Lane, int]] = []
+        self.root_devices: set[int] = set()
+
+    def list_devices(self, call: int, devices: tuple[int, ...]) -> None:
+        self.root_devices.update(devices)
 
     def queue_groups(self, call: int, device: int) -> None:
         groups = self.trace[call].args.get("pCommandQueueGroupProperties")
@@ -31,11 +35,11 @@ class ZeObjects(DriverReplay):
 
     def place_lanes(self) -> None:
         """Queue groups never change, so an answer counts whenever it was asked for."""
-        for lane, device in self._placed:
-            if lane.ordinal is not None:
+        for lane in self.device.lanes:
+            if lane.device is not None and lane.ordinal is not None:
                 # Intel's drivers all put the compute group first.
                 unasked = False if lane.ordinal == 0 else None
-                lane.copy_only = self._copy_only.get((device, lane.ordinal), unasked)
+                lane.copy_only = self._copy_only.get((lane.device, lane.ordinal), unasked)
 
     def create_regular_list(self, call: int, device: int, handle: int) -> None:
         desc = self.trace[call].args["desc"]
@@ -54,7 +58,7 @@ class ZeObjects(DriverReplay):
 
     def _create_lane(self, call: int, lane: Lane, device: int) -> None:
         if self.succeeded(call):
-            self._placed.append((lane, device))
+            lane.device = device
             self.on_return(call, self.add_lane, lane)
 
     def clone_list(self, call: int, source: int, handle: int) -> None:
@@ -74,8 +78,14 @@ class ZeObjects(DriverReplay):
     def create_event(self, call: int, pool: int, handle: int) -> None:
         if self.succeeded(call):
             model, members = self._pools.get(pool) or (Event(0, call, foreign=True), [])
-            members.append(Event(handle, call, model.latching, model.foreign))
-            self.on_return(call, self.add_event, members[-1])
+            event = Event(handle, call, model.latching, model.foreign)
+            members.append(event)
+            if event.latching:
+                slot = (model, number(self.trace[call].args["desc"], "index"))
+                if (tenant := self._slots.get(slot)) and tenant.destroyed is None:
+                    event.twin = tenant
+                self._slots[slot] = event
+            self.on_return(call, self.add_event, event)
 
     def create_counter_event(self, call: int, handle: int) -> None:
         if self.succeeded(call):
@@ -86,9 +96,9 @@ class ZeObjects(DriverReplay):
             event.graph_external = bool(number(desc, "flags") & _COUNTER_GRAPH_EXTERNAL)
             self.on_return(call, self.add_event, event)
 
-    def create_fence(self, call: int, handle: int) -> None:
+    def create_fence(self, call: int, queue: int, handle: int) -> None:
         if self.succeeded(call):
-            fence = Event(handle, call, latching=True)
+            fence = Event(handle, call, latching=True, queue=self.lanes.get(queue))
             self.on_return(call, self.add_event, fence)
             if number(self.trace[call].args["desc"], "flags") & _FENCE_SIGNALED:
                 self.on_return(call, self.host_change, call, fence, None)

@@ -41,7 +41,10 @@ ESCAPED = Rule(
     _needs_ur_too,
 )
 INTERRUPTED = Rule(
-    "capture.interrupted", Severity.ERROR, "a capturing list is closed, reset or destroyed", _needs
+    "capture.interrupted",
+    Severity.ERROR,
+    "a capturing list is closed, reset, destroyed or captured again, or a fork ends the capture",
+    _needs,
 )
 UNJOINED = Rule(
     "capture.unjoined-fork",
@@ -73,7 +76,7 @@ def find(order: Order) -> Iterator[Breach | Undecided]:
             yield Undecided((UNJOINED, NEVER_ENDED), reason)
     if empty := [capture for capture in captures if not capture.operations]:
         work = [step for step in order.device.steps if step.operation.kind in WORK]
-        work.sort(key=lambda step: step.call)
+        work = sorted((s for s in work if not s.operation.capture), key=lambda step: step.call)
         for capture in empty:
             yield from _bypassed(order, capture, work)
     for promise, begun in order.runtime.strays if captures else ():
@@ -96,7 +99,10 @@ def _intruded(order: Order, capture: Capture, intrusion: Intrusion) -> Breach:
     elif verb is Verb.SIGNAL:
         rule, message = ESCAPED, f"{name} belongs to a capture, and is signalled outside it"
     elif isinstance(intrusion.subject, Event):
-        rule, message = ESCAPED, f"a list that cannot join the capture waits for its {name}"
+        rule, message = (
+            ESCAPED,
+            f"{name} belongs to a capture, and a list that cannot join it waits for it",
+        )
     elif verb in (Verb.SUBMIT, Verb.APPEND):
         rule = ESCAPED
         message = f"{order.function(call).name} cannot be captured, so {name} runs it at once"

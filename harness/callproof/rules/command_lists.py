@@ -18,6 +18,7 @@ def _needs(names: str) -> Needs:
 
 
 _SUBMITS = "zeCommandQueueExecute|zeCommandListImmediateAppend"
+_UNASKED = "no call of zeDeviceGetCommandQueueGroupProperties says which groups only copy"
 _STATES = "zeCommandList(Close|Reset|UpdateMutable)"
 
 APPEND_CLOSED = Rule(
@@ -43,7 +44,8 @@ SUBMIT_OPEN = Rule(
 WRONG_TARGET = Rule(
     "command-lists.wrong-target",
     Severity.ERROR,
-    "a submission of an immediate list, to a regular list, or to the wrong kind of engine",
+    "a submission of an immediate list, to a regular list, to the wrong kind of engine, or with"
+    " another queue's fence",
     _needs(_SUBMITS),
 )
 _IN_USE = {
@@ -88,7 +90,7 @@ def _in_use(order: Order, lane: Lane, handling: Handling) -> Iterator[Breach]:
 
 def _out_of_turn(
     order: Order, lane: Lane, handling: Handling, update: int | None
-) -> Iterator[Breach]:
+) -> Iterator[Breach | Undecided]:
     call, closed, target = handling.call, handling.closed, handling.target
     if handling.verb is Verb.APPEND:
         message = f"a command is appended to {order.name(lane)}, which is closed"
@@ -96,7 +98,7 @@ def _out_of_turn(
     elif handling.verb is Verb.CLOSE and closed is not None and update is None:
         message = f"{order.name(lane)} is closed twice"
         yield DOUBLE_CLOSE.broken(message, (call, "closes it again"), (closed, "closed it"))
-    elif target and (misfit := _misfit(lane, target)):
+    elif target and (misfit := _misfit(order, lane, target, handling)):
         yield WRONG_TARGET.broken(
             f"{order.name(lane)} is submitted to {order.name(target)}, {misfit}",
             (call, "submits it"),
@@ -106,17 +108,36 @@ def _out_of_turn(
     elif target and (closed is None or update is not None):
         message = f"{order.name(lane)} is submitted while it is open"
         yield SUBMIT_OPEN.broken(message, (call, "submits it"), (update, "opened it again"))
+    elif target and _groups_unknown(lane, target):
+        names = f"{order.name(lane)} and {order.name(target)}"
+        yield Undecided((WRONG_TARGET,), f"{names} are of different queue groups, and {_UNASKED}")
 
 
-def _misfit(lane: Lane, target: Lane) -> str:
+def _misfit(order: Order, lane: Lane, target: Lane, handling: Handling) -> str:
     if lane.stream and lane.ordinal is not None:
         return "but it is an immediate list"
     if not target.stream:
         return "which is a regular list"
     # Drivers run a list in any group of its kind, and UR's v1 adapter relies on that.
-    if {lane.copy_only, target.copy_only} == {True, False}:
+    if {lane.copy_only, target.copy_only} == {True, False} or (
+        _groups_unknown(lane, target) and _refused_for_its_type(order, handling.call)
+    ):
         return "but only one of them is for a copy engine"
+    if (fence := handling.signal) and fence.queue and fence.queue is not target:
+        return f"with {order.name(fence)}, which was made for {order.name(fence.queue)}"
     return ""
+
+
+def _groups_unknown(lane: Lane, target: Lane) -> bool:
+    differ = None not in (lane.ordinal, target.ordinal) and lane.ordinal != target.ordinal
+    return differ and None in (lane.copy_only, target.copy_only)
+
+
+def _refused_for_its_type(order: Order, call: int) -> bool:
+    """The driver's own word on a queue group. A list that cannot join a capture gets it too."""
+    if order.trace[call].result != "ZE_RESULT_ERROR_INVALID_COMMAND_LIST_TYPE":
+        return False
+    return all(it.call != call for capture in order.device.captures for it in capture.intrusions)
 
 
 def _kernels_on_copy_lists(order: Order) -> Iterator[Breach | Undecided]:
@@ -131,14 +152,14 @@ def _kernels_on_copy_lists(order: Order) -> Iterator[Breach | Undecided]:
     ]
     for call, lane in sorted(dict(launches).items()):
         name = order.name(lane)
-        if lane.copy_only:
+        if lane.copy_only or _refused_for_its_type(order, call):
             yield KERNEL_ON_COPY.broken(
                 f"a kernel is appended to {name}, whose queue group {lane.ordinal} only copies",
                 (call, "launches the kernel"),
                 (lane.seen, f"created {name}"),
             )
         else:
-            reason = f"{name} runs kernels, and the trace does not say what its queue group can do"
+            reason = f"{name} of queue group {lane.ordinal} runs kernels, and {_UNASKED}"
             yield Undecided((KERNEL_ON_COPY,), reason)
 
 

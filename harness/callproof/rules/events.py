@@ -11,6 +11,7 @@ from callproof.order import (
     Order,
     Period,
     Step,
+    Verb,
     coming_signals,
     fate,
     lacking,
@@ -49,6 +50,17 @@ STALE = Rule(
     "a wait that an earlier signal lets pass",
     from_order=True,
 )
+SHARED_SLOT = Rule(
+    "events.shared-slot",
+    Severity.ERROR,
+    "two events in use have the same index in one pool",
+    from_order=True,
+)
+COUNTER_MISUSE = Rule(
+    "events.counter-misuse",
+    Severity.ERROR,
+    "a counter-based event is reset, or signalled by the host or by an out-of-order list",
+)
 COMMAND_BUFFER_RACE = Rule(
     "events.command-buffer-race",
     Severity.WARNING,
@@ -63,6 +75,8 @@ def find(order: Order) -> Iterator[Breach | Undecided]:
     yield from _cycles(order, stuck)
     for event in order.device.events:
         yield from _destroyed(order, event)
+        if event.twin and event.uses:
+            yield from _shared_slot(order, event, event.twin)
         if event.uses and not event.foreign:
             yield from _reset_under_queued_work(order, event)
             for period in event.periods:
@@ -70,6 +84,17 @@ def find(order: Order) -> Iterator[Breach | Undecided]:
                     yield from _signalled_again(order, event, period)
             for before, after in pairwise(event.periods):
                 yield from _unordered_reset(order, event, before, after)
+    for call, verb, event in order.device.counter_misuses:
+        yield COUNTER_MISUSE.broken(
+            f"{order.name(event)} is counter-based, so "
+            + (
+                "it cannot be reset"
+                if verb is Verb.RESET
+                else "only an in-order list can signal it"
+            ),
+            (call, "is refused"),
+            (event.seen, "created it"),
+        )
     if ending(order) is not Ending.EXITED:
         left = (s for s in order.device.steps if s.submitter is not None and s.done == NEVER)
         if step := next(left, None):
@@ -100,7 +125,7 @@ def _never_signalled(order: Order, stuck: list[Step]) -> Iterator[Breach]:
         elif not signal or signal.submitter is not None:
             continue
         doubt = CUT_SHORT if end is Ending.OPEN else ""
-        yield _lacks(order, timeout.call, event, signal, None, doubt)
+        yield _lacks(order, timeout.call, event, signal, None, doubt, timed_out=True)
 
 
 def _unsubmitted_signal(event: Event) -> Step | None:
@@ -109,10 +134,17 @@ def _unsubmitted_signal(event: Event) -> Step | None:
 
 
 def _lacks(
-    order: Order, call: int, event: Event, signal: Step | None, host: int | None, doubt: str
+    order: Order,
+    call: int,
+    event: Event,
+    signal: Step | None,
+    host: int | None,
+    doubt: str,
+    timed_out: bool = False,
 ) -> Breach:
     name = order.name(event)
-    reset = event.periods[-1].reset if event.periods else None
+    resets = (period.reset for period in reversed(event.periods) if period.reset)
+    reset = next((it for it in resets if it.call < call or not timed_out), None)
     if signal:
         cause = (signal.call, f"would signal it: {fate(order, signal)}")
         message = f"{name} is waited for, but its signal was never submitted"
@@ -122,7 +154,11 @@ def _lacks(
     else:
         cause = (event.seen, "creates it")
         message = f"{name} is waited for, but nothing signals it"
-    evidence = ((call, f"waits for {name}"), cause, (host, "is held up by that wait"))
+    evidence = (
+        (call, f"waits for {name}" + " until its timeout" * timed_out),
+        cause,
+        (host, "is held up by that wait"),
+    )
     return NEVER_SIGNALLED.broken(message, *evidence, doubt=doubt)
 
 
@@ -183,6 +219,18 @@ def _destroyed(order: Order, event: Event) -> Iterator[Breach]:
             return
 
 
+def _shared_slot(order: Order, event: Event, twin: Event) -> Iterator[Breach]:
+    """An event that is merely never destroyed takes nothing from its successor."""
+    if step := next((it for it in twin.uses if _may_run(it, order.start[event.seen])), None):
+        name, other = order.name(event), order.name(twin)
+        yield SHARED_SLOT.broken(
+            f"{name} has the same index in its pool as {other}, so a signal of one is one of both",
+            (event.seen, f"creates {name}"),
+            (twin.seen, f"created {other}"),
+            (step.call, f"still uses {other}"),
+        )
+
+
 def _reset_under_queued_work(order: Order, event: Event) -> Iterator[Breach]:
     """Host resets that come after a command was submitted, and before it could start."""
     late = [s for s in event.uses if s.submitter and s.released > order.start[s.submitter]]
@@ -236,12 +284,14 @@ def _unordered_reset(order: Order, event: Event, before: Period, after: Period) 
 
 def _signalled_again(order: Order, event: Event, period: Period) -> Iterator[Breach]:
     name = order.name(event)
-    for first, second in pairwise(period.signals):
+    for pair in pairwise(period.signals):
+        first, second = sorted(pair, key=lambda step: step.submitter or 0)
         call = second.submitter or 0
         if _may_run(first, order.start[call]) and not second.operation.capture:
             message = f"{name} is given a second signal while the first is pending"
             yield REUSED.while_pending(order, call, first, message)
     again = [step for step in period.signals[1:] if step.operation.kind is not Kind.HOST]
+    yield from _gate_left_open(order, event, period)
     for wait in period.waits if again else ():
         index = bisect(again, wait.rank, key=lambda step: step.rank)
         if index and (wait.operation.kind is not Kind.HOST or not precedes(again[index - 1], wait)):
@@ -250,17 +300,42 @@ def _signalled_again(order: Order, event: Event, period: Period) -> Iterator[Bre
             meant = again[index]
         else:
             continue
-        yield STALE.broken(
-            f"a wait on {name} passes on an earlier signal, as nothing has reset it",
-            (wait.call, "waits for it"),
-            (meant.submitter, "submits a new signal"),
-            (period.signals[0].submitter, "submitted the signal that still stands"),
-            (wait.submitter, "submits the wait"),
-        )
+        yield _stale(order, event, period, wait, meant)
+
+
+def _gate_left_open(order: Order, event: Event, period: Period) -> Iterator[Breach]:
+    """The host signals again for a new round of work, which the last round's signal let pass."""
+    signals = [step for step in period.signals[1:] if step.operation.kind is Kind.HOST]
+    waits = [step for step in period.waits if step.operation.kind is not Kind.HOST]
+    used = min((step.done for step in waits), default=NEVER)
+    for wait in waits:
+        index = bisect(signals, wait.rank, key=lambda step: step.rank)
+        if used <= wait.released and index < len(signals) and not precedes(wait, signals[index]):
+            yield _stale(order, event, period, wait, signals[index])
+
+
+def _stale(order: Order, event: Event, period: Period, wait: Step, meant: Step) -> Breach:
+    return STALE.broken(
+        f"a wait on {order.name(event)} passes on an earlier signal, as nothing has reset it",
+        (wait.call, "waits for it"),
+        (meant.submitter, "submits a new signal"),
+        (period.signals[0].submitter, "submitted the signal that still stands"),
+        (wait.submitter, "submits the wait"),
+    )
 
 
 FAMILY = Family(
     "events",
-    (NEVER_SIGNALLED, CYCLE, RESET_PENDING, REUSED, DESTROYED_PENDING, STALE, COMMAND_BUFFER_RACE),
+    (
+        NEVER_SIGNALLED,
+        CYCLE,
+        RESET_PENDING,
+        REUSED,
+        DESTROYED_PENDING,
+        STALE,
+        SHARED_SLOT,
+        COUNTER_MISUSE,
+        COMMAND_BUFFER_RACE,
+    ),
     find,
 )

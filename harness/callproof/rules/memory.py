@@ -2,10 +2,23 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cache
+from itertools import pairwise
 
 from callproof.api.model import Function
 from callproof.findings import Severity
-from callproof.order import Access, Block, Order, Step, Verb, fate, shapes_order, sides
+from callproof.order import (
+    Access,
+    Block,
+    Order,
+    Promise,
+    Step,
+    Verb,
+    fate,
+    precedes,
+    shapes_order,
+    sides,
+)
 from callproof.rules.overlaps import Shadow
 from callproof.rules.rule import Breach, Family, Rule
 from callproof.trace import Trace
@@ -41,15 +54,22 @@ USE_AFTER_FREE = Rule(
 OUT_OF_BOUNDS = Rule(
     "memory.out-of-bounds",
     Severity.ERROR,
-    "a copy or a fill goes past the end of its allocation or buffer",
+    "a copy or a fill goes outside its allocation or buffer",
     _allocations,
     inspects=_transfers,
 )
 BAD_FREE = Rule(
     "memory.bad-free",
     Severity.ERROR,
-    "a free of an address inside an allocation",
+    "a free of an address that does not begin an allocation",
     _allocations,
+)
+OVERLAPPING_COPY = Rule(
+    "memory.overlapping-copy",
+    Severity.ERROR,
+    "a copy's source and target partly overlap",
+    _allocations,
+    inspects=_transfers,
 )
 RACE = Rule(
     "memory.race",
@@ -72,7 +92,7 @@ def find(order: Order) -> Iterator[Breach]:
                 (access.call, "uses it"),
                 (block.created, "allocated the slab"),
             )
-        elif block and (access.end > block.end or _freed_before(block, access)):
+        elif block and (_outside(block, access) or _freed_before(block, access)):
             near = footprints.accesses[max(index - 1, 0) : index + 2]
             breach = _misplaced(order, access, block, [it for it in near if it.call == access.call])
             if breach and int(order.owner[access.call]) not in blamed:
@@ -87,8 +107,17 @@ def find(order: Order) -> Iterator[Breach]:
                 (call, "frees it"),
                 (block.created, "allocated it"),
             )
+    for call in footprints.wild_frees:
+        if int(order.owner[call]) not in blamed:
+            blamed.add(call)
+            yield BAD_FREE.broken("an address in no allocation is freed", (call, "is refused"))
+    yield from _overlapping_copies(order)
     yield from _freed_in_use(order)
     yield from _races(order)
+
+
+def _outside(block: Block, access: Access) -> bool:
+    return access.start < block.base or access.end > block.end
 
 
 def _freed_before(block: Block, access: Access) -> bool:
@@ -110,9 +139,12 @@ def _misplaced(order: Order, access: Access, block: Block, transfer: list[Access
     if not _freed_before(block, access):
         if not block.size:
             return None
+        early = access.start < block.base
+        excess = block.base - access.start if early else access.end - block.end
+        where = "before the start" if early else "past the end"
         return OUT_OF_BOUNDS.broken(
-            f"{function} {'writes' if access.writes else 'reads'} {access.end - block.end} bytes"
-            f" past the end of {order.name(block)}, which has {block.size}",
+            f"{function} {'writes' if access.writes else 'reads'} {excess} byte{'s' * (excess > 1)}"
+            f" {where} of {order.name(block)}, which has {block.size}",
             (call, f"touches bytes {access.start - block.base} to {access.end - block.base}"),
             (block.created, "allocated it"),
         )
@@ -140,12 +172,45 @@ def _may_be_malloc(order: Order, access: Access, block: Block, transfer: list[Ac
     return usual and (backing.api == "cl" or access.start != block.base)
 
 
+def _overlapping_copies(order: Order) -> Iterator[Breach]:
+    for target, source in pairwise(order.footprints.accesses):
+        if target.call != source.call or target.backing is not source.backing or not target.writes:
+            continue
+        # A copy onto itself changes nothing, in whichever order its bytes move.
+        if (target.start, target.strides) != (source.start, source.strides) and target.overlaps(
+            source
+        ):
+            place = order.name(target.block) if target.block else "host memory"
+            message = f"{order.function(target.call).name} overwrites its own source in {place}"
+            yield OVERLAPPING_COPY.broken(message, (target.call, "copies"))
+
+
+def _awaited_by_frees(order: Order) -> dict[int, set[Step]]:
+    """For each UR enqueue without work, such as a free: the pending work that it follows."""
+    awaited: dict[Promise, set[Step]] = {}
+    for promise in order.runtime.promises:
+        if not promise.work and not promise.captured:
+            steps = (step for need in promise.needs for step in need.work or awaited.get(need, ()))
+            now = order.start[promise.call]
+            awaited[promise] = {step for step in steps if step.done > now}
+    return {promise.call: steps for promise, steps in awaited.items()}
+
+
 def _freed_in_use(order: Order) -> Iterator[Breach]:
     updated = {
         lane: updates[0]
         for lane in order.device.lanes
         if (updates := [it.call for it in lane.log if it.verb is Verb.UPDATE])
     }
+    awaited = cache(lambda: _awaited_by_frees(order))
+
+    def queued_behind(step: Step, call: int) -> bool:
+        """Whether the free is itself a command, and follows the step."""
+        if "ur-enqueue" in order.function(call).roles:
+            ahead = awaited().get(call)
+            return ahead is None or step in ahead or any(precedes(step, it) for it in ahead)
+        return any(precedes(step, free) for free in order.device.runs(call))
+
     reported: set[int] = set()
     freed = [(b.freed, b) for b in order.footprints.blocks if b.freed is not None and b.users]
     for call, block in sorted(freed, key=lambda pair: pair[0]):
@@ -156,9 +221,8 @@ def _freed_in_use(order: Order) -> Iterator[Breach]:
             # An update may have given the command other memory.
             if lane in updated and updated[lane] < submitter:
                 continue
-            enqueued = "ur-enqueue" in order.function(call).roles
             if (
-                enqueued
+                queued_behind(step, call)
                 or (block.waited and submitter < call)
                 or int(order.owner[call]) in reported
             ):
@@ -210,5 +274,8 @@ def _caveat(trace: Trace) -> str:
 
 
 FAMILY = Family(
-    "memory", (FREED_IN_USE, USE_AFTER_FREE, OUT_OF_BOUNDS, BAD_FREE, RACE), find, _caveat
+    "memory",
+    (FREED_IN_USE, USE_AFTER_FREE, OUT_OF_BOUNDS, BAD_FREE, OVERLAPPING_COPY, RACE),
+    find,
+    _caveat,
 )

@@ -47,9 +47,10 @@ class Rule:
     def while_pending(self, order: Order, call: int, step: Step, message: str) -> "Breach":
         """The host did something that had to wait for `step`."""
         told = step.heralded <= order.start[call]
+        afterwards = step.submitter is not None and step.submitter > call
         return self.broken(
-            message,
-            (call, "does not wait for it"),
+            message + ": its list is submitted afterwards" * afterwards,
+            (call, "comes before the submission" if afterwards else "does not wait for it"),
             (step.call, fate(order, step)),
             (step.submitter, "submits it"),
             doubt="a callback may have told the host that the work was done" if told else "",

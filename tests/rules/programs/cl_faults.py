@@ -72,6 +72,28 @@ def read_past_a_buffer(rig, faulty):
         cl.clEnqueueReadBuffer(rig.queue(), rig.buffer(), True, 4 * faulty, 64, bytearray(64))
 
 
+def sub_buffer_and_its_parent(rig, faulty):
+    queue, whole = rig.queue(in_order=False), rig.keep(cl.clCreateBuffer(rig.context, 0, 256))
+    region = {"origin": 128, "size": 64}
+    rig.fill(queue, rig.keep(cl.clCreateSubBuffer(whole, 0, "REGION", region)))
+    cl.clEnqueueFillBuffer(queue, whole, int32(2), offset=128 * faulty, size=128)
+
+
+def interleaved_rectangles(rig, faulty):
+    queue, source, target = rig.queue(in_order=False), rig.buffer(), rig.buffer()
+    for x in (0, 8 - faulty):
+        cl.clEnqueueCopyBufferRect(queue, source, target, [0] * 3, [x, 0, 0], [8, 4, 1], 0, 0, 16)
+
+
+def free_on_another_queue(rig, faulty):
+    queue, data = rig.queue(), cl.clSVMAlloc(rig.context, "READ_WRITE", 64)
+    cl.clEnqueueSVMMemFill(queue, data, int32(1), size=64)
+    if faulty:
+        cl.clFlush(queue)
+        time.sleep(0.2)
+    cl.clEnqueueSVMFree(rig.queue() if faulty else queue, [data])
+
+
 def forgotten_retain(rig, faulty):
     buffer = rig.buffer()
     cl.clRetainMemObject(buffer)

@@ -4,7 +4,7 @@ import signal
 
 from scenarios import KERNELS, main, refused
 
-from callproof.api.kit import UrDevice, int32, ur
+from callproof.api.kit import Array, UrDevice, int32, ur
 
 OUT_OF_ORDER = "OUT_OF_ORDER_EXEC_MODE_ENABLE"
 
@@ -56,6 +56,23 @@ def free_under_fill(rig, faulty):
     if not faulty:
         ur.urEventWait([event])
     rig.release(rig.forget(data))
+
+
+def enqueued_free_on_another_queue(rig, faulty):
+    first, second = rig.lane(), rig.lane()
+    data = Array(ur.urEnqueueUSMDeviceAllocExp(first, size=64), 16)
+    filled = rig.keep(rig.fill(first, data, 1, event=True))
+    ur.urEnqueueEventsWait(second, None if faulty else [filled])
+    ur.urEnqueueUSMFreeExp(second, pMem=data)
+
+
+def rectangle_past_a_buffer(rig, faulty):
+    buffer = rig.keep(ur.urMemBufferCreate(rig.context, "READ_WRITE", 64))
+    rows = {"width": 8, "height": 4 + faulty, "depth": 1}
+    with refused():
+        ur.urEnqueueMemBufferReadRect(
+            rig.lane(), buffer, True, {}, {}, rows, 16, 0, 8, 0, bytearray(64)
+        )
 
 
 def free_under_kernel(rig, faulty):

@@ -125,6 +125,34 @@ def copy_past_the_end(rig, faulty):
     rig.copy(rig.regular(), rig.array(16).part(int(faulty), 16), rig.array(16))
 
 
+def fill_before_the_start(rig, faulty):
+    with refused():
+        rig.fill(rig.regular(), rig.array().part(-faulty, 8), 1)
+
+
+def fill_just_after_the_end(rig, faulty):
+    with refused():
+        rig.fill(rig.regular(), rig.array(16).part(15 + faulty, 1), 1)
+
+
+def timestamp_past_the_end(rig, faulty):
+    ze.zeCommandListAppendWriteGlobalTimestamp(
+        rig.regular(), rig.array(16).address + 56 + 4 * faulty
+    )
+
+
+def copy_over_its_source(rig, faulty):
+    commands, data = rig.regular(), rig.array(16)
+    rig.copy(commands, data, data)
+    rig.copy(commands, data.part(8 - faulty, 8), data.part(0, 8))
+
+
+def free_of_no_allocation(rig, faulty):
+    if faulty:
+        with refused():
+            ze.zeMemFree(rig.context, bytearray(8))
+
+
 def _box(x, y, width, height):
     return {"originX": x, "originY": y, "width": width, "height": height, "depth": 1}
 

@@ -221,6 +221,16 @@ def host_spinning_for_ever(rig, _):
         time.sleep(0.01)
 
 
+def host_spinning_on_two(rig, _):
+    probed, never, done = rig.event(), rig.event(), rig.event()
+    ze.zeEventHostSignal(done)
+    ze.zeEventQueryStatus(probed)
+    for _ in range(5):
+        ze.zeEventQueryStatus(never)
+        ze.zeEventQueryStatus(done)
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
 def shared_event(rig, _):
     """Another process may signal it, and may have waited for the first fill."""
     pool = rig.keep(
@@ -312,6 +322,16 @@ def update_running(rig, faulty):
     ze.zeEventHostSynchronize(second, FOREVER)
 
 
+def kernel_on_known_copy_list(rig, faulty):
+    rig.ask_for_groups()
+    kernel_on_copy_list(rig, faulty)
+
+
+def submit_to_known_copy_group(rig, faulty):
+    rig.ask_for_groups()
+    submit_to_other_group(rig, faulty)
+
+
 def kernel_on_copy_list(rig, faulty):
     with refused():
         rig.launch(rig.immediate(ordinal=int(faulty)), rig.adder(), 16, rig.array(), 1)
@@ -366,6 +386,19 @@ def replay_in_capture(rig, commands, event):
     rig.fill(other, rig.array(), 2)
     graph = rig.keep(ze.zeCommandListEndGraphCaptureExp(other, phGraph=True))
     ze.zeCommandListAppendGraphExp(commands, rig.keep(ze.zeCommandListInstantiateGraphExp(graph)))
+
+
+@_around_capture
+def wait_for_capturing_device(rig, commands, event):
+    ze.zeDeviceSynchronize(rig.handle)
+
+
+def capture_begun_twice(rig, faulty):
+    commands = rig.immediate()
+    for _ in range(1 + faulty):
+        with refused():
+            ze.zeCommandListBeginGraphCaptureExp(commands)
+    rig.keep(ze.zeCommandListEndGraphCaptureExp(commands, phGraph=True))
 
 
 def fork_without_join(rig, faulty):

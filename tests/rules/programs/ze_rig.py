@@ -12,7 +12,9 @@ class Rig(ZeDevice):
     def __init__(self):
         super().__init__()
         self.made, self.waits = [], []
-        self.groups = ze.zeDeviceGetCommandQueueGroupProperties(self.handle)
+
+    def ask_for_groups(self):
+        ze.zeDeviceGetCommandQueueGroupProperties(self.handle)
 
     def keep(self, thing):
         self.made.append(thing)
