@@ -8,7 +8,7 @@ import weakref
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, overload
 
 from callproof import differ, expect, report, suite
 from callproof import trace as stored
@@ -21,7 +21,7 @@ from callproof.stack import Request
 PathName = str | os.PathLike[str]
 Command = PathName | Sequence[PathName]
 PatternLike = str | Mapping[str, Any]
-Expectation = PathName | Mapping[str, Any] | Sequence[Mapping[str, Any]]
+Expectation = PathName | Mapping[str, Any] | Sequence[PathName] | Sequence[Mapping[str, Any]]
 
 _FILE_KEYS = frozenset({"expect", "rules"})
 
@@ -71,8 +71,14 @@ class Trace:
     def __iter__(self) -> Iterator[stored.Call]:
         return iter(self._stored)
 
-    def __getitem__(self, call_id: int) -> stored.Call:
-        return self._stored[range(len(self))[call_id]]
+    @overload
+    def __getitem__(self, ids: int) -> stored.Call: ...
+    @overload
+    def __getitem__(self, ids: slice) -> list[stored.Call]: ...
+    def __getitem__(self, ids: int | slice) -> stored.Call | list[stored.Call]:
+        if isinstance(ids, slice):
+            return [self._stored[call] for call in range(len(self))[ids]]
+        return self._stored[ids]
 
     def __repr__(self) -> str:
         return f"<callproof.Trace of {len(self):,} calls at {self.path}>"
@@ -137,6 +143,7 @@ def record(
     timeout: float | None = None,
     only: str | Sequence[str] = (),
     skip: str | Sequence[str] = (),
+    ur_header: PathName | None = None,
 ) -> Trace:
     """Run `cmd` under the tracer, however it ends: see `status` and `timed_out`.
 
@@ -156,6 +163,7 @@ def record(
             timeout=timeout,
             only=listed(only),
             skip=listed(skip),
+            ur_header=Path(ur_header) if ur_header else None,
         )
         trace = Trace(run.trace_path, run.stdout, run.stderr)
     except BaseException:
@@ -168,7 +176,7 @@ def record(
 def check(
     trace: Trace | PathName, *expectations: Expectation, rules: str | Iterable[str] = ()
 ) -> Result:
-    """Check a trace against built-in rules and expectations: files, entries or lists of entries."""
+    """Check a trace against built-in rules and expectations: files, entries or lists of either."""
     files = [file for expectation in expectations for file in _load(expectation)]
     choices = suite.choose_rules(listed(rules))
     if not files and not choices:
@@ -212,9 +220,17 @@ def _opened(trace: Trace | PathName) -> Trace:
     return trace if isinstance(trace, Trace) else Trace.open(trace)
 
 
+def _paths(items: Sequence[object]) -> list[Path]:
+    """Empty unless all the items are paths."""
+    paths = [Path(item) for item in items if isinstance(item, str | os.PathLike)]
+    return paths if len(paths) == len(items) else []
+
+
 def _load(expectation: Expectation) -> list[expect.ExpectationFile]:
     if isinstance(expectation, str | os.PathLike):
         return suite.load_files([Path(expectation)])
+    if isinstance(expectation, Sequence) and (paths := _paths(expectation)):
+        return suite.load_files(paths)
     if not isinstance(expectation, Mapping):
         document: Mapping[str, Any] = {"expect": expectation}
     else:

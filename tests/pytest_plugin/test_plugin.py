@@ -191,3 +191,11 @@ def test_an_unrelated_run_is_left_as_it_is(pytester):
     runs[0].assert_outcomes(passed=1, skipped=1)
     assert "callproof ran" not in runs[0].stdout.str()
     assert (with_plugin, runs[0].ret) == (without, 0)
+
+
+def test_the_header_of_an_own_build_reaches_files_and_the_fixture(project):
+    write(project, a=WORKLOAD + PASSES)
+    project.makepyfile("def test_it(callproof): callproof.record('python fill.py')")
+    result = project.runpytest(*STACK, "--callproof-ur-header=absent.h")
+    result.assert_outcomes(failed=3)
+    result.stdout.fnmatch_lines(["*there is no file */absent.h*"] * 3)

@@ -65,3 +65,20 @@ def test_a_workload_marks_regions_without_loading_the_rest():
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     )
     assert not {"numpy", "yaml", "callproof._public"} & set(loaded.stdout.split())
+
+
+def test_a_trace_is_a_sequence(trace):
+    assert [call.id for call in trace[1:3]] == [1, 2]
+    assert trace[-1].id == len(trace) - 1
+
+
+def test_check_takes_a_list_of_files(trace, tmp_path):
+    for name in ("urQueueFlush", "urQueueFinish"):
+        (tmp_path / f"{name}.yaml").write_text(f"expect: [{{never: {name}}}]")
+    result = callproof.check(trace, sorted(tmp_path.iterdir()))
+    assert [check.status for check in result.checks] == ["failed", "passed"]
+
+
+def test_a_missing_folder_is_not_blamed_on_the_command():
+    with pytest.raises(callproof.CallproofError, match="absent: there is no such folder"):
+        callproof.record("true", cwd="absent", **STACK)

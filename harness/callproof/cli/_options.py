@@ -1,6 +1,7 @@
 """Options that several verbs share."""
 
 import argparse
+from pathlib import Path
 
 from callproof.stack import ADAPTERS, Request
 
@@ -21,6 +22,9 @@ def add_stack_options(parser: argparse.ArgumentParser, *, runtime: bool = True) 
     group.add_argument("--adapter", choices=ADAPTERS, help="default: the runtime's own choice")
     group.add_argument(
         "--opencl-device", metavar="DEVICE", help="where the software device executes kernels"
+    )
+    group.add_argument(
+        "--ur-header", metavar="FILE", type=Path, help="the ur_api.h of your own build of UR"
     )
 
 

@@ -1,6 +1,6 @@
 """Run a command and write its trace. Exits with the command's own status.
 
-example:
+Examples:
   callproof record --runtime 2026.2 -o app.cptrace -- python app.py
   mpirun -n 2 callproof record -o 'app-%r.cptrace' -- ./app
 """
@@ -11,6 +11,7 @@ import os
 import re
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from callproof.cli._options import add_stack_options, stack_request
@@ -48,7 +49,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
         type=_size,
         help="stop recording at this size on disk, such as 500M",
     )
-    add("--ur-header", metavar="FILE", type=Path, help="the ur_api.h of your own build of UR")
     add("--anonymous", action="store_true", help="leave out the host's name and local paths")
     add_stack_options(parser)
 
@@ -86,9 +86,10 @@ def _expand(template: str, environ: Mapping[str, str]) -> Path:
 
 
 def _seconds(text: str) -> float:
-    if not 0 < float(text) < math.inf:
-        raise argparse.ArgumentTypeError("give a positive number of seconds")
-    return float(text)
+    with suppress(ValueError):
+        if 0 < float(text) < math.inf:
+            return float(text)
+    raise argparse.ArgumentTypeError("give a positive number of seconds")
 
 
 def _globs(text: str) -> list[str]:

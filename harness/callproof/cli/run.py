@@ -70,7 +70,7 @@ def main(args: argparse.Namespace) -> int:
         print(f"callproof: {count} of the saved runs are not repeated here", file=sys.stderr)
 
     with closing(suite.TraceFolder(args.keep)) as traces:
-        runner = Runner(traces, args.update_baselines, args.mutate)
+        runner = Runner(traces, args.update_baselines, args.mutate, ur_header=args.ur_header)
         for job in jobs:
             runner.prepare(job)
         outcomes = []

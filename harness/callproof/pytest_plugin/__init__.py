@@ -18,6 +18,7 @@ _SETTINGS = {
     "device": ("DEVICE", "auto, system, soft[:PROFILE] or intel-sim"),
     "adapter": ("ADAPTER", "level_zero_v1, level_zero_v2 or opencl"),
     "opencl_device": ("DEVICE", "where the software device executes kernels"),
+    "ur_header": ("FILE", "the ur_api.h of your own build of UR"),
     "keep": ("DIR", "where the traces of failed tests stay (default: a temporary folder)"),
 }
 _SWITCHES = {

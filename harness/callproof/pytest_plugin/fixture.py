@@ -73,6 +73,7 @@ class Callproof:
                     timeout=timeout,
                     only=_public.listed(only),
                     skip=_public.listed(skip),
+                    ur_header=self._session.ur_header,
                 )
         except UnsupportedStack as error:
             pytest.skip(error.cause)

@@ -41,6 +41,11 @@ class Session:
         digits = "".join(filter(str.isdecimal, self._worker_id))
         return int(digits) if digits else None
 
+    @property
+    def ur_header(self) -> Path | None:
+        chosen = self._setting("ur_header")
+        return self._config.invocation_params.dir / chosen if chosen else None
+
     @cached_property
     def traces(self) -> TraceFolder:
         chosen = self._setting("keep")
@@ -58,6 +63,7 @@ class Session:
                 option("callproof_update_baselines"),
                 option("callproof_mutate"),
                 self.worker,
+                self.ur_header,
             )
             self._outcomes[job] = runner.run(job)
         return self._outcomes[job]

@@ -93,6 +93,8 @@ def _start(
     cwd: Path | None,
     output: Sequence[IO[bytes]],
 ) -> subprocess.Popen[bytes]:
+    if cwd is not None and not Path(cwd).is_dir():
+        raise CallproofError(f"cannot start {command[0]} in {cwd}: there is no such folder")
     try:
         return subprocess.Popen(
             command,

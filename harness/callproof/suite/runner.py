@@ -26,6 +26,7 @@ class Runner:
     mutate: bool = False
     worker: int | None = None
     """This process's number among parallel ones, which decides its GPU."""
+    ur_header: Path | None = None
     _prepared: dict[Job, Stack | Obstacle] = field(default_factory=dict, init=False)
 
     def prepare(self, job: Job) -> Stack | Obstacle:
@@ -40,7 +41,7 @@ class Runner:
             return _outcome(job, _unchecked(job, stack))
         trace_path = trace_path or self.traces.name(job.slug)
         try:
-            run = _record(job, stack, trace_path, bool(self.update_baselines and job.baseline))
+            run = self._record(job, stack, trace_path)
             trace = Trace.open(trace_path)
         except CallproofError as error:
             return _outcome(job, _unchecked(job, Obstacle(Status.UNDECIDED, str(error))))
@@ -68,6 +69,22 @@ class Runner:
         if blocked and blocked.status == Status.SKIPPED:
             return blocked
         return stack if self.worker is None else for_worker(stack, self.worker)
+
+    def _record(self, job: Job, stack: Stack, output: Path) -> recorder.Run:
+        workload, folder = job.workload, job.path.parent.absolute()
+        command = _command(job)
+        if workload.program:
+            command = [str(build(workload.program, workload.flags, folder, stack)), *workload.args]
+        return recorder.record(
+            command,
+            output,
+            stack=stack,
+            cwd=folder,
+            timeout=workload.timeout or workloads.DEFAULT_TIMEOUT_S,
+            capture=True,
+            ur_header=self.ur_header,
+            anonymous=bool(self.update_baselines and job.baseline),
+        )
 
     def _judge(
         self, job: Job, stack: Stack, run: recorder.Run, trace: Trace
@@ -113,17 +130,6 @@ def _command(job: Job) -> list[str]:
     if command and "/" in command[0]:
         command[0] = str(job.path.parent.absolute() / command[0])
     return command
-
-
-def _record(job: Job, stack: Stack, output: Path, anonymous: bool) -> recorder.Run:
-    workload, folder = job.workload, job.path.parent.absolute()
-    command = _command(job)
-    if workload.program:
-        command = [str(build(workload.program, workload.flags, folder, stack)), *workload.args]
-    timeout = workload.timeout or workloads.DEFAULT_TIMEOUT_S
-    return recorder.record(
-        command, output, stack=stack, cwd=folder, timeout=timeout, capture=True, anonymous=anonymous
-    )
 
 
 def _check_baseline(path: Path, trace: Trace) -> tuple[Verdict, Difference | None]:
