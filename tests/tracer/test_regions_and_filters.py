@@ -43,3 +43,4 @@ def test_skip(recorded):
     trace = recorded(WORKLOAD, adapter="level_zero_v2", skip=("ze",)).trace
     assert [call.name for call in trace] == [call.name for call in whole if call.api == "ur"]
     assert "--skip" in trace.hidden("ze", "zeModuleCreate")
+    assert not trace.warnings

@@ -111,8 +111,8 @@ class CallMatcher:
             return envs if result is (Result.UNFINISHED if call.end is None else outcome) else []
         if call.result is None:
             return []
-        # OpenCL tells its error only to a caller who asks.
-        untold = call.result.startswith("unknown")
+        # OpenCL tells its error only to a caller who asks; an unknown UR's errors have no names.
+        untold = call.result.startswith("unknown" if call.known else ("unknown", "0x"))
         return _extend(comparison, result, UNRECORDED if untold else call.result, envs)
 
     def match_ancestors(

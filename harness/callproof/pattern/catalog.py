@@ -39,8 +39,9 @@ NUMBER = frozenset({Shape("int")})
 
 
 def is_named(function: Function, calls: Iterable[str]) -> bool:
+    # By name, since a function that was recorded without a model has no `roles`.
     return any(
-        call[1:] in function.roles
+        re.fullmatch(ROLES.get(call[1:], ""), function.name)
         if call.startswith("+")
         else fnmatch.fnmatchcase(function.name, call)
         for call in calls

@@ -4,6 +4,7 @@ from callproof.trace.call import Call
 from callproof.trace.columns import Bools, Ints, Words
 from callproof.trace.facts import (
     NEVER,
+    UNKNOWN_RELEASE,
     Gap,
     Process,
     Region,
@@ -27,6 +28,7 @@ from callproof.trace.values import (
 
 __all__ = [
     "NEVER",
+    "UNKNOWN_RELEASE",
     "UNRECORDED",
     "UNWRITTEN",
     "Absent",

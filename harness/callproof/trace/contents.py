@@ -122,6 +122,7 @@ def _process(record: Any) -> Process:
         _optional(record["ur_release"], str),
         _texts(record["libraries"]),
         _text_mapping(record["unrecorded"]),
+        _texts(record.get("ur_functions", [])),
     )
 
 

@@ -49,6 +49,8 @@ class Process:
     libraries: tuple[str, ...]
     unrecorded: Mapping[str, str]
     """The APIs whose calls went around the tracer, and why."""
+    ur_functions: tuple[str, ...] = ()
+    """All that its UR has, if that was read from someone's own header."""
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Packs a spool into the released format, a chunk at a time so that memory stays flat."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePath
 from typing import Any, BinaryIO
@@ -13,7 +13,7 @@ from callproof import progress
 from callproof.api import codec, load
 from callproof.api.model import Api, Type
 from callproof.trace.container import ENTRY, TAG, Writer
-from callproof.trace.facts import UNKNOWN_RELEASE, shortcomings
+from callproof.trace.facts import UNKNOWN_RELEASE, filtered, shortcomings
 from callproof.trace.spool import Image, Spool
 
 _API_NAMES = ("ur", "ze", "cl")
@@ -52,7 +52,7 @@ def pack(spool: Spool, file: BinaryIO) -> list[str]:
     functions = _functions(spool, survey.codes)
     models = _models(spool, functions.values())
     processes = [
-        _process(image, {functions[code][0] for code in codes})
+        _process(image, spool.manifest, {functions[code][0] for code in codes})
         for image, codes in zip(spool.images, survey.codes, strict=True)
     ]
     gaps, warnings = _gaps(spool, clock, survey.last), _warnings(spool)
@@ -157,8 +157,9 @@ def _models(spool: Spool, functions: Iterable[tuple[_Model, str]]) -> dict[_Mode
     return models
 
 
-def _process(image: Image, models: set[_Model]) -> dict[str, Any]:
-    notes = image.notes
+def _process(image: Image, manifest: Mapping[str, Any], models: set[_Model]) -> dict[str, Any]:
+    notes, run = image.notes, manifest["run"]
+    functions = {api: names for api, _, names in manifest["tables"]}
 
     def loaded(kind: str, *names: str) -> bool:
         return any(PurePath(path).name.startswith(names) for path in notes[kind])
@@ -170,17 +171,21 @@ def _process(image: Image, models: set[_Model]) -> dict[str, Any]:
             "LD_LIBRARY_PATH, a build with tracing, and UR_ENABLE_LAYERS as callproof set it"
         )
     if notes["driver"] and not any(api == "ze" for api, _ in models):
-        unrecorded["ze"] = "a Level Zero driver was used without going through libze_loader.so"
+        hidden = [filtered(run["only"], run["skip"], "ze", name) for name in functions["ze"]]
+        if not all(hidden):
+            unrecorded["ze"] = "a Level Zero driver was used without going through libze_loader.so"
+            unrecorded["ze"] += ", or the filters left out all its calls" if any(hidden) else ""
     for api, loader in ("ze", "libze_loader"), ("cl", "libOpenCL"):
         if loaded("unreachable", loader):
             unrecorded[api] = f"the system did not let the tracer take hold of {loader}"
+    has_own_ur = manifest["own_ur"] and any(api == "ur" for api, _ in models)
     return {
         "pid": image.pid,
         "executable": "".join(notes["executable"]),
         "ur_release": max((release for api, release in models if api == "ur"), default=None),
         "libraries": notes["library"] + notes["driver"] + notes["unreachable"],
         "unrecorded": unrecorded,
-    }
+    } | ({"ur_functions": functions["ur"]} if has_own_ur else {})
 
 
 def _gaps(spool: Spool, clock: _Clock, last: int) -> list[tuple[int | None, int, str]]:
