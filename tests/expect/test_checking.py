@@ -69,6 +69,8 @@ def test_a_trace_without_calls_passes_nothing(check, recorded):
     verdict = check("never: zeInit", recorded(["true"]).trace)
     assert verdict.status == Status.FAILED
     assert "no calls at all" in verdict.findings[0].details[0]
+    optional = check("{inside: zeInit, optional: true, never: zeInit}", recorded(["true"]).trace)
+    assert optional.status == Status.UNDECIDED
 
 
 @pytest.mark.parametrize(

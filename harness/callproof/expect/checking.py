@@ -86,7 +86,8 @@ class Judge:
         if not violations and not tally.doubt and not self._matcher.trace.gaps:
             violations = self._emptiness(entry)
         findings = tuple(map(self._explain, violations))
-        doubt = "" if findings else self._blind_spot(entry) or tally.doubt
+        empty = "" if len(self._matcher.trace) else "the workload made no calls at all"
+        doubt = "" if findings else self._blind_spot(entry) or tally.doubt or empty
         status = Status.FAILED if findings else Status.UNDECIDED if doubt else Status.PASSED
         return Verdict(entry.name, status, findings, doubt, "", tally.stretches, entry.source)
 

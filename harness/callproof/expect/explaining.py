@@ -96,7 +96,8 @@ class Explainer:
         account = _Account("this scope matches nowhere, so nothing was checked", scope.source)
         if not len(self._trace):
             account.details.append("the workload made no calls at all")
-        elif scope.kind == "region" and all(r.name != scope.region for r in self._trace.regions):
+            return self._finish(account, entry, None, {})
+        if scope.kind == "region" and all(r.name != scope.region for r in self._trace.regions):
             marked = sorted({region.name for region in self._trace.regions})[:_MAX_COMPARED]
             account.details.append(
                 f"regions that the workload marked: {', '.join(marked) or 'none'}"
