@@ -16,6 +16,11 @@ def test_a_hang_is_followed_back_to_the_list_that_was_never_submitted(callproof,
     assert "simulated" in explanation
 
 
+def test_an_id_may_be_pasted_as_it_is_printed(callproof, hang):
+    explanation = callproof("why", hang)
+    assert callproof("why", hang, re.search(r"^#\d+", explanation, re.MULTILINE)[0]) == explanation
+
+
 def test_while_the_workload_still_hangs(callproof, hanging):
     with hanging() as path:
         assert not path.exists()

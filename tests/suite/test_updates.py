@@ -70,7 +70,9 @@ def test_what_was_checked_before_must_still_be(project):
         (["--save", "."], "holds other files"),
         (["--save", "x", "--against", "x"], "would overwrite"),
         (["--save", "x", "--runtime", "2026.0"], "one runtime"),
-        (["--html", "absent/r.html"], "cannot write"),
+        (["--html", "fill.py/r.html"], "cannot write"),
+        (["--html", "a.expect.yaml"], "would overwrite"),
+        (["run.cptrace"], "run.cptrace is a trace"),
     ],
 )
 def test_refusals_come_before_any_workload(project, options, message):

@@ -22,6 +22,8 @@ _VERBS = {
     "runtimes": "list, install and remove releases of Intel's runtime",
     "doctor": "say what works on this machine, and what to do about the rest",
 }
+_WORDS_OF_THEIR_OWN = ("record", "runtimes")
+"""These end in a command. The other verbs take options anywhere among their arguments."""
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -30,12 +32,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        parser = _parser(words[0] if words else None)
-        args = parser.parse_args(words)
-        if args.verb is None:
-            parser.print_help(sys.stderr)
-            return 2
-        status: int = import_module(f"{__name__}.{args.verb}").main(args)
+        status = _run(words[0], words[1:]) if words and words[0] in _VERBS else _introduce(words)
         sys.stdout.flush()
     except CallproofError as error:
         print(f"callproof: {error}", file=sys.stderr)
@@ -57,23 +54,32 @@ def main(argv: Sequence[str] | None = None) -> int:
     return status
 
 
-def _parser(chosen: str | None) -> argparse.ArgumentParser:
+def _run(verb: str, words: list[str]) -> int:
+    module = import_module(f"{__name__}.{verb}")
+    parser = argparse.ArgumentParser(
+        prog=f"callproof {verb}",
+        description=module.__doc__,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    module.configure(parser)
+    parse = parser.parse_args if verb in _WORDS_OF_THEIR_OWN else parser.parse_intermixed_args
+    status: int = module.main(parse(words))
+    return status
+
+
+def _introduce(words: list[str]) -> int:
+    """Answers a command line that does not begin with a verb."""
+    from importlib.metadata import version
+
     parser = argparse.ArgumentParser(
         prog="callproof",
         description="Trace and check the UR, Level Zero and OpenCL calls of a oneAPI program.",
         epilog="`callproof VERB --help` has an example of each.",
     )
-    if chosen == "--version":
-        from importlib.metadata import version
-
-        parser.add_argument("--version", action="version", version=version("callproof"))
-    verbs = parser.add_subparsers(dest="verb", metavar="VERB")
+    parser.add_argument("--version", action="version", version=version("callproof"))
+    verbs = parser.add_subparsers(metavar="VERB")
     for verb, summary in _VERBS.items():
-        subparser = verbs.add_parser(
-            verb, help=summary, formatter_class=argparse.RawDescriptionHelpFormatter
-        )
-        if verb == chosen:
-            module = import_module(f"{__name__}.{verb}")
-            subparser.description = module.__doc__
-            module.configure(subparser)
-    return parser
+        verbs.add_parser(verb, help=summary)
+    parser.parse_args(words)
+    parser.print_help(sys.stderr)
+    return 2

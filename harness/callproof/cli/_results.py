@@ -23,7 +23,14 @@ def add_output_options(parser: argparse.ArgumentParser) -> None:
 
 def require_writable(path: Path | None) -> None:
     """Refuse now, rather than after the work is done."""
-    if path and (os.path.isdir(path) or not os.access(path.parent, os.W_OK)):  # noqa: PTH112
+    if path is None:
+        return
+    if path.suffix in (".cptrace", ".yaml", ".yml"):
+        raise CallproofError(
+            f"the report would overwrite {path}", "--html takes the name of the file to write."
+        )
+    existing = next(it for it in path.absolute().parents if os.access(it, os.F_OK))
+    if os.path.isdir(path) or not (existing.is_dir() and os.access(existing, os.W_OK)):  # noqa: PTH112
         raise CallproofError(f"cannot write {path}", "Name a file in a writable folder.")
 
 

@@ -12,7 +12,7 @@ Examples:
 import argparse
 from pathlib import Path
 
-from callproof import progress, suite
+from callproof import progress, report, suite
 from callproof.cli._results import add_output_options, conclude, print_outcome, require_writable
 from callproof.errors import CallproofError
 from callproof.trace import Trace
@@ -47,4 +47,6 @@ def main(args: argparse.Namespace) -> int:
     if not args.json:
         for outcome in outcomes:
             print_outcome(outcome, trace)
+        if trace.info.status:
+            print(f"the workload did not succeed: {report.ending(trace)}")
     return conclude(outcomes, args, trace)

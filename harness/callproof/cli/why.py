@@ -22,8 +22,8 @@ _MAX_EXPLAINED = 32
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("trace", type=Path, metavar="TRACE")
-    parser.add_argument("call", nargs="?", type=int, metavar="CALL", help="an id from `show`")
-    parser.add_argument("other", nargs="?", type=int, metavar="CALL", help="a second id")
+    parser.add_argument("call", nargs="?", type=_id, metavar="CALL", help="an id from `show`")
+    parser.add_argument("other", nargs="?", type=_id, metavar="CALL", help="a second id")
 
 
 def main(args: argparse.Namespace) -> int:
@@ -60,3 +60,11 @@ def main(args: argparse.Namespace) -> int:
     if rest := calls[_MAX_EXPLAINED:]:
         print(f"\n{len(rest):,} more did not return; `callproof show --failed` lists them.")
     return 0
+
+
+def _id(text: str) -> int:
+    """With or without the `#` that explanations print."""
+    try:
+        return int(text.removeprefix("#"))
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a call's id, such as 412") from None

@@ -9,6 +9,7 @@ from callproof.report.jsonl import json_lines
 from callproof.report.listing import tree_lines
 from callproof.report.output import created
 from callproof.report.provenance import (
+    ending,
     introduction,
     last_polls,
     omissions,
@@ -49,6 +50,7 @@ __all__ = [
     "Selection",
     "created",
     "difference_json",
+    "ending",
     "function_totals",
     "introduction",
     "json_lines",

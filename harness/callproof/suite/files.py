@@ -22,6 +22,11 @@ def bundled_suite() -> Path:
 
 
 def load_file(path: Path) -> ExpectationFile:
+    if path.suffix == ".cptrace":
+        raise CallproofError(
+            f"{path} is a trace, where an expectation file is due",
+            f"To check it: callproof check {path} EXPECTATION",
+        )
     return expect.load(path, rule_names=rule_names())
 
 
