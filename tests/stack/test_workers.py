@@ -8,7 +8,7 @@ import pytest
 from callproof.stack import Device, Request, for_worker, level_zero_devices, resolve
 from callproof.stack.workers import device_masks
 
-GPU = Device("GPU", True, 0x8086, 0xBD5, compute_engines=1, copy_engines=9, sub_devices=0)
+GPU = Device("GPU", True, 0x8086, 0xBD5, compute_engines=1, copy_engines=9)
 
 
 @pytest.mark.parametrize(

@@ -44,7 +44,8 @@ def read_all(tmp_path):
                 repr((call.name, call.result, call.failed, call.pid, dict(call.args)))
             for param in ("phEvent", "phWaitEvents", "phDevices"):
                 trace.elements(range(len(trace)), param)
-            repr((trace.info, trace.failed, objects.named("event#1"), objects.allocations))
+            repr((trace.info, trace.failed))
+            repr((objects.named("event#1"), objects.allocation_named("mem#1")))
         except CallproofError:
             return None
         return trace

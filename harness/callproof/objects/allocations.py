@@ -71,10 +71,6 @@ class Allocations:
             self._grids[process, _APIS[api]].append(grid)
 
     @cached_property
-    def all(self) -> list[Allocation]:
-        return [self._numbered(number) for number in range(len(self._created))]
-
-    @cached_property
     def frees(self) -> dict[Allocation, int]:
         """The call that freed each."""
         trace, frees = self._trace, dict[Allocation, int]()

@@ -220,11 +220,6 @@ class Objects:
     def allocation_named(self, name: str) -> Allocation | None:
         return self._allocations.named(name)
 
-    @property
-    def allocations(self) -> list[Allocation]:
-        """`mem#1` and on."""
-        return self._allocations.all
-
     @cached_property
     def _allocations(self) -> Allocations:
         return Allocations(self._trace)

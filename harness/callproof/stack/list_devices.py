@@ -59,7 +59,6 @@ def _describe(ze: _Loader, device: ctypes.c_void_p) -> dict[str, object]:
         "device_id": device_id,
         "compute_engines": sum(queues for flags, queues in groups if flags & _COMPUTE),
         "copy_engines": sum(queues for flags, queues in groups if not flags & _COMPUTE),
-        "sub_devices": ze.count("zeDeviceGetSubDevices", device).value,
     }
 
 

@@ -37,7 +37,6 @@ class Device:
     device_id: int
     compute_engines: int
     copy_engines: int
-    sub_devices: int
 
 
 def intel_gpus(environ: Mapping[str, str]) -> list[PciGpu]:
