@@ -6,7 +6,7 @@
     driver = ze.zeDriverGet()[0]
     context = ze.zeContextCreate(driver, {})
 
-Outputs are returned and errors raised; docs/api-model.md has the conventions.
+Outputs are returned and errors raised; docs/workloads.md has the conventions.
 """
 
 from callproof.api.bindings.call import CallFailed
