@@ -1,7 +1,7 @@
 """The commands in the manual work as written.
 
 Each page runs in an empty folder, top to bottom. A block that begins `# file: NAME` is saved under
-that name. In a `console` block, each `$` line must exit with 0, or with N if it ends in `# exits N`.
+that name. Each `$` line of a `console` block must exit with 0, or N if it ends in `# exits N`.
 """
 
 import os
