@@ -75,9 +75,6 @@ def medians(rounds: int, trials: Mapping[_Key, Callable[[], float]]) -> dict[_Ke
 def target(what: str, ours: float, peer: float, unit: str, at_most: float) -> bool:
     """Prints one line of the results, and tells whether its target is met."""
     met = ours <= at_most * peer
-    verdict = "met" if met else "MISSED"
-    print(
-        f"{what}: {ours:.4g} / {peer:.4g} {unit} = {ours / peer:.3f} (at most {at_most:.3g}: {verdict})",
-        flush=True,
-    )
+    ratio = f"{ours:.4g} / {peer:.4g} {unit} = {ours / peer:.3f}"
+    print(f"{what}: {ratio} (at most {at_most:.3g}: {'met' if met else 'MISSED'})", flush=True)
     return met
