@@ -28,6 +28,19 @@ def _copy(target: str, source: str) -> tuple[Side, ...]:
     return Side(True, target), Side(False, source)
 
 
+def _rectangles(
+    name: str, buffer: str, read_to: str, write_from: str, target: str, source: str
+) -> dict[str, tuple[Side, ...]]:
+    return {
+        name.format("Read"): (Side(True, read_to, None, "host"), Side(False, "", buffer, "buffer")),
+        name.format("Write"): (
+            Side(True, "", buffer, "buffer"),
+            Side(False, write_from, None, "host"),
+        ),
+        name.format("Copy"): (Side(True, "", target, "dst"), Side(False, "", source, "src")),
+    }
+
+
 _UR = "ur(Enqueue|CommandBufferAppend)"
 _SIDES = {
     r"zex?CommandListAppendMemoryCopy\w*": _copy("dstptr", "srcptr"),
@@ -52,30 +65,10 @@ _SIDES = {
         Side(True, "dst_offset", "dst_buffer"),
         Side(False, "src_offset", "src_buffer"),
     ),
-    "urEnqueueMemBufferReadRect": (
-        Side(True, "pDst", None, "host"),
-        Side(False, "", "hBuffer", "buffer"),
+    **_rectangles(
+        "urEnqueueMemBuffer{}Rect", "hBuffer", "pDst", "pSrc", "hBufferDst", "hBufferSrc"
     ),
-    "urEnqueueMemBufferWriteRect": (
-        Side(True, "", "hBuffer", "buffer"),
-        Side(False, "pSrc", None, "host"),
-    ),
-    "urEnqueueMemBufferCopyRect": (
-        Side(True, "", "hBufferDst", "dst"),
-        Side(False, "", "hBufferSrc", "src"),
-    ),
-    "clEnqueueReadBufferRect": (
-        Side(True, "ptr", None, "host"),
-        Side(False, "", "buffer", "buffer"),
-    ),
-    "clEnqueueWriteBufferRect": (
-        Side(True, "", "buffer", "buffer"),
-        Side(False, "ptr", None, "host"),
-    ),
-    "clEnqueueCopyBufferRect": (
-        Side(True, "", "dst_buffer", "dst"),
-        Side(False, "", "src_buffer", "src"),
-    ),
+    **_rectangles("clEnqueue{}BufferRect", "buffer", "ptr", "ptr", "dst_buffer", "src_buffer"),
 }
 
 
