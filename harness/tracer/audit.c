@@ -63,6 +63,10 @@ static const struct {
     {"libcallproof_hooks.so", replace_hook},
 };
 
+static bool holds_ur(const char *name) {
+    return starts_with(name, "libur_") || starts_with(name, "libsycl");
+}
+
 static void note_library(const char *role, const struct library *library) {
     char path[PATH_MAX];
     note("%s %s", role, realpath(library->map->l_name, path) ?: library->map->l_name);
@@ -77,11 +81,10 @@ EXPORT unsigned la_version(unsigned version) {
 }
 
 EXPORT unsigned la_objopen(struct link_map *map, Lmid_t namespace, uintptr_t *cookie) {
-    *cookie = 0;
+    *cookie = (uintptr_t)map;
     struct library library = library_read(map);
     for (size_t i = 0; i < sizeof REDIRECTED / sizeof *REDIRECTED; i++) {
         if (starts_with(library.soname, REDIRECTED[i].soname)) {
-            *cookie = (uintptr_t)map;
             bool redirected = library_redirect(&library, REDIRECTED[i].replace);
             note_library(redirected ? "library" : "unreachable", &library);
             if (!redirected)
@@ -95,7 +98,7 @@ EXPORT unsigned la_objopen(struct link_map *map, Lmid_t namespace, uintptr_t *co
         environment_watch(library_export(&library, "__environ"));
     if (namespace == LM_ID_BASE && is_libc) {
         memory_watch_heap(library_export(&library, "__curbrk"));
-    } else if (starts_with(library.soname, "libur_") || starts_with(library.soname, "libsycl") ||
+    } else if (holds_ur(library.soname) ||
                (starts_with(library.soname, "libze_") && strstr(library.soname, "_layer")) ||
                library_export(&library, "clGetExtensionFunctionAddress")) {
         note_library("library", &library);
@@ -108,8 +111,18 @@ EXPORT unsigned la_objopen(struct link_map *map, Lmid_t namespace, uintptr_t *co
     return 0;
 }
 
+// UR that is merely linked has nothing to report. UR that goes looking for one of these has
+// started.
+EXPORT char *la_objsearch(const char *name, uintptr_t *cookie, unsigned flag) {
+    static const char *const SOUGHT[] = {"libxptifw", "libur_adapter", "libze_loader", "libOpenCL"};
+    const struct link_map *seeker = (const void *)*cookie;
+    for (size_t i = 0; flag == LA_SER_ORIG && i < sizeof SOUGHT / sizeof *SOUGHT; i++)
+        if (strstr(name, SOUGHT[i]) && holds_ur(basename(seeker->l_name)))
+            note("ur-started");
+    return (char *)name;
+}
+
 EXPORT unsigned la_objclose(uintptr_t *cookie) {
-    if (*cookie)
-        thunks_release((const void *)*cookie);
+    thunks_release((const void *)*cookie);
     return 0;
 }

@@ -1,6 +1,5 @@
 """Threads, processes and launchers."""
 
-import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -87,13 +86,13 @@ def test_a_static_program_is_never_taken_for_one_without_calls(recorded, compile
     assert result.run.warnings == tuple(result.trace.warnings)
 
 
-def test_ur_that_reports_nothing_is_marked_unrecorded(recorded):
+@pytest.mark.parametrize("adapter", ["level_zero_v2", "opencl"])
+@pytest.mark.parametrize("cause", ["UR_ENABLE_LAYERS=", "XPTI_FRAMEWORK_DISPATCHER="])
+def test_ur_that_reports_nothing_is_marked_unrecorded(recorded, cause, adapter):
     script = f"{KIT}; UrDevice()"
-    silenced = f"UR_ENABLE_LAYERS= {shlex.join([sys.executable, '-c', script])}"
-    assert "reported no calls" in recorded(["sh", "-c", silenced]).trace.hidden(
-        "ur", "urQueueFlush"
-    )
-    assert recorded([sys.executable, "-c", script]).trace.hidden("ur", "urQueueFlush") is None
+    silenced = recorded(["env", cause, sys.executable, "-c", script], adapter=adapter).trace
+    assert "reported no calls" in silenced.hidden("ur", "urQueueFlush")
+    assert not recorded([sys.executable, "-c", script], adapter=adapter).trace.warnings
 
 
 def test_the_stack_may_first_be_loaded_on_another_thread(recorded):
@@ -112,3 +111,12 @@ def test_the_environment_is_the_one_that_the_stack_saw(recorded):
     info = recorded(command, adapter="level_zero_v2").trace.info
     assert info.stack["adapter"] == "level_zero_v1"
     assert info.environment["UR_L0_BATCH_SIZE"] == "3"
+
+
+@pytest.mark.parametrize("runtime", ["2026.0", "2026.2"])
+def test_ur_that_is_linked_but_never_used_is_not_missed(recorded, compiled, runtime):
+    flags = ["-Wl,--no-as-needed", "-lur_loader", "-lze_loader"]
+    program = compiled(WORKERS.with_name("scoped.cpp"), *flags, runtime=runtime)
+    trace = recorded([program], runtime=runtime).trace
+    assert any("libur_loader" in it for it in trace.processes[0].libraries)
+    assert trace.warnings == []

@@ -165,9 +165,9 @@ def _process(image: Image, manifest: Mapping[str, Any], models: set[_Model]) -> 
         return any(PurePath(path).name.startswith(names) for path in notes[kind])
 
     unrecorded = {}
-    if loaded("library", "libsycl", "libur_") and not notes["ur-reported"]:
+    if notes["ur-started"] and not notes["ur-reported"]:
         unrecorded["ur"] = (
-            "UR was loaded but reported no calls: it needs XPTI's libxptifw.so beside it or on "
+            "UR started but reported no calls: it needs XPTI's libxptifw.so beside it or on "
             "LD_LIBRARY_PATH, a build with tracing, and UR_ENABLE_LAYERS as callproof set it"
         )
     if notes["driver"] and not any(api == "ze" for api, _ in models):
