@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from peers import PROGRAMS, TEXT_LOGS, Command, build, environment, medians, recording, target
+from peers import PROGRAMS, TEXT_LOGS, Command, build, cost, environment, medians, recording, target
 
 from callproof.trace import Trace
 
@@ -110,6 +110,14 @@ def dpnp(folder: Path, args: argparse.Namespace) -> Iterator[bool]:
         },
     )
     yield target("dpnp kernel, traced / untraced", took["traced"], took["untraced"], "us", 1.05)
+    whole = medians(
+        args.rounds,
+        {
+            "untraced": lambda: cost(command, env=env).seconds,
+            "traced": lambda: cost(recording(trace, command)).seconds,
+        },
+    )
+    print(f"with start-up and packing: {whole['traced']:.2f} / {whole['untraced']:.2f} s")
     calls = len(Trace.open(trace))
     yield target("dpnp trace, bytes / calls", trace.stat().st_size, calls, "", 16)
 
