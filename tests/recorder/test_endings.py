@@ -124,3 +124,9 @@ def test_a_missing_program_is_an_error_that_leaves_nothing(cli, record_command, 
     assert result.returncode == 2
     assert "cannot start ./no-such-program" in result.stderr
     assert not any(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("env", [{}, {"OPENBLAS_NUM_THREADS": "7"}])
+def test_the_recorders_own_settings_stay_out_of_the_workload(cli, record_command, tmp_path, env):
+    result = cli(*record_command(tmp_path / "t"), "printenv", "OPENBLAS_NUM_THREADS", env=env)
+    assert result.stdout.strip() == (os.environ | env).get("OPENBLAS_NUM_THREADS", "")

@@ -1,16 +1,19 @@
 """The `callproof` command. Each verb is a module, and only the chosen one is imported."""
 
 import argparse
+import gc
 import io
 import os
 import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from types import ModuleType
 
 from callproof import progress
 from callproof.errors import CallproofError
 
+_BLAS_THREADS = "OPENBLAS_NUM_THREADS"
 _VERBS = {
     "run": "record each expectation file's workload and check it",
     "record": "run a command and write its trace",
@@ -55,7 +58,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _run(verb: str, words: list[str]) -> int:
-    module = import_module(f"{__name__}.{verb}")
+    module = _import_verb(verb)
     parser = argparse.ArgumentParser(
         prog=f"callproof {verb}",
         description=module.__doc__,
@@ -83,3 +86,18 @@ def _introduce(words: list[str]) -> int:
     parser.parse_args(words)
     parser.print_help(sys.stderr)
     return 2
+
+
+def _import_verb(verb: str) -> ModuleType:
+    """Without collecting garbage meanwhile, or numpy starting a thread a core for algebra."""
+    threads = os.environ.get(_BLAS_THREADS)
+    os.environ[_BLAS_THREADS] = "1"
+    gc.disable()
+    try:
+        return import_module(f"{__name__}.{verb}")
+    finally:
+        gc.freeze()
+        gc.enable()
+        del os.environ[_BLAS_THREADS]  # the workload inherits our environment
+        if threads is not None:
+            os.environ[_BLAS_THREADS] = threads
