@@ -96,7 +96,7 @@ class BoundFunction:
         places = {it.name: self._place(memory, it, given) for it in (*wanted, *counts, *status)}
         arguments = memory.members_to_c(function.params, given | places, None)
         returned = self._pointer(
-            *(arguments.get(it.name) or self._zero(it) for it in function.params)
+            *(memory.argument(it, arguments.get(it.name)) for it in function.params)
         )
 
         def read(output: Member) -> Any:
@@ -115,9 +115,6 @@ class BoundFunction:
             raise CallFailed(function.name, result, {it.name: read(it) for it in handles})
         values = {RETURNED: memory.from_c(function.returns, returned)} if has_value else {}
         return result, values | {it.name: read(it) for it in wanted}
-
-    def _zero(self, param: Member) -> Any:
-        return {} if not param.depth and self._api.types[param.base].fields else 0
 
     def _capacity(self, output: Member, given: Values) -> int:
         length = output.length

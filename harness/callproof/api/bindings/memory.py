@@ -77,6 +77,12 @@ class Memory:
             array[index] = self.to_c(element, value)
         return self._keep(array)
 
+    def argument(self, param: Member, converted: Any) -> Any:
+        """What to pass. cffi would leave the unnamed fields of a struct argument uninitialised."""
+        if param.depth or not self._api.types[param.base].fields:
+            return converted or 0
+        return ffi.new(f"{self.c_type(param)}*", converted)[0]
+
     def with_lengths(self, members: Iterable[Member], given: Mapping[str, Any]) -> Values:
         """`given`, and the counts and sizes that it implies but does not state."""
         implied: Values = {}
