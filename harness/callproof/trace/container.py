@@ -76,16 +76,17 @@ class StoredSegment:
     def tags(self) -> NDArray[Any]:
         return np.frombuffer(_expand(self._tags, self.segment.events * TAG.itemsize), TAG)
 
-    def times(self, out: NDArray[np.int64]) -> None:
-        planes = np.frombuffer(_expand(self._steps, at_most=self.segment.events * 8), np.uint8)
-        if len(planes) % len(out):
+    def times(self) -> NDArray[np.int64]:
+        count = self.segment.events
+        planes = np.frombuffer(_expand(self._steps, at_most=count * 8), np.uint8)
+        if len(planes) % count:
             raise DamagedError("a segment's times do not fit its events")
-        out[:] = 0
-        digits = out.view(np.uint8).reshape(-1, 8)
-        for place, plane in enumerate(planes.reshape(-1, len(out))):
+        steps = np.zeros(count, np.int64)
+        digits = steps.view(np.uint8).reshape(-1, 8)
+        for place, plane in enumerate(planes.reshape(-1, count)):
             digits[:, place] = plane
-        out[0] += self.segment.start
-        np.cumsum(out, out=out)
+        steps[0] += self.segment.start
+        return np.cumsum(steps, out=steps)
 
     def words(self) -> NDArray[np.uint64]:
         return np.frombuffer(_expand(self._words, self.segment.words * 8), np.uint64)

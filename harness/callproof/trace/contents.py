@@ -10,10 +10,11 @@ import numpy as np
 from callproof.api import annotate, codec
 from callproof.api.model import RETURNED, Api, Function, Member
 from callproof.trace import container
-from callproof.trace.columns import Columns, Mark, WordStore, assemble
+from callproof.trace.columns import Columns, WordStore
 from callproof.trace.container import DamagedError, Segment, StoredSegment
 from callproof.trace.decode import Decoder
 from callproof.trace.facts import NEVER, Gap, Process, Region, RunInfo, Thread, TracedFunction
+from callproof.trace.pairing import Mark, pair
 
 _T = TypeVar("_T")
 
@@ -53,7 +54,7 @@ def _parse(data: bytes) -> Contents:
         gaps.append(Gap(None, min(it.start for it in lost), "the file is cut off or damaged"))
 
     functions = _functions(index)
-    columns, words, marks = assemble(stored)
+    columns, words, marks = pair(stored)
     _check(columns, functions)
     warnings = list(_texts(index["warnings"]))
     regions = _regions(marks, threads)

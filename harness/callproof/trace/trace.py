@@ -112,7 +112,7 @@ class Trace:
     def failed(self) -> Bools:
         """Returned an error. An answer such as "not ready" is none."""
         failed = np.zeros(len(self), bool)
-        nonzero = np.flatnonzero(self._contents.columns.code)
+        nonzero = np.flatnonzero(self._contents.columns.code != 0)
         functions = self.function[nonzero]
         for index in np.flatnonzero(np.bincount(functions)):
             traced, own = self.functions[index], nonzero[functions == index]
