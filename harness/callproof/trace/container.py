@@ -50,7 +50,7 @@ class Writer:
         file.write(_HEADER.pack(MAGIC, VERSION))
         self._frame(json.dumps(index, separators=(",", ":")).encode())
 
-    def add(self, tags: NDArray[Any], steps: NDArray[np.int64], words: bytes) -> None:
+    def add(self, tags: NDArray[Any], steps: NDArray[np.int64], words: memoryview) -> None:
         """Write the next segment of the index. `steps` are the nanoseconds up to each event."""
         width = (int(steps.max()).bit_length() + 7) // 8
         # Byte by byte, the noisy low bytes do not spoil the regular high ones.
@@ -59,7 +59,7 @@ class Writer:
         self._frame(planes.tobytes())
         self._frame(words)
 
-    def _frame(self, data: bytes) -> None:
+    def _frame(self, data: bytes | memoryview) -> None:
         packed = self._compress(data)
         self._file.write(_FRAME.pack(len(packed), zlib.crc32(packed)) + packed)
 

@@ -91,11 +91,17 @@ def _survey(spool: Spool, clock: _Clock) -> _Survey:
             start, end = clock(events["ticks"][[0, -1]])
             words = tags["words"].sum(dtype=np.int64)
             next(rows)[:] = thread, start, chunk.count, words, process, place
-            codes[process].update(np.unique(tags["value"][_entries(tags)]).tolist())
+            codes[process].update(_distinct(tags["value"].take(_entries(tags))))
             last = max(last, int(end))
     # In order of time, so that a file that is cut off has lost only the end of the run.
     segments = segments[np.argsort(segments[:, 1], kind="stable")]
     return _Survey(segments, [(process, tid) for process, tid, _ in threads], codes, last)
+
+
+def _distinct(codes: NDArray[np.uint32]) -> list[int]:
+    """Several times as fast as `np.unique`, which also takes long to import what it needs."""
+    codes = np.sort(codes)
+    return [*codes[:1].tolist(), *codes[1:][codes[1:] != codes[:-1]].tolist()]
 
 
 def _steps(times: NDArray[np.int64]) -> NDArray[np.int64]:

@@ -2,6 +2,7 @@
 
 import errno
 import json
+import mmap
 import os
 import struct
 from array import array
@@ -49,10 +50,11 @@ class Chunk:
 
     def events(self) -> NDArray[Any]:
         size = self.count * EVENT.itemsize
-        return np.frombuffer(_read(self.path, self.offset + self.size - size, size), EVENT)[::-1]
+        return np.frombuffer(_mapped(self.path, self.offset + self.size - size, size), EVENT)[::-1]
 
-    def words(self, count: int) -> bytes:
-        return _read(self.path, self.offset + _CHUNK.size, count * 8)
+    def words(self, count: int) -> memoryview:
+        size = min(count * 8, self.size - _CHUNK.size)
+        return _mapped(self.path, self.offset + _CHUNK.size, size)
 
 
 @dataclass(frozen=True)
@@ -130,6 +132,15 @@ def _read(path: Path, offset: int, size: int) -> bytes:
         return os.pread(descriptor, size, offset)
     finally:
         os.close(descriptor)
+
+
+def _mapped(path: Path, offset: int, size: int) -> memoryview:
+    """Like `_read`, but straight from the page cache. The mapping ends with its last view."""
+    skipped = offset % mmap.ALLOCATIONGRANULARITY
+    with path.open("rb", buffering=0) as file:
+        flags, start = mmap.MAP_SHARED | mmap.MAP_POPULATE, offset - skipped
+        mapping = mmap.mmap(file.fileno(), skipped + size, flags, mmap.PROT_READ, offset=start)
+    return memoryview(mapping)[skipped:]
 
 
 def _notes(spool: Path) -> dict[str, list[str]]:
