@@ -4,17 +4,22 @@ import os
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from callproof.differ import Change, Difference, compare
 from callproof.errors import CallproofError
 from callproof.findings import Evidence, Finding, Severity, Status, Verdict
 from callproof.trace import Trace
 
+if TYPE_CHECKING:
+    from callproof.differ import Change, Difference
+
 
 def compare_with(
     name: str, stored: Sequence[Path], trace: Trace
-) -> tuple[Verdict, Difference | None]:
+) -> tuple[Verdict, "Difference | None"]:
     """The verdict `name` on `trace`. What varies among the `stored` runs is noise."""
+    from callproof.differ import compare  # slow to import, and most checks compare nothing
+
     try:
         first, *repeats = map(Trace.open, stored)
     except CallproofError as error:
@@ -50,7 +55,7 @@ def _device_kind(trace: Trace) -> tuple[object, ...]:
     return str(stack.get("device")).partition(":")[0], stack.get("simulated"), stack.get("executes")
 
 
-def _finding(name: str, change: Change, severity: Severity) -> Finding:
+def _finding(name: str, change: "Change", severity: Severity) -> Finding:
     details = [
         line for edit in change.edits for line in (str(edit), *(f"    {v}" for v in edit.values))
     ]

@@ -3,10 +3,13 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from callproof.differ import Difference
 from callproof.findings import Status, Verdict
 from callproof.trace import Trace
+
+if TYPE_CHECKING:
+    from callproof.differ import Difference
 
 TROUBLE = (Status.FAILED, Status.UNDECIDED)
 
@@ -24,7 +27,7 @@ class Outcome:
     """What really ran, of `device`, `adapter`, `runtime`, `loader` and `driver`, as text."""
     release: str = ""
     """The runtime that was asked for: the column of the release-by-expectation table."""
-    differences: Mapping[str, Difference] = field(default_factory=dict)
+    differences: Mapping[str, "Difference"] = field(default_factory=dict)
     """For the verdicts that compare traces, by their name. The run's own trace is `after`."""
 
     @classmethod

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from callproof import recorder
-from callproof.differ import Difference
 from callproof.errors import CallproofError
 from callproof.findings import Status, Verdict
 from callproof.stack import Stack, UnsupportedStack, for_worker, resolve
@@ -17,6 +17,9 @@ from callproof.suite.keeping import TraceFolder
 from callproof.suite.outcome import TROUBLE, Outcome
 from callproof.suite.plan import BASELINE, WORKLOAD, Job
 from callproof.trace import Trace
+
+if TYPE_CHECKING:
+    from callproof.differ import Difference
 
 
 @dataclass
@@ -88,7 +91,7 @@ class Runner:
 
     def _judge(
         self, job: Job, stack: Stack, run: recorder.Run, trace: Trace
-    ) -> tuple[list[Verdict], dict[str, Difference]]:
+    ) -> tuple[list[Verdict], dict[str, "Difference"]]:
         variant, facts = job.variant, Facts.of(trace)
         facts = replace(
             facts, runtime=facts.runtime or stack.runtime, adapter=facts.adapter or stack.adapter
@@ -132,7 +135,7 @@ def _command(job: Job) -> list[str]:
     return command
 
 
-def _check_baseline(path: Path, trace: Trace) -> tuple[Verdict, Difference | None]:
+def _check_baseline(path: Path, trace: Trace) -> tuple[Verdict, "Difference | None"]:
     if path.exists():
         return baselines.compare_with(BASELINE, [path], trace)
     remedy = "Record it with `callproof run --update-baselines`."
