@@ -40,6 +40,7 @@ ZE_ORDER = {
     "flush_in_capture": ("capture.flush", "AppendCommandListsExp"),
     "wait_for_capturing_list": ("capture.host-wait", "zeCommandListHostSynchronize"),
     "wait_for_captured_event": ("capture.host-wait", "zeEventHostSynchronize"),
+    "poll_captured_event": ("capture.poll", "zeEventQueryStatus"),
     "signal_captured_event": ("capture.escaped-command", "AppendMemoryFill"),
     "replay_in_capture": ("capture.escaped-command", "AppendGraphExp"),
     "reset_capturing_list": ("capture.interrupted", "zeCommandListReset"),

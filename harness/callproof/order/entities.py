@@ -76,6 +76,7 @@ class Verb(Enum):
     UPDATE = auto()
     DESTROY = auto()
     WAIT = auto()
+    POLL = auto()
     SIGNAL = auto()
     CAPTURE = auto()
     """A capture is begun or ended."""

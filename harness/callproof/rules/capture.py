@@ -34,6 +34,12 @@ HOST_WAIT = Rule(
     "the host waits for a capturing list or a captured event",
     _needs,
 )
+POLL = Rule(
+    "capture.poll",
+    Severity.WARNING,
+    "the host polls a captured event, which says nothing of a command that is only stored",
+    _needs,
+)
 ESCAPED = Rule(
     "capture.escaped-command",
     Severity.ERROR,
@@ -94,6 +100,8 @@ def _intruded(order: Order, capture: Capture, intrusion: Intrusion) -> Breach:
     call, verb, name = intrusion.call, intrusion.verb, order.name(intrusion.subject)
     if verb is Verb.WAIT:
         rule, message = HOST_WAIT, f"the host waits for {name} during a capture"
+    elif verb is Verb.POLL:
+        rule, message = POLL, f"the host polls {name}, whose command is captured and does not run"
     elif verb is Verb.SUBMIT and "ze-submit" in order.function(call).roles:
         rule, message = FLUSH, f"work is flushed to {name} during its capture"
     elif verb is Verb.SIGNAL:
@@ -151,5 +159,5 @@ def _bypassed(order: Order, capture: Capture, work: list[Step]) -> Iterator[Brea
 
 
 FAMILY = Family(
-    "capture", (FLUSH, HOST_WAIT, ESCAPED, INTERRUPTED, UNJOINED, EMPTY, NEVER_ENDED), find
+    "capture", (FLUSH, HOST_WAIT, POLL, ESCAPED, INTERRUPTED, UNJOINED, EMPTY, NEVER_ENDED), find
 )

@@ -370,6 +370,11 @@ def wait_for_captured_event(rig, commands, event):
 
 
 @_around_capture
+def poll_captured_event(rig, commands, event):
+    ze.zeEventQueryStatus(event)
+
+
+@_around_capture
 def signal_captured_event(rig, commands, event):
     rig.fill(rig.immediate(), rig.array(), 2, signal=event)
 
