@@ -67,6 +67,24 @@ def test_defects_of_v1(scenarios, found, case, schedule, rule):
     assert found(traces[case]) == {}
 
 
+def test_the_immediate_append_path_of_v1_signals_before_its_last_list(scenario, found):
+    def run(setting):
+        env = {"UR_L0_CMD_BUFFER_USE_IMMEDIATE_APPEND_PATH": setting}
+        return scenario("ur_faults.py", "replay_after_its_event", adapter=V1, env=env)
+
+    trace = run("1")
+    submissions = trace.named("zeCommandListImmediateAppendCommandListsExp").tolist()
+    first_run = [
+        trace[it] for it in submissions if trace[it].parent == trace[submissions[0]].parent
+    ]
+    *_, signalling, resetting = first_run
+    awaited = trace[trace.named("zeEventHostSynchronize")[0]].args["hEvent"]
+    assert signalling.args["hSignalEvent"] == awaited
+    assert not resetting.args["hSignalEvent"]
+    assert resetting.id in found(trace)["command-lists.resubmitted-while-running"].calls
+    assert set(found(run("0"))) == {"events.command-buffer-race"}
+
+
 @pytest.mark.extended
 def test_2025_3_puts_every_wait_of_a_barrier_on_the_first_list(scenario, found):
     trace = scenario("ur_faults.py", "barrier", runtime="2025.3", adapter=V2)

@@ -127,14 +127,24 @@ def finish_after_last_event(rig, faulty):
     ur.urEventWait(events)
 
 
-def second_replay(rig, faulty):
-    queue = rig.lane()
+def _command_buffer(rig):
     graph = rig.keep(ur.urCommandBufferCreateExp(rig.context, rig.handle, {}))
     ur.urCommandBufferAppendUSMMemcpyExp(graph, rig.array(), rig.array(), 64, pSyncPoint=True)
     ur.urCommandBufferFinalizeExp(graph)
+    return graph
+
+
+def second_replay(rig, faulty):
+    queue, graph = rig.lane(), _command_buffer(rig)
     for _ in range(1 + faulty):
         ur.urEnqueueCommandBufferExp(queue, graph)
         ur.urQueueFinish(queue)
+
+
+def replay_after_its_event(rig, _):
+    queue, graph = rig.lane(), _command_buffer(rig)
+    for _ in range(2):
+        ur.urEventWait([rig.keep(ur.urEnqueueCommandBufferExp(queue, graph, phEvent=True))])
 
 
 def fill_past_a_buffer(rig, faulty):
