@@ -65,6 +65,14 @@ class Member:
         """The levels of indirection."""
         return self.type.count("*")
 
+    @property
+    def pointee(self) -> "Member":
+        """One element of what this pointer points to."""
+        content: Content = "address" if self.type == "void**" else "data"
+        if self.content == "string" and self.depth > 1:
+            content = "string"
+        return Member(self.name, self.type[:-1], content=content)
+
 
 @dataclass(frozen=True, slots=True)
 class Type:

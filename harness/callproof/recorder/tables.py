@@ -13,7 +13,6 @@ from callproof.trace.layout import (
     is_followed,
     is_read_at_entry,
     layout_of,
-    pointee,
     size_of,
     words_for,
 )
@@ -198,7 +197,7 @@ class _Compiler:
                 return replace(step, kind=_Kind.STRING, fixed_count=bound)
             case "bytes" | "info":
                 return step
-        element = pointee(member)
+        element = member.pointee
         kind = _Kind.LIST if member.content == "list" else _Kind.COPY
         size = size_of(self._api, element)
         return replace(step, kind=kind, size=size, nested=self._element(element))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from callproof.api.model import Api, Member, Type
-from callproof.trace.layout import DIGESTED, WORD, is_followed, pointee, size_of
+from callproof.trace.layout import DIGESTED, WORD, is_followed, size_of
 from callproof.trace.values import UNRECORDED, Address, Digest, Enumerator, Flags, Handle, Value
 
 _SNAPSHOT = struct.Struct("<QQ")
@@ -223,7 +223,7 @@ class Decoder:
         return self._list(member) if member.content == "list" else self._data(member, scope)
 
     def _data(self, member: Member, scope: Scope) -> _Follower:
-        element = pointee(member)
+        element = member.pointee
         size, convert = size_of(self._api, element), self._elements(element)
         count_of, single = self._count(member, scope), member.length is None
 
@@ -237,7 +237,7 @@ class Decoder:
         return follow
 
     def _list(self, member: Member) -> _Follower:
-        convert, size = self._elements(pointee(member)), size_of(self._api, pointee(member))
+        convert, size = self._elements(member.pointee), size_of(self._api, member.pointee)
 
         def follow(address: int, data: bytes, at: int, memory: Memory) -> Value:
             raw = memory.copies.get(address)

@@ -10,7 +10,7 @@ from callproof.api.model import RETURNED, Member
 from callproof.trace.columns import Bools, Ints, Words
 from callproof.trace.contents import Contents
 from callproof.trace.facts import NEVER, TracedFunction
-from callproof.trace.layout import DIGESTED, WORD, is_followed, pointee, size_of
+from callproof.trace.layout import DIGESTED, WORD, is_followed, size_of
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ def locate(contents: Contents, traced: TracedFunction, ids: Ints, member: Member
         return Located(own, ones, ones.astype(bool), WORD) if readable else None
 
     raw = member.content in ("bytes", "info")
-    size = 1 if raw else size_of(traced.api, pointee(member))
+    size = 1 if raw else size_of(traced.api, member.pointee)
     structs = member.depth == 1 and traced.api.types[member.base].fields
     if not raw and (member.content != "data" or structs or size not in (1, 2, 4, 8)):
         return None

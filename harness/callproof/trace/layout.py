@@ -42,12 +42,6 @@ def size_of(api: Api, member: Member) -> int:
     return WORD if member.depth else api.types[member.base].size
 
 
-def pointee(member: Member) -> Member:
-    """One element of what a pointer points to."""
-    strings = member.content == "string" and member.depth > 1
-    return Member(member.name, member.type[:-1], content="string" if strings else "data")
-
-
 def is_followed(member: Member) -> bool:
     """Whether there is anything behind this member to take a snapshot of."""
     if member.content == "data":

@@ -7,7 +7,7 @@ from callproof.api.model import Api, Member
 from callproof.trace.columns import Bools, Ints, Words
 from callproof.trace.contents import Contents
 from callproof.trace.facts import TracedFunction
-from callproof.trace.layout import DIGESTED, WORD, is_followed, pointee, words_for
+from callproof.trace.layout import DIGESTED, WORD, is_followed, words_for
 
 _KEPT, _POINTER, _EITHER = range(3)
 _WORDS_AT_ONCE = 1 << 20
@@ -102,7 +102,7 @@ def _is_pointer(api: Api, member: Member) -> bool:
 def _kind_behind(api: Api, param: Member) -> int:
     if param.content != "data":
         return _KEPT if param.content == "string" and param.depth == 1 else _EITHER
-    if _is_pointer(api, pointee(param)):
+    if _is_pointer(api, param.pointee):
         return _POINTER
     fields = api.types[param.base].fields
     return (

@@ -18,7 +18,7 @@ from pathlib import Path
 
 from callproof import api
 from callproof.api.bindings import ur
-from callproof.api.bindings.memory import Memory, address_of, element_of, ffi
+from callproof.api.bindings.memory import Memory, address_of, ffi
 
 CAPACITY, USED = 3, 2
 UNSIZED = 0x6000_0000_0000
@@ -124,7 +124,7 @@ class Samples:
             case "string" if member.depth < 2:
                 return f"{number} text"[: count - 2 if count else None]
         if member.extent or member.depth:
-            element = replace(member, extent=0) if member.extent else element_of(member)
+            element = replace(member, extent=0) if member.extent else member.pointee
             if count is None:
                 return (self.value(element),)
             return [self.value(element) for _ in range(count)]
@@ -195,7 +195,7 @@ def call(model, function, address, values):
             size, after[param.name] = model.types[param.base].size, USED
             pending_writes.append((arguments[param.name], USED.to_bytes(size, "little")))
         elif param.direction == "out" and param.content == "data":
-            size = ffi.sizeof(memory.c_type(element_of(param))) * len(given[param.name])
+            size = ffi.sizeof(memory.c_type(param.pointee)) * len(given[param.name])
             pending_writes.append(
                 (arguments[param.name], ctypes.string_at(arguments[param.name], size))
             )

@@ -5,7 +5,6 @@ from typing import Any
 from callproof.api.bindings.memory import (
     Memory,
     Values,
-    element_of,
     ffi,
     is_address,
     named,
@@ -129,11 +128,11 @@ class BoundFunction:
             # Without a stated capacity: room for any fixed-size answer or name.
             return memory.allocate(_BYTE, self._capacity(output, given) if output.length else 256)
         values = initial if isinstance(initial, list) else [initial]
-        return memory.allocate(element_of(output), self._capacity(output, given), values)
+        return memory.allocate(output.pointee, self._capacity(output, given), values)
 
     def _read(self, memory: Memory, output: Member, address: int, count: int, given: Values) -> Any:
         if output.depth > 1 or output.content == "data":
-            values = memory.read(element_of(output), address, count)
+            values = memory.read(output.pointee, address, count)
             return values[0] if output.length is None else values
         raw = bytes(ffi.buffer(ffi.cast("char*", address), count if output.length else 256))
         if output.content != "info":

@@ -46,13 +46,6 @@ def is_address(value: Any) -> bool:
     return hasattr(value, "__index__") and not hasattr(value, "__len__") and value is not True
 
 
-def element_of(member: Member) -> Member:
-    """What the pointer `member` points to."""
-    is_text = member.content == "string" and member.depth > 1
-    content = "string" if is_text else "address" if member.type == "void**" else "data"
-    return Member(member.name, member.type[:-1], content=content)  # type: ignore[arg-type]
-
-
 class Memory:
     """The C values of one call. They live as long as this object."""
 
@@ -177,7 +170,7 @@ class Memory:
             values = [*(self._constant(it) for it in values), 0]
         elif member.content in ("binary", "unsized"):
             member = Member(member.name, "void**")
-        return self.allocate(element_of(member), len(values), values)
+        return self.allocate(member.pointee, len(values), values)
 
     def _constant(self, value: Any) -> int:
         if not isinstance(value, str):
