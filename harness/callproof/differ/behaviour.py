@@ -73,9 +73,7 @@ class Behaviour:
 
     def threads(self) -> list[Numbers]:
         """The roots of each thread that has any, bar those that float."""
-        roots = self.roots[~self.floats[self.roots]]
-        cuts = np.flatnonzero(np.diff(self.trace.thread[roots])) + 1
-        return np.split(roots, cuts) if len(roots) else []
+        return self.trace.by_thread(self.roots[~self.floats[self.roots]])
 
     def family(self, root: int | None) -> Numbers:
         """The root, and the calls inside it that count."""

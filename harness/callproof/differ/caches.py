@@ -16,9 +16,7 @@ def cache_changes(a: Behaviour, b: Behaviour, signatures: Signatures) -> Iterato
     for edit in _edits(_kinds_made(a, signatures), _kinds_made(b, signatures), signatures):
         run, other, call = (a, b, edit.before) if edit.after is None else (b, a, edit.after)
         if call is not None and (edit.kind == "changed" or not other.trace.gaps):
-            while run.trace.parent[call] >= 0:
-                call = int(run.trace.parent[call])
-            places[run, call].append(edit)
+            places[run, run.trace.outermost(call)].append(edit)
     for (run, call), edits in places.items():
         name = run.function(call).name
         total = int(np.count_nonzero(run.trace.parent[run.trace.named(name)] < 0))

@@ -220,7 +220,7 @@ class Explainer:
             edges = ((stretch.opener, "opens the stretch"), (stretch.closer, "closes the stretch"))
             evidence += [Evidence(call, note) for call, note in edges if call is not None]
         if evidence:
-            cause = self._outermost(evidence[0].call)
+            cause = self._trace.outermost(evidence[0].call)
             if all(item.call != cause for item in evidence):
                 evidence.insert(1, Evidence(cause, "the enclosing call"))
             if bound := self._misses.bindings(env, env, evidence[0].call):
@@ -247,10 +247,5 @@ class Explainer:
         return f"{self._matcher.call(call).name} (call {call})"
 
     def _caused(self, call: int) -> str:
-        cause = self._outermost(call)
+        cause = self._trace.outermost(call)
         return self._named(call) + (f", made by {self._named(cause)}," if cause != call else "")
-
-    def _outermost(self, call: int) -> int:
-        while (parent := int(self._trace.parent[call])) >= 0:
-            call = parent
-        return call

@@ -46,7 +46,7 @@ def whole_processes(matcher: Matcher) -> Iterator[Stretch]:
     for process in processes:
         threads = timeline.threads(process)
         window = Window(process, threads[0] if len(threads) == 1 else None, 0, len(trace))
-        gap = min((g.start for g in trace.gaps if g.process in (None, process)), default=None)
+        gap = min((g.start for g in trace.gaps_of(process)), default=None)
         place = f"process {trace.processes[process].pid}" if len(processes) > 1 else ""
         yield Stretch(window, {}, window, gap, place=place)
 

@@ -119,10 +119,8 @@ class CallMatcher:
         self, pattern: Pattern, call: Call, envs: list[Env], lenient: bool
     ) -> list[Env]:
         found: list[Env] = []
-        parent = int(self.trace.parent[call.id])
-        while parent >= 0:
+        for parent in self.trace.with_enclosing(int(self.trace.parent[call.id])):
             found += [way for env in envs for way in self.match(pattern, parent, env, lenient)]
-            parent = int(self.trace.parent[parent])
         return distinct(found)
 
     def _may_be_reborn(self, one: Object, call: int) -> bool:

@@ -1,6 +1,6 @@
 """The stretch of a trace that surrounds some evidence."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -32,7 +32,7 @@ def excerpt(
     for item in evidence[: extent.evidence]:
         notes.setdefault(item.call, {})[item.note] = None
     near = {other for call in notes for other in _neighbourhood(trace, call, extent)}
-    near = {outer for call in near for outer in with_enclosing(trace, call)}
+    near = {outer for call in near for outer in trace.with_enclosing(call)}
     # A single call takes no more room than the remark that it is left out.
     between = {call + 1 for call in near if call + 2 in near}
     shown = sorted(near | {call for call in between if trace.parent[call] in {-1, *near}})
@@ -47,13 +47,6 @@ def excerpt(
     if rest := evidence[extent.evidence :]:
         rows.append(Remark(f"... and {counted(len(rest), 'more call')} that --json lists"))
     return rows
-
-
-def with_enclosing(trace: Trace, call: int) -> Iterator[int]:
-    """A call, then the calls that it ran inside, from the innermost."""
-    while call >= 0:
-        yield call
-        call = int(trace.parent[call])
 
 
 def _neighbourhood(trace: Trace, call: int, extent: Extent) -> list[int]:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from callproof.report.excerpt import with_enclosing
 from callproof.report.rows import thread_label
 from callproof.report.spelling import Speller
 from callproof.report.text import Look, Span, Style, paint, wrapped
@@ -53,7 +52,7 @@ class Explainer:
     def _call(self, call_id: int, lead: str, margin: str) -> Iterator[str]:
         trace = self._trace
         call = trace[call_id]
-        *_, outermost = with_enclosing(trace, call_id)
+        outermost = trace.outermost(call_id)
         place = f"#{call_id} {thread_label(trace, call.thread)}".rstrip()
         spans = self._speller.call(call)
         if outermost != call_id:

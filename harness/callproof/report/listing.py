@@ -65,12 +65,10 @@ class _Tree:
     def rows(self) -> Iterator[Row]:
         trace = self._trace
         roots = np.flatnonzero(self._selection.shown & (self._parent < 0))
-        roots = roots[np.argsort(trace.thread[roots], kind="stable")]
-        per_thread = np.split(roots, np.flatnonzero(np.diff(trace.thread[roots])) + 1)
         edges = self._region_edges()
         streams = [
             self._entries(calls, edges.pop(int(trace.thread[calls[0]]), deque()))
-            for calls in per_thread
+            for calls in trace.by_thread(roots)
         ]
         streams += [map(_edge_entry, rest) for rest in edges.values()]
         for _, entry in heapq.merge(*streams, self._gaps(), key=itemgetter(0)):

@@ -68,7 +68,7 @@ def gap_text(trace: Trace, gap: Gap) -> str:
 
 def unfinished_text(trace: Trace, call: Call) -> str:
     """What can be said of a call that has no end in the trace."""
-    gaps = [gap for gap in trace.gaps if gap.process in (None, call.process)]
+    gaps = trace.gaps_of(call.process)
     if not gaps:
         return "did not return"
     only_ongoing = trace.info.status is None and len(gaps) == 1
@@ -116,12 +116,10 @@ def last_polls(trace: Trace) -> list[int]:
         and not trace.info.timed_out
     ):
         return []
-    roots = np.flatnonzero(trace.parent < 0)
-    roots = roots[np.argsort(trace.thread[roots], kind="stable")]
     polls = (trace.status != 0) & ~trace.failed  # such as a wait that timed out
     polls[trace.where(lambda traced: "polls" in traced.function.roles)] = True
     return sorted(
         int(calls[-1])
-        for calls in np.split(roots, np.flatnonzero(np.diff(trace.thread[roots])) + 1)
+        for calls in trace.by_thread(np.flatnonzero(trace.parent < 0))
         if len(calls) >= _SPINNING and trace.finished[calls[-1]] and polls[calls[-_SPINNING:]].all()
     )

@@ -106,7 +106,7 @@ def _visible(order: Order, breach: Breach, blind: dict[str, str]) -> bool:
     """A finding stands in an incomplete trace, unless it may only be due to what is missing."""
     trace, calls = order.trace, breach.finding.calls
     latest = order.start[max(calls)]
-    if any(gap.process in (None, order.process) and gap.start <= latest for gap in trace.gaps):
+    if any(gap.start <= latest for gap in trace.gaps_of(order.process)):
         return False
     apis = {trace.functions[trace.function[call]].api.name for call in calls}
     # The order of UR's work rests on the driver calls, whichever of them the finding names.

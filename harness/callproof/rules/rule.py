@@ -91,7 +91,7 @@ class Ending(Enum):
 def ending(order: Order) -> Ending:
     trace = order.trace
     status = trace.info.status
-    if status is None or any(gap.process in (None, order.process) for gap in trace.gaps):
+    if status is None or trace.gaps_of(order.process):
         return Ending.OPEN
     if status - 128 in _CRASHES and not trace.info.timed_out:
         return Ending.OPEN

@@ -18,7 +18,7 @@ from callproof.trace.call import Call
 from callproof.trace.columns import Bools, Ints, Words
 from callproof.trace.container import NewerFormatError
 from callproof.trace.contents import Contents, parse
-from callproof.trace.facts import NEVER, RunInfo, TracedFunction, filtered, shortcomings
+from callproof.trace.facts import NEVER, Gap, RunInfo, TracedFunction, filtered, shortcomings
 from callproof.trace.packing import pack
 from callproof.trace.reported import reported
 from callproof.trace.shapes import shapes
@@ -146,6 +146,24 @@ class Trace:
         if option := filtered(run.only, run.skip, api, function):
             return f"{function} was left out of the trace by {option}"
         return next((it.unrecorded[api] for it in self.processes if api in it.unrecorded), None)
+
+    def gaps_of(self, process: int) -> list[Gap]:
+        return [gap for gap in self.gaps if gap.process in (None, process)]
+
+    def with_enclosing(self, call: int) -> Iterator[int]:
+        """A call, then the calls that it ran inside, from the innermost."""
+        while call >= 0:
+            yield call
+            call = int(self.parent[call])
+
+    def outermost(self, call: int) -> int:
+        *_, outermost = self.with_enclosing(call)
+        return outermost
+
+    def by_thread(self, ids: Ints) -> list[Ints]:
+        """These calls, in their order, for each thread that has any."""
+        ids = ids[np.argsort(self.thread[ids], kind="stable")]
+        return np.split(ids, np.flatnonzero(np.diff(self.thread[ids])) + 1) if len(ids) else []
 
     def where(self, wanted: Callable[[TracedFunction], object]) -> Ints:
         """The ids of the calls of all functions that are `wanted`."""
