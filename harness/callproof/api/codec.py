@@ -7,7 +7,17 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, get_args
 
-from callproof.api.model import RETURNED, Api, Content, Direction, Function, Kind, Member, Type
+from callproof.api.model import (
+    API_NAMES,
+    RETURNED,
+    Api,
+    Content,
+    Direction,
+    Function,
+    Kind,
+    Member,
+    Type,
+)
 
 Json = dict[str, Any]
 
@@ -89,7 +99,7 @@ def answer_base(answer: str) -> str:
 
 def assemble(document: Json, functions: Mapping[str, Function], types: Mapping[str, Type]) -> Api:
     return Api(
-        name=_one_of(document["name"], ("ur", "ze", "cl")),
+        name=_one_of(document["name"], API_NAMES),
         release=_typed(document["release"], str),
         status=document["status"],
         answers=frozenset(_typed(code, int) for code in document["answers"]),

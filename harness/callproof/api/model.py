@@ -25,6 +25,9 @@ Content = Literal[
     "unsized",  # values whose sizes the call does not tell
 ]
 
+API_NAMES = ("ur", "ze", "cl")
+"""In the order in which the tracer numbers them."""
+
 RETURNED = "returned"
 """The name of a return value that is not a status code, as if it were an output parameter."""
 

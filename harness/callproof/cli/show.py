@@ -20,6 +20,7 @@ from pathlib import Path
 import numpy as np
 
 from callproof import progress, report
+from callproof.api.model import API_NAMES
 from callproof.trace import Trace
 
 
@@ -91,7 +92,7 @@ def _lines(trace: Trace, selection: report.Selection, args: argparse.Namespace) 
 
 def _apis(text: str) -> list[str]:
     names = text.split(",")
-    if not set(names) <= {"ur", "ze", "cl"}:
+    if not set(names) <= set(API_NAMES):
         raise argparse.ArgumentTypeError(f"{text!r} is not ur, ze or cl")
     return names
 

@@ -4,10 +4,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from callproof.api.model import API_NAMES
 from callproof.errors import CallproofError
 from callproof.pattern import Pattern, parse_pattern
-
-APIS = ("ur", "ze", "cl")
 
 
 @dataclass(frozen=True)
@@ -15,7 +14,7 @@ class Options:
     exact: bool = False
     """Count cache traffic, and waits on work that is already complete."""
     ignore: tuple[Pattern, ...] = ()
-    apis: tuple[str, ...] = APIS
+    apis: tuple[str, ...] = API_NAMES
 
     @classmethod
     def parse(
@@ -24,7 +23,9 @@ class Options:
         """From the user's words. Each of `apis` may be a comma-separated list."""
         names = tuple(name.strip() for item in apis for name in item.split(","))
         for name in names:
-            if name not in APIS:
-                raise CallproofError(f"there is no API {name!r}", f"Choose from {', '.join(APIS)}.")
+            if name not in API_NAMES:
+                raise CallproofError(
+                    f"there is no API {name!r}", f"Choose from {', '.join(API_NAMES)}."
+                )
         patterns = tuple(parse_pattern(text, any_result=True) for text in ignore)
-        return cls(exact, patterns, names or APIS)
+        return cls(exact, patterns, names or API_NAMES)

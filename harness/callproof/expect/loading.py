@@ -11,7 +11,6 @@ from callproof.expect.entry_reader import EntryReader
 from callproof.expect.matrix import STACK_AXES, Combination, read_matrix
 from callproof.expect.model import Entry, ExpectationFile, RuleChoice, Suppression, Variant
 from callproof.expect.requirement_reader import (
-    ADAPTERS,
     DEVICES,
     read_device,
     read_known_failures,
@@ -22,6 +21,7 @@ from callproof.pattern import document
 from callproof.pattern.document import List, Node, Scalar, Table
 from callproof.pattern.mistakes import Mistakes, suggest
 from callproof.pattern.reader import Reader
+from callproof.stack import ADAPTERS
 
 CHECKS = ("expect", "rules", "baseline")
 FILE_KEYS = ("workload", "matrix", "requires", "known_failure", "suppress", *CHECKS)

@@ -7,8 +7,8 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from callproof.expect.model import KnownFailure, Requirements
 from callproof.pattern.document import Node
 from callproof.pattern.reader import Reader
+from callproof.stack import ADAPTERS
 
-ADAPTERS = ("level_zero_v1", "level_zero_v2", "opencl")
 DEVICES = ("soft", "intel-sim", "system")
 REQUIREMENT_KEYS = ("runtime", "adapter", "device", "driver", "extension", "executes")
 

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from callproof.api.model import API_NAMES
 from callproof.objects.parts import first_after, occurrences, playing
 from callproof.trace import Call, Ints, Trace
 
-_APIS = ("ur", "ze", "cl")
 _MAX_LEVEL = 63
 
 
@@ -59,16 +59,16 @@ class Allocations:
         self._since = first_after(trace, self._created)
         self._made: dict[int, Allocation] = {}
 
-        apis = np.array([_APIS.index(it.api.name) for it in trace.functions], np.int64)
+        apis = np.array([API_NAMES.index(it.api.name) for it in trace.functions], np.int64)
         levels = np.minimum(np.frexp(self._sizes.astype(float))[1], _MAX_LEVEL)
-        groups = trace.process[self._created] * len(_APIS) + apis[trace.function[self._created]]
+        groups = trace.process[self._created] * len(API_NAMES) + apis[trace.function[self._created]]
         groups = groups * (_MAX_LEVEL + 1) + levels
         self._grids: dict[tuple[int, str], list[_Grid]] = defaultdict(list)
         for group in np.flatnonzero(np.bincount(groups)).tolist():
             owner, level = divmod(group, _MAX_LEVEL + 1)
-            process, api = divmod(owner, len(_APIS))
+            process, api = divmod(owner, len(API_NAMES))
             grid = self._grid(level, np.flatnonzero(groups == group))
-            self._grids[process, _APIS[api]].append(grid)
+            self._grids[process, API_NAMES[api]].append(grid)
 
     @cached_property
     def frees(self) -> dict[Allocation, int]:

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from callproof.objects.allocations import Allocation, Allocations
 from callproof.objects.generations import Generations
-from callproof.objects.parts import occurrences
+from callproof.objects.parts import having_type, occurrences
 from callproof.trace import Handle, Ints, Trace, Value
 
 _NATIVE = "native"
@@ -81,10 +81,7 @@ class _Family:
     @cached_property
     def first_seen(self) -> dict[Object, int]:
         """The objects that are passed or returned without having been created."""
-        calls, handles = occurrences(
-            self._trace,
-            lambda it: [m.name for m in it.layout.members.values() if m.base == self.type],
-        )
+        calls, handles = occurrences(self._trace, having_type(self.type))
         uncreated = self.generations.find(calls, handles) < 0
         calls, handles = calls[uncreated], handles[uncreated]
         first = {}
@@ -194,10 +191,7 @@ class Objects:
 
     def uses(self, one: Object) -> Ints:
         """The calls that have the object among their arguments, at any depth."""
-        calls, handles = occurrences(
-            self._trace,
-            lambda it: [m.name for m in it.layout.members.values() if m.base == one.type],
-        )
+        calls, handles = occurrences(self._trace, having_type(one.type))
         direct = calls[handles == one.handle]
         used = np.zeros(len(self._trace), bool)
         used[direct] = True

@@ -21,6 +21,10 @@ def playing(*parts: str, of_type: str | None = None) -> Choice:
     return choose
 
 
+def having_type(name: str) -> Choice:
+    return lambda traced: [it.name for it in traced.layout.members.values() if it.base == name]
+
+
 def occurrences(trace: Trace, choose: Choice) -> tuple[Ints, Words]:
     """Each non-null value of the chosen parameters, with its call, in order of entry."""
     functions = defaultdict(set)

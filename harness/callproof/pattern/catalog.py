@@ -8,6 +8,7 @@ from functools import cache, lru_cache
 from typing import Literal
 
 from callproof.api import ROLES, every_api
+from callproof.api.codec import answer_base
 from callproof.api.model import RETURNED, Api, Function, Member, Type
 
 ALIASES = ("list", "signals", "waits")
@@ -137,7 +138,7 @@ def answer_structs() -> Shapes:
         for index, api in enumerate(every_api())
         for selector in api.types.values()
         for answer in selector.answers.values()
-        if (name := answer.rstrip("[]*")) in api.types
+        if (name := answer_base(answer)) in api.types
         and (shape := _type_shape(index, name, 0)).kind == "struct"
     )
 

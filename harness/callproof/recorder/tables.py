@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from enum import IntEnum
 
-from callproof.api.model import RETURNED, Api, Function, Member, Type
+from callproof.api.model import API_NAMES, RETURNED, Api, Function, Member, Type
 from callproof.errors import CallproofError
 from callproof.trace.layout import (
     WORD,
@@ -74,7 +74,7 @@ class _Compiler:
         for index, name in enumerate(sorted(api.functions)):
             at = TABLE.size + index * FUNCTION.size
             self._bytes[at : at + FUNCTION.size] = self._function(api.functions[name])
-        kind, compiler = ("ur", "ze", "cl").index(api.name), f"Compiler {api.release}.".encode()
+        kind, compiler = API_NAMES.index(api.name), f"Compiler {api.release}.".encode()
         size, count = len(self._bytes), len(api.functions)
         TABLE.pack_into(self._bytes, 0, size, kind, 0, count, header_digest, compiler)
         return bytes(self._bytes)

@@ -11,12 +11,11 @@ from numpy.typing import NDArray
 
 from callproof import progress
 from callproof.api import codec, load
-from callproof.api.model import Api, Type
+from callproof.api.model import API_NAMES, Api, Type
 from callproof.trace.container import ENTRY, TAG, Writer
 from callproof.trace.facts import UNKNOWN_RELEASE, filtered, shortcomings
 from callproof.trace.spool import Image, Spool
 
-_API_NAMES = ("ur", "ze", "cl")
 _FOLDERS = re.compile(r"(?<![\w.])(?:/[^/:,\s'\"]+)+/")
 _UNKNOWN_UR = Api(
     "ur",
@@ -137,7 +136,7 @@ def _functions(spool: Spool, used: Sequence[set[int]]) -> dict[int, tuple[_Model
         releases["ur"] = known_ur[0][1] if known_ur else UNKNOWN_RELEASE
         for line in image.notes["function"]:
             code, number, name = line.split(" ", 2)
-            api = _API_NAMES[int(number)]
+            api = API_NAMES[int(number)]
             release = (
                 UNKNOWN_RELEASE if api == "ur" and image.notes["unknown-ur"] else releases[api]
             )

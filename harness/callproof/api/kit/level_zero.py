@@ -1,17 +1,18 @@
 """A device and a context straight through Level Zero."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any
 
 from callproof.api.bindings import Handle, ze
 from callproof.api.kit import values
+from callproof.api.kit.closing import Closing
 from callproof.api.kit.values import Argument, Array, Local, Size, Spirv
 
 Waits = Sequence[Handle]
 _MODE = "ASYNCHRONOUS"
 
 
-class ZeDevice:
+class ZeDevice(Closing):
     """The first device of the first driver."""
 
     FOREVER = 2**64 - 1
@@ -23,13 +24,6 @@ class ZeDevice:
         self.handle = self.devices[0]
         self.context: Handle = ze.zeContextCreate(self.driver, {})
         ze.driver = self.driver
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, error_type: object, *_: object) -> None:
-        if error_type is None:  # after a failure, work may still be pending
-            self.close()
 
     def close(self) -> None:
         ze.release(self.context)

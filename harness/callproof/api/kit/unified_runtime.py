@@ -3,17 +3,18 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 from callproof.api.bindings import CallFailed, Handle, ur
 from callproof.api.kit import values
+from callproof.api.kit.closing import Closing
 from callproof.api.kit.values import Argument, Array, Local, Size, Spirv
 from callproof.errors import CallproofError
 
 Waits = Sequence[Handle]
 
 
-class UrDevice:
+class UrDevice(Closing):
     """The first device that `ONEAPI_DEVICE_SELECTOR` allows, Level Zero before OpenCL.
 
     Methods that enqueue return an event if `event` is set, and None otherwise.
@@ -25,13 +26,6 @@ class UrDevice:
         self.adapter, self.platform, self.devices = self._first_platform()
         self.handle: Handle = self.devices[0]
         self.context: Handle = ur.urContextCreate([self.handle])
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, error_type: object, *_: object) -> None:
-        if error_type is None:  # after a failure, work may still be pending
-            self.close()
 
     def close(self) -> None:
         ur.release(self.context, *self._adapters)
