@@ -29,8 +29,10 @@ _FILE_KEYS = frozenset({"expect", "rules"})
 class Trace:
     """The calls of one run, in order of entry. Get one from `record` or `Trace.open`."""
 
-    def __init__(self, path: Path, stdout: str = "", stderr: str = "") -> None:
-        self._stored = stored.Trace.open(path)
+    def __init__(
+        self, path: Path, stdout: str = "", stderr: str = "", *, _stored: stored.Trace | None = None
+    ) -> None:
+        self._stored = stored.Trace.open(path) if _stored is None else _stored
         self.path = path
         self.stdout = stdout
         """What the workload printed. A trace file does not hold it."""
@@ -154,7 +156,7 @@ def record(
     scratch = Path(tempfile.mkdtemp(prefix="callproof-"))
     path = Path(output) if output else scratch / "run.cptrace"
     try:
-        run = suite.record_command(
+        run, opened = suite.record_command(
             words(cmd),
             path,
             request,
@@ -165,7 +167,7 @@ def record(
             skip=listed(skip),
             ur_header=Path(ur_header) if ur_header else None,
         )
-        trace = Trace(run.trace_path, run.stdout, run.stderr)
+        trace = Trace(run.trace_path, run.stdout, run.stderr, _stored=opened)
     except BaseException:
         shutil.rmtree(scratch, ignore_errors=True)
         raise

@@ -63,7 +63,7 @@ class Callproof:
         )
         try:
             with tempfile.TemporaryDirectory(prefix="callproof-") as scratch:
-                run = suite.record_command(
+                run, opened = suite.record_command(
                     _command(workload, args, Path(scratch, "call")),
                     output,
                     request,
@@ -77,7 +77,7 @@ class Callproof:
                 )
         except UnsupportedStack as error:
             pytest.skip(error.cause)
-        trace = Trace(output, run.stdout, run.stderr)
+        trace = Trace(output, run.stdout, run.stderr, _stored=opened)
         self._session.note_run(self._item, output, trace.stack)
         # pytest shows these with a failure.
         sys.stdout.write(report.printable(trace.stdout))

@@ -48,16 +48,17 @@ def record_command(
     env: Mapping[str, str | None],
     worker: int | None = None,
     **options: Any,
-) -> Run:
+) -> tuple[Run, Trace]:
     """Record a command that no file describes. `options` are the recorder's."""
     command = with_own_python(command)
     stack = resolve(request, environment_with(env), command)
     if worker is not None:
         stack = for_worker(stack, worker)
     run = record(command, output, stack=stack, capture=True, **options)
-    if mismatch := wrong_stack(request, stack, Trace.open(output)):
+    trace = Trace.open(output)
+    if mismatch := wrong_stack(request, stack, trace):
         raise CallproofError(mismatch)
-    return run
+    return run, trace
 
 
 def asked_to_skip(workload: Workload, run: Run) -> str | None:
