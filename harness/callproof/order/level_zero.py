@@ -292,7 +292,7 @@ class LevelZero(ZeCaptures):
             self.gave_up(call, event)
 
     def _poll(self, call: int, handle: int) -> None:
-        if event := self.events.get(handle):
+        if self.device.captures and (event := self.events.get(handle)):
             self.intrude(call, Verb.POLL, event)
         telling = self.succeeded(call) and self._is_news(self.event(call, handle))
         if telling or call in self.device.watched:
