@@ -19,7 +19,7 @@ from callproof.pattern import parse_pattern, select
 from callproof.stack import Request
 
 PathName = str | os.PathLike[str]
-Command = PathName | Sequence[PathName]
+CommandLine = PathName | Sequence[PathName]
 PatternLike = str | Mapping[str, Any]
 Expectation = PathName | Mapping[str, Any] | Sequence[PathName] | Sequence[Mapping[str, Any]]
 
@@ -133,7 +133,7 @@ class Comparison:
 
 
 def record(
-    cmd: Command,
+    cmd: CommandLine,
     output: PathName | None = None,
     *,
     runtime: PathName | None = None,
@@ -204,7 +204,7 @@ def diff(
     return Comparison(differ.compare(_opened(a)._stored, _opened(b)._stored, options))
 
 
-def words(command: Command) -> list[str]:
+def words(command: CommandLine) -> list[str]:
     """A string is split as a shell would, but no shell runs it."""
     if isinstance(command, os.PathLike):
         return [os.fspath(command)]

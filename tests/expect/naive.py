@@ -11,7 +11,7 @@ from callproof.trace import UNWRITTEN, Handle
 @dataclass(frozen=True)
 class Stretch:
     calls: list
-    lane: list
+    extent: list
     opening: int
     """The id before which `given` must match."""
     thread: int | None = None
@@ -202,7 +202,7 @@ class Naive:
                     "inside": [c for c in outer.calls if call in self.ancestors(c)],
                     "before": [c for c in outer.calls if c.id < call.id],
                 }.get(kind, [c for c in outer.calls if c.id >= opening])
-                stretch = Stretch(calls, outer.lane, opening, call.thread)
+                stretch = Stretch(calls, outer.extent, opening, call.thread)
                 if kind != "between":
                     yield stretch, bound
                     continue
@@ -219,7 +219,7 @@ class Naive:
                 replace(
                     outer,
                     calls=[call for call in outer.calls if call.thread == thread],
-                    lane=[call for call in outer.lane if call.thread == thread],
+                    extent=[call for call in outer.extent if call.thread == thread],
                 )
                 for thread in {call.thread for call in outer.calls}
             ]
@@ -228,13 +228,13 @@ class Naive:
                 yield from self.cuts(entry, part, env)
                 continue
             positive = [step for step in entry["given"] if "never" not in step]
-            for bound in unique(b for b, _ in self.sequence(positive, False, part.lane, env)):
+            for bound in unique(b for b, _ in self.sequence(positive, False, part.extent, env)):
                 for stretch, final in self.cuts(entry, part, bound):
                     if self.is_given(entry["given"], stretch, env, bound):
                         yield stretch, final
 
     def is_given(self, steps, stretch, env, bound):
-        before = [call for call in stretch.lane if call.id < stretch.opening]
+        before = [call for call in stretch.extent if call.id < stretch.opening]
         return any(
             found == bound
             and all(

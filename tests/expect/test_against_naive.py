@@ -11,10 +11,10 @@ from hypothesis import HealthCheck, event, given, settings
 from hypothesis import strategies as st
 
 from callproof.errors import CallproofError
-from callproof.expect import check_entry, loads, search, sieve
+from callproof.expect import check_entry, loads, search, vectorized
 from callproof.findings import Status
-from callproof.pattern import index
-from callproof.pattern.mistakes import Mistakes
+from callproof.pattern.matching import index
+from callproof.pattern.reading.diagnostics import Diagnostics
 from callproof.trace import Gap
 
 HERE = Path(__file__).parent
@@ -163,14 +163,14 @@ def jumble(request, recorded):
 
 def load_entry(entry):
     """None if the loader refuses it. A variable that is used once is let through."""
-    add = Mistakes.add
+    add = Diagnostics.add
 
     def add_others(self, source, problem, remedy):
         if "only once" not in problem:
             add(self, source, problem, remedy)
 
     try:
-        with mock.patch.object(Mistakes, "add", add_others):
+        with mock.patch.object(Diagnostics, "add", add_others):
             return loads({"expect": entry}).entries[0]
     except CallproofError:
         return None
@@ -185,7 +185,7 @@ def checked(entry, trace, short_cuts):
     """With the short cuts for large traces taken always, or never."""
     threshold = 0 if short_cuts else 10**9
     with (
-        mock.patch.object(sieve, "MIN_STRETCHES", threshold + 1),
+        mock.patch.object(vectorized, "MIN_STRETCHES", threshold + 1),
         mock.patch.object(search, "TRIED_BEFORE_THINNING", threshold),
         mock.patch.multiple(index, _PATIENCE=threshold - 100, _SCANS_BEFORE_SORTING=threshold),
     ):

@@ -206,7 +206,7 @@ def test_a_search_that_would_backtrack_for_ever_is_decided(check, many_copies, s
 
 
 def test_a_search_past_its_budget_is_undecided(check, many_copies, monkeypatch):
-    monkeypatch.setattr("callproof.pattern.budget.BASE_STEPS", 10_000)
+    monkeypatch.setattr("callproof.pattern.matching.budget.BASE_STEPS", 10_000)
     signals = [f"{{call: {COPY}, args: {{signals: $e{n}}}}}" for n in range(12)]
     waits = ", ".join(f"$e{n}" for n in range(12))
     last = f"{{call: urEventWait, args: {{waits: [{waits}]}}}}"

@@ -24,7 +24,7 @@ from callproof.expect import (
     workload_reader,
 )
 from callproof.findings import Status
-from callproof.pattern import pattern_reader, value_reader
+from callproof.pattern.reading import pattern_reader, value_reader
 from callproof.rules import FAMILIES
 
 ROOT = Path(__file__).parents[2]

@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from callproof.report.folding import Fold, Folder, Rank
+from callproof.report.text.folding import Fold, Folder, Rank
 
 RANKS = {"q": Rank.QUERY, "r": Rank.CLEANUP}
 

@@ -66,7 +66,7 @@ def test_a_failure_beside_its_trace_where_a_click_lights_an_object(
         yaml="texts('.source .here')[0]",
         blamed="texts('tr.blamed .call')[0]",
         beside="all('.account')[0].offsetTop == all('.stretch')[0].offsetTop",
-        lanes="texts('.lane text')",
+        lists="texts('.cmdlist text')",
         submissions="all('.arrow.submits').length",
         unlit="texts('.lit')",
         lit="click('tr.blamed [data-object=\"list#1\"]'), texts('span.lit, text.lit')",
@@ -79,13 +79,13 @@ def test_a_failure_beside_its_trace_where_a_click_lights_an_object(
     assert seen["yaml"] == "16  never: [+ze-submit, +ze-host-wait]"
     assert seen["blamed"].startswith("zeCommandListImmediateAppendCommandListsExp(list#2")
     assert seen["beside"]
-    assert (sorted(seen["lanes"]), seen["submissions"]) == (["list#1", "list#2"], 1)
+    assert (sorted(seen["lists"]), seen["submissions"]) == (["list#1", "list#2"], 1)
     assert seen["uses"] > 1
-    assert seen["lit"] == ["list#1"] * (seen["uses"] + 1)  # and its lane
+    assert seen["lit"] == ["list#1"] * (seen["uses"] + 1)  # and its row
     assert seen["unlit"] == seen["unlit_again"] == []
 
 
-def test_the_lanes_of_a_hang(callproof, hang, page):
+def test_the_lists_of_a_hang(callproof, hang, page):
     callproof("check", hang, "--rules", "events", "--html", page, status=1)
     text = page.read_text()
     assert re.findall(r'<path [^>]*data-object="([^"]+)"', text) == ["event#1", "event#2"]

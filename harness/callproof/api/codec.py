@@ -14,9 +14,9 @@ from callproof.api.model import (
     Content,
     Direction,
     Function,
-    Kind,
     Member,
     Type,
+    TypeKind,
 )
 
 Json = dict[str, Any]
@@ -42,7 +42,7 @@ _FUNCTION_KEYS: dict[str, tuple[type, ...]] = {
     "by_name": (bool,),
 }
 _PLAIN_MEMBER = Member("", "")
-_DIRECTIONS, _CONTENTS, _KINDS = get_args(Direction), get_args(Content), get_args(Kind)
+_DIRECTIONS, _CONTENTS, _KINDS = get_args(Direction), get_args(Content), get_args(TypeKind)
 _SCALAR_SIZES = {"void": (0,), "float": (4, 8), "char": (1,), "handle": (8,), "callback": (8,)}
 
 

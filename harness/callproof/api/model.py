@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 Direction = Literal["in", "out", "inout"]
-Kind = Literal[
+TypeKind = Literal[
     "void", "int", "float", "bool", "char", "enum", "flags", "handle", "callback", "struct", "union"
 ]
 Content = Literal[
@@ -80,7 +80,7 @@ class Member:
 @dataclass(frozen=True, slots=True)
 class Type:
     name: str
-    kind: Kind
+    kind: TypeKind
     size: int
     signed: bool = False
     fields: tuple[Member, ...] = ()

@@ -3,18 +3,15 @@
 from collections.abc import Callable
 
 import numpy as np
-import numpy.typing as npt
 
 from callproof.api.model import Function
 from callproof.differ import kinds
 from callproof.differ.alignment import Numbers
+from callproof.differ.handle_labels import HandleLabels
 from callproof.differ.options import Options
 from callproof.differ.signatures import Signature, Signatures
-from callproof.differ.traits import Traits
 from callproof.pattern import select
-from callproof.trace import Trace, scramble
-
-Mask = npt.NDArray[np.bool_]
+from callproof.trace import Bools, Trace, scramble
 
 _UR_QUEUE_INFO_EMPTY = "UR_QUEUE_INFO_EMPTY"
 
@@ -30,7 +27,7 @@ class Behaviour:
         hidden: Callable[[str, str], bool],
     ) -> None:
         self.trace = trace
-        self.traits = Traits(trace)
+        self.labels = HandleLabels(trace)
         self._levels = _levels(trace)
         self.is_poll = self._polls()
         self.may_wait = self.is_poll | self.having(kinds.is_wait)
@@ -54,7 +51,7 @@ class Behaviour:
         ids = np.flatnonzero(counted)
         self.signature: Numbers = np.full(len(trace), -1)
         """For each call that counts, its function, arguments and result."""
-        self.signature[ids] = signatures.number(trace, ids, self.traits)
+        self.signature[ids] = signatures.number(trace, ids, self.labels)
         self.gist = signatures.coarsen(self.signature, Signature.but_for_waits)
         """Calls are lined up without their wait lists, whose lengths vary with timing."""
         self.topic = signatures.coarsen(self.signature, lambda it: (it.name, it.question))
@@ -83,11 +80,11 @@ class Behaviour:
     def function(self, call: int) -> Function:
         return self.trace[call].function
 
-    def having(self, test: Callable[[Function], bool]) -> Mask:
+    def having(self, test: Callable[[Function], bool]) -> Bools:
         table = np.array([test(traced.function) for traced in self.trace.functions], dtype=bool)
         return table[self.trace.function]
 
-    def _polls(self) -> Mask:
+    def _polls(self) -> Bools:
         """The calls that ask whether work is complete, without waiting until it is."""
         trace = self.trace
         polls = self.having(lambda function: "polls" in function.roles)
@@ -101,7 +98,7 @@ class Behaviour:
                 polls[ids] = trace.values(ids, "propName")[0] == empty
         return polls & ~trace.failed & trace.finished
 
-    def _chosen(self, options: Options, hidden: Callable[[str, str], bool]) -> Mask:
+    def _chosen(self, options: Options, hidden: Callable[[str, str], bool]) -> Bools:
         trace = self.trace
         ignored = np.zeros(len(trace), dtype=bool)
         for pattern in options.ignore:
@@ -112,10 +109,10 @@ class Behaviour:
             it.api.name in options.apis and not hidden(it.api.name, it.name)
             for it in trace.functions
         ]
-        chosen: Mask = np.array(wanted, dtype=bool)[trace.function] & ~ignored
+        chosen: Bools = np.array(wanted, dtype=bool)[trace.function] & ~ignored
         return chosen
 
-    def _idle_polls(self, chosen: Mask) -> Mask:
+    def _idle_polls(self, chosen: Bools) -> Bools:
         """A poll counts only if it did something more, such as submit an open batch."""
         busy = chosen & ~self.is_poll & ~self.having(kinds.is_query)
         for level in reversed(self._levels):
@@ -125,7 +122,7 @@ class Behaviour:
             idle[level] |= idle[self.trace.parent[level]]
         return idle
 
-    def _roots(self, counted: Mask) -> Numbers:
+    def _roots(self, counted: Bools) -> Numbers:
         root = np.where(counted, np.arange(len(counted)), -1)
         for level in self._levels:
             outer = root[self.trace.parent[level]]

@@ -48,6 +48,6 @@ def _edits(
 
 def _kinds_made(run: Behaviour, signatures: Signatures) -> dict[int, int]:
     """Each kind, and the first call that made one."""
-    numbers = signatures.number(run.trace, run.cache_fills, run.traits, as_cache=True)
+    numbers = signatures.number(run.trace, run.cache_fills, run.labels, as_cache=True)
     first = np.sort(np.unique(numbers, return_index=True)[1])
     return dict(zip(numbers[first].tolist(), run.cache_fills[first].tolist(), strict=True))

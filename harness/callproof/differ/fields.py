@@ -7,7 +7,7 @@ import numpy as np
 from callproof.api.model import Member
 from callproof.trace import Absent, Address, Digest, Flags, Handle, Value, looks_like_address
 
-Field = tuple[str, str]
+NamedText = tuple[str, str]
 
 _WORD = 8
 _LARGEST_PROPERTY = 1 << 20
@@ -15,7 +15,7 @@ _UNORDERED = (".pInputModules", ".inputSizes")
 """The order in which SYCL passes the inputs of a static link varies from run to run."""
 
 
-def fields(path: str, value: Value) -> Iterator[Field]:
+def fields(path: str, value: Value) -> Iterator[NamedText]:
     """A struct gives a field for each of its own, and a `pNext` link is named by its type."""
     if isinstance(value, dict):
         for name, inner in value.items():

@@ -10,8 +10,8 @@ from callproof.api.model import RETURNED, Function
 from callproof.differ import kinds
 from callproof.differ.alignment import Numbers
 from callproof.differ.difference import Altered
-from callproof.differ.fields import Field, fields, without_handles
-from callproof.differ.traits import ORDINALS, Traits, has_trait
+from callproof.differ.fields import NamedText, fields, without_handles
+from callproof.differ.handle_labels import ORDINALS, HandleLabels, has_label
 from callproof.trace import Call, Trace, scramble
 
 RESULT = "result"
@@ -24,7 +24,7 @@ _SLOTS = (".index", "desc.count", "size", "alignment")
 @dataclass(frozen=True)
 class Signature:
     name: str
-    fields: tuple[Field, ...]
+    fields: tuple[NamedText, ...]
     function: Function = field(compare=False)
     succeeded: bool = field(compare=False)
 
@@ -34,7 +34,7 @@ class Signature:
         return next((int(text) for name, text in self.fields if name == self._wait_count), 0)
 
     @property
-    def question(self) -> tuple[Field, ...]:
+    def question(self) -> tuple[NamedText, ...]:
         """What a query asks for. Two that ask for different things are not the same call."""
         asks = kinds.is_query(self.function)
         return tuple(field for field in self.fields if field[0] in _QUESTIONS) if asks else ()
@@ -72,11 +72,13 @@ class Signatures:
     def __getitem__(self, number: int) -> Signature:
         return self._all[number]
 
-    def number(self, trace: Trace, ids: Numbers, traits: Traits, as_cache: bool = False) -> Numbers:
+    def number(
+        self, trace: Trace, ids: Numbers, labels: HandleLabels, as_cache: bool = False
+    ) -> Numbers:
         """Only one of each lot of like calls is decoded."""
-        keys = scramble(trace.shapes(ids) + trace.finished[ids]) + traits.digests(ids)
+        keys = scramble(trace.shapes(ids) + trace.finished[ids]) + labels.digests(ids)
         _, first, lot = np.unique(keys, return_index=True, return_inverse=True)
-        numbers = [self._intern(_signature(trace[call], traits, as_cache)) for call in ids[first]]
+        numbers = [self._intern(_signature(trace[call], labels, as_cache)) for call in ids[first]]
         return np.array(numbers, dtype=np.int64)[lot]
 
     def coarsen(self, numbers: Numbers, key: Callable[[Signature], Hashable]) -> Numbers:
@@ -91,11 +93,11 @@ class Signatures:
         return number
 
 
-def _signature(call: Call, traits: Traits, as_cache: bool) -> Signature:
-    found = [*_arguments(call, traits), (RESULT, str(call.result or "never returned"))]
+def _signature(call: Call, labels: HandleLabels, as_cache: bool) -> Signature:
+    found = [*_arguments(call, labels), (RESULT, str(call.result or "never returned"))]
     if as_cache:
         found = [
-            (name, traits.engine(int(text)) if name.endswith(ORDINALS) else text)
+            (name, labels.engine(int(text)) if name.endswith(ORDINALS) else text)
             for name, text in found
             if not name.endswith(_SLOTS)
         ]
@@ -103,7 +105,7 @@ def _signature(call: Call, traits: Traits, as_cache: bool) -> Signature:
     return Signature(call.name, tuple(distinct_names(found)), call.function, succeeded)
 
 
-def _arguments(call: Call, traits: Traits) -> Iterator[Field]:
+def _arguments(call: Call, labels: HandleLabels) -> Iterator[NamedText]:
     function, inputs = call.function, call.inputs
     # The room that a caller leaves for an answer depends on an earlier answer.
     passed_over = (
@@ -118,13 +120,13 @@ def _arguments(call: Call, traits: Traits) -> Iterator[Field]:
         value = inputs[param.name]
         if param.direction != "in":
             yield param.name, "null" if value is None else "output"
-        elif has_trait(param) and value is not None:
-            yield param.name, traits.describe(call.id, value)
+        elif has_label(param) and value is not None:
+            yield param.name, labels.describe(call.id, value)
         else:
             yield from fields(param.name, without_handles(param, value))
 
 
-def distinct_names(found: Iterable[Field]) -> Iterator[Field]:
+def distinct_names(found: Iterable[NamedText]) -> Iterator[NamedText]:
     """A chain may hold several links of one type."""
     seen: Counter[str] = Counter()
     for name, text in found:

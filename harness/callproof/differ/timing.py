@@ -12,12 +12,12 @@ from callproof.differ.edits import Divergence, Swap
 from callproof.differ.pairing import Pairing
 from callproof.differ.signatures import Signatures
 from callproof.differ.threads import migrated
-from callproof.differ.waits import Waits, is_timing
+from callproof.differ.waits import RootWaits, is_timing
 
 
 def excuse_waits(found: list[Divergence], pairing: Pairing, signatures: Signatures) -> None:
     """Drop the waits on work that one of the runs knew to be complete."""
-    a, b = Waits(pairing.a), Waits(pairing.b)
+    a, b = RootWaits(pairing.a), RootWaits(pairing.b)
 
     @cache
     def surplus(before: int, after: int) -> int:

@@ -7,21 +7,21 @@ import numpy as np
 
 from callproof.differ.alignment import Numbers
 from callproof.differ.behaviour import Behaviour
-from callproof.differ.fresh import Fresh
+from callproof.differ.pending_work import PendingWork
 from callproof.objects import Objects
-from callproof.order import Kind, Order, Step
+from callproof.order import CommandKind, Order, Step
 from callproof.trace import Handle
 
 _LONG_TRACE = 100_000
 """Calls. For fewer, the exact model is quick enough to be asked about every wait."""
 
 
-class Waits:
+class RootWaits:
     """What each root of one run gave the device, and what it waited for."""
 
     def __init__(self, run: Behaviour) -> None:
         self.run = run
-        self.fresh = Fresh(run)
+        self.pending = PendingWork(run)
 
     @property
     def is_modelled(self) -> bool:
@@ -41,7 +41,7 @@ class Waits:
                 continue
             if None in step.sources or len(step.sources) < len(step.operation.waits):
                 return None
-            on_host = step.operation.kind is Kind.HOST
+            on_host = step.operation.kind is CommandKind.HOST
             for source in step.predecessors() if on_host else filter(None, step.sources):
                 done = source.done <= run.trace.start[step.call]
                 producer = int(run.root[source.call])
@@ -84,9 +84,11 @@ class Waits:
         return step.witness is not None and bool(self.run.is_poll[step.witness])
 
     def _commands(self, root: int) -> list[Step]:
-        steps = [s for s in self._steps.get(root, ()) if s.operation.kind is not Kind.HOST]
+        steps = [s for s in self._steps.get(root, ()) if s.operation.kind is not CommandKind.HOST]
         # The end of a submission is seen later than the end of the commands in it.
-        return [s for s in steps if s.operation.kind not in (Kind.OPENING, Kind.CLOSING)] or steps
+        return [
+            s for s in steps if s.operation.kind not in (CommandKind.OPENING, CommandKind.CLOSING)
+        ] or steps
 
     @cached_property
     def _steps(self) -> dict[int, list[Step]]:
@@ -112,7 +114,7 @@ class Waits:
 
 
 def is_timing(
-    waiting: Waits, root: int, other: Waits, other_root: int | None, partners: Numbers
+    waiting: RootWaits, root: int, other: RootWaits, other_root: int | None, partners: Numbers
 ) -> bool:
     """Whether `root` waits for more than its partner only where one of the runs knew better.
 
@@ -149,17 +151,17 @@ def is_timing(
     return all(producer >= 0 and is_spared_rightly(producer) for producer in pending)
 
 
-def _are_alike(waiting: Waits, root: int, other: Waits, other_root: int) -> bool:
+def _are_alike(waiting: RootWaits, root: int, other: RootWaits, other_root: int) -> bool:
     """True of partners, and where either of two like waits in a row could have been one."""
     return bool(waiting.run.topic[root] == other.run.topic[other_root])
 
 
 def _is_plainly_lost(
-    waiting: Waits, root: int, other: Waits, other_root: int, partners: Numbers
+    waiting: RootWaits, root: int, other: RootWaits, other_root: int, partners: Numbers
 ) -> bool:
     if len(waiting.run.trace) < _LONG_TRACE or (waiting.is_modelled and other.is_modelled):
         return False
-    pending = {int(partners[call]) for call in waiting.fresh.awaited(root) if call >= 0}
+    pending = {int(partners[call]) for call in waiting.pending.awaited(root) if call >= 0}
     if _are_alike(waiting, root, other, other_root):
-        pending -= other.fresh.awaited(other_root)
-    return any(call < 0 or other.fresh.is_unseen(call, other_root) for call in pending)
+        pending -= other.pending.awaited(other_root)
+    return any(call < 0 or other.pending.is_unseen(call, other_root) for call in pending)

@@ -4,17 +4,17 @@ from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from callproof.expect.explaining import Explainer
+from callproof.expect.explaining import FindingWriter
 from callproof.expect.model import Count, Entry, Every, patterns_in
 from callproof.expect.program import compile_steps, variables_of
 from callproof.expect.scopes import Stretch
 from callproof.expect.search import Search
 from callproof.findings import Finding
 from callproof.pattern import Pattern
-from callproof.pattern.bindings import Env, distinct
-from callproof.pattern.comparing import match_count, turning_points
-from callproof.pattern.matcher import Matcher
-from callproof.pattern.syntax import Result, variables_in
+from callproof.pattern.matching.bindings import Env, distinct
+from callproof.pattern.matching.comparing import match_count, turning_points
+from callproof.pattern.matching.matcher import Matcher
+from callproof.pattern.syntax import ResultClass, variables_in
 from callproof.trace import UNRECORDED
 
 
@@ -28,7 +28,7 @@ class Violation:
 
 
 class Assertions:
-    def __init__(self, matcher: Matcher, explainer: Explainer, entry: Entry) -> None:
+    def __init__(self, matcher: Matcher, explainer: FindingWriter, entry: Entry) -> None:
         self._matcher = matcher
         self._explainer = explainer
         self._entry = entry
@@ -42,7 +42,7 @@ class Assertions:
         steps = entry.sequence.steps if entry.sequence else ()
         self._start = compile_steps(steps, self._wanted)
         calls = tuple(call for pattern in patterns_in(steps) for call in pattern.calls)
-        self.named = Pattern(calls, result=Result.ANY)
+        self.named = Pattern(calls, result=ResultClass.ANY)
         """What an exact sequence must account for."""
 
     def bindings(self, stretch: Stretch, lenient: bool) -> Iterator[Env]:

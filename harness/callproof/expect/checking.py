@@ -9,15 +9,15 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from callproof.expect.assertions import Assertions, Violation
-from callproof.expect.explaining import Explainer
+from callproof.expect.explaining import FindingWriter
 from callproof.expect.model import Entry, patterns_in
 from callproof.expect.scopes import Cutter, Stretch, whole_processes
-from callproof.expect.sieve import Sieve
+from callproof.expect.vectorized import VectorizedCheck
 from callproof.findings import Finding, Severity, Status, Verdict
-from callproof.pattern.bindings import Env
-from callproof.pattern.budget import OutOfBudget
-from callproof.pattern.matcher import Matcher
-from callproof.pattern.timeline import Ids
+from callproof.pattern.matching.bindings import Env
+from callproof.pattern.matching.budget import OutOfBudget
+from callproof.pattern.matching.matcher import Matcher
+from callproof.pattern.matching.timeline import Ids
 from callproof.trace import Trace
 
 MAX_FINDINGS = 3
@@ -62,7 +62,7 @@ class Judge:
         self._entry = entry
         self._observe = observe
         self._matcher = matcher
-        self._explainer = Explainer(matcher.trace, entry.name)
+        self._explainer = FindingWriter(matcher.trace, entry.name)
         self._assertions = {
             member: Assertions(self._matcher, self._explainer, member) for member in entry.family()
         }
@@ -126,11 +126,13 @@ class Judge:
 
     def _check(self, entry: Entry, outer: Stretch, tally: Tally, enough: int) -> None:
         def sift(within: Stretch, openers: Ids) -> Ids:
-            sieve = Sieve(self._matcher, entry, self._assertions[entry].named, within)
-            rest = openers if self._observe else sieve.unproven(openers)
+            vectorized = VectorizedCheck(
+                self._matcher, entry, self._assertions[entry].named, within
+            )
+            rest = openers if self._observe else vectorized.unproven(openers)
             tally.stretches += len(openers) - len(rest)
             tally.opened |= {entry} if len(rest) < len(openers) else set()
-            tally.witnessed |= {entry} if sieve.witnessed else set()
+            tally.witnessed |= {entry} if vectorized.witnessed else set()
             return rest
 
         def doubt() -> None:

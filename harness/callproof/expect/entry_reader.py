@@ -13,15 +13,15 @@ from callproof.expect.model import (
     Repeat,
     Scope,
     Sequence,
-    Step,
+    SequenceStep,
 )
 from callproof.expect.requirement_reader import read_known_failures, read_requirements
 from callproof.pattern import Pattern
 from callproof.pattern.catalog import NUMBER
-from callproof.pattern.comparing import may_accept
-from callproof.pattern.document import List, Node, Table
-from callproof.pattern.pattern_reader import PATTERN_KEYS, PatternReader
-from callproof.pattern.reader import Reader
+from callproof.pattern.matching.comparing import may_accept
+from callproof.pattern.reading.document import List, Node, Table
+from callproof.pattern.reading.pattern_reader import PATTERN_KEYS, PatternReader
+from callproof.pattern.reading.reader import Reader
 
 SCOPES = ("inside", "between", "after", "before", "region")
 ASSERTIONS = ("sequence", "never", "count", "every", "expect")
@@ -33,7 +33,7 @@ STEP_KEYS = ("never", "any_order", "one_of", "repeat", "steps")
 class EntryReader:
     def __init__(self, reader: Reader) -> None:
         self._reader = reader
-        self._mistakes = reader.mistakes
+        self._diagnostics = reader.diagnostics
         self._patterns = PatternReader(reader)
         self._variables = self._patterns.variables
 
@@ -66,13 +66,13 @@ class EntryReader:
     def _check_keys(self, table: Table, nested: bool) -> None:
         if table.keys.keys() == table.values.keys() and table.values.keys().isdisjoint(ASSERTIONS):
             remedy = f"add one of {', '.join(ASSERTIONS)}"
-            self._mistakes.add(table.source, "this entry asserts nothing", remedy)
+            self._diagnostics.add(table.source, "this entry asserts nothing", remedy)
         if "exact" in table.values and "sequence" not in table.values:
-            self._mistakes.add(table.keys["exact"], "`exact` goes with `sequence`", "remove it")
+            self._diagnostics.add(table.keys["exact"], "`exact` goes with `sequence`", "remove it")
         for key in OUTER_KEYS if nested else ():
             if key in table.values:
                 problem = f"a nested entry cannot have `{key}`"
-                self._mistakes.add(table.keys[key], problem, "move it to the outermost entry")
+                self._diagnostics.add(table.keys[key], problem, "move it to the outermost entry")
 
     def _nested(self, node: Node) -> tuple[Entry, ...]:
         return tuple(self.entry(item, nested=True) for item in self._reader.items(node))
@@ -82,7 +82,7 @@ class EntryReader:
         kinds = [key for key in parts if key in SCOPES]
         for extra in kinds[1:]:
             problem = f"`{extra}` is a second scope beside `{kinds[0]}`"
-            self._mistakes.add(table.keys[extra], problem, "put it in a nested `expect`")
+            self._diagnostics.add(table.keys[extra], problem, "put it in a nested `expect`")
         if "per" in parts:
             self._reader.choice(parts["per"], "value of `per`", ["thread"])
         scope = Scope(
@@ -95,7 +95,7 @@ class EntryReader:
             return self._bounded(scope, kinds[0], parts[kinds[0]])
         if scope.given and isinstance(scope.given[-1], Never) and not nested:
             problem = "a last `never` in `given` has no opening to reach up to"
-            self._mistakes.add(scope.source, problem, f"add one of {', '.join(SCOPES)}")
+            self._diagnostics.add(scope.source, problem, f"add one of {', '.join(SCOPES)}")
         return scope
 
     def _bounded(self, scope: Scope, kind: str, node: Node) -> Scope:
@@ -105,7 +105,7 @@ class EntryReader:
             kind = cast(Literal["inside", "after", "before"], kind)
             return replace(scope, kind=kind, opener=self._patterns.pattern(node))
         if not isinstance(node, List) or len(node.items) != 2:
-            self._mistakes.add(node.source, "`between` takes two patterns", "write [FROM, TO]")
+            self._diagnostics.add(node.source, "`between` takes two patterns", "write [FROM, TO]")
             return scope
         opener, closer = map(self._patterns.pattern, node.items)
         return replace(scope, kind="between", opener=opener, closer=closer)
@@ -115,16 +115,16 @@ class EntryReader:
         exact = self._reader.flag(table.values.get("exact"))
         if steps and not exact and all(isinstance(s, OneOf) and () in s.options for s in steps):
             problem = "this sequence holds whatever the calls"
-            self._mistakes.add(table.keys["sequence"], problem, "remove the empty option")
+            self._diagnostics.add(table.keys["sequence"], problem, "remove the empty option")
         return Sequence(steps, exact, table.keys["sequence"])
 
     def _never(self, node: Node) -> tuple[Pattern, ...]:
         return tuple(map(self.lone_pattern, self._reader.items(node)))
 
     def _of_and_is(self, node: Node, what: str) -> tuple[Node, Node] | None:
-        before = self._mistakes.count
+        before = self._diagnostics.count
         table = self._reader.table(node, ("of", "is"), what)
-        if self._mistakes.count > before and not table.values:
+        if self._diagnostics.count > before and not table.values:
             return None
         of, be = (self._reader.required(table, key, what) for key in ("of", "is"))
         return (of, be) if of and be else None
@@ -143,10 +143,10 @@ class EntryReader:
             of = self._patterns.pattern(parts[0])
             return Every(of, self._patterns.pattern(parts[1], calls=of.calls), node.source)
 
-    def _steps(self, node: Node, may_be_empty: bool = False) -> tuple[Step, ...]:
+    def _steps(self, node: Node, may_be_empty: bool = False) -> tuple[SequenceStep, ...]:
         return tuple(map(self._step, self._reader.items(node, may_be_empty)))
 
-    def _step(self, node: Node) -> Step:
+    def _step(self, node: Node) -> SequenceStep:
         if not isinstance(node, Table) or "call" in node.values:
             return self._patterns.pattern(node)
         kind = next((key for key in node.values if key in STEP_KEYS), None)
@@ -164,13 +164,13 @@ class EntryReader:
             return OneOf(self._variables.alternatives(lambda o: self._steps(o, True), options))
         return AnyOrder(tuple(map(self._member, self._reader.items(body))))
 
-    def _member(self, node: Node) -> Step:
+    def _member(self, node: Node) -> SequenceStep:
         if isinstance(step := self._step(node), Never):
             remedy = "put it before or after the `any_order`"
-            self._mistakes.add(node.source, "in `any_order` a `never` has no neighbours", remedy)
+            self._diagnostics.add(node.source, "in `any_order` a `never` has no neighbours", remedy)
         return step
 
-    def _repeat(self, table: Table) -> Step:
+    def _repeat(self, table: Table) -> SequenceStep:
         times, body = (self._reader.required(table, key, "a step") for key in ("repeat", "steps"))
         if not times or not body:
             return Pattern(())
@@ -179,11 +179,11 @@ class EntryReader:
             steps = self._steps(body)
         if steps and all(map(_may_match_nothing, steps)):
             problem = "a round of this `repeat` could match no call at all"
-            self._mistakes.add(body.source, problem, "add a step that each round must match")
+            self._diagnostics.add(body.source, problem, "add a step that each round must match")
         return Repeat(value, steps, frozenset(fresh), table.source)
 
 
-def _may_match_nothing(step: Step) -> bool:
+def _may_match_nothing(step: SequenceStep) -> bool:
     match step:
         case Never():
             return True

@@ -4,14 +4,15 @@ from collections.abc import Iterator
 
 from callproof.objects import Object
 from callproof.pattern import catalog
-from callproof.pattern.bindings import Env
-from callproof.pattern.budget import Budget
-from callproof.pattern.comparing import Comparison, turning_points
+from callproof.pattern.matching.bindings import Env
+from callproof.pattern.matching.budget import Budget
+from callproof.pattern.matching.comparing import ValueMatcher, turning_points
 from callproof.pattern.syntax import (
     AllOf,
     AnyOf,
     Constant,
     Each,
+    Expected,
     Field,
     Has,
     Items,
@@ -19,7 +20,6 @@ from callproof.pattern.syntax import (
     Limit,
     Matches,
     Not,
-    Value,
     Variable,
     variables_in,
     walk,
@@ -30,17 +30,17 @@ _STRANGER = 0x5A50
 _MAX_LENGTH = 1000
 
 
-def example(value: Value, env: Env, budget: Budget) -> object:
+def example(value: Expected, env: Env, budget: Budget) -> object:
     """UNWRITTEN, which matches nothing, if none of the guesses matches."""
     # A variable that is still free takes the stranger wherever it occurs.
     bound = {**dict.fromkeys(variables_in(value), _STRANGER), **env}
-    comparison = Comparison(lenient=False, budget=budget)
+    comparison = ValueMatcher(lenient=False, budget=budget)
     guesses = _guesses(value, bound, budget)
     return next((guess for guess in guesses if comparison.match(value, guess, bound)), UNWRITTEN)
 
 
-def _guesses(value: Value, env: Env, budget: Budget) -> Iterator[object]:
-    def one(part: Value) -> object:
+def _guesses(value: Expected, env: Env, budget: Budget) -> Iterator[object]:
+    def one(part: Expected) -> object:
         return example(part, env, budget)
 
     match value:

@@ -9,12 +9,12 @@ from callproof.expect.scopes import Stretch, whole_processes
 from callproof.expect.search import Search, State
 from callproof.findings import Evidence, Finding, Severity, Source
 from callproof.pattern import Pattern
-from callproof.pattern.bindings import Env
-from callproof.pattern.budget import OutOfBudget
-from callproof.pattern.matcher import Matcher
-from callproof.pattern.misses import Misses
-from callproof.pattern.syntax import Result, spell
-from callproof.pattern.timeline import Ids, Window
+from callproof.pattern.matching.bindings import Env
+from callproof.pattern.matching.budget import OutOfBudget
+from callproof.pattern.matching.matcher import Matcher
+from callproof.pattern.matching.mismatch import Mismatches
+from callproof.pattern.matching.timeline import Ids, Window
+from callproof.pattern.syntax import ResultClass, spell
 from callproof.trace import Trace
 
 _MAX_COMPARED = 200
@@ -31,13 +31,13 @@ class _Account:
     evidence: list[Evidence] = field(default_factory=list)
 
 
-class Explainer:
+class FindingWriter:
     def __init__(self, trace: Trace, check: str) -> None:
         self._trace = trace
         self._check = check
         # Its own, so that explaining neither needs nor spends the budget of the check.
         self._matcher = Matcher(trace)
-        self._misses = Misses(self._matcher)
+        self._mismatches = Mismatches(self._matcher)
 
     def forbidden(
         self, entry: Entry, stretch: Stretch, pattern: Pattern, env: Env, call: int
@@ -50,7 +50,7 @@ class Explainer:
         assert entry.every
         must = entry.every.must
         account = _Account(f"{self._caused(call)} does not match {must}", must.source)
-        account.details += self._misses.differences(must, call, env)
+        account.details += self._mismatches.differences(must, call, env)
         account.evidence.append(Evidence(call, "does not match"))
         return self._finish(account, entry, stretch, env)
 
@@ -145,7 +145,7 @@ class Explainer:
             message = f"the sequence is exact, and {self._caused(extra)} {problem}"
             account = _Account(message, step.source if step else source)
             account.evidence.append(Evidence(extra, "not in the sequence"))
-            account.details += self._misses.differences(step, extra, state.env) if step else []
+            account.details += self._mismatches.differences(step, extra, state.env) if step else []
             return account
         assert step
         when = " after the steps before it" if state.trail else ""
@@ -173,11 +173,11 @@ class Explainer:
         quiet: bool = False,
         since: int | None = None,
     ) -> None:
-        named = self._matcher.matching(Pattern(pattern.calls, result=Result.ANY), {}, window)
+        named = self._matcher.matching(Pattern(pattern.calls, result=ResultClass.ANY), {}, window)
         misses: list[tuple[int, list[str]]] = []
         with suppress(OutOfBudget):
             for call in named[:_MAX_COMPARED].tolist():
-                if differences := self._misses.differences(pattern, call, env):
+                if differences := self._mismatches.differences(pattern, call, env):
                     misses.append((call, differences))
         if misses:
             call, differences = min(misses, key=lambda miss: len(miss[1]))
@@ -223,7 +223,7 @@ class Explainer:
             cause = self._trace.outermost(evidence[0].call)
             if all(item.call != cause for item in evidence):
                 evidence.insert(1, Evidence(cause, "the enclosing call"))
-            if bound := self._misses.bindings(env, env, evidence[0].call):
+            if bound := self._mismatches.bindings(env, env, evidence[0].call):
                 setting.append(f"with {bound}")
         source = account.source or entry.source
         return Finding(

@@ -17,10 +17,10 @@ from callproof.expect.requirement_reader import (
     read_requirements,
 )
 from callproof.expect.workload_reader import read_workload
-from callproof.pattern import document
-from callproof.pattern.document import List, Node, Scalar, Table
-from callproof.pattern.mistakes import Mistakes, suggest
-from callproof.pattern.reader import Reader
+from callproof.pattern.reading import document
+from callproof.pattern.reading.diagnostics import Diagnostics, suggest
+from callproof.pattern.reading.document import List, Node, Scalar, Table
+from callproof.pattern.reading.reader import Reader
 from callproof.stack import ADAPTERS
 
 CHECKS = ("expect", "rules", "baseline")
@@ -35,46 +35,48 @@ def load(
     path: str | os.PathLike[str], *, rule_names: Collection[str] | None = None
 ) -> ExpectationFile:
     """`rule_names` are the families and finding ids that exist; None accepts any."""
-    path, mistakes = Path(path), Mistakes()
+    path, diagnostics = Path(path), Diagnostics()
     try:
         with path.open("rb") as file:
             data = file.read(document.MAX_BYTES + 1)
     except OSError as error:
         raise CallproofError(f"cannot read {path}: {error.strerror}", "check the path") from None
-    root = document.parse(document.decode(data, str(path), mistakes), str(path), mistakes)
-    return _FileReader(path, mistakes, rule_names).read(root)
+    root = document.parse(document.decode(data, str(path), diagnostics), str(path), diagnostics)
+    return _FileReader(path, diagnostics, rule_names).read(root)
 
 
 def loads(
     given: str | Mapping[str, object], *, rule_names: Collection[str] | None = None
 ) -> ExpectationFile:
     """Like `load`, for a file's text or its Python equivalent."""
-    mistakes = Mistakes()
+    diagnostics = Diagnostics()
     if isinstance(given, str):
-        text = document.decode(given.encode(errors="replace"), _INLINE, mistakes)
-        root = document.parse(text, _INLINE, mistakes)
+        text = document.decode(given.encode(errors="replace"), _INLINE, diagnostics)
+        root = document.parse(text, _INLINE, diagnostics)
     else:
-        root = document.from_python(given, _INLINE, mistakes)
-    return _FileReader(Path(_INLINE), mistakes, rule_names).read(root)
+        root = document.from_python(given, _INLINE, diagnostics)
+    return _FileReader(Path(_INLINE), diagnostics, rule_names).read(root)
 
 
 class _FileReader:
-    def __init__(self, path: Path, mistakes: Mistakes, rule_names: Collection[str] | None) -> None:
+    def __init__(
+        self, path: Path, diagnostics: Diagnostics, rule_names: Collection[str] | None
+    ) -> None:
         self._path = path
-        self._mistakes = mistakes
+        self._diagnostics = diagnostics
         self._rule_names = rule_names
         self._used: set[str] = set()
         self._size = 0
 
     def read(self, root: Node) -> ExpectationFile:
-        plain = Reader(self._mistakes, {})
+        plain = Reader(self._diagnostics, {})
         table = self._top_level(plain, root)
         combinations = read_matrix(plain, table.values.get("matrix"))
         body = replace(table, values={k: v for k, v in table.values.items() if k != "matrix"})
         variants = tuple(self._variant(body, combination) for combination in combinations)
-        if not self._mistakes.count:
+        if not self._diagnostics.count:
             self._check_all_used(table.values.get("matrix"), combinations[0])
-        self._mistakes.raise_any()
+        self._diagnostics.raise_any()
         first = variants[0]
         entries = tuple(self._without_matrix(body, combinations, first.entries))
         return ExpectationFile(self._path, variants, entries, first.rules, first.suppress)
@@ -85,30 +87,30 @@ class _FileReader:
             if name not in self._used:
                 remedy = f"write ${name} somewhere, or {suggest(name, STACK_AXES)}"
                 problem = f"the matrix's `{name}` is never used"
-                self._mistakes.add(axes.get(name, value.source), problem, remedy)
+                self._diagnostics.add(axes.get(name, value.source), problem, remedy)
 
     def _top_level(self, reader: Reader, root: Node) -> Table:
         if not isinstance(root, Table):
             empty = isinstance(root, Scalar) and root.null
             problem = "the file is empty" if empty else "the file must be a mapping"
-            self._mistakes.stop(root.source, problem, "list the entries under `expect:`")
+            self._diagnostics.stop(root.source, problem, "list the entries under `expect:`")
         keys = {k: source for k, source in root.keys.items() if not k.startswith(ANCHOR_PREFIX)}
         ours = Table(root.source, {key: root.values[key] for key in keys}, keys)
         table = reader.table(ours, FILE_KEYS, "the file")
         if len(table.values) == len(keys) and keys.keys().isdisjoint(CHECKS):
             remedy = f"add one of {', '.join(CHECKS)}"
-            self._mistakes.add(root.source, "the file checks nothing", remedy)
+            self._diagnostics.add(root.source, "the file checks nothing", remedy)
         return table
 
     def _variant(self, body: Table, combination: Combination) -> Variant:
         adapter, runtime, device = map(combination.values.get, STACK_AXES)
-        reader = Reader(self._mistakes, combination.variables)
+        reader = Reader(self._diagnostics, combination.variables)
         filled = reader.substitute(body, self._used)
         assert isinstance(filled, Table)
         self._size += document.size_of(filled, document.MAX_NODES)
         if self._size > document.MAX_NODES:
             problem = f"more than {document.MAX_NODES:,} values once the matrix is expanded"
-            self._mistakes.stop(body.source, problem, "split the file")
+            self._diagnostics.stop(body.source, problem, "split the file")
         parts, folder, entries = filled.values, self._path.parent, EntryReader(reader)
 
         def items(key: str) -> tuple[Node, ...]:
@@ -168,7 +170,7 @@ class _FileReader:
         nodes = listed.items if isinstance(listed, List) else (listed,) * len(entries)
         for node, entry in zip(nodes, entries, strict=True):
             used: set[str] = set()
-            Reader(self._mistakes, first).substitute(node, used)
+            Reader(self._diagnostics, first).substitute(node, used)
             yield replace(entry, undefined=tuple(sorted(used & varying)))
 
 

@@ -5,8 +5,8 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from callproof.pattern.document import List, Node, Scalar, Table
-from callproof.pattern.reader import NAME, Reader
+from callproof.pattern.reading.document import List, Node, Scalar, Table
+from callproof.pattern.reading.reader import NAME, Reader
 
 STACK_AXES = ("adapter", "runtime", "device")
 MAX_COMBINATIONS = 256
@@ -27,18 +27,18 @@ def read_matrix(reader: Reader, node: Node | None) -> list[Combination]:
     if node is None:
         return [Combination("", {})]
     if not isinstance(node, Table):
-        reader.mistakes.stop(node.source, "`matrix` must be a mapping", "write AXIS: [VALUE...]")
+        reader.diagnostics.stop(node.source, "`matrix` must be a mapping", "write AXIS: [VALUE...]")
     axes = [list(_rows(reader, axis, node)) for axis in node.values]
     if not all(axes):
-        reader.mistakes.raise_any()  # without rows, every use of a variable would seem wrong too
+        reader.diagnostics.raise_any()  # without rows, every use of a variable would seem wrong too
     if math.prod(map(len, axes)) > MAX_COMBINATIONS:
         problem = f"the matrix has more than {MAX_COMBINATIONS} combinations"
-        reader.mistakes.stop(node.source, problem, "split the file")
+        reader.diagnostics.stop(node.source, problem, "split the file")
     defined: set[str] = set()
     for rows, source in zip(axes, node.keys.values(), strict=True):
         for name in {name for row in rows for name in row.values}:
             if name in defined:
-                reader.mistakes.add(source, f"two axes define `{name}`", "rename one")
+                reader.diagnostics.add(source, f"two axes define `{name}`", "rename one")
             defined.add(name)
     return [
         Combination(
@@ -61,16 +61,18 @@ def _rows(reader: Reader, axis: str, matrix: Table) -> Iterator[Combination]:
         for name in values:
             if not NAME.fullmatch(name):
                 remedy = "use letters, digits and _"
-                reader.mistakes.add(sources[name], f"`{name}` cannot name a variable", remedy)
+                reader.diagnostics.add(sources[name], f"`{name}` cannot name a variable", remedy)
         row = Combination(reader.word(label) if label else _label(values), values)
         first = first or row
         if row.variables.keys() != first.variables.keys():
             remedy = f"the first has {', '.join(first.variables) or 'none'}; a value may be null"
-            reader.mistakes.add(
+            reader.diagnostics.add(
                 item.source, "this row defines other variables than the first", remedy
             )
         elif row.name in names:
-            reader.mistakes.add(item.source, f"`{row.name}` is in the matrix twice", "remove one")
+            reader.diagnostics.add(
+                item.source, f"`{row.name}` is in the matrix twice", "remove one"
+            )
         else:
             names.add(row.name)
             yield row

@@ -9,7 +9,7 @@ from packaging.specifiers import SpecifierSet
 
 from callproof.findings import Source
 from callproof.pattern import Pattern, Regex
-from callproof.pattern.syntax import Value
+from callproof.pattern.syntax import Expected
 
 
 @dataclass(frozen=True)
@@ -82,29 +82,29 @@ class Never:
 
 @dataclass(frozen=True)
 class AnyOrder:
-    steps: tuple["Step", ...]
+    steps: tuple["SequenceStep", ...]
 
 
 @dataclass(frozen=True)
 class OneOf:
-    options: tuple[tuple["Step", ...], ...]
+    options: tuple[tuple["SequenceStep", ...], ...]
 
 
 @dataclass(frozen=True)
 class Repeat:
-    times: Value
-    steps: tuple["Step", ...]
+    times: Expected
+    steps: tuple["SequenceStep", ...]
     fresh: frozenset[str]
     """The variables that each round binds anew."""
     source: Source = field(compare=False)
 
 
-Step = Pattern | Never | AnyOrder | OneOf | Repeat
+SequenceStep = Pattern | Never | AnyOrder | OneOf | Repeat
 
 
 @dataclass(frozen=True)
 class Sequence:
-    steps: tuple[Step, ...]
+    steps: tuple[SequenceStep, ...]
     exact: bool
     source: Source
 
@@ -112,7 +112,7 @@ class Sequence:
 @dataclass(frozen=True)
 class Count:
     of: Pattern
-    value: Value
+    value: Expected
     source: Source
 
 
@@ -131,7 +131,7 @@ class Scope:
     closer: Pattern | None = None
     region: str = ""
     per_thread: bool = False
-    given: tuple[Step, ...] = ()
+    given: tuple[SequenceStep, ...] = ()
     optional: bool = False
 
 
@@ -201,7 +201,7 @@ class ExpectationFile:
         return self.combinations
 
 
-def steps_in(steps: tuple[Step, ...]) -> Iterator[Step]:
+def steps_in(steps: tuple[SequenceStep, ...]) -> Iterator[SequenceStep]:
     """The steps, and all that they are made of."""
     for step in steps:
         yield step
@@ -213,7 +213,7 @@ def steps_in(steps: tuple[Step, ...]) -> Iterator[Step]:
                     yield from steps_in(option)
 
 
-def patterns_in(steps: tuple[Step, ...]) -> Iterator[Pattern]:
+def patterns_in(steps: tuple[SequenceStep, ...]) -> Iterator[Pattern]:
     for step in steps_in(steps):
         if isinstance(step, Pattern):
             yield step
@@ -221,6 +221,6 @@ def patterns_in(steps: tuple[Step, ...]) -> Iterator[Pattern]:
             yield from step.patterns
 
 
-def forbidden_in(steps: tuple[Step, ...]) -> tuple[Pattern, ...]:
+def forbidden_in(steps: tuple[SequenceStep, ...]) -> tuple[Pattern, ...]:
     nevers = (step for step in steps_in(steps) if isinstance(step, Never))
     return tuple(pattern for never in nevers for pattern in never.patterns)

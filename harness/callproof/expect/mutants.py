@@ -10,10 +10,10 @@ from callproof.api.model import Api, Function
 from callproof.expect.examples import example
 from callproof.expect.scopes import Stretch
 from callproof.pattern import Pattern, catalog
-from callproof.pattern.bindings import Env
-from callproof.pattern.calls import Overrides
-from callproof.pattern.matcher import Matcher
-from callproof.pattern.syntax import Not, Result
+from callproof.pattern.matching.bindings import Env
+from callproof.pattern.matching.calls import Overrides
+from callproof.pattern.matching.matcher import Matcher
+from callproof.pattern.syntax import Not, ResultClass
 from callproof.trace import UNWRITTEN, Enumerator, Trace
 
 _MAX_FUNCTIONS = 3
@@ -70,7 +70,7 @@ class Mutator:
                 if member and wrong is not UNWRITTEN:
                     overrides = {call: {member.name: wrong}}
                     yield self._mutant(f"altering {member.name} of {name}", self._all, overrides)
-            if reference.result is not Result.ANY:
+            if reference.result is not ResultClass.ANY:
                 statuses = {call: 0 if traced.failed else _ERRORS[traced.api]}
                 yield self._mutant(f"flipping the result of {name}", self._all, statuses=statuses)
 
@@ -100,8 +100,8 @@ class Mutator:
 
     def _neighbour(self, place: int) -> int:
         """A call whose thread a planted one can take."""
-        lane = self._window._replace(low=0, high=len(self._trace))
-        calls = self._matcher.matching(Pattern(("*",), result=Result.ANY), {}, lane)
+        extent = self._window._replace(low=0, high=len(self._trace))
+        calls = self._matcher.matching(Pattern(("*",), result=ResultClass.ANY), {}, extent)
         return int(calls[max(0, int(calls.searchsorted(place)) - 1)])
 
     def _places(self, pattern: Pattern) -> list[tuple[int, int | None]]:
@@ -125,8 +125,8 @@ class Mutator:
                     yield api, function
 
     def _status(self, pattern: Pattern, api: Api) -> int:
-        if isinstance(pattern.result, Result):
-            return _ERRORS[api.name] if pattern.result is Result.ERROR else 0
+        if isinstance(pattern.result, ResultClass):
+            return _ERRORS[api.name] if pattern.result is ResultClass.ERROR else 0
         result = example(pattern.result, self._env, self._matcher.budget)
         number = result.value if isinstance(result, Enumerator) else result
         return number if isinstance(number, int) else _ERRORS[api.name]

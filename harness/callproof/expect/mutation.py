@@ -9,10 +9,10 @@ from callproof.expect.model import Entry, forbidden_in, patterns_in
 from callproof.expect.mutants import Mutant, Mutator
 from callproof.expect.scopes import Stretch
 from callproof.findings import Finding, Severity, Source, Status, Verdict
-from callproof.pattern.bindings import Env
-from callproof.pattern.budget import OutOfBudget
-from callproof.pattern.comparing import turning_points
-from callproof.pattern.matcher import Matcher
+from callproof.pattern.matching.bindings import Env
+from callproof.pattern.matching.budget import OutOfBudget
+from callproof.pattern.matching.comparing import turning_points
+from callproof.pattern.matching.matcher import Matcher
 from callproof.trace import Trace
 
 _MAX_STRETCHES = 50

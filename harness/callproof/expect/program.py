@@ -7,7 +7,7 @@ from callproof.expect.model import (
     Never,
     OneOf,
     Repeat,
-    Step,
+    SequenceStep,
     forbidden_in,
     patterns_in,
     steps_in,
@@ -17,7 +17,7 @@ from callproof.pattern.syntax import variables_in
 
 
 @dataclass(eq=False)
-class Operation:
+class Instruction:
     live: frozenset[str]
     """The variables that still matter here."""
     forbids: tuple[Pattern, ...]
@@ -25,68 +25,68 @@ class Operation:
 
 
 @dataclass(eq=False)
-class Done(Operation):
+class Done(Instruction):
     pass
 
 
 @dataclass(eq=False)
-class Take(Operation):
+class Take(Instruction):
     pattern: Pattern
-    next: Operation
+    next: Instruction
 
 
 @dataclass(eq=False)
-class Forbid(Operation):
+class Forbid(Instruction):
     patterns: tuple[Pattern, ...]
-    next: Operation
+    next: Instruction
 
 
 @dataclass(eq=False)
-class Fork(Operation):
-    options: tuple[Operation, ...]
+class Split(Instruction):
+    options: tuple[Instruction, ...]
 
 
 @dataclass(eq=False)
-class Loop(Operation):
+class Loop(Instruction):
     """Reached before each round, and after the last."""
 
     repeat: Repeat
-    next: Operation
-    body: Operation = field(init=False)
+    next: Instruction
+    body: Instruction = field(init=False)
 
 
 @dataclass(eq=False)
-class Gather(Operation):
+class Gather(Instruction):
     """Reached before each member of an `any_order`, and after the last."""
 
-    steps: tuple[Step, ...]
-    next: Operation
-    members: tuple[Operation, ...] = ()
+    steps: tuple[SequenceStep, ...]
+    next: Instruction
+    members: tuple[Instruction, ...] = ()
 
 
 @dataclass(eq=False)
-class Enter(Operation):
+class Enter(Instruction):
     next: Loop | Gather
 
 
-def compile_steps(steps: tuple[Step, ...], wanted: frozenset[str]) -> Operation:
+def compile_steps(steps: tuple[SequenceStep, ...], wanted: frozenset[str]) -> Instruction:
     """`wanted` are the variables whose bindings the caller will use."""
     return _chain(steps, Done(wanted, forbids=()))
 
 
-def variables_of(steps: tuple[Step, ...]) -> frozenset[str]:
+def variables_of(steps: tuple[SequenceStep, ...]) -> frozenset[str]:
     names = {name for pattern in patterns_in(steps) for name in pattern.variables}
     repeats = (step for step in steps_in(steps) if isinstance(step, Repeat))
     return frozenset(names.union(*(variables_in(repeat.times) for repeat in repeats)))
 
 
-def _chain(steps: tuple[Step, ...], last: Operation) -> Operation:
+def _chain(steps: tuple[SequenceStep, ...], last: Instruction) -> Instruction:
     for step in reversed(steps):
         last = _compile(step, last)
     return last
 
 
-def _compile(step: Step, following: Operation) -> Operation:
+def _compile(step: SequenceStep, following: Instruction) -> Instruction:
     live = following.live | variables_of((step,))
     forbids = following.forbids + forbidden_in((step,))
     match step:
@@ -95,7 +95,7 @@ def _compile(step: Step, following: Operation) -> Operation:
         case Never(patterns):
             return Forbid(live, forbids, patterns, following)
         case OneOf(options):
-            return Fork(live, forbids, tuple(_chain(option, following) for option in options))
+            return Split(live, forbids, tuple(_chain(option, following) for option in options))
         case Repeat():
             loop = Loop(live, forbids, step, following)
             loop.body = _chain(step.steps, loop)

@@ -5,8 +5,8 @@ import re
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from callproof.expect.model import KnownFailure, Requirements
-from callproof.pattern.document import Node
-from callproof.pattern.reader import Reader
+from callproof.pattern.reading.document import Node
+from callproof.pattern.reading.reader import Reader
 from callproof.stack import ADAPTERS
 
 DEVICES = ("soft", "intel-sim", "system")
@@ -36,10 +36,10 @@ def read_requirements(reader: Reader, node: Node | None, what: str = "`requires`
 def read_known_failures(reader: Reader, node: Node | None) -> tuple[KnownFailure, ...]:
     failures = []
     for item in reader.items(node) if node else ():
-        before = reader.mistakes.count
+        before = reader.diagnostics.count
         table = reader.table(item, ("when", "reason"), "`known_failure`")
         when = read_requirements(reader, table.values.get("when"), "`when`")
-        if table.values or reader.mistakes.count == before:
+        if table.values or reader.diagnostics.count == before:
             reason = reader.required(table, "reason", "`known_failure`")
             failures.append(KnownFailure(when, reader.sentence(reason), item.source))
     return tuple(failures)
@@ -54,14 +54,14 @@ def read_device(reader: Reader, node: Node, known: tuple[str, ...]) -> str:
 
 
 def _versions(reader: Reader, node: Node) -> SpecifierSet:
-    before = reader.mistakes.count
+    before = reader.diagnostics.count
     text = reader.word(node)
     try:
         return SpecifierSet(",".join(_covering(clause.strip()) for clause in text.split(",")))
     except InvalidSpecifier:
-        if reader.mistakes.count == before:
+        if reader.diagnostics.count == before:
             remedy = 'write 2026.2, ">=2026.1" or ">=2026.0,<2026.2"'
-            reader.mistakes.add(node.source, f"`{text}` is not a range of versions", remedy)
+            reader.diagnostics.add(node.source, f"`{text}` is not a range of versions", remedy)
         return SpecifierSet()
 
 

@@ -10,17 +10,17 @@ from numpy.typing import NDArray
 from callproof.expect.model import Scope, forbidden_in
 from callproof.expect.program import compile_steps, variables_of
 from callproof.expect.search import Position, Search
-from callproof.pattern.bindings import Env
-from callproof.pattern.matcher import Matcher
-from callproof.pattern.timeline import Ids, Mask, Window
-from callproof.trace import NEVER
+from callproof.pattern.matching.bindings import Env
+from callproof.pattern.matching.matcher import Matcher
+from callproof.pattern.matching.timeline import Ids, Window
+from callproof.trace import NEVER, Bools
 
 
 @dataclass(frozen=True)
 class Stretch:
     window: Window
     env: Env
-    lane: Window
+    extent: Window
     """All of its process, or under `per: thread` of its thread: where premises are looked for."""
     gap: int | None = None
     """The time from which some of its calls may be missing."""
@@ -63,16 +63,14 @@ class Cutter:
         self._searched: dict[Hashable, tuple[Premises, bool]] = {}
         self._forbidden = forbidden_in(scope.given)
 
-    def stretches(
-        self, outer: Stretch, sieve: Sift, doubt: Callable[[], None]
-    ) -> Iterator[Stretch]:
+    def stretches(self, outer: Stretch, sift: Sift, doubt: Callable[[], None]) -> Iterator[Stretch]:
         """Those that surely exist. `doubt` is told of any that only may."""
         self._doubt = doubt
         for part in self._per_thread(outer) if self._scope.per_thread else (outer,):
             if self._scope.given:
-                yield from self._premised_stretches(part, sieve)
+                yield from self._premised_stretches(part, sift)
             else:
-                yield from self._cut(part, None, sieve)
+                yield from self._cut(part, None, sift)
 
     def _per_thread(self, outer: Stretch) -> Iterator[Stretch]:
         window = outer.window
@@ -84,42 +82,42 @@ class Cutter:
             yield replace(
                 outer,
                 window=window._replace(thread=thread),
-                lane=outer.lane._replace(thread=thread),
+                extent=outer.extent._replace(thread=thread),
                 place=f"thread {self._trace.threads[thread].tid}",
             )
 
-    def _premised_stretches(self, outer: Stretch, sieve: Sift) -> Iterator[Stretch]:
+    def _premised_stretches(self, outer: Stretch, sift: Sift) -> Iterator[Stretch]:
         if any(map(self._matcher.blind_spot, self._forbidden)):
             return
         env = {name: outer.env[name] for name in self._premised & outer.env.keys()}
-        lane = outer.lane
+        extent = outer.extent
         if outer.gap is not None and self._forbidden:
-            lane = lane._replace(high=self._timeline.first_from(outer.gap))
-        key = (lane, frozenset(env.items()))
+            extent = extent._replace(high=self._timeline.first_from(outer.gap))
+        key = (extent, frozenset(env.items()))
         if key not in self._searched:
             unknowns = self._matcher.unknowns
-            premises = self._premises(lane, env, lenient=False)
-            sure = self._matcher.unknowns == unknowns or premises == self._premises(lane, env, True)
+            premises = self._premises(extent, env, lenient=False)
+            sure = self._matcher.unknowns == unknowns or premises == self._premises(
+                extent, env, True
+            )
             self._searched[key] = premises, sure
         premises, sure = self._searched[key]
         if not sure:
             self._doubt()
         for bindings, premise in premises.items():
             self._matcher.budget.spend(len(premise))
-            yield from self._cut(
-                replace(outer, env={**outer.env, **dict(bindings)}), premise, sieve
-            )
+            yield from self._cut(replace(outer, env={**outer.env, **dict(bindings)}), premise, sift)
 
-    def _premises(self, lane: Window, env: Env, lenient: bool) -> Premises:
-        search = Search(self._matcher, lane, lenient)
+    def _premises(self, extent: Window, env: Env, lenient: bool) -> Premises:
+        search = Search(self._matcher, extent, lenient)
         premises = defaultdict(list)
         for state in search.prefixes(self._given, env):
             bindings = frozenset(item for item in state.env.items() if item[0] in self._premised)
-            until = state.fences[0].call if state.fences else lane.high
+            until = state.fences[0].call if state.fences else extent.high
             premises[bindings].append((state.position, until))
         return premises
 
-    def _cut(self, outer: Stretch, premise: Premise | None, sieve: Sift) -> Iterator[Stretch]:
+    def _cut(self, outer: Stretch, premise: Premise | None, sift: Sift) -> Iterator[Stretch]:
         scope, window = self._scope, outer.window
         if scope.kind == "region":
             yield from self._regions(outer, premise)
@@ -129,7 +127,7 @@ class Cutter:
                 at_return = scope.kind in ("after", "between")
                 openings = self._timeline.returns(ids) if at_return else ids
                 ids = ids[_holds_at(premise, openings, self._trace.thread[ids])]
-            for call in map(int, sieve(outer, ids)):
+            for call in map(int, sift(outer, ids)):
                 yield from self._opened_by(call, outer)
         elif premise is None:
             yield outer
@@ -191,7 +189,7 @@ class Cutter:
         else:
             window = window._replace(low=self._timeline.after(call))
         for env in envs:
-            stretch = Stretch(window, env, outer.lane, gap, call, kind=scope.kind)
+            stretch = Stretch(window, env, outer.extent, gap, call, kind=scope.kind)
             yield from self._closed(stretch) if scope.closer else (stretch,)
 
     def _closed(self, stretch: Stretch) -> Iterator[Stretch]:
@@ -218,7 +216,7 @@ def _gap_before(gap: int | None, end: int) -> int | None:
     return gap if gap is not None and gap <= end else None
 
 
-def _holds_at(premise: Premise, openings: Ids, threads: NDArray[np.int32]) -> Mask:
+def _holds_at(premise: Premise, openings: Ids, threads: NDArray[np.int32]) -> Bools:
     holds = _covered([(position.others, until) for position, until in premise], openings)
     for thread in {position.thread for position, _ in premise} - {None}:
         spans = [(position.own, until) for position, until in premise if position.thread == thread]
@@ -226,7 +224,7 @@ def _holds_at(premise: Premise, openings: Ids, threads: NDArray[np.int32]) -> Ma
     return holds
 
 
-def _covered(spans: list[tuple[int, int]], points: Ids) -> Mask:
+def _covered(spans: list[tuple[int, int]], points: Ids) -> Bools:
     starts, ends = np.array([(-1, -1), *sorted(spans)]).T
     reach: Ids = np.maximum.accumulate(ends)[starts.searchsorted(points, "right") - 1]
     return reach >= points

@@ -10,14 +10,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from callproof.expect.program import Done, Enter, Forbid, Fork, Gather, Loop, Operation, Take
+from callproof.expect.program import Done, Enter, Forbid, Gather, Instruction, Loop, Split, Take
 from callproof.findings import Source
 from callproof.pattern import Pattern
-from callproof.pattern.bindings import Env
-from callproof.pattern.comparing import match_count, turning_points
-from callproof.pattern.matcher import Matcher
+from callproof.pattern.matching.bindings import Env
+from callproof.pattern.matching.comparing import match_count, turning_points
+from callproof.pattern.matching.matcher import Matcher
+from callproof.pattern.matching.timeline import Ids, Window
 from callproof.pattern.syntax import variables_in
-from callproof.pattern.timeline import Ids, Window
 from callproof.trace import UNRECORDED
 
 TRIED_BEFORE_THINNING = 32
@@ -69,7 +69,7 @@ class Fence(NamedTuple):
 
 
 class State(NamedTuple):
-    operation: Operation
+    operation: Instruction
     env: Env
     position: Position
     fences: tuple[Fence, ...] = ()
@@ -102,7 +102,7 @@ class Search:
     def __post_init__(self) -> None:
         self._visited: dict[Hashable, Position] = {}
 
-    def matches(self, start: Operation, env: Env) -> Iterator[State]:
+    def matches(self, start: Instruction, env: Env) -> Iterator[State]:
         """The final state of each match."""
         for state in self.prefixes(start, env):
             if state.fences or self.next_required(state) is not None:
@@ -110,7 +110,7 @@ class Search:
             else:
                 yield state
 
-    def prefixes(self, start: Operation, env: Env) -> Iterator[State]:
+    def prefixes(self, start: Instruction, env: Env) -> Iterator[State]:
         """Like `matches`, for steps that need hold only up to their first fence."""
         stack: list[State | Iterator[State]] = [State(start, env, Position.flat(self.window.low))]
         while stack:
@@ -156,7 +156,7 @@ class Search:
                 return self._take(state, operation)
             case Forbid():
                 return self._forbid(state, operation)
-            case Fork():
+            case Split():
                 return (state._replace(operation=option) for option in operation.options)
             case Loop():
                 return self._loop(state, operation)
@@ -321,7 +321,7 @@ class Search:
                 rest = (*frames, remaining & ~(1 << index))
                 yield state._replace(operation=gather.members[index], frames=rest)
 
-    def _is_possible(self, state: State, member: Operation) -> bool:
+    def _is_possible(self, state: State, member: Instruction) -> bool:
         """False spares trying the other members in every order."""
         if not isinstance(member, Take) or self.gap is not None:
             return True

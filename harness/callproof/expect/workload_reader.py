@@ -4,8 +4,8 @@ import shlex
 from pathlib import Path
 
 from callproof.expect.model import Workload
-from callproof.pattern.document import List, Node, Scalar, Table
-from callproof.pattern.reader import Reader, variable_in
+from callproof.pattern.reading.document import List, Node, Scalar, Table
+from callproof.pattern.reading.reader import Reader, variable_in
 
 WORKLOAD_KEYS = ("run", "source", "flags", "args", "env", "stdout", "stderr", "exit", "timeout")
 
@@ -21,10 +21,10 @@ def read_workload(reader: Reader, node: Node, folder: Path) -> Workload:
     for key in ("source", "flags", "args") if "run" in parts else ():
         if key in parts:
             remedy = "give the whole command in `run`, or a `source` to build"
-            reader.mistakes.add(table.keys[key], f"`{key}` does not go with `run`", remedy)
+            reader.diagnostics.add(table.keys[key], f"`{key}` does not go with `run`", remedy)
     run = _words(reader, parts.get("run"))
     if "run" in parts and not (run and run[0]):
-        reader.mistakes.add(table.keys["run"], "the command is empty", "write [PROGRAM, ARG...]")
+        reader.diagnostics.add(table.keys["run"], "the command is empty", "write [PROGRAM, ARG...]")
     return Workload(
         node.source,
         run=run,
@@ -49,10 +49,10 @@ def _words(reader: Reader, node: Node | None) -> tuple[str, ...]:
     try:
         words = shlex.split(_word(reader, node))
     except ValueError as error:
-        reader.mistakes.add(node.source, f"cannot split this: {error}", "write it as a list")
+        reader.diagnostics.add(node.source, f"cannot split this: {error}", "write it as a list")
         return ("?",)
     if _SHELL_OPERATORS.intersection(words):
-        reader.mistakes.add(node.source, "no shell runs this line", 'write [sh, -c, "..."]')
+        reader.diagnostics.add(node.source, "no shell runs this line", 'write [sh, -c, "..."]')
     return tuple(words)
 
 
@@ -63,11 +63,11 @@ def _word(reader: Reader, node: Node) -> str:
 
 def _environment(reader: Reader, node: Node) -> dict[str, str | None]:
     if not isinstance(node, Table):
-        reader.mistakes.add(node.source, "`env` must be a mapping", "write {NAME: VALUE}")
+        reader.diagnostics.add(node.source, "`env` must be a mapping", "write {NAME: VALUE}")
         return {}
     for name, source in node.keys.items():
         if not name or "=" in name or "\0" in name:
-            reader.mistakes.add(source, f"`{name}` cannot name a variable", "write NAME: VALUE")
+            reader.diagnostics.add(source, f"`{name}` cannot name a variable", "write NAME: VALUE")
     return {
         name: None if isinstance(value, Scalar) and value.null else reader.text(value)
         for name, value in node.values.items()
@@ -78,7 +78,7 @@ def _exit_status(reader: Reader, node: Node) -> int:
     status = reader.number(node) or 0
     if status not in range(256):
         remedy = "give 0 to 255; a signal counts as 128 plus its number"
-        reader.mistakes.add(node.source, f"{status} is not an exit status", remedy)
+        reader.diagnostics.add(node.source, f"{status} is not an exit status", remedy)
     return int(status)
 
 
@@ -86,5 +86,5 @@ def _timeout(reader: Reader, node: Node) -> float | None:
     seconds = reader.number(node)
     if seconds is not None and not 0 < seconds <= _MAX_TIMEOUT_S:
         remedy = f"give seconds, above 0 and up to {_MAX_TIMEOUT_S}"
-        reader.mistakes.add(node.source, "this timeout is out of range", remedy)
+        reader.diagnostics.add(node.source, "this timeout is out of range", remedy)
     return seconds

@@ -10,11 +10,11 @@ from callproof.order.answers import Command, Explanation, Ordering, Relation, Wa
 from callproof.order.entities import (
     WORK,
     Capture,
+    CommandKind,
+    CommandList,
     Event,
     Handling,
     Intrusion,
-    Kind,
-    Lane,
     Named,
     Operation,
     Period,
@@ -22,13 +22,13 @@ from callproof.order.entities import (
     Verb,
 )
 from callproof.order.explanation import explain, fate
+from callproof.order.interpreter import Handler, Interpreter
 from callproof.order.listing import commands
 from callproof.order.model import Order, collector_paused, shapes_order
-from callproof.order.precedence import precedes, unfinished
-from callproof.order.promises import Promise
 from callproof.order.relations import relation
-from callproof.order.replay import Reading, Replay
 from callproof.order.scheduler import coming_signals, held_up, lacking, obstacles
+from callproof.order.ur_dependencies import UrOperation
+from callproof.order.vector_clock import precedes, unfinished
 
 __all__ = [
     "WORK",
@@ -36,22 +36,22 @@ __all__ = [
     "Block",
     "Capture",
     "Command",
+    "CommandKind",
+    "CommandList",
     "Event",
     "Explanation",
+    "Handler",
     "Handling",
+    "Interpreter",
     "Intrusion",
-    "Kind",
-    "Lane",
     "Named",
     "Operation",
     "Order",
     "Ordering",
     "Period",
-    "Promise",
-    "Reading",
     "Relation",
-    "Replay",
     "Step",
+    "UrOperation",
     "Verb",
     "Wait",
     "collector_paused",

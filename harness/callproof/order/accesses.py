@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
-from callproof.order.replay import number
+from callproof.order.interpreter import number
 
 Strides = tuple[tuple[int, int], ...]
 

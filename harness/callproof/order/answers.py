@@ -43,7 +43,7 @@ class Command:
     """One run of a device command. A list that is submitted twice gives two for each append."""
 
     call: int
-    lane: str
+    cmdlist: str
     """The command list, or the OpenCL queue, that it was appended to."""
     process: int
     waits: tuple[Wait, ...]

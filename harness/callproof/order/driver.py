@@ -1,4 +1,4 @@
-"""What Level Zero and OpenCL have in common: lanes, events, commands and host waits."""
+"""What Level Zero and OpenCL have in common: lists and queues, events, commands and host waits."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Collection
@@ -8,10 +8,10 @@ from operator import attrgetter
 
 from callproof.order.entities import (
     Capture,
+    CommandKind,
+    CommandList,
     Doubt,
     Event,
-    Kind,
-    Lane,
     Operation,
     Period,
     Step,
@@ -19,19 +19,19 @@ from callproof.order.entities import (
     Timeout,
     Verb,
 )
-from callproof.order.replay import Replay
+from callproof.order.interpreter import Interpreter
 from callproof.order.scheduler import Scheduler
 from callproof.trace import NEVER, Trace
 
 
 @dataclass
-class Device:
+class DeviceWork:
     """All the device work of one process."""
 
     watched: Collection[int] = ()
     """Host waits that are recorded even if they gave up or had nothing left to wait for."""
     scheduler: Scheduler = field(default_factory=Scheduler)
-    lanes: list[Lane] = field(default_factory=list)
+    cmdlists: list[CommandList] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)
     """The latching ones."""
     captures: list[Capture] = field(default_factory=list)
@@ -50,7 +50,7 @@ class Device:
 
     @cached_property
     def _by_call(self) -> list[Step]:
-        commands = (step for step in self.steps if step.operation.kind is not Kind.HOST)
+        commands = (step for step in self.steps if step.operation.kind is not CommandKind.HOST)
         return sorted(commands, key=attrgetter("operation.call"))
 
     @cached_property
@@ -58,17 +58,17 @@ class Device:
         return [step.operation.call for step in self._by_call]
 
 
-class DriverReplay(Replay):
-    def __init__(self, trace: Trace, device: Device) -> None:
+class DriverInterpreter(Interpreter):
+    def __init__(self, trace: Trace, device: DeviceWork) -> None:
         super().__init__(trace, device.doubts)
         self.device = device
         self.scheduler = device.scheduler
-        self.lanes: dict[int, Lane] = {}
+        self.cmdlists: dict[int, CommandList] = {}
         self.events: dict[int, Event] = {}
 
-    def add_lane(self, lane: Lane) -> None:
-        self.lanes[lane.handle] = lane
-        self.device.lanes.append(lane)
+    def add_cmdlist(self, cmdlist: CommandList) -> None:
+        self.cmdlists[cmdlist.handle] = cmdlist
+        self.device.cmdlists.append(cmdlist)
 
     def add_event(self, event: Event) -> None:
         self.events[event.handle] = event
@@ -76,12 +76,12 @@ class DriverReplay(Replay):
             event.periods.append(Period(None))
             self.device.events.append(event)
 
-    def lane(self, call: int, handle: int) -> Lane:
-        if handle not in self.lanes:
+    def cmdlist(self, call: int, handle: int) -> CommandList:
+        if handle not in self.cmdlists:
             if not self.failed[call]:
                 self.doubt(call, "it uses a list or queue whose creation is not in the trace")
-            self.add_lane(Lane(handle, call, in_order=True, stream=Stream(in_order=True)))
-        return self.lanes[handle]
+            self.add_cmdlist(CommandList(handle, call, in_order=True, stream=Stream(in_order=True)))
+        return self.cmdlists[handle]
 
     def event(self, call: int, handle: int) -> Event:
         if handle not in self.events:
@@ -89,9 +89,9 @@ class DriverReplay(Replay):
         return self.events[handle]
 
     def operation(
-        self, call: int, kind: Kind, lane: Lane | None, waits: tuple[int, ...] = ()
+        self, call: int, kind: CommandKind, cmdlist: CommandList | None, waits: tuple[int, ...] = ()
     ) -> Operation:
-        operation = Operation(call, kind, lane)
+        operation = Operation(call, kind, cmdlist)
         self.scheduler.prepare(operation)
         if waits:
             self.set_waits(operation, call, waits)
@@ -115,7 +115,7 @@ class DriverReplay(Replay):
         """A call that blocks until these events and steps are complete, or finds them so."""
         if self.status[call] and call not in self.device.watched:
             return
-        step = self.operation(call, Kind.HOST, None, waits).latest
+        step = self.operation(call, CommandKind.HOST, None, waits).latest
         step.after = after
         self.scheduler.submit(step, call, self.now)
         if not self.status[call]:
@@ -144,7 +144,7 @@ class DriverReplay(Replay):
             stream.loose = [step for step in stream.loose if step.done == NEVER]
 
     def host_change(self, call: int, signal: Event | None, resets: Event | None) -> None:
-        operation = self.operation(call, Kind.HOST, None)
+        operation = self.operation(call, CommandKind.HOST, None)
         operation.signal, operation.resets = signal, resets
         step = operation.latest
         step.done, step.witness = self.now, call

@@ -6,7 +6,7 @@ from enum import Enum, auto
 from callproof.trace import NEVER
 
 
-class Kind(Enum):
+class CommandKind(Enum):
     KERNEL = auto()
     TRANSFER = auto()
     HOST_FUNCTION = auto()
@@ -24,7 +24,7 @@ class Kind(Enum):
     """A wait, signal or reset made by the host itself."""
 
 
-WORK = (Kind.KERNEL, Kind.TRANSFER, Kind.HOST_FUNCTION, Kind.TIMESTAMP)
+WORK = (CommandKind.KERNEL, CommandKind.TRANSFER, CommandKind.HOST_FUNCTION, CommandKind.TIMESTAMP)
 """What a program asked for, as opposed to the synchronisation around it."""
 
 
@@ -62,7 +62,7 @@ class Event(Named):
     """If latching, each submitted step that signals, resets or waits for it."""
     parked: list["Step"] = field(default_factory=list)
     destroyed: int | None = None
-    queue: "Lane | None" = None
+    queue: "CommandList | None" = None
     """The one that a fence was made for."""
     twin: "Event | None" = None
     """An event that was still alive when this one took the same slot of their pool."""
@@ -85,19 +85,19 @@ class Verb(Enum):
 
 @dataclass(frozen=True, slots=True)
 class Handling:
-    """Something done or tried with a lane, and the state that it found the lane in."""
+    """Something done or tried with a list or queue, and the state that it found the lane in."""
 
     call: int
     verb: Verb
     closed: int | None
     running: tuple["Step", ...] = ()
-    target: "Lane | None" = None
+    target: "CommandList | None" = None
     signal: Event | None = None
 
 
 @dataclass(eq=False, slots=True)
 class Stream:
-    """The order that a lane imposes on the steps that pass through it."""
+    """The order that a list or queue imposes on the steps that pass through it."""
 
     in_order: bool
     gate: "Step | None" = None
@@ -128,7 +128,7 @@ class Stream:
 
 
 @dataclass(eq=False, slots=True)
-class Lane(Named):
+class CommandList(Named):
     """A command list, a queue or an executable graph. One with a `stream` runs what it is given."""
 
     in_order: bool = False
@@ -152,8 +152,8 @@ class Lane(Named):
 @dataclass(frozen=True, slots=True)
 class Fork:
     call: int
-    lane: Lane
-    parent: Lane
+    cmdlist: CommandList
+    parent: CommandList
 
 
 @dataclass(frozen=True, slots=True)
@@ -162,13 +162,13 @@ class Intrusion:
 
     call: int
     verb: Verb
-    subject: Lane | Event
+    subject: CommandList | Event
 
 
 @dataclass(eq=False, slots=True)
 class Capture:
     begun: int
-    root: Lane
+    root: CommandList
     ended: int | None = None
     paused: bool = False
     operations: list["Operation"] = field(default_factory=list)
@@ -185,17 +185,17 @@ class Operation:
     """A command as it was appended. It runs as a `Step` each time that it is submitted."""
 
     call: int
-    kind: Kind
-    lane: Lane | None
+    kind: CommandKind
+    cmdlist: CommandList | None
     waits: tuple[Event, ...] = ()
     bound: tuple["Operation | None", ...] = ()
     """For each wait, the command that it named at the time of the append, if it names one."""
     signal: Event | None = None
     resets: Event | None = None
     joins: bool = False
-    """It follows all that came before it, even in an out-of-order lane."""
+    """It follows all that came before it, even in an out-of-order list or queue."""
     blocks: bool = False
-    """All that comes later follows it, even in an out-of-order lane."""
+    """All that comes later follows it, even in an out-of-order list or queue."""
     capture: Capture | None = None
     latest: "Step" = field(init=False)
 
@@ -207,9 +207,9 @@ class Step:
     operation: Operation
     submitter: int | None = None
     after: tuple["Step", ...] = ()
-    """What it follows by the order of its lane."""
+    """What it follows by the order of its list or queue."""
     behind: "Step | None" = None
-    """A command of its lane that it need not follow, but whose waits hold it up."""
+    """A command of its list or queue that it need not follow, but whose waits hold it up."""
     sources: list["Step | None"] = field(default_factory=list)
     """For each wait, the step whose signal lets it pass."""
     released: int = NEVER

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from callproof.order.answers import Explanation
-from callproof.order.entities import Event, Kind, Step
+from callproof.order.entities import CommandKind, Event, Step
 from callproof.order.model import Order
-from callproof.order.precedence import unfinished
-from callproof.order.promises import Promise
 from callproof.order.scheduler import coming_signals, lacking, obstacles
+from callproof.order.ur_dependencies import UrOperation
+from callproof.order.vector_clock import unfinished
 from callproof.trace import NEVER, Trace
 
 _WIDTH = 4
@@ -47,17 +47,19 @@ def steps_under(order: Order, call: int) -> list[Step]:
 def fate(order: Order, step: Step) -> str:
     """What became of a command, as far as the trace tells."""
     operation = step.operation
-    lane = order.name(operation.lane)
-    if operation.kind is Kind.HOST:
+    cmdlist = order.name(operation.cmdlist)
+    if operation.kind is CommandKind.HOST:
         return "on the host"
     if step.submitter is None:
         if operation.capture:
-            return f"captured on {lane}, and the graph was never run"
-        if operation.lane and operation not in operation.lane.recorded:
-            return f"appended to {lane}, which was reset and never submitted with it"
-        state = "closed but" if operation.lane and operation.lane.closed else "still open and was"
-        return f"appended to {lane}, which is {state} never submitted"
-    where = f"on {lane}" + (f", submitted by #{step.submitter}" * (step.submitter != step.call))
+            return f"captured on {cmdlist}, and the graph was never run"
+        if operation.cmdlist and operation not in operation.cmdlist.recorded:
+            return f"appended to {cmdlist}, which was reset and never submitted with it"
+        state = (
+            "closed but" if operation.cmdlist and operation.cmdlist.closed else "still open and was"
+        )
+        return f"appended to {cmdlist}, which is {state} never submitted"
+    where = f"on {cmdlist}" + (f", submitted by #{step.submitter}" * (step.submitter != step.call))
     if step.witness is not None:
         return f"{where}, seen complete by #{step.witness}"
     return f"{where}, cannot start" if step.rank < 0 else f"{where}, never seen complete"
@@ -72,23 +74,25 @@ class _Explainer:
 
     def about(self, call: int) -> Explanation:
         order, trace = self.order, self.order.trace
-        promise = next((p for p in order.runtime.promises if p.call == call), None)
+        ur_op = next((p for p in order.runtime.ur_ops if p.call == call), None)
         causes: list[Explanation] = []
         if order.returned(call):
-            steps = [s for s in steps_under(order, call) if s.operation.kind is not Kind.CLOSING]
+            steps = [
+                s for s in steps_under(order, call) if s.operation.kind is not CommandKind.CLOSING
+            ]
             text = f"returned {trace[call].result}" if trace.status[call] else "returned"
-            if not (steps or promise):
+            if not (steps or ur_op):
                 text += "; it waits for no device work"
         else:
             inner = np.flatnonzero((trace.parent == call) & (trace.end == NEVER)).tolist()
             causes = [self.about(child) for child in inner]
             steps = [] if inner else steps_under(order, call)
-            steps = [s for s in steps if s.operation.kind is Kind.HOST] or steps
+            steps = [s for s in steps if s.operation.kind is CommandKind.HOST] or steps
             text = "never returned"
             if not (steps or inner):
                 text += "; it is no wait for device work that the trace shows"
         for step in steps[:_WIDTH]:
-            if step.operation.kind is not Kind.HOST:
+            if step.operation.kind is not CommandKind.HOST:
                 causes.append(self._step(step, "its command", 0))
             elif step.call == call:
                 text += f"; {self._host_text(step)}"
@@ -97,7 +101,7 @@ class _Explainer:
                 below = tuple(self._causes(step, 0))
                 causes.append(Explanation(step.call, self._host_text(step), below))
         causes += _more(len(steps) - _WIDTH, "commands and waits")
-        causes += self._promised(promise) if promise else []
+        causes += self._promised(ur_op) if ur_op else []
         return Explanation(call, text, tuple(causes))
 
     def _host_text(self, step: Step) -> str:
@@ -108,12 +112,14 @@ class _Explainer:
         if operation.waits:
             verb = "polls" if "polls" in self.order.function(step.call).roles else "waits for"
             return f"it {verb} {', '.join(map(name, operation.waits))}"
-        lanes = dict.fromkeys(other.operation.lane for other in step.after)
-        return f"it waits for all work on {', '.join(map(name, lanes)) or 'an idle list or queue'}"
+        cmdlists = dict.fromkeys(other.operation.cmdlist for other in step.after)
+        return (
+            f"it waits for all work on {', '.join(map(name, cmdlists)) or 'an idle list or queue'}"
+        )
 
-    def _promised(self, promise: Promise) -> Iterator[Explanation]:
+    def _promised(self, ur_op: UrOperation) -> Iterator[Explanation]:
         """What UR owes the caller, whatever the driver was told."""
-        stack, seen, owed = list(promise.needs), set(promise.needs), []
+        stack, seen, owed = list(ur_op.needs), set(ur_op.needs), []
         while stack:
             earlier = stack.pop()
             if not earlier.work:
@@ -121,7 +127,7 @@ class _Explainer:
                 seen.update(earlier.needs)
             elif earlier.work[-1] in self.told:
                 continue
-            elif earlier in promise.listed or earlier.work[-1].done > self.since:
+            elif earlier in ur_op.listed or earlier.work[-1].done > self.since:
                 owed.append(earlier)
         owed.sort(key=lambda earlier: (earlier.work[-1].rank >= 0, earlier.call))
         for earlier in owed[:_WIDTH]:
@@ -168,7 +174,7 @@ class _Explainer:
         ahead = [other for other in step.ahead() if self._holds(other, step)]
         for other in ahead[:_WIDTH]:
             first, skipped = self._head_of_line(other)
-            role = "is pending" if step.operation.kind is Kind.HOST else "comes first"
+            role = "is pending" if step.operation.kind is CommandKind.HOST else "comes first"
             if first in self.path or first not in self.told:
                 behind = f", with {skipped} more behind it" if skipped else ""
                 yield self._step(first, role + behind, depth)
@@ -199,11 +205,11 @@ class _Explainer:
             holders = self._holders(step)
             if not holders or any(other not in step.ahead() for other in holders):
                 break
-            if holders[0].operation.kind is Kind.OPENING and not (
+            if holders[0].operation.kind is CommandKind.OPENING and not (
                 lacking(holders[0]) or self._holders(holders[0])
             ):
                 break
-            skipped += step.operation.kind not in (Kind.OPENING, Kind.CLOSING)
+            skipped += step.operation.kind not in (CommandKind.OPENING, CommandKind.CLOSING)
             step = holders[0]
         return step, skipped
 

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from functools import cache
 
 from callproof.order.answers import Command, Wait
-from callproof.order.entities import Event, Kind, Step
+from callproof.order.entities import CommandKind, Event, Step
 from callproof.order.model import Order
 from callproof.order.scheduler import coming_signals
 from callproof.trace import Trace
@@ -16,12 +16,14 @@ def commands(trace: Trace, calls: Collection[int] | None = None) -> Iterator[Com
         name = cache(order.name)
         for step in order.device.steps if calls is None else _around(order, set(calls)):
             operation = step.operation
-            edge = operation.kind in (Kind.OPENING, Kind.CLOSING)
-            if operation.kind is Kind.HOST or (edge and not (operation.waits or operation.signal)):
+            edge = operation.kind in (CommandKind.OPENING, CommandKind.CLOSING)
+            if operation.kind is CommandKind.HOST or (
+                edge and not (operation.waits or operation.signal)
+            ):
                 continue
             yield Command(
                 step.call,
-                name(operation.lane),
+                name(operation.cmdlist),
                 order.process,
                 tuple(
                     Wait(name(event), source.call if source else None)

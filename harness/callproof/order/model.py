@@ -10,14 +10,14 @@ import numpy as np
 from callproof.api.model import Function
 from callproof.objects import Allocation, Object, Objects
 from callproof.order.accesses import Block
-from callproof.order.driver import Device
+from callproof.order.driver import DeviceWork
 from callproof.order.entities import Named, Step
-from callproof.order.footprints import Footprints
-from callproof.order.level_zero import LevelZero
-from callproof.order.opencl import OpenCl
-from callproof.order.precedence import complete
-from callproof.order.promises import Promises
-from callproof.order.replay import column
+from callproof.order.interpreter import column
+from callproof.order.level_zero import ZeInterpreter
+from callproof.order.memory_tracker import MemoryTracker
+from callproof.order.opencl import ClInterpreter
+from callproof.order.ur_dependencies import UrDependencies
+from callproof.order.vector_clock import complete
 from callproof.trace import NEVER, Call, Handle, Ints, Trace
 
 _KILLED = 128
@@ -45,37 +45,37 @@ class Order:
         return trace.derived(_models)
 
     @cached_property
-    def device(self) -> Device:
-        device = Device(self._watched)
+    def device(self) -> DeviceWork:
+        device = DeviceWork(self._watched)
         with collector_paused():
-            level_zero = LevelZero(self.trace, device)
+            level_zero = ZeInterpreter(self.trace, device)
             level_zero.run(self.ids)
-            level_zero.place_lanes()
-            OpenCl(self.trace, device).run(self.ids)
+            level_zero.place_cmdlists()
+            ClInterpreter(self.trace, device).run(self.ids)
             if len(self.where("zeMemFreeExt", "clMemBlockingFreeINTEL")):
                 self._wait_in_frees(device)
         return device
 
-    def _wait_in_frees(self, device: Device) -> None:
-        for call, block in self.footprints.blocking_frees:
+    def _wait_in_frees(self, device: DeviceWork) -> None:
+        for call, block in self.memory.blocking_frees:
             for user in block.users or ():
                 for step in device.runs(user):
                     if self.pending(step, call):
                         complete(step, self.end[call], call)
 
     @cached_property
-    def footprints(self) -> Footprints:
+    def memory(self) -> MemoryTracker:
         with collector_paused():
-            footprints = Footprints(self.trace, self.owner)
-            footprints.run(self.ids)
-        return footprints
+            memory = MemoryTracker(self.trace, self.owner)
+            memory.run(self.ids)
+        return memory
 
     @cached_property
-    def runtime(self) -> Promises:
+    def runtime(self) -> UrDependencies:
         with collector_paused():
-            promises = Promises(self.trace, self.device, self.owner)
-            promises.run(self.ids)
-        return promises
+            ur_ops = UrDependencies(self.trace, self.device, self.owner)
+            ur_ops.run(self.ids)
+        return ur_ops
 
     def where(self, *names: str) -> Ints:
         """This process's calls of these functions."""
@@ -116,11 +116,11 @@ class Order:
 
 def shapes_order(trace: Trace, function: Function) -> bool:
     """Whether the model reads the calls of this driver function."""
-    return any(replay.reading(function) for replay in trace.derived(_idle_replays))
+    return any(interpreter.handler(function) for interpreter in trace.derived(_idle_replays))
 
 
-def _idle_replays(trace: Trace) -> tuple[LevelZero, OpenCl]:
-    return LevelZero(trace, Device()), OpenCl(trace, Device())
+def _idle_replays(trace: Trace) -> tuple[ZeInterpreter, ClInterpreter]:
+    return ZeInterpreter(trace, DeviceWork()), ClInterpreter(trace, DeviceWork())
 
 
 @contextmanager

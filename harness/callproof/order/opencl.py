@@ -4,18 +4,18 @@ import re
 from functools import partial
 
 from callproof.api.model import RETURNED, Function
-from callproof.order.driver import DriverReplay
-from callproof.order.entities import Event, Kind, Lane, Stream
-from callproof.order.precedence import herald
-from callproof.order.replay import Reading, number
+from callproof.order.driver import DriverInterpreter
+from callproof.order.entities import CommandKind, CommandList, Event, Stream
+from callproof.order.interpreter import Handler, number
+from callproof.order.vector_clock import herald
 
 _KINDS = {
-    "NativeKernel": Kind.HOST_FUNCTION,
-    "NDRange|Task|CommandBuffer": Kind.KERNEL,
-    "Barrier": Kind.BARRIER,
-    "WaitForEvents": Kind.WAIT,
-    "Marker": Kind.SIGNAL,
-    "Read|Write|Copy|Fill|Mem(cpy|set)|Map|Unmap": Kind.TRANSFER,
+    "NativeKernel": CommandKind.HOST_FUNCTION,
+    "NDRange|Task|CommandBuffer": CommandKind.KERNEL,
+    "Barrier": CommandKind.BARRIER,
+    "WaitForEvents": CommandKind.WAIT,
+    "Marker": CommandKind.SIGNAL,
+    "Read|Write|Copy|Fill|Mem(cpy|set)|Map|Unmap": CommandKind.TRANSFER,
 }
 _QUEUE_PROPERTIES = 0x1093
 _OUT_OF_ORDER = 1 << 0
@@ -23,13 +23,13 @@ _EXECUTION_STATUS = 0x11D3
 _COMPLETE = 0
 
 
-class OpenCl(DriverReplay):
-    def reading(self, function: Function) -> Reading | None:
+class ClInterpreter(DriverInterpreter):
+    def handler(self, function: Function) -> Handler | None:
         name = function.name
         if name.startswith("clCreateCommandQueue"):
             return self._create_queue, [RETURNED]
         if not name.startswith("clEnqueue"):
-            readings: dict[str, Reading] = {
+            handlers: dict[str, Handler] = {
                 "clCreateUserEvent": (self._create_user_event, [RETURNED]),
                 "clSetUserEventStatus": (self._set_user_event, ["event"]),
                 "clSetEventCallback": (self._set_callback, ["event"]),
@@ -37,11 +37,11 @@ class OpenCl(DriverReplay):
                 "clWaitForEvents": (self.host_wait, ["event_list[]"]),
                 "clFinish": (self._finish, ["command_queue"]),
             }
-            return readings.get(name)
-        kind = next((k for words, k in _KINDS.items() if re.search(words, name)), Kind.OTHER)
+            return handlers.get(name)
+        kind = next((k for words, k in _KINDS.items() if re.search(words, name)), CommandKind.OTHER)
         params = [param.name for param in function.params]
         queue = "command_queue" if "command_queue" in params else "queues"
-        waits = "event_list[]" if kind is Kind.WAIT else "event_wait_list[]"
+        waits = "event_list[]" if kind is CommandKind.WAIT else "event_wait_list[]"
         blocking = next((param for param in params if param.startswith("blocking")), None)
         return partial(self._enqueue, kind), [queue, waits, "event", blocking]
 
@@ -56,8 +56,10 @@ class OpenCl(DriverReplay):
         else:
             flags = number({"flags": properties}, "flags")
         in_order = not flags & _OUT_OF_ORDER
-        lane = Lane(handle, call, in_order, Stream(in_order, overtakes=True), copy_only=False)
-        self.on_return(call, self.add_lane, lane)
+        cmdlist = CommandList(
+            handle, call, in_order, Stream(in_order, overtakes=True), copy_only=False
+        )
+        self.on_return(call, self.add_cmdlist, cmdlist)
 
     def _create_user_event(self, call: int, handle: int) -> None:
         if self.succeeded(call):
@@ -81,28 +83,34 @@ class OpenCl(DriverReplay):
                 self.host_wait(call, (handle,))
             elif watched:
                 self.scheduler.submit(
-                    self.operation(call, Kind.HOST, None, (handle,)).latest, call, self.now
+                    self.operation(call, CommandKind.HOST, None, (handle,)).latest, call, self.now
                 )
 
     def _finish(self, call: int, handle: int) -> None:
-        if stream := self.lane(call, handle).stream:
+        if stream := self.cmdlist(call, handle).stream:
             self.drain(call, stream)
 
     def _enqueue(
-        self, kind: Kind, call: int, queue: int, waits: tuple[int, ...], event: int, blocking: int
+        self,
+        kind: CommandKind,
+        call: int,
+        queue: int,
+        waits: tuple[int, ...],
+        event: int,
+        blocking: int,
     ) -> None:
         if self.failed[call]:
             return
         if not queue:
             self.doubt(call, "it runs a command buffer on a queue that it does not name")
-        lane = self.lane(call, queue)
-        operation = self.operation(call, kind, lane, waits)
-        operation.joins = kind in (Kind.BARRIER, Kind.SIGNAL) and not waits
-        operation.blocks = kind in (Kind.BARRIER, Kind.WAIT)
+        cmdlist = self.cmdlist(call, queue)
+        operation = self.operation(call, kind, cmdlist, waits)
+        operation.joins = kind in (CommandKind.BARRIER, CommandKind.SIGNAL) and not waits
+        operation.blocks = kind in (CommandKind.BARRIER, CommandKind.WAIT)
         if event:
             operation.signal = Event(event, call, signaller=operation)
             self.on_return(call, self.add_event, operation.signal)
-        if lane.stream:
-            self.issue(operation.latest, lane.stream, call)
+        if cmdlist.stream:
+            self.issue(operation.latest, cmdlist.stream, call)
         if blocking:
             self.host_wait(call, (), (operation.latest,))

@@ -3,10 +3,10 @@
 from itertools import pairwise
 
 from callproof.order.answers import Explanation, Ordering, Relation
-from callproof.order.entities import WORK, Kind, Step
+from callproof.order.entities import WORK, CommandKind, Step
 from callproof.order.explanation import fate, steps_under
 from callproof.order.model import Order
-from callproof.order.precedence import path, precedes
+from callproof.order.vector_clock import path, precedes
 from callproof.trace import Trace
 
 _LINKS = 12
@@ -45,10 +45,10 @@ def relation(trace: Trace, a: int, b: int) -> Relation:
 
 
 def _work(order: Order, call: int) -> list[Step]:
-    for promise in order.runtime.promises:
-        if promise.call == call and promise.work and not promise.captured:
-            return list(promise.work)
-    steps = [s for s in steps_under(order, call) if s.operation.kind is not Kind.HOST]
+    for ur_op in order.runtime.ur_ops:
+        if ur_op.call == call and ur_op.work and not ur_op.captured:
+            return list(ur_op.work)
+    steps = [s for s in steps_under(order, call) if s.operation.kind is not CommandKind.HOST]
     if (
         order.function(call).name.startswith("ur")
         and "ur-enqueue" not in order.function(call).roles
@@ -104,7 +104,7 @@ def _links(order: Order, steps: list[Step]) -> Chain:
         else:
             if in_line:
                 links.pop()
-            text, in_line = f"follows it on {order.name(later.operation.lane)}", True
+            text, in_line = f"follows it on {order.name(later.operation.cmdlist)}", True
         links.append(Explanation(later.call, text))
     if len(links) > _LINKS:
         half = _LINKS // 2

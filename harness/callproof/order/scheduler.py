@@ -4,8 +4,8 @@ from collections import deque
 from collections.abc import Iterator
 from itertools import count
 
-from callproof.order.entities import Event, Kind, Operation, Period, Step
-from callproof.order.precedence import complete, herald, stamp
+from callproof.order.entities import CommandKind, Event, Operation, Period, Step
+from callproof.order.vector_clock import complete, herald, stamp
 
 
 class Scheduler:
@@ -64,11 +64,11 @@ class Scheduler:
             if operation.waits and not self._bind(step):
                 continue
             step.rank, step.released = next(self._ranks), now
-            if operation.kind is Kind.HOST:
+            if operation.kind is CommandKind.HOST:
                 step.chain = step.rank
             else:
                 stamp(step)
-            if operation.kind is Kind.HOST_FUNCTION:
+            if operation.kind is CommandKind.HOST_FUNCTION:
                 herald(step, now)
             if event := operation.resets:
                 event.periods.append(Period(step))

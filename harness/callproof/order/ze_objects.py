@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from callproof.order.driver import Device, DriverReplay
-from callproof.order.entities import Event, Lane, Stream
-from callproof.order.replay import chained, number
+from callproof.order.driver import DeviceWork, DriverInterpreter
+from callproof.order.entities import CommandList, Event, Stream
+from callproof.order.interpreter import chained, number
 from callproof.trace import Trace
 
 _LIST_IN_ORDER = 1 << 3
@@ -16,8 +16,8 @@ _FENCE_SIGNALED = 1 << 0
 _COUNTER_GRAPH_EXTERNAL = 1 << 6
 
 
-class ZeObjects(DriverReplay):
-    def __init__(self, trace: Trace, device: Device) -> None:
+class ZeObjects(DriverInterpreter):
+    def __init__(self, trace: Trace, device: DeviceWork) -> None:
         super().__init__(trace, device)
         self._pools: dict[int, tuple[Event, list[Event]]] = {}
         """For each pool, the model of its events and those made from it."""
@@ -33,40 +33,42 @@ class ZeObjects(DriverReplay):
         for ordinal, group in enumerate(groups if isinstance(groups, list) else ()):
             self._copy_only[device, ordinal] = not number(group, "flags") & _GROUP_COMPUTE
 
-    def place_lanes(self) -> None:
+    def place_cmdlists(self) -> None:
         """Queue groups never change, so an answer counts whenever it was asked for."""
-        for lane in self.device.lanes:
-            if lane.device is not None and lane.ordinal is not None:
+        for cmdlist in self.device.cmdlists:
+            if cmdlist.device is not None and cmdlist.ordinal is not None:
                 # Intel's drivers all put the compute group first.
-                unasked = False if lane.ordinal == 0 else None
-                lane.copy_only = self._copy_only.get((lane.device, lane.ordinal), unasked)
+                unasked = False if cmdlist.ordinal == 0 else None
+                cmdlist.copy_only = self._copy_only.get((cmdlist.device, cmdlist.ordinal), unasked)
 
     def create_regular_list(self, call: int, device: int, handle: int) -> None:
         desc = self.trace[call].args["desc"]
         in_order = bool(number(desc, "flags") & _LIST_IN_ORDER)
-        lane = Lane(handle, call, in_order, ordinal=number(desc, "commandQueueGroupOrdinal"))
-        self._create_lane(call, lane, device)
+        cmdlist = CommandList(
+            handle, call, in_order, ordinal=number(desc, "commandQueueGroupOrdinal")
+        )
+        self._create_cmdlist(call, cmdlist, device)
 
     def create_engine(self, is_queue: bool, call: int, device: int, handle: int) -> None:
         """A queue or an immediate list."""
         desc = self.trace[call].args["desc" if is_queue else "altdesc"]
         in_order = is_queue or bool(number(desc, "flags") & _QUEUE_IN_ORDER)
-        lane = Lane(handle, call, in_order, Stream(in_order))
-        lane.ordinal, lane.is_queue = number(desc, "ordinal"), is_queue
-        lane.synchronous = number(desc, "mode") == _QUEUE_MODE_SYNCHRONOUS
-        self._create_lane(call, lane, device)
+        cmdlist = CommandList(handle, call, in_order, Stream(in_order))
+        cmdlist.ordinal, cmdlist.is_queue = number(desc, "ordinal"), is_queue
+        cmdlist.synchronous = number(desc, "mode") == _QUEUE_MODE_SYNCHRONOUS
+        self._create_cmdlist(call, cmdlist, device)
 
-    def _create_lane(self, call: int, lane: Lane, device: int) -> None:
+    def _create_cmdlist(self, call: int, cmdlist: CommandList, device: int) -> None:
         if self.succeeded(call):
-            lane.device = device
-            self.on_return(call, self.add_lane, lane)
+            cmdlist.device = device
+            self.on_return(call, self.add_cmdlist, cmdlist)
 
     def clone_list(self, call: int, source: int, handle: int) -> None:
         if self.succeeded(call):
-            original = self.lane(call, source)
+            original = self.cmdlist(call, source)
             clone = replace(original, handle=handle, seen=call, last_run=(), log=[])
             clone.recorded = list(original.recorded)
-            self.on_return(call, self.add_lane, clone)
+            self.on_return(call, self.add_cmdlist, clone)
 
     def create_pool(self, call: int, handle: int) -> None:
         if self.succeeded(call):
@@ -98,7 +100,7 @@ class ZeObjects(DriverReplay):
 
     def create_fence(self, call: int, queue: int, handle: int) -> None:
         if self.succeeded(call):
-            fence = Event(handle, call, latching=True, queue=self.lanes.get(queue))
+            fence = Event(handle, call, latching=True, queue=self.cmdlists.get(queue))
             self.on_return(call, self.add_event, fence)
             if number(self.trace[call].args["desc"], "flags") & _FENCE_SIGNALED:
                 self.on_return(call, self.host_change, call, fence, None)
@@ -116,7 +118,7 @@ class ZeObjects(DriverReplay):
     def translate(self, call: int, handle: int, translated: int) -> None:
         """The loader may wrap handles; functions served by name then take the driver's own."""
         if self.succeeded(call):
-            if handle in self.lanes:
-                self.lanes[translated] = self.lanes[handle]
+            if handle in self.cmdlists:
+                self.cmdlists[translated] = self.cmdlists[handle]
             elif handle in self.events:
                 self.events[translated] = self.events[handle]

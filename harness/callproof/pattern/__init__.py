@@ -1,7 +1,7 @@
 """Patterns pick calls out of a trace."""
 
-from callproof.pattern.matcher import matches, select
-from callproof.pattern.pattern_reader import parse_pattern
+from callproof.pattern.matching.matcher import matches, select
+from callproof.pattern.reading.pattern_reader import parse_pattern
 from callproof.pattern.regex import Regex
 from callproof.pattern.syntax import Pattern
 

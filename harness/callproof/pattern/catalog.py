@@ -16,14 +16,14 @@ ALIASES = ("list", "signals", "waits")
 _COMMAND_LIST = "ze_command_list_handle_t"
 
 Scalars = Literal["int", "float", "bool", "text", "enum", "handle", "address"]
-Kind = Scalars | Literal["bytes", "digest", "struct", "list", "flags", "any"]
+ValueKind = Scalars | Literal["bytes", "digest", "struct", "list", "flags", "any"]
 
 
 @dataclass(frozen=True)
 class Shape:
     """What a value looks like once decoded. `api` is an index into `every_api()`."""
 
-    kind: Kind
+    kind: ValueKind
     api: int = 0
     type_name: str = ""
     nullable: bool = False

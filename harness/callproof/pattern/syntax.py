@@ -31,31 +31,31 @@ class Variable:
 
 @dataclass(frozen=True)
 class Items:
-    items: tuple["Value", ...]
+    items: tuple["Expected", ...]
     ordered: bool = True
 
 
 @dataclass(frozen=True)
 class Field:
     name: str
-    value: "Value"
+    value: "Expected"
 
 
 @dataclass(frozen=True)
 class Not:
-    value: "Value"
+    value: "Expected"
 
 
 @dataclass(frozen=True)
 class AnyOf:
-    options: tuple["Value", ...]
+    options: tuple["Expected", ...]
 
 
 @dataclass(frozen=True)
 class AllOf:
     """The keys of one mapping."""
 
-    parts: tuple["Value", ...]
+    parts: tuple["Expected", ...]
 
 
 @dataclass(frozen=True)
@@ -73,23 +73,23 @@ class Matches:
 
 @dataclass(frozen=True)
 class Has:
-    element: "Value"
-    at: "Value | None" = None
+    element: "Expected"
+    at: "Expected | None" = None
 
 
 @dataclass(frozen=True)
 class Each:
     """`all`."""
 
-    element: "Value"
+    element: "Expected"
 
 
 @dataclass(frozen=True)
 class Length:
-    value: "Value"
+    value: "Expected"
 
 
-Value = (
+Expected = (
     Null
     | Constant
     | Variable
@@ -106,7 +106,7 @@ Value = (
 )
 
 
-class Result(StrEnum):
+class ResultClass(StrEnum):
     SUCCESS = "success"
     ERROR = "error"
     UNFINISHED = "unfinished"
@@ -120,8 +120,8 @@ class Pattern:
     calls: tuple[str, ...]
     """Names, globs and `+roles`."""
     args: tuple[Field, ...] = ()
-    result: Result | Value = Result.SUCCESS
-    thread: Value | None = None
+    result: ResultClass | Expected = ResultClass.SUCCESS
+    thread: Expected | None = None
     inside: "Pattern | None" = None
     source: Source | None = field(default=None, compare=False)
 
@@ -130,9 +130,9 @@ class Pattern:
         own = frozenset(name for value in self.values() for name in variables_in(value))
         return own | self.inside.variables if self.inside else own
 
-    def values(self) -> Iterator[Value]:
+    def values(self) -> Iterator[Expected]:
         yield from self.args
-        if not isinstance(self.result, Result):
+        if not isinstance(self.result, ResultClass):
             yield self.result
         if self.thread is not None:
             yield self.thread
@@ -141,16 +141,16 @@ class Pattern:
         text = " or ".join(self.calls)
         if self.args:
             text += f"({', '.join(f'{arg.name}: {spell(arg.value)}' for arg in self.args)})"
-        if self.result in (Result.ERROR, Result.UNFINISHED):
+        if self.result in (ResultClass.ERROR, ResultClass.UNFINISHED):
             text += f" -> {self.result}"
-        elif not isinstance(self.result, Result):
+        elif not isinstance(self.result, ResultClass):
             text += f" -> {spell(self.result)}"
         if self.thread is not None:
             text += f" on thread {spell(self.thread)}"
         return f"{text} inside {self.inside}" if self.inside else text
 
 
-def walk(value: Value) -> Iterator[Value]:
+def walk(value: Expected) -> Iterator[Expected]:
     """A value and all that it is made of."""
     yield value
     match value:
@@ -164,11 +164,11 @@ def walk(value: Value) -> Iterator[Value]:
             yield from walk(at) if at else ()
 
 
-def variables_in(value: Value) -> list[str]:
+def variables_in(value: Expected) -> list[str]:
     return [part.name for part in walk(value) if isinstance(part, Variable)]
 
 
-def spell(value: Value) -> str:
+def spell(value: Expected) -> str:
     """A value as YAML."""
     match value:
         case Null():

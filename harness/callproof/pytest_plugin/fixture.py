@@ -14,7 +14,7 @@ from typing import Any
 import pytest
 
 from callproof import _public, report, suite
-from callproof._public import Command, Expectation, PathName, Result, Trace
+from callproof._public import CommandLine, Expectation, PathName, Result, Trace
 from callproof.errors import CallproofError
 from callproof.pytest_plugin import child
 from callproof.pytest_plugin.session import Session, note_findings
@@ -36,7 +36,7 @@ class Callproof:
 
     def record(
         self,
-        workload: Command | Callable[..., object],
+        workload: CommandLine | Callable[..., object],
         *args: object,
         exit: int | None = 0,
         timeout: float | None = suite.DEFAULT_TIMEOUT_S,
@@ -111,7 +111,7 @@ class Callproof:
 
 
 def _command(
-    workload: Command | Callable[..., object], args: Sequence[object], request: Path
+    workload: CommandLine | Callable[..., object], args: Sequence[object], request: Path
 ) -> list[str]:
     if not callable(workload):
         return [*_public.words(workload), *map(str, args)]

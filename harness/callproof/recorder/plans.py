@@ -14,19 +14,19 @@ from callproof.errors import CallproofError
 from callproof.recorder import tables
 from callproof.stack import cache_folder, cached
 from callproof.trace import layout
-from callproof.trace.facts import filtered, selects
+from callproof.trace.metadata import filtered, selects
 from callproof.trace.spool import PLAN_HEADER
 
 
 @dataclass(frozen=True)
-class Table:
+class ApiTable:
     api: str
     release: str
     names: list[str]
     data: bytes
 
 
-def tables_for(own_ur: Api | None) -> list[Table]:
+def tables_for(own_ur: Api | None) -> list[ApiTable]:
     """`own_ur` replaces all of UR's releases."""
     if own_ur is None:
         return _bundled()
@@ -34,7 +34,7 @@ def tables_for(own_ur: Api | None) -> list[Table]:
 
 
 def plan_of(
-    all_tables: Sequence[Table], only: Sequence[str], skip: Sequence[str], max_size: int | None
+    all_tables: Sequence[ApiTable], only: Sequence[str], skip: Sequence[str], max_size: int | None
 ) -> bytes:
     _check_filters(all_tables, [*only, *skip])
     limit = (1 << 63) if max_size is None else min(max_size, 1 << 63)
@@ -51,7 +51,7 @@ def plan_of(
     return bytes(plan)
 
 
-def _check_filters(all_tables: Sequence[Table], filters: Sequence[str]) -> None:
+def _check_filters(all_tables: Sequence[ApiTable], filters: Sequence[str]) -> None:
     for pattern in filters:
         if not any(selects([pattern], it.api, name) for it in all_tables for name in it.names):
             near = get_close_matches(pattern, {name for it in all_tables for name in it.names}, 1)
@@ -70,18 +70,18 @@ def _tsc_is_reliable() -> bool:
         return False
 
 
-def _compiled(api: Api, header_digest: int = 0) -> Table:
+def _compiled(api: Api, header_digest: int = 0) -> ApiTable:
     data = tables.compile_table(api, header_digest)
-    return Table(api.name, api.release, sorted(api.functions), data)
+    return ApiTable(api.name, api.release, sorted(api.functions), data)
 
 
-def _compile_bundled() -> list[Table]:
+def _compile_bundled() -> list[ApiTable]:
     digests = model.ur_header_digests().items()
     ur = [_compiled(model.load("ur", release), digest) for digest, release in digests]
     return [*ur, _compiled(model.load("ze")), _compiled(model.load("cl"))]
 
 
-def _bundled() -> list[Table]:
+def _bundled() -> list[ApiTable]:
     """Compiling takes longer than a small workload runs, so the tables are kept in the cache."""
 
     def store(folder: Path) -> None:
@@ -96,7 +96,7 @@ def _bundled() -> list[Table]:
         folder = cached(cache_folder() / "plans" / _fingerprint(), store)
         index = enumerate(json.loads((folder / "index").read_bytes()))
         return [
-            Table(api, release, names, (folder / str(number)).read_bytes())
+            ApiTable(api, release, names, (folder / str(number)).read_bytes())
             for number, (api, release, names) in index
         ]
     except (CallproofError, OSError):

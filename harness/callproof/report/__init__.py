@@ -3,12 +3,9 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from callproof.report.difference import difference_json, render_difference
-from callproof.report.explanation import Explainer
-from callproof.report.jsonl import json_lines
-from callproof.report.listing import tree_lines
+from callproof.report.export.jsonl import json_lines
 from callproof.report.output import created
-from callproof.report.provenance import (
+from callproof.report.run_header import (
     ending,
     introduction,
     last_polls,
@@ -17,23 +14,26 @@ from callproof.report.provenance import (
     stack_line,
 )
 from callproof.report.selection import Filters, Selection, select_calls
-from callproof.report.spelling import Detail
-from callproof.report.text import Look, printable, use_color
-from callproof.report.totals import function_totals, totals_table
-from callproof.report.verdicts import render_verdict, verdict_line, verdicts_json
+from callproof.report.style import Look, printable, use_color
+from callproof.report.text.difference import difference_json, render_difference
+from callproof.report.text.explanation import Explainer
+from callproof.report.text.listing import tree_lines
+from callproof.report.text.spelling import Detail
+from callproof.report.text.totals import function_totals, totals_table
+from callproof.report.text.verdicts import render_verdict, verdict_line, verdicts_json
 
 if TYPE_CHECKING:
+    from callproof.report.export.perfetto import write_perfetto
     from callproof.report.html import write_difference_html, write_html
-    from callproof.report.perfetto import write_perfetto
-    from callproof.report.results import merge_rules, results_table
+    from callproof.report.text.results import merge_rules, results_table
 else:
     # These bring in the order model, which `show` should not have to wait for.
     _DEFERRED = {
-        "merge_rules": "results",
-        "results_table": "results",
+        "merge_rules": "text.results",
+        "results_table": "text.results",
         "write_difference_html": "html",
         "write_html": "html",
-        "write_perfetto": "perfetto",
+        "write_perfetto": "export.perfetto",
     }
 
     def __getattr__(name):

@@ -3,7 +3,7 @@
 import re
 
 from callproof.objects import Allocation, Objects
-from callproof.report.text import Span
+from callproof.report.style import Span
 from callproof.trace import Call, Handle, Trace
 
 _LAUNCHES = {"ur-launch", "ze-launch", "cl-launch"}

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from callproof.errors import CallproofError
-from callproof.report.lives import life_of
-from callproof.report.provenance import origin
+from callproof.report.object_history import life_of
+from callproof.report.run_header import origin
 from callproof.trace import Bools, Ints, Trace
 
 

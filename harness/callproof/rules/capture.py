@@ -9,9 +9,9 @@ from callproof.order import WORK, Capture, Event, Intrusion, Order, Step, Verb, 
 from callproof.rules.rule import (
     CUT_SHORT,
     Breach,
-    Ending,
     Family,
     Rule,
+    RunEnd,
     Undecided,
     ending,
 )
@@ -74,7 +74,7 @@ def find(order: Order) -> Iterator[Breach | Undecided]:
             yield _intruded(order, capture, intrusion)
         if capture.ended is not None:
             yield from _unjoined(order, capture)
-        elif ending(order) is Ending.EXITED:
+        elif ending(order) is RunEnd.EXITED:
             message = f"the capture on {order.name(capture.root)} is never ended"
             yield NEVER_ENDED.broken(message, (capture.begun, "begins it"))
         else:
@@ -85,14 +85,14 @@ def find(order: Order) -> Iterator[Breach | Undecided]:
         work = sorted((s for s in work if not s.operation.capture), key=lambda step: step.call)
         for capture in empty:
             yield from _bypassed(order, capture, work)
-    for promise, begun in order.runtime.strays if captures else ():
-        step = promise.work[0]
+    for ur_op, begun in order.runtime.strays if captures else ():
+        step = ur_op.work[0]
         yield ESCAPED.broken(
-            f"{order.function(promise.call).name} on a capturing queue goes to"
-            f" {order.name(step.operation.lane)} and is not captured",
+            f"{order.function(ur_op.call).name} on a capturing queue goes to"
+            f" {order.name(step.operation.cmdlist)} and is not captured",
             (step.call, "is not captured"),
             (begun, "began the capture"),
-            (promise.call, "enqueued it"),
+            (ur_op.call, "enqueued it"),
         )
 
 
@@ -128,11 +128,13 @@ def _intruded(order: Order, capture: Capture, intrusion: Intrusion) -> Breach:
 
 def _unjoined(order: Order, capture: Capture) -> Iterator[Breach]:
     for fork in capture.forks:
-        own = [op for op in capture.operations if op.lane is fork.lane]
+        own = [op for op in capture.operations if op.cmdlist is fork.cmdlist]
         last = max((op.call for op in own if op.kind in WORK), default=fork.call)
-        waited = (op.bound for op in capture.operations if op.lane is fork.parent)
-        if not any(op and op.lane is fork.lane and op.call >= last for ops in waited for op in ops):
-            child, parent = order.name(fork.lane), order.name(fork.parent)
+        waited = (op.bound for op in capture.operations if op.cmdlist is fork.parent)
+        if not any(
+            op and op.cmdlist is fork.cmdlist and op.call >= last for ops in waited for op in ops
+        ):
+            child, parent = order.name(fork.cmdlist), order.name(fork.parent)
             yield UNJOINED.broken(
                 f"the capture ends before {parent} has waited for all the work forked to {child}",
                 (capture.ended, "ends the capture"),
@@ -150,7 +152,7 @@ def _bypassed(order: Order, capture: Capture, work: list[Step]) -> Iterator[Brea
         if thread[step.call] == thread[capture.begun]:
             yield EMPTY.broken(
                 f"the capture on {order.name(capture.root)} is empty, while work went to"
-                f" {order.name(step.operation.lane)}",
+                f" {order.name(step.operation.cmdlist)}",
                 (step.call, "is not captured"),
                 (capture.begun, "began the capture"),
                 (capture.ended, "ends it"),

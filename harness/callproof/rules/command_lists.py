@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from callproof.api.model import Function
 from callproof.findings import Severity
-from callproof.order import Handling, Kind, Lane, Order, Verb, unfinished
+from callproof.order import CommandKind, CommandList, Handling, Order, Verb, unfinished
 from callproof.rules.rule import Breach, Family, Needs, Rule, Undecided
 from callproof.trace import Trace
 
@@ -66,11 +66,11 @@ KERNEL_ON_COPY = Rule(
 
 
 def find(order: Order) -> Iterator[Breach | Undecided]:
-    for lane in order.device.lanes:
+    for cmdlist in order.device.cmdlists:
         update = None
-        for handling in lane.log:
-            yield from _in_use(order, lane, handling)
-            yield from _out_of_turn(order, lane, handling, update)
+        for handling in cmdlist.log:
+            yield from _in_use(order, cmdlist, handling)
+            yield from _out_of_turn(order, cmdlist, handling, update)
             if handling.verb is Verb.UPDATE and not order.trace.failed[handling.call]:
                 update = handling.call
             elif handling.verb in (Verb.CLOSE, Verb.RESET):
@@ -78,49 +78,49 @@ def find(order: Order) -> Iterator[Breach | Undecided]:
     yield from _kernels_on_copy_lists(order)
 
 
-def _in_use(order: Order, lane: Lane, handling: Handling) -> Iterator[Breach]:
+def _in_use(order: Order, cmdlist: CommandList, handling: Handling) -> Iterator[Breach]:
     rule, call = _IN_USE.get(handling.verb), handling.call
     step = next(unfinished(handling.running, order.start[call]), None)
     # The driver keeps the replays of one graph apart by itself.
     if rule and step and not (handling.verb is Verb.SUBMIT and step.operation.capture):
         done = rule.id.partition(".")[2].partition("-")[0]
-        message = f"{order.name(lane)} is {done} while it may still run"
+        message = f"{order.name(cmdlist)} is {done} while it may still run"
         yield rule.while_pending(order, call, step, message)
 
 
 def _out_of_turn(
-    order: Order, lane: Lane, handling: Handling, update: int | None
+    order: Order, cmdlist: CommandList, handling: Handling, update: int | None
 ) -> Iterator[Breach | Undecided]:
     call, closed, target = handling.call, handling.closed, handling.target
     if handling.verb is Verb.APPEND:
-        message = f"a command is appended to {order.name(lane)}, which is closed"
+        message = f"a command is appended to {order.name(cmdlist)}, which is closed"
         yield APPEND_CLOSED.broken(message, (call, "appends"), (closed, "closed it"))
     elif handling.verb is Verb.CLOSE and closed is not None and update is None:
-        message = f"{order.name(lane)} is closed twice"
+        message = f"{order.name(cmdlist)} is closed twice"
         yield DOUBLE_CLOSE.broken(message, (call, "closes it again"), (closed, "closed it"))
-    elif target and (misfit := _misfit(order, lane, target, handling)):
+    elif target and (misfit := _misfit(order, cmdlist, target, handling)):
         yield WRONG_TARGET.broken(
-            f"{order.name(lane)} is submitted to {order.name(target)}, {misfit}",
+            f"{order.name(cmdlist)} is submitted to {order.name(target)}, {misfit}",
             (call, "submits it"),
-            (lane.seen, f"created {order.name(lane)}"),
+            (cmdlist.seen, f"created {order.name(cmdlist)}"),
             (target.seen, f"created {order.name(target)}"),
         )
     elif target and (closed is None or update is not None):
-        message = f"{order.name(lane)} is submitted while it is open"
+        message = f"{order.name(cmdlist)} is submitted while it is open"
         yield SUBMIT_OPEN.broken(message, (call, "submits it"), (update, "opened it again"))
-    elif target and _groups_unknown(lane, target):
-        names = f"{order.name(lane)} and {order.name(target)}"
+    elif target and _groups_unknown(cmdlist, target):
+        names = f"{order.name(cmdlist)} and {order.name(target)}"
         yield Undecided((WRONG_TARGET,), f"{names} are of different queue groups, and {_UNASKED}")
 
 
-def _misfit(order: Order, lane: Lane, target: Lane, handling: Handling) -> str:
-    if lane.stream and lane.ordinal is not None:
+def _misfit(order: Order, cmdlist: CommandList, target: CommandList, handling: Handling) -> str:
+    if cmdlist.stream and cmdlist.ordinal is not None:
         return "but it is an immediate list"
     if not target.stream:
         return "which is a regular list"
     # Drivers run a list in any group of its kind, and UR's v1 adapter relies on that.
-    if {lane.copy_only, target.copy_only} == {True, False} or (
-        _groups_unknown(lane, target) and _refused_for_its_type(order, handling.call)
+    if {cmdlist.copy_only, target.copy_only} == {True, False} or (
+        _groups_unknown(cmdlist, target) and _refused_for_its_type(order, handling.call)
     ):
         return "but only one of them is for a copy engine"
     if (fence := handling.signal) and fence.queue and fence.queue is not target:
@@ -128,9 +128,9 @@ def _misfit(order: Order, lane: Lane, target: Lane, handling: Handling) -> str:
     return ""
 
 
-def _groups_unknown(lane: Lane, target: Lane) -> bool:
-    differ = None not in (lane.ordinal, target.ordinal) and lane.ordinal != target.ordinal
-    return differ and None in (lane.copy_only, target.copy_only)
+def _groups_unknown(cmdlist: CommandList, target: CommandList) -> bool:
+    differ = None not in (cmdlist.ordinal, target.ordinal) and cmdlist.ordinal != target.ordinal
+    return differ and None in (cmdlist.copy_only, target.copy_only)
 
 
 def _refused_for_its_type(order: Order, call: int) -> bool:
@@ -141,25 +141,29 @@ def _refused_for_its_type(order: Order, call: int) -> bool:
 
 
 def _kernels_on_copy_lists(order: Order) -> Iterator[Breach | Undecided]:
-    suspects = {lane for lane in order.device.lanes if lane.copy_only is not False}
+    suspects = {cmdlist for cmdlist in order.device.cmdlists if cmdlist.copy_only is not False}
     launches = [
-        (h.call, lane) for lane in suspects for h in lane.log if h.verb is Verb.REFUSED_LAUNCH
+        (h.call, cmdlist)
+        for cmdlist in suspects
+        for h in cmdlist.log
+        if h.verb is Verb.REFUSED_LAUNCH
     ]
     launches += [
-        (step.call, lane)
+        (step.call, cmdlist)
         for step in order.device.steps
-        if (lane := step.operation.lane) in suspects and step.operation.kind is Kind.KERNEL
+        if (cmdlist := step.operation.cmdlist) in suspects
+        and step.operation.kind is CommandKind.KERNEL
     ]
-    for call, lane in sorted(dict(launches).items()):
-        name = order.name(lane)
-        if lane.copy_only or _refused_for_its_type(order, call):
+    for call, cmdlist in sorted(dict(launches).items()):
+        name = order.name(cmdlist)
+        if cmdlist.copy_only or _refused_for_its_type(order, call):
             yield KERNEL_ON_COPY.broken(
-                f"a kernel is appended to {name}, whose queue group {lane.ordinal} only copies",
+                f"a kernel is appended to {name}, whose queue group {cmdlist.ordinal} only copies",
                 (call, "launches the kernel"),
-                (lane.seen, f"created {name}"),
+                (cmdlist.seen, f"created {name}"),
             )
         else:
-            reason = f"{name} of queue group {lane.ordinal} runs kernels, and {_UNASKED}"
+            reason = f"{name} of queue group {cmdlist.ordinal} runs kernels, and {_UNASKED}"
             yield Undecided((KERNEL_ON_COPY,), reason)
 
 

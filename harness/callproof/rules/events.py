@@ -6,8 +6,8 @@ from itertools import pairwise
 
 from callproof.findings import Severity
 from callproof.order import (
+    CommandKind,
     Event,
-    Kind,
     Order,
     Period,
     Step,
@@ -19,7 +19,7 @@ from callproof.order import (
     precedes,
     unfinished,
 )
-from callproof.rules.rule import CUT_SHORT, Breach, Ending, Family, Rule, Undecided, ending, hung_on
+from callproof.rules.rule import CUT_SHORT, Breach, Family, Rule, RunEnd, Undecided, ending, hung_on
 from callproof.trace import NEVER
 
 NEVER_SIGNALLED = Rule(
@@ -95,7 +95,7 @@ def find(order: Order) -> Iterator[Breach | Undecided]:
             (call, "is refused"),
             (event.seen, "created it"),
         )
-    if ending(order) is not Ending.EXITED:
+    if ending(order) is not RunEnd.EXITED:
         left = (s for s in order.device.steps if s.submitter is not None and s.done == NEVER)
         if step := next(left, None):
             yield Undecided(FAMILY.rules, f"{CUT_SHORT}, and #{step.call} was still pending")
@@ -110,7 +110,7 @@ def _never_signalled(order: Order, stuck: list[Step]) -> Iterator[Breach]:
         ]
         missing += [(it, _unsubmitted_signal(it)) for it in lacking(step) if not coming_signals(it)]
         for event, signal in missing:
-            doubt = "" if end is Ending.EXITED or step in blocked else CUT_SHORT
+            doubt = "" if end is RunEnd.EXITED or step in blocked else CUT_SHORT
             yield _lacks(order, step.call, event, signal, blocked.get(step), doubt)
     for (step, event), held in order.device.scheduler.waived.items():
         if held is None:
@@ -124,7 +124,7 @@ def _never_signalled(order: Order, stuck: list[Step]) -> Iterator[Breach]:
             signal = _unsubmitted_signal(event)
         elif not signal or signal.submitter is not None:
             continue
-        doubt = CUT_SHORT if end is Ending.OPEN else ""
+        doubt = CUT_SHORT if end is RunEnd.OPEN else ""
         yield _lacks(order, timeout.call, event, signal, None, doubt, timed_out=True)
 
 
@@ -188,9 +188,9 @@ def _cycle(order: Order, members: list[Step]) -> Breach:
         operation = step.operation
         parts = [f"waits for {order.name(event)}" for event in operation.waits[:2]]
         parts += [f"signals {order.name(operation.signal)}"] if operation.signal else []
-        evidence.append((step.call, f"on {order.name(operation.lane)}, {' and '.join(parts)}"))
-    lanes = dict.fromkeys(order.name(step.operation.lane) for step in members)
-    return CYCLE.broken(f"a cycle of waits on {' and '.join(lanes)} can never end", *evidence)
+        evidence.append((step.call, f"on {order.name(operation.cmdlist)}, {' and '.join(parts)}"))
+    cmdlists = dict.fromkeys(order.name(step.operation.cmdlist) for step in members)
+    return CYCLE.broken(f"a cycle of waits on {' and '.join(cmdlists)} can never end", *evidence)
 
 
 def _role(step: Step, event: Event) -> str:
@@ -203,7 +203,7 @@ def _role(step: Step, event: Event) -> str:
 def _may_run(step: Step, time: int) -> bool:
     """A fence counts as signalled once the host has seen the end of all that it stands for."""
     operation = step.operation
-    if operation.kind is Kind.CLOSING and operation.lane and operation.lane.is_queue:
+    if operation.kind is CommandKind.CLOSING and operation.cmdlist and operation.cmdlist.is_queue:
         return any(unfinished([step], time))
     return step.done > time
 
@@ -239,11 +239,11 @@ def _reset_under_queued_work(order: Order, event: Event) -> Iterator[Breach]:
     resets = [
         (after.reset.call, before)
         for before, after in pairwise(event.periods)
-        if after.reset and after.reset.operation.kind is Kind.HOST
+        if after.reset and after.reset.operation.kind is CommandKind.HOST
     ]
     for step in late:
         index = bisect(resets, step.submitter or 0, key=lambda reset: reset[0])
-        if index == len(resets) or step.operation.kind is Kind.HOST:
+        if index == len(resets) or step.operation.kind is CommandKind.HOST:
             continue
         call, ended = resets[index]
         # Work may be queued ahead for the next round, once this round's signal has been used.
@@ -261,11 +261,11 @@ def _unordered_reset(order: Order, event: Event, before: Period, after: Period) 
     racing = [step for step in racing if _may_run(step, reset.released)]
     racing += [step for step in after.signals[:1] if not precedes(reset, step)]
     for step in racing:
-        if step.operation.kind is not Kind.HOST or step.operation.signal:
+        if step.operation.kind is not CommandKind.HOST or step.operation.signal:
             message = f"{order.name(event)} is reset while {_role(step, event)} may be pending"
             yield RESET_PENDING.while_pending(order, reset.call, step, message)
             break
-    if not before.signals or reset.operation.kind is Kind.HOST:
+    if not before.signals or reset.operation.kind is CommandKind.HOST:
         return
     for wait in after.waits:
         others = [step for step in wait.predecessors() if step is not after.signals[0]]
@@ -290,11 +290,13 @@ def _signalled_again(order: Order, event: Event, period: Period) -> Iterator[Bre
         if _may_run(first, order.start[call]) and not second.operation.capture:
             message = f"{name} is given a second signal while the first is pending"
             yield REUSED.while_pending(order, call, first, message)
-    again = [step for step in period.signals[1:] if step.operation.kind is not Kind.HOST]
+    again = [step for step in period.signals[1:] if step.operation.kind is not CommandKind.HOST]
     yield from _gate_left_open(order, event, period)
     for wait in period.waits if again else ():
         index = bisect(again, wait.rank, key=lambda step: step.rank)
-        if index and (wait.operation.kind is not Kind.HOST or not precedes(again[index - 1], wait)):
+        if index and (
+            wait.operation.kind is not CommandKind.HOST or not precedes(again[index - 1], wait)
+        ):
             meant = again[index - 1]
         elif index < len(again) and not precedes(wait, again[index]):
             meant = again[index]
@@ -305,8 +307,8 @@ def _signalled_again(order: Order, event: Event, period: Period) -> Iterator[Bre
 
 def _gate_left_open(order: Order, event: Event, period: Period) -> Iterator[Breach]:
     """The host signals again for a new round of work, which the last round's signal let pass."""
-    signals = [step for step in period.signals[1:] if step.operation.kind is Kind.HOST]
-    waits = [step for step in period.waits if step.operation.kind is not Kind.HOST]
+    signals = [step for step in period.signals[1:] if step.operation.kind is CommandKind.HOST]
+    waits = [step for step in period.waits if step.operation.kind is not CommandKind.HOST]
     used = min((step.done for step in waits), default=NEVER)
     for wait in waits:
         index = bisect(signals, wait.rank, key=lambda step: step.rank)

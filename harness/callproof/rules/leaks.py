@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 
 from callproof.order import Order
-from callproof.rules.ledger import Ledger, Life, handle_inputs
+from callproof.rules.reference_counts import Ledger, Life, handle_inputs
 
 # Level Zero's lists, events and memory go to the caches of a context, and outlive the UR object
 # that they were made for. These do not, and in OpenCL nothing does.
@@ -38,7 +38,7 @@ class Leaks:
         for life in sorted(runtime, key=lambda life: -life.seen):
             for parent in life.parents:
                 self._cleared[parent] = _last([self._cleared[parent], self._cleared[life]])
-        for block in order.footprints.blocks:
+        for block in order.memory.blocks:
             kept = block.api == "ur" and block.freed is None
             if kept and (context := self._context(block.created)):
                 self._cleared[context] = None
@@ -53,7 +53,7 @@ class Leaks:
                 if life.ended is None:
                     owner = None if life.shared else self._owner(api, kind, life.seen)
                     yield self._leak(order.name(life), api, life.seen, owner)
-        for block in order.footprints.blocks:
+        for block in order.memory.blocks:
             if block.freed is None:
                 owner = self._owner(block.api, "", block.created)
                 yield self._leak(order.name(block), block.api, block.created, owner)

@@ -10,13 +10,13 @@ from callproof.api.model import Function
 from callproof.findings import Severity
 from callproof.order import Order, shapes_order
 from callproof.rules.leaks import Leaks
-from callproof.rules.ledger import Ledger, Life
+from callproof.rules.reference_counts import Ledger, Life
 from callproof.rules.rule import (
     CUT_SHORT,
     Breach,
-    Ending,
     Family,
     Rule,
+    RunEnd,
     Undecided,
     ending,
     everything,
@@ -87,7 +87,7 @@ def find(order: Order) -> Iterator[Breach | Undecided]:
     for life, uses_after in late.items():
         yield from _after_the_end(order, ledger, life, sorted(uses_after))
     yield from _double_frees(order)
-    if ending(order) is Ending.EXITED:
+    if ending(order) is RunEnd.EXITED:
         yield from _leaks(order, ledger)
     else:
         yield Undecided((LEAK, ALIVE_AT_EXIT), f"{CUT_SHORT}, so leaks cannot be told")
@@ -165,7 +165,7 @@ def _holds(value: Any, handle: int) -> bool:
 
 def _double_frees(order: Order) -> Iterator[Breach]:
     blamed: set[int] = set()
-    for call, address, block in order.footprints.stray_frees:
+    for call, address, block in order.memory.stray_frees:
         gone = block.freed is not None and block.freed < call and address == block.base
         if gone and int(order.owner[call]) not in blamed:
             blamed.add(call)

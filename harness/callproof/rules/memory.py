@@ -11,15 +11,15 @@ from callproof.order import (
     Access,
     Block,
     Order,
-    Promise,
     Step,
+    UrOperation,
     Verb,
     fate,
     precedes,
     shapes_order,
     sides,
 )
-from callproof.rules.overlaps import Shadow
+from callproof.rules.hazards import Shadow
 from callproof.rules.rule import Breach, Family, Rule
 from callproof.trace import Trace
 
@@ -81,9 +81,9 @@ RACE = Rule(
 
 
 def find(order: Order) -> Iterator[Breach]:
-    footprints = order.footprints
+    memory = order.memory
     blamed: set[int] = set()
-    for index, access in enumerate(footprints.accesses):
+    for index, access in enumerate(memory.accesses):
         block = access.block
         if block and _in_slab_only(order, access, block):
             yield OUT_OF_BOUNDS.broken(
@@ -93,12 +93,12 @@ def find(order: Order) -> Iterator[Breach]:
                 (block.created, "allocated the slab"),
             )
         elif block and (_outside(block, access) or _freed_before(block, access)):
-            near = footprints.accesses[max(index - 1, 0) : index + 2]
+            near = memory.accesses[max(index - 1, 0) : index + 2]
             breach = _misplaced(order, access, block, [it for it in near if it.call == access.call])
             if breach and int(order.owner[access.call]) not in blamed:
                 blamed.add(access.call)
                 yield breach
-    for call, address, block in footprints.stray_frees:
+    for call, address, block in memory.stray_frees:
         live = block.freed is None or block.freed > call
         if live and int(order.owner[call]) not in blamed:
             blamed.add(call)
@@ -107,7 +107,7 @@ def find(order: Order) -> Iterator[Breach]:
                 (call, "frees it"),
                 (block.created, "allocated it"),
             )
-    for call in footprints.wild_frees:
+    for call in memory.wild_frees:
         if int(order.owner[call]) not in blamed:
             blamed.add(call)
             yield BAD_FREE.broken("an address in no allocation is freed", (call, "is refused"))
@@ -126,7 +126,7 @@ def _freed_before(block: Block, access: Access) -> bool:
 
 def _in_slab_only(order: Order, access: Access, block: Block) -> bool:
     # With buffers about, the address may be that of one, mapped or taken as a native handle.
-    if block.api == "ur" or _freed_before(block, access) or order.footprints.buffers:
+    if block.api == "ur" or _freed_before(block, access) or order.memory.buffers:
         return False
     owner = int(order.owner[block.created])
     if owner < 0 or not order.function(access.call).name.startswith("ur"):
@@ -173,7 +173,7 @@ def _may_be_malloc(order: Order, access: Access, block: Block, transfer: list[Ac
 
 
 def _overlapping_copies(order: Order) -> Iterator[Breach]:
-    for target, source in pairwise(order.footprints.accesses):
+    for target, source in pairwise(order.memory.accesses):
         if target.call != source.call or target.backing is not source.backing or not target.writes:
             continue
         # A copy onto itself changes nothing, in whichever order its bytes move.
@@ -187,20 +187,20 @@ def _overlapping_copies(order: Order) -> Iterator[Breach]:
 
 def _awaited_by_frees(order: Order) -> dict[int, set[Step]]:
     """For each UR enqueue without work, such as a free: the pending work that it follows."""
-    awaited: dict[Promise, set[Step]] = {}
-    for promise in order.runtime.promises:
-        if not promise.work and not promise.captured:
-            steps = (step for need in promise.needs for step in need.work or awaited.get(need, ()))
-            now = order.start[promise.call]
-            awaited[promise] = {step for step in steps if step.done > now}
-    return {promise.call: steps for promise, steps in awaited.items()}
+    awaited: dict[UrOperation, set[Step]] = {}
+    for ur_op in order.runtime.ur_ops:
+        if not ur_op.work and not ur_op.captured:
+            steps = (step for need in ur_op.needs for step in need.work or awaited.get(need, ()))
+            now = order.start[ur_op.call]
+            awaited[ur_op] = {step for step in steps if step.done > now}
+    return {ur_op.call: steps for ur_op, steps in awaited.items()}
 
 
 def _freed_in_use(order: Order) -> Iterator[Breach]:
     updated = {
-        lane: updates[0]
-        for lane in order.device.lanes
-        if (updates := [it.call for it in lane.log if it.verb is Verb.UPDATE])
+        cmdlist: updates[0]
+        for cmdlist in order.device.cmdlists
+        if (updates := [it.call for it in cmdlist.log if it.verb is Verb.UPDATE])
     }
     awaited = cache(lambda: _awaited_by_frees(order))
 
@@ -212,14 +212,14 @@ def _freed_in_use(order: Order) -> Iterator[Breach]:
         return any(precedes(step, free) for free in order.device.runs(call))
 
     reported: set[int] = set()
-    freed = [(b.freed, b) for b in order.footprints.blocks if b.freed is not None and b.users]
+    freed = [(b.freed, b) for b in order.memory.blocks if b.freed is not None and b.users]
     for call, block in sorted(freed, key=lambda pair: pair[0]):
         for step in (run for user in block.users or () for run in order.device.runs(user)):
-            submitter, lane = step.submitter, step.operation.lane
+            submitter, cmdlist = step.submitter, step.operation.cmdlist
             if submitter is None or step.done <= order.start[call]:
                 continue
             # An update may have given the command other memory.
-            if lane in updated and updated[lane] < submitter:
+            if cmdlist in updated and updated[cmdlist] < submitter:
                 continue
             if (
                 queued_behind(step, call)
@@ -243,7 +243,7 @@ def _inside(order: Order, step: Step, call: int) -> bool:
 def _races(order: Order) -> Iterator[Breach]:
     touches = [
         (step, access)
-        for access in order.footprints.accesses
+        for access in order.memory.accesses
         if access.width
         for step in order.device.runs(access.call)
         if step.rank >= 0
@@ -254,12 +254,12 @@ def _races(order: Order) -> Iterator[Breach]:
         if rival := shadows[access.backing].touch(step, access):
             other, theirs = rival.step, rival.access
             place = order.name(access.block) if access.block else "host memory"
-            lanes = dict.fromkeys(order.name(it.operation.lane) for it in (other, step))
+            cmdlists = dict.fromkeys(order.name(it.operation.cmdlist) for it in (other, step))
             mine, yours = ("write" if it.writes else "read" for it in (access, theirs))
             told = other.heralded <= step.released
             yield RACE.broken(
                 f"a {yours} and a {mine} of {place} overlap, and nothing orders them"
-                f" on {' and '.join(lanes)}",
+                f" on {' and '.join(cmdlists)}",
                 (step.call, f"{mine}s it: {fate(order, step)}"),
                 (other.call, f"{yours}s it: {fate(order, other)}"),
                 doubt="a callback may have ordered them" if told else "",

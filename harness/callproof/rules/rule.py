@@ -7,7 +7,7 @@ from enum import Enum, auto
 
 from callproof.api.model import Function
 from callproof.findings import Evidence, Finding, Severity
-from callproof.order import Kind, Order, Step, fate, held_up, shapes_order
+from callproof.order import CommandKind, Order, Step, fate, held_up, shapes_order
 from callproof.trace import Trace
 
 Needs = Callable[[Trace, Function], bool]
@@ -80,7 +80,7 @@ class Family:
     """What a pass does not cover."""
 
 
-class Ending(Enum):
+class RunEnd(Enum):
     EXITED = auto()
     STOPPED = auto()
     """Ended from outside, or with calls under way: a wait that had not returned was a hang."""
@@ -88,21 +88,21 @@ class Ending(Enum):
     """Crashed, still running or not recorded to its end: anything might have come next."""
 
 
-def ending(order: Order) -> Ending:
+def ending(order: Order) -> RunEnd:
     trace = order.trace
     status = trace.info.status
     if status is None or trace.gaps_of(order.process):
-        return Ending.OPEN
+        return RunEnd.OPEN
     if status - 128 in _CRASHES and not trace.info.timed_out:
-        return Ending.OPEN
+        return RunEnd.OPEN
     killed = trace.info.timed_out or 0 < status - 128 < signal.NSIG
-    return Ending.STOPPED if killed or not trace.finished[order.ids].all() else Ending.EXITED
+    return RunEnd.STOPPED if killed or not trace.finished[order.ids].all() else RunEnd.EXITED
 
 
 def hung_on(order: Order) -> dict[Step, int]:
     """Each step that can never start and that a host wait hung on or passed, with that wait."""
-    stopped = ending(order) is Ending.STOPPED
-    hosts = (s for s in order.device.steps if s.rank < 0 and s.operation.kind is Kind.HOST)
+    stopped = ending(order) is RunEnd.STOPPED
+    hosts = (s for s in order.device.steps if s.rank < 0 and s.operation.kind is CommandKind.HOST)
     return {
         step: host.call
         for host in hosts

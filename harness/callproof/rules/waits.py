@@ -5,13 +5,13 @@ from collections.abc import Iterator
 
 from callproof.api.model import Function
 from callproof.findings import Severity
-from callproof.order import Kind, Order, Promise, Step, fate, precedes, shapes_order
+from callproof.order import CommandKind, Order, Step, UrOperation, fate, precedes, shapes_order
 from callproof.rules.rule import (
     CUT_SHORT,
     Breach,
-    Ending,
     Family,
     Rule,
+    RunEnd,
     Undecided,
     ending,
     hung_on,
@@ -55,16 +55,16 @@ def find(order: Order) -> Iterator[Breach | Undecided]:
     trace = order.trace
     if not any(traced.api.name == "ur" for traced in trace.functions):
         return
-    promises = [promise for promise in order.runtime.promises if not promise.captured]
+    ur_ops = [ur_op for ur_op in order.runtime.ur_ops if not ur_op.captured]
     drivers = trace.where(lambda traced: traced.api.name != "ur")
-    if promises and not (trace.process[drivers] == order.process).any():
+    if ur_ops and not (trace.process[drivers] == order.process).any():
         yield Undecided(FAMILY.rules, "UR's adapter made no Level Zero or OpenCL call")
         return
     audit = _Audit(order)
-    for promise in promises:
-        yield from audit.check(promise)
-    if audit.ending is not Ending.EXITED:
-        left = (p for p in promises if any(step.done == NEVER for step in p.work))
+    for ur_op in ur_ops:
+        yield from audit.check(ur_op)
+    if audit.ending is not RunEnd.EXITED:
+        left = (p for p in ur_ops if any(step.done == NEVER for step in p.work))
         if unfinished := next(left, None):
             reason = f"{CUT_SHORT}, and the work of #{unfinished.call} was still pending"
             yield Undecided(FAMILY.rules, reason)
@@ -81,49 +81,53 @@ class _Audit:
         self.order = order
         self.ending = ending(order)
         self._hung_on = hung_on(order)
-        self._last: dict[Promise, tuple[Step, Promise]] = {}
-        self._proofs: dict[Promise, list[Step]] = {}
-        self._missed: dict[Promise, tuple[Step, Promise]] = {}
+        self._last: dict[UrOperation, tuple[Step, UrOperation]] = {}
+        self._proofs: dict[UrOperation, list[Step]] = {}
+        self._missed: dict[UrOperation, tuple[Step, UrOperation]] = {}
 
-    def check(self, promise: Promise) -> Iterator[Breach]:
+    def check(self, ur_op: UrOperation) -> Iterator[Breach]:
         order = self.order
-        needs = [need for need in promise.needs if need in self._last]
-        ends = [(step, promise) for step in promise.work] or [self._last[need] for need in needs]
+        needs = [need for need in ur_op.needs if need in self._last]
+        ends = [(step, ur_op) for step in ur_op.work] or [self._last[need] for need in needs]
         if ends:
-            self._last[promise] = max(ends, key=lambda end: (end[0].submitter is None, end[0].done))
-        if promise.flushes:
-            yield from self._flushed(promise)
+            self._last[ur_op] = max(ends, key=lambda end: (end[0].submitter is None, end[0].done))
+        if ur_op.flushes:
+            yield from self._flushed(ur_op)
             return
-        if promise.work:
-            yield from self._ordered(promise, needs)
-        elif _ALWAYS_WORK.fullmatch(order.function(promise.call).name):
-            yield from self._dropped(promise.call)
+        if ur_op.work:
+            yield from self._ordered(ur_op, needs)
+        elif _ALWAYS_WORK.fullmatch(order.function(ur_op.call).name):
+            yield from self._dropped(ur_op.call)
         elif len(needs) > _PROOFS_KEPT:
-            self._prove(promise, [promise])
-        if promise.blocks and ends:
-            yield from self._waited(promise, *self._last[promise])
+            self._prove(ur_op, [ur_op])
+        if ur_op.blocks and ends:
+            yield from self._waited(ur_op, *self._last[ur_op])
 
-    def _prove(self, promise: Promise, needs: list[Promise]) -> None:
+    def _prove(self, ur_op: UrOperation, needs: list[UrOperation]) -> None:
         """Try the enqueue's own synchronisation as proof, which spares checking each command."""
-        for step in promise.steps:
-            if step.rank >= 0 and step.operation.kind in (Kind.BARRIER, Kind.WAIT, Kind.OPENING):
+        for step in ur_op.steps:
+            if step.rank >= 0 and step.operation.kind in (
+                CommandKind.BARRIER,
+                CommandKind.WAIT,
+                CommandKind.OPENING,
+            ):
                 for need in needs:
                     self._unordered(need, step)
 
-    def _ordered(self, promise: Promise, needs: list[Promise]) -> Iterator[Breach]:
-        if len(promise.work) > 1:
-            self._prove(promise, needs)
+    def _ordered(self, ur_op: UrOperation, needs: list[UrOperation]) -> Iterator[Breach]:
+        if len(ur_op.work) > 1:
+            self._prove(ur_op, needs)
         for need in needs:
             last, enqueue = self._last[need]
-            if last.submitter is None and promise.work[0].submitter is not None:
-                yield self._unsubmitted(promise, last, enqueue, promise.work[0].rank >= 0)
+            if last.submitter is None and ur_op.work[0].submitter is not None:
+                yield self._unsubmitted(ur_op, last, enqueue, ur_op.work[0].rank >= 0)
                 return
-            for step in promise.work:
+            for step in ur_op.work:
                 if step.rank >= 0 and (missed := self._unordered(need, step)):
-                    yield self._not_enforced(promise, step, need, *missed)
+                    yield self._not_enforced(ur_op, step, need, *missed)
                     return
 
-    def _unordered(self, need: Promise, step: Step) -> tuple[Step, Promise] | None:
+    def _unordered(self, need: UrOperation, step: Step) -> tuple[Step, UrOperation] | None:
         """Some work that `need` stands for and that `step` may overtake."""
         missed = self._missed.get(need)
         if missed and not precedes(missed[0], step):
@@ -147,21 +151,21 @@ class _Audit:
         return None
 
     def _not_enforced(
-        self, promise: Promise, step: Step, need: Promise, work: Step, enqueue: Promise
+        self, ur_op: UrOperation, step: Step, need: UrOperation, work: Step, enqueue: UrOperation
     ) -> Breach:
         order = self.order
-        if need in promise.listed:
+        if need in ur_op.listed:
             why = "its wait list"
         elif "Barrier" in order.function(need.call).name:
             why = "a barrier"
         else:
             why = "its in-order queue"
-        later, earlier = (order.function(p.call).name for p in (promise, enqueue))
-        lanes = [order.name(s.operation.lane) for s in (step, work)]
+        later, earlier = (order.function(p.call).name for p in (ur_op, enqueue))
+        cmdlists = [order.name(s.operation.cmdlist) for s in (step, work)]
         return NOT_ENFORCED.broken(
-            f"{later} on {lanes[0]} may start before {earlier} on {lanes[1]} has finished,"
+            f"{later} on {cmdlists[0]} may start before {earlier} on {cmdlists[1]} has finished,"
             f" although {why} puts it afterwards",
-            (promise.call, "is promised to come second"),
+            (ur_op.call, "is promised to come second"),
             (enqueue.call, "is promised to come first"),
             (step.call, "follows it by no event, list order or host wait"),
             (work.call, fate(order, work)),
@@ -169,40 +173,42 @@ class _Audit:
             doubt="a callback may have ordered them" if work.heralded <= step.released else "",
         )
 
-    def _waited(self, promise: Promise, last: Step, enqueue: Promise) -> Iterator[Breach]:
-        order, call = self.order, promise.call
+    def _waited(self, ur_op: UrOperation, last: Step, enqueue: UrOperation) -> Iterator[Breach]:
+        order, call = self.order, ur_op.call
         returned = order.returned(call)
         if last.submitter is None:
-            yield self._unsubmitted(promise, last, enqueue, returned)
+            yield self._unsubmitted(ur_op, last, enqueue, returned)
         elif returned and last.done > order.end[call]:
             yield RETURNED_EARLY.broken(
                 f"{order.function(call).name} returns while work on"
-                f" {order.name(last.operation.lane)} may still run",
+                f" {order.name(last.operation.cmdlist)} may still run",
                 (call, "promises that the work is complete"),
                 (last.call, fate(order, last)),
                 (enqueue.call, "enqueued it"),
                 doubt="a callback may have told it" if last.heralded <= order.end[call] else "",
             )
 
-    def _unsubmitted(self, promise: Promise, work: Step, enqueue: Promise, passed: bool) -> Breach:
+    def _unsubmitted(
+        self, ur_op: UrOperation, work: Step, enqueue: UrOperation, passed: bool
+    ) -> Breach:
         order = self.order
-        hung = work in self._hung_on or (promise.blocks and self.ending is Ending.STOPPED)
+        hung = work in self._hung_on or (ur_op.blocks and self.ending is RunEnd.STOPPED)
         return NEVER_SUBMITTED.broken(
-            f"{order.function(promise.call).name} depends on work in"
-            f" {order.name(work.operation.lane)} that was never submitted",
-            (promise.call, "depends on it"),
+            f"{order.function(ur_op.call).name} depends on work in"
+            f" {order.name(work.operation.cmdlist)} that was never submitted",
+            (ur_op.call, "depends on it"),
             (work.call, fate(order, work)),
             (enqueue.call, "enqueued it"),
-            doubt="" if passed or hung or self.ending is Ending.EXITED else CUT_SHORT,
+            doubt="" if passed or hung or self.ending is RunEnd.EXITED else CUT_SHORT,
         )
 
-    def _flushed(self, flush: Promise) -> Iterator[Breach]:
+    def _flushed(self, flush: UrOperation) -> Iterator[Breach]:
         order = self.order
         for enqueue in flush.needs:
             for step in enqueue.work or enqueue.steps:
                 if step.submitter is None or order.start[step.submitter] > order.end[flush.call]:
                     yield NEVER_SUBMITTED.broken(
-                        f"urQueueFlush does not submit {order.name(step.operation.lane)}",
+                        f"urQueueFlush does not submit {order.name(step.operation.cmdlist)}",
                         (flush.call, "promises to submit it"),
                         (step.call, fate(order, step)),
                         (enqueue.call, "enqueued it"),

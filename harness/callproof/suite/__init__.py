@@ -3,11 +3,11 @@
 from callproof.suite.baselines import failure
 from callproof.suite.checking import check_stored, choose_rules, rule_names
 from callproof.suite.files import bundled_suite, load_file, load_files
-from callproof.suite.keeping import TraceFolder
 from callproof.suite.outcome import TROUBLE, Outcome
 from callproof.suite.plan import Job, plan, slugify
 from callproof.suite.runner import Runner
 from callproof.suite.saved import SavedRun, Saver
+from callproof.suite.trace_folder import TraceFolder
 from callproof.suite.workloads import DEFAULT_TIMEOUT_S, record_command
 
 __all__ = [

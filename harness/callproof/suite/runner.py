@@ -13,9 +13,9 @@ from callproof.suite import baselines, workloads
 from callproof.suite.building import build
 from callproof.suite.checking import check_entries, check_rules
 from callproof.suite.conditions import Facts, Obstacle, excuse, obstacle
-from callproof.suite.keeping import TraceFolder
 from callproof.suite.outcome import TROUBLE, Outcome
 from callproof.suite.plan import BASELINE, WORKLOAD, Job
+from callproof.suite.trace_folder import TraceFolder
 from callproof.trace import Trace
 
 if TYPE_CHECKING:

@@ -2,7 +2,7 @@
 
 from callproof.trace.call import Call
 from callproof.trace.columns import Bools, Ints, Words
-from callproof.trace.facts import (
+from callproof.trace.metadata import (
     NEVER,
     UNKNOWN_RELEASE,
     Gap,

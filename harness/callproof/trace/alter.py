@@ -12,8 +12,8 @@ from callproof.trace import gather
 from callproof.trace.columns import Columns, Ints, WordStore
 from callproof.trace.contents import Contents
 from callproof.trace.decode import Decoder
-from callproof.trace.facts import NEVER, TracedFunction
 from callproof.trace.layout import WORD
+from callproof.trace.metadata import NEVER, TracedFunction
 
 
 def reordered(contents: Contents, ids: Sequence[int], parents: Mapping[int, int]) -> Contents:

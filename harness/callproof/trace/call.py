@@ -4,15 +4,15 @@ from collections.abc import Iterator, Mapping
 
 from callproof.api.model import RETURNED, Function
 from callproof.trace.contents import Contents
-from callproof.trace.decode import Memory
-from callproof.trace.facts import NEVER, TracedFunction
+from callproof.trace.decode import CapturedMemory
 from callproof.trace.layout import WORD, is_followed, is_read_at_entry
+from callproof.trace.metadata import NEVER, TracedFunction
 from callproof.trace.values import UNWRITTEN, Enumerator, Value
 
 UNTOLD_ERROR = -(1 << 31)
 """The status of an OpenCL call that returned null to a caller who passed no `errcode_ret`."""
 
-_NO_MEMORY = Memory(b"", 0)
+_NO_MEMORY = CapturedMemory(b"", 0)
 
 
 def status_of(traced: TracedFunction, code: int) -> int:
@@ -135,8 +135,8 @@ class Arguments(Mapping[str, Value]):
         self._contents, self._id, self._traced = contents, id, traced
         self._at_exit = at_exit
         self._written = at_exit and columns.end.item(id) != NEVER and not columns.code.item(id)
-        self._before: Memory | None = None
-        self._after: Memory | None = None
+        self._before: CapturedMemory | None = None
+        self._after: CapturedMemory | None = None
         self.entry = contents.words.event(columns.entry_at.item(id), columns.entry_words.item(id))
 
     @property
@@ -171,13 +171,13 @@ class Arguments(Mapping[str, Value]):
     def __repr__(self) -> str:
         return repr(dict(self))
 
-    def _memory_before(self) -> Memory:
+    def _memory_before(self) -> CapturedMemory:
         if self._before is None:
-            self._before = Memory(self.entry, self._traced.layout.entry_words * WORD)
+            self._before = CapturedMemory(self.entry, self._traced.layout.entry_words * WORD)
         return self._before
 
-    def _memory_after(self) -> Memory:
+    def _memory_after(self) -> CapturedMemory:
         if self._after is None:
             at = self._traced.layout.exit_words * WORD
-            self._after = Memory(self.exit, at, self._memory_before())
+            self._after = CapturedMemory(self.exit, at, self._memory_before())
         return self._after

@@ -13,7 +13,7 @@ from callproof.trace import container
 from callproof.trace.columns import Columns, WordStore
 from callproof.trace.container import DamagedError, Segment, StoredSegment
 from callproof.trace.decode import Decoder
-from callproof.trace.facts import NEVER, Gap, Process, Region, RunInfo, Thread, TracedFunction
+from callproof.trace.metadata import NEVER, Gap, Process, Region, RunInfo, Thread, TracedFunction
 from callproof.trace.pairing import Mark, pair
 
 _T = TypeVar("_T")

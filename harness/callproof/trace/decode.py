@@ -14,12 +14,12 @@ _LINK = struct.Struct("<I4xQ")
 _MAX_NESTING = 12
 
 
-class Memory:
+class CapturedMemory:
     """The snapshots of one event."""
 
     __slots__ = ("before", "copies", "digests", "nesting")
 
-    def __init__(self, event: bytes, at: int, before: "Memory | None" = None) -> None:
+    def __init__(self, event: bytes, at: int, before: "CapturedMemory | None" = None) -> None:
         self.before = before or self
         self.copies: dict[int, bytes] = {}
         self.digests: dict[tuple[int, int | None], Digest] = {}
@@ -44,21 +44,21 @@ class Memory:
         return None if data is None else int.from_bytes(data, "little")
 
 
-Reader = Callable[[bytes, int, Memory], Value]
+ReadValue = Callable[[bytes, int, CapturedMemory], Value]
 """Reads a value from a record that starts at an offset in some bytes."""
-_Number = Callable[[bytes, int, Memory], int | None]
-_Follower = Callable[[int, bytes, int, Memory], Value]
+_Number = Callable[[bytes, int, CapturedMemory], int | None]
+_Follower = Callable[[int, bytes, int, CapturedMemory], Value]
 
 
 @dataclass(frozen=True)
-class Scope:
+class Siblings:
     """The members that a member can name, and the struct that they form if they do."""
 
     siblings: Mapping[str, Member]
     owner: Type | None = None
 
 
-_ALONE = Scope({})
+_ALONE = Siblings({})
 
 
 class Decoder:
@@ -66,7 +66,7 @@ class Decoder:
 
     def __init__(self, api: Api) -> None:
         self._api = api
-        self._readers: dict[str, Reader] = {}
+        self._readers: dict[str, ReadValue] = {}
         self._enumerators: dict[str, dict[int, Enumerator]] = {}
 
     def enumerator(self, type_name: str, value: int) -> Enumerator:
@@ -78,7 +78,7 @@ class Decoder:
         known = names.get(value) or names.get(value - (1 << 32)) or names.get(value + (1 << 32))
         return known or Enumerator(hex(value), value)
 
-    def member(self, member: Member, scope: Scope) -> Reader:
+    def member(self, member: Member, scope: Siblings) -> ReadValue:
         offset = member.offset
         if member.extent:
             return self._array_in_place(member)
@@ -90,7 +90,7 @@ class Decoder:
         read = self._type(type_.name)
         return lambda data, at, memory: read(data, at + offset, memory)
 
-    def _type(self, name: str) -> Reader:
+    def _type(self, name: str) -> ReadValue:
         if name not in self._readers:
             # A struct may point to its own kind, so it must be findable while it is compiled.
             self._readers[name] = lambda data, at, memory: self._readers[name](data, at, memory)
@@ -98,7 +98,7 @@ class Decoder:
             self._readers[name] = self._struct(type_) if type_.fields else self._scalar(type_)
         return self._readers[name]
 
-    def _scalar(self, type_: Type) -> Reader:
+    def _scalar(self, type_: Type) -> ReadValue:
         name, size = type_.name, type_.size
         if type_.kind in ("void", "struct", "union"):
             return lambda data, at, memory: data[at : at + size]
@@ -123,13 +123,13 @@ class Decoder:
             bits = [value]  # such as CL_DEVICE_TYPE_ALL
         return Flags((self.enumerator(type_.name, bit) for bit in bits), value)
 
-    def _struct(self, type_: Type, without_chain: bool = False) -> Reader:
-        scope = Scope({field.name: field for field in type_.fields}, type_)
+    def _struct(self, type_: Type, without_chain: bool = False) -> ReadValue:
+        scope = Siblings({field.name: field for field in type_.fields}, type_)
         fields = [it for it in type_.fields if not (without_chain and it.content == "chain")]
         readers = [(field.name, self.member(field, scope)) for field in fields]
         return lambda data, at, memory: {name: read(data, at, memory) for name, read in readers}
 
-    def _union(self, member: Member, type_: Type, scope: Scope) -> Reader:
+    def _union(self, member: Member, type_: Type, scope: Siblings) -> ReadValue:
         select = self._number(member.selector, scope)
         cases = {
             case: (it.name, self.member(replace(it, offset=member.offset + it.offset), scope))
@@ -137,7 +137,7 @@ class Decoder:
             for case in it.cases
         }
 
-        def read(data: bytes, at: int, memory: Memory) -> Value:
+        def read(data: bytes, at: int, memory: CapturedMemory) -> Value:
             if (case := select(data, at, memory)) not in cases:
                 return data[at + member.offset : at + member.offset + type_.size]
             name, read_field = cases[case]
@@ -145,13 +145,13 @@ class Decoder:
 
         return read
 
-    def _array_in_place(self, member: Member) -> Reader:
+    def _array_in_place(self, member: Member) -> ReadValue:
         element = replace(member, offset=0, extent=0)
         size = size_of(self._api, element) * member.extent
         plain = not member.depth and member.content in ("string", "bytes")
         convert = self._elements(element)
 
-        def read(data: bytes, at: int, memory: Memory) -> Value:
+        def read(data: bytes, at: int, memory: CapturedMemory) -> Value:
             raw = data[at + member.offset : at + member.offset + size]
             if plain:
                 return _text(raw) if member.content == "string" else raw
@@ -159,10 +159,10 @@ class Decoder:
 
         return read
 
-    def _elements(self, element: Member) -> Callable[[bytes, Memory], Value]:
+    def _elements(self, element: Member) -> Callable[[bytes, CapturedMemory], Value]:
         size, read = size_of(self._api, element) or 1, self.member(element, _ALONE)
 
-        def convert(raw: bytes, memory: Memory) -> Value:
+        def convert(raw: bytes, memory: CapturedMemory) -> Value:
             if memory.nesting >= _MAX_NESTING:
                 return UNRECORDED
             memory.nesting += 1
@@ -172,7 +172,7 @@ class Decoder:
 
         return convert
 
-    def _number(self, name: str | int | None, scope: Scope) -> _Number:
+    def _number(self, name: str | int | None, scope: Siblings) -> _Number:
         """Reads a constant, or a sibling that is or points to an integer."""
         if not isinstance(name, str) or name not in scope.siblings:
             constant = name if isinstance(name, int) else None
@@ -185,10 +185,10 @@ class Decoder:
             data[at + offset : at + offset + size], "little"
         )
 
-    def _count(self, member: Member, scope: Scope) -> _Number:
+    def _count(self, member: Member, scope: Siblings) -> _Number:
         capacity, written = self._number(member.length, scope), self._number(member.written, scope)
 
-        def count(data: bytes, at: int, memory: Memory) -> int | None:
+        def count(data: bytes, at: int, memory: CapturedMemory) -> int | None:
             bounds = (
                 capacity(data, at, memory.before),
                 capacity(data, at, memory),
@@ -198,16 +198,16 @@ class Decoder:
 
         return capacity if member.direction == "in" else count
 
-    def _pointer(self, member: Member, scope: Scope) -> Reader:
+    def _pointer(self, member: Member, scope: Siblings) -> ReadValue:
         offset, follow = member.offset, self._follower(member, scope)
 
-        def read(data: bytes, at: int, memory: Memory) -> Value:
+        def read(data: bytes, at: int, memory: CapturedMemory) -> Value:
             address = _word(data, at + offset)
             return follow(address, data, at, memory) if address else None
 
         return read
 
-    def _follower(self, member: Member, scope: Scope) -> _Follower:
+    def _follower(self, member: Member, scope: Siblings) -> _Follower:
         if member.content == "unsized":
             return lambda address, data, at, memory: UNRECORDED
         if not is_followed(member) or (member.content == "entry" and member.depth == 1):
@@ -222,12 +222,12 @@ class Decoder:
             return self._bytes(member, scope)
         return self._list(member) if member.content == "list" else self._data(member, scope)
 
-    def _data(self, member: Member, scope: Scope) -> _Follower:
+    def _data(self, member: Member, scope: Siblings) -> _Follower:
         element = member.pointee
         size, convert = size_of(self._api, element), self._elements(element)
         count_of, single = self._count(member, scope), member.length is None
 
-        def follow(address: int, data: bytes, at: int, memory: Memory) -> Value:
+        def follow(address: int, data: bytes, at: int, memory: CapturedMemory) -> Value:
             count = 1 if single else count_of(data, at, memory)
             if count is None or (raw := memory.read(address, count * size)) is None:
                 return UNRECORDED
@@ -239,27 +239,27 @@ class Decoder:
     def _list(self, member: Member) -> _Follower:
         convert, size = self._elements(member.pointee), size_of(self._api, member.pointee)
 
-        def follow(address: int, data: bytes, at: int, memory: Memory) -> Value:
+        def follow(address: int, data: bytes, at: int, memory: CapturedMemory) -> Value:
             raw = memory.copies.get(address)
             return UNRECORDED if raw is None else convert(raw[:-size], memory)
 
         return follow
 
-    def _string(self, member: Member, scope: Scope) -> _Follower:
+    def _string(self, member: Member, scope: Siblings) -> _Follower:
         count_of = self._count(member, scope)
 
-        def follow(address: int, data: bytes, at: int, memory: Memory) -> Value:
+        def follow(address: int, data: bytes, at: int, memory: CapturedMemory) -> Value:
             raw = memory.copies.get(address)
             return UNRECORDED if raw is None else _text(raw[: count_of(data, at, memory)])
 
         return follow
 
-    def _bytes(self, member: Member, scope: Scope) -> _Follower:
+    def _bytes(self, member: Member, scope: Siblings) -> _Follower:
         count_of, select = self._count(member, scope), self._number(member.selector, scope)
         selector = scope.siblings.get(member.selector or "")
         answers = self._api.types[selector.base].answers if selector else {}
 
-        def follow(address: int, data: bytes, at: int, memory: Memory) -> Value:
+        def follow(address: int, data: bytes, at: int, memory: CapturedMemory) -> Value:
             count = count_of(data, at, memory)
             if count is None or (raw := memory.read(address, count)) is None:
                 return UNRECORDED
@@ -269,7 +269,7 @@ class Decoder:
 
         return follow
 
-    def _answer(self, spelled: str, raw: bytes, memory: Memory) -> Value:
+    def _answer(self, spelled: str, raw: bytes, memory: CapturedMemory) -> Value:
         if spelled == "char[]":
             return _text(raw)
         element = Member("", spelled.removesuffix("[]"), content="address")
@@ -278,13 +278,13 @@ class Decoder:
             return values
         return values[0] if values else raw
 
-    def _binary(self, member: Member, scope: Scope) -> _Follower:
+    def _binary(self, member: Member, scope: Siblings) -> _Follower:
         count_of = self._count(member, scope)
 
-        def one(address: int, data: bytes, at: int, memory: Memory) -> Value:
+        def one(address: int, data: bytes, at: int, memory: CapturedMemory) -> Value:
             return memory.digests.get((address, count_of(data, at, memory)), UNRECORDED)
 
-        def several(address: int, data: bytes, at: int, memory: Memory) -> Value:
+        def several(address: int, data: bytes, at: int, memory: CapturedMemory) -> Value:
             count = count_of(data, at, memory)
             if count is None or (raw := memory.read(address, count * WORD)) is None:
                 return UNRECORDED
@@ -293,10 +293,10 @@ class Decoder:
 
         return one if member.depth == 1 else several
 
-    def _chain(self, scope: Scope) -> _Follower:
+    def _chain(self, scope: Siblings) -> _Follower:
         structs = self._api.chain_of(scope.owner)
 
-        def follow(address: int, data: bytes, at: int, memory: Memory) -> Value:
+        def follow(address: int, data: bytes, at: int, memory: CapturedMemory) -> Value:
             links: dict[int, Value] = {}
             while address and address not in links:
                 if (head := memory.read(address, _LINK.size)) is None:
@@ -308,7 +308,7 @@ class Decoder:
 
         return follow
 
-    def _link(self, name: str | None, stype: int, address: int, memory: Memory) -> Value:
+    def _link(self, name: str | None, stype: int, address: int, memory: CapturedMemory) -> Value:
         raw = name and memory.read(address, self._api.types[name].size)
         if not name or not raw:
             return {"stype": Enumerator(hex(stype), stype)}

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from callproof.api.model import RETURNED, Member
 from callproof.trace.columns import Bools, Ints, Words
 from callproof.trace.contents import Contents
-from callproof.trace.facts import NEVER, TracedFunction
 from callproof.trace.layout import DIGESTED, WORD, is_followed, size_of
+from callproof.trace.metadata import NEVER, TracedFunction
 
 
 @dataclass(frozen=True)

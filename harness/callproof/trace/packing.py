@@ -13,7 +13,7 @@ from callproof import progress
 from callproof.api import codec, load
 from callproof.api.model import API_NAMES, Api, Type
 from callproof.trace.container import ENTRY, TAG, Writer
-from callproof.trace.facts import UNKNOWN_RELEASE, filtered, shortcomings
+from callproof.trace.metadata import UNKNOWN_RELEASE, filtered, shortcomings
 from callproof.trace.spool import Image, Spool
 
 _FOLDERS = re.compile(r"(?<![\w.])(?:/[^/:,\s'\"]+)+/")

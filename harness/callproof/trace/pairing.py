@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from callproof.trace.columns import Columns, Ints, WordStore
 from callproof.trace.container import ENTRY, EXIT, REGION_BEGIN, DamagedError, StoredSegment
-from callproof.trace.facts import NEVER
+from callproof.trace.metadata import NEVER
 
 _NO_CALL = -1
 

@@ -6,8 +6,8 @@ from numpy.typing import NDArray
 from callproof.api.model import Api, Member
 from callproof.trace.columns import Bools, Ints, Words
 from callproof.trace.contents import Contents
-from callproof.trace.facts import TracedFunction
 from callproof.trace.layout import DIGESTED, WORD, is_followed, words_for
+from callproof.trace.metadata import TracedFunction
 
 _KEPT, _POINTER, _EITHER = range(3)
 _WORDS_AT_ONCE = 1 << 20

@@ -18,9 +18,9 @@ from callproof.trace.call import Call
 from callproof.trace.columns import Bools, Ints, Words
 from callproof.trace.container import NewerFormatError
 from callproof.trace.contents import Contents, parse
-from callproof.trace.facts import NEVER, Gap, RunInfo, TracedFunction, filtered, shortcomings
+from callproof.trace.driver_info import driver_info
+from callproof.trace.metadata import NEVER, Gap, RunInfo, TracedFunction, filtered, shortcomings
 from callproof.trace.packing import pack
-from callproof.trace.reported import reported
 from callproof.trace.shapes import shapes
 from callproof.trace.spool import MANIFEST, Spool, spool_folder
 
@@ -126,7 +126,7 @@ class Trace:
             return map(self.__getitem__, self.named(name)[:_QUERIES_CONSULTED])
 
         run = self._contents.run
-        return replace(run, stack={**run.stack, **reported(answered)})
+        return replace(run, stack={**run.stack, **driver_info(answered)})
 
     @property
     def warnings(self) -> list[str]:

@@ -22,7 +22,7 @@ class Rig(UrDevice):
         self.made.remove(thing)
         return thing
 
-    def lane(self, *flags):
+    def kept_queue(self, *flags):
         self.queues.append(self.keep(self.queue(*flags)))
         return self.queues[-1]
 
@@ -37,21 +37,21 @@ class Rig(UrDevice):
 
 
 def forgotten_event(rig, faulty):
-    event = rig.keep(rig.fill(rig.lane(OUT_OF_ORDER), rig.array(), 1, event=True))
+    event = rig.keep(rig.fill(rig.kept_queue(OUT_OF_ORDER), rig.array(), 1, event=True))
     if faulty:
         ur.urEventRetain(event)
 
 
 def event_after_release(rig, faulty):
     """v2 keeps released events in a pool, so the fault does no harm."""
-    event = rig.keep(rig.fill(rig.lane(), rig.array(), 1, event=True))
+    event = rig.keep(rig.fill(rig.kept_queue(), rig.array(), 1, event=True))
     if faulty:
         rig.release(rig.forget(event))
     ur.urEventWait([event])
 
 
 def free_under_fill(rig, faulty):
-    queue, data = rig.lane(), rig.array()
+    queue, data = rig.kept_queue(), rig.array()
     event = rig.keep(rig.fill(queue, data, 1, event=True))
     if not faulty:
         ur.urEventWait([event])
@@ -59,7 +59,7 @@ def free_under_fill(rig, faulty):
 
 
 def enqueued_free_on_another_queue(rig, faulty):
-    first, second = rig.lane(), rig.lane()
+    first, second = rig.kept_queue(), rig.kept_queue()
     data = Array(ur.urEnqueueUSMDeviceAllocExp(first, size=64), 16)
     filled = rig.keep(rig.fill(first, data, 1, event=True))
     ur.urEnqueueEventsWait(second, None if faulty else [filled])
@@ -71,12 +71,12 @@ def rectangle_past_a_buffer(rig, faulty):
     rows = {"width": 8, "height": 4 + faulty, "depth": 1}
     with refused():
         ur.urEnqueueMemBufferReadRect(
-            rig.lane(), buffer, True, {}, {}, rows, 16, 0, 8, 0, bytearray(64)
+            rig.kept_queue(), buffer, True, {}, {}, rows, 16, 0, 8, 0, bytearray(64)
         )
 
 
 def free_under_kernel(rig, faulty):
-    queue, data = rig.lane(), rig.array()
+    queue, data = rig.kept_queue(), rig.array()
     kernel = rig.keep(rig.kernel(rig.keep(rig.build(KERNELS)), "add"))
     rig.launch(queue, kernel, 16, data, 1)
     if not faulty:
@@ -88,27 +88,27 @@ def fill_after_free(rig, faulty):
     _, data = rig.array(), rig.array()
     if faulty:
         rig.release(rig.forget(data))
-    rig.fill(rig.lane(), data.part(4, 4), 1)
+    rig.fill(rig.kept_queue(), data.part(4, 4), 1)
 
 
 def copy_into_the_slab(rig, faulty):
     with refused():
-        rig.copy(rig.lane(), rig.array(12), rig.array(12 + faulty))
+        rig.copy(rig.kept_queue(), rig.array(12), rig.array(12 + faulty))
 
 
 def fill_beside_an_allocation(rig, faulty):
-    rig.fill(rig.lane(), rig.array(12).part(11 + faulty, 1), 1)
+    rig.fill(rig.kept_queue(), rig.array(12).part(11 + faulty, 1), 1)
 
 
 def release_twice(rig, faulty):
-    event = rig.keep(rig.fill(rig.lane(), rig.array(), 1, event=True))
+    event = rig.keep(rig.fill(rig.kept_queue(), rig.array(), 1, event=True))
     if faulty:
         rig.release(event)
 
 
 def wait_for_open_batch(rig, faulty):
     """Hangs on 2026.2: only a batched queue flushes the batch that it waits for."""
-    batched, other = rig.lane("SUBMISSION_BATCHED"), rig.lane()
+    batched, other = rig.kept_queue("SUBMISSION_BATCHED"), rig.kept_queue()
     event = rig.keep(rig.fill(batched, rig.array(), 1, event=True))
     if not faulty:
         ur.urQueueFlush(batched)
@@ -119,7 +119,7 @@ def wait_for_open_batch(rig, faulty):
 
 
 def finish_after_last_event(rig, faulty):
-    queue = rig.lane(OUT_OF_ORDER)
+    queue = rig.kept_queue(OUT_OF_ORDER)
     upload = rig.copy(queue, rig.array(), rig.keep(rig.host_array(16)), event=True)
     events = [rig.keep(upload), rig.keep(rig.fill(queue, rig.array(), 1, event=True))]
     ur.urEventWait([events[faulty]])
@@ -135,14 +135,14 @@ def _command_buffer(rig):
 
 
 def second_replay(rig, faulty):
-    queue, graph = rig.lane(), _command_buffer(rig)
+    queue, graph = rig.kept_queue(), _command_buffer(rig)
     for _ in range(1 + faulty):
         ur.urEnqueueCommandBufferExp(queue, graph)
         ur.urQueueFinish(queue)
 
 
 def replay_after_its_event(rig, _):
-    queue, graph = rig.lane(), _command_buffer(rig)
+    queue, graph = rig.kept_queue(), _command_buffer(rig)
     for _ in range(2):
         ur.urEventWait([rig.keep(ur.urEnqueueCommandBufferExp(queue, graph, phEvent=True))])
 
@@ -150,11 +150,11 @@ def replay_after_its_event(rig, _):
 def fill_past_a_buffer(rig, faulty):
     buffer = rig.keep(ur.urMemBufferCreate(rig.context, "READ_WRITE", 48))
     with refused():
-        ur.urEnqueueMemBufferFill(rig.lane(), buffer, int32(1), offset=4 * faulty, size=48)
+        ur.urEnqueueMemBufferFill(rig.kept_queue(), buffer, int32(1), offset=4 * faulty, size=48)
 
 
 def mapping_where_an_allocation_was(rig, _):
-    queue, _, freed = rig.lane(), rig.keep(rig.host_array(16)), rig.host_array(16)
+    queue, _, freed = rig.kept_queue(), rig.keep(rig.host_array(16)), rig.host_array(16)
     buffer = rig.keep(ur.urMemBufferCreate(rig.context, "READ_WRITE", 64))
     rig.release(freed)
     mapped = ur.urEnqueueMemBufferMap(queue, buffer, True, "READ", 0, 64)
@@ -165,20 +165,20 @@ def mapping_where_an_allocation_was(rig, _):
 
 def two_queues(rig, faulty):
     data = rig.array()
-    event = rig.keep(rig.fill(rig.lane(), data, 1, event=True))
-    rig.copy(rig.lane(), rig.array(), data, waits=[] if faulty else [event])
+    event = rig.keep(rig.fill(rig.kept_queue(), data, 1, event=True))
+    rig.copy(rig.kept_queue(), rig.array(), data, waits=[] if faulty else [event])
 
 
 def copy_after_kernel(rig, _):
     data, result = rig.array(), rig.array()
     kernel = rig.keep(rig.kernel(rig.keep(rig.build(KERNELS)), "add"))
-    event = rig.keep(rig.launch(rig.lane(), kernel, 16, data, 1, event=True))
-    copied = rig.keep(rig.copy(rig.lane(), result, data, waits=[event], event=True))
+    event = rig.keep(rig.launch(rig.kept_queue(), kernel, 16, data, 1, event=True))
+    copied = rig.keep(rig.copy(rig.kept_queue(), result, data, waits=[event], event=True))
     ur.urEventWait([copied])
 
 
 def barrier(rig, _):
-    queue, arrays = rig.lane(OUT_OF_ORDER), [rig.array() for _ in range(12)]
+    queue, arrays = rig.kept_queue(OUT_OF_ORDER), [rig.array() for _ in range(12)]
     for data in arrays:
         rig.fill(queue, data, 1)
     ur.urEnqueueEventsWaitWithBarrier(queue)
@@ -187,14 +187,14 @@ def barrier(rig, _):
 
 
 def twelve_flushes(rig, _):
-    queue, data = rig.lane("SUBMISSION_BATCHED"), rig.array()
+    queue, data = rig.kept_queue("SUBMISSION_BATCHED"), rig.array()
     for turn in range(12):
         rig.fill(queue, data, turn)
         ur.urQueueFlush(queue)
 
 
 def barrier_in_capture(rig, faulty):
-    queue = rig.lane("SUBMISSION_BATCHED")
+    queue = rig.kept_queue("SUBMISSION_BATCHED")
     ur.urQueueBeginGraphCaptureExp(queue)
     rig.fill(queue, rig.array(), 1)
     if faulty:
@@ -205,7 +205,7 @@ def barrier_in_capture(rig, faulty):
 
 
 def last_command_with_event(rig, faulty):
-    rig.keep(rig.fill(rig.lane(*[OUT_OF_ORDER] * (not faulty)), rig.array(), 1, event=True))
+    rig.keep(rig.fill(rig.kept_queue(*[OUT_OF_ORDER] * (not faulty)), rig.array(), 1, event=True))
 
 
 if __name__ == "__main__":

@@ -22,7 +22,7 @@ class Rig(ZeDevice):
 
     def forget(self, *things):
         self.made = [thing for thing in self.made if thing not in things]
-        self.waits = [(wait, lane) for wait, lane in self.waits if lane not in things]
+        self.waits = [(wait, target) for wait, target in self.waits if target not in things]
 
     def drop(self, *things):
         self.forget(*things)
@@ -67,8 +67,8 @@ class Rig(ZeDevice):
         return commands
 
     def idle(self):
-        for wait, lane in self.waits:
-            wait(lane, FOREVER)
+        for wait, target in self.waits:
+            wait(target, FOREVER)
 
     def abandon(self):
         """For work that can never end."""

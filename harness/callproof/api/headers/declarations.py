@@ -9,7 +9,7 @@ from pathlib import Path
 from pycparser import c_ast  # type: ignore[import-untyped]
 
 from callproof.api.headers import source
-from callproof.api.model import RETURNED, Function, Kind, Member, Type
+from callproof.api.model import RETURNED, Function, Member, Type, TypeKind
 
 _OPERATORS: dict[str, Callable[[int, int], int]] = {
     "+": operator.add,
@@ -95,7 +95,7 @@ class Declarations:
         return Type(name, "enum", 4, signed=any(it < 0 for it in values.values()), values=values)
 
     def _record(self, name: str, node: c_ast.Struct | c_ast.Union) -> Type:
-        kind: Kind = "union" if isinstance(node, c_ast.Union) else "struct"
+        kind: TypeKind = "union" if isinstance(node, c_ast.Union) else "struct"
         fields, end = [], 0
         for declaration in node.decls:
             if declaration.bitsize or not declaration.name:

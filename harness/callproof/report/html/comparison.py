@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from callproof.findings import Evidence
-from callproof.report.difference import change_lines, conclusion, context_of
-from callproof.report.excerpt import Extent, excerpt
-from callproof.report.html.markup import Content, Markup, styled, tag
+from callproof.report.html.markup import Children, Markup, styled, tag
 from callproof.report.html.page import MAX_DETAIL_BYTES, facts, table, write_page
 from callproof.report.html.stretch import stretch
-from callproof.report.provenance import omissions
-from callproof.report.text import counted, shortened
+from callproof.report.run_header import omissions
+from callproof.report.style import counted, shortened
+from callproof.report.text.difference import change_lines, conclusion, context_of
+from callproof.report.text.excerpt import Extent, excerpt
 from callproof.trace import Trace
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ def write_difference_html(
     if rest := len(difference.changes) - len(cards):
         left_out.append(f"{counted(rest, 'more change')}, which --json lists.")
     left_out.append("Every call but those around the first occurrence of each change.")
-    content: list[Content] = [
+    content: list[Children] = [
         [facts(trace.info.versions, side) for side, trace in sides.items()],
         [tag("h2", "Changes"), *cards] if cards else None,
         list(_context(difference, left_out)),

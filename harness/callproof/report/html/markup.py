@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from html import escape
 
-from callproof.report.text import Span, one_line, printable, shortened
+from callproof.report.style import Span, one_line, printable, shortened
 
 _MAX_TEXT = 2000
 _MAX_SPANS = 160
@@ -17,10 +17,10 @@ class Markup(str):
     __slots__ = ()
 
 
-Content = str | Iterable["Content"] | None
+Children = str | Iterable["Children"] | None
 
 
-def tag(selector: str, *content: Content, **attributes: object) -> Markup:
+def tag(selector: str, *content: Children, **attributes: object) -> Markup:
     """`tag("td.bad", text, data_id=3)` is `<td class="bad" data-id="3">text</td>`."""
     name, *classes = selector.split(".")
     attributes["class"] = " ".join(filter(None, classes)) or None
@@ -32,7 +32,7 @@ def tag(selector: str, *content: Content, **attributes: object) -> Markup:
     return Markup(f"<{name}{spelt}>{markup(content)}</{name}>")
 
 
-def markup(content: Content) -> Markup:
+def markup(content: Children) -> Markup:
     if isinstance(content, Markup):
         return content
     if isinstance(content, str):

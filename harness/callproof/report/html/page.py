@@ -8,16 +8,16 @@ from pathlib import Path
 from string import Template
 
 from callproof.findings import Status
-from callproof.report.html.markup import Content, Markup, markup, tag
+from callproof.report.html.markup import Children, Markup, markup, tag
 from callproof.report.output import created
-from callproof.report.verdicts import status_word
+from callproof.report.text.verdicts import status_word
 
 MAX_DETAIL_BYTES = 1_000_000
 """Once the failures or changes take this much, the rest are only counted."""
 
 
 def write_page(
-    path: Path, headline: str, status: Status, content: Content, left_out: Iterable[str]
+    path: Path, headline: str, status: Status, content: Children, left_out: Iterable[str]
 ) -> None:
     script = _asset("report.js")
     page = Template(_asset("page.html")).substitute(
@@ -43,7 +43,7 @@ def facts(values: Mapping[str, str], label: str = "") -> Markup:
     return tag("p.facts", label and tag("b", label), items)
 
 
-def table(headings: Iterable[str], rows: Iterable[Content]) -> Markup:
+def table(headings: Iterable[str], rows: Iterable[Children]) -> Markup:
     head = tag("thead", tag("tr", (tag("th", heading) for heading in headings)))
     return tag("div.card", tag("table.grid", head, tag("tbody", rows)))
 

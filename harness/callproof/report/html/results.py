@@ -8,17 +8,17 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from callproof import progress
 from callproof.findings import Finding, Severity, Status, Verdict, exit_status
-from callproof.report.excerpt import Extent, excerpt
-from callproof.report.html.lanes import lane_picture
-from callproof.report.html.markup import Content, Markup, prose, tag
+from callproof.report.html.list_diagram import list_diagram
+from callproof.report.html.markup import Children, Markup, prose, tag
 from callproof.report.html.page import MAX_DETAIL_BYTES, badge, facts, table, write_page
 from callproof.report.html.stretch import stretch
-from callproof.report.provenance import omissions
-from callproof.report.quotation import quotation
-from callproof.report.results import file_labels, merge_rules
-from callproof.report.rows import CallRow
-from callproof.report.text import counted, shortened
-from callproof.report.verdicts import STATUS_STYLES, gravest_first, status_word
+from callproof.report.run_header import omissions
+from callproof.report.style import counted, shortened
+from callproof.report.text.excerpt import Extent, excerpt
+from callproof.report.text.results import file_labels, merge_rules
+from callproof.report.text.rows import CallRow
+from callproof.report.text.source_snippet import source_snippet
+from callproof.report.text.verdicts import STATUS_STYLES, gravest_first, status_word
 from callproof.trace import Trace
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ def write_html(path: Path, outcomes: Sequence["Outcome"]) -> None:
     report = _Report()
     with progress.task("writing the HTML report"):
         cards = report.cards(checks)
-        content: list[Content] = [
+        content: list[Children] = [
             report.stacks(outcomes),
             report.results(checks, cards),
             [tag("h2", "Findings"), *cards.values()] if cards else None,
@@ -158,8 +158,8 @@ def _finding(finding: Finding, verdict: Verdict, trace: Trace | None) -> Markup:
         return tag(f"article.{kind}.alone", account)
     rows = excerpt(trace, finding.evidence, _EXTENT)
     calls = [row.call for row in rows if isinstance(row, CallRow)]
-    lanes = lane_picture(trace, calls, finding.evidence[: _EXTENT.evidence])
-    return tag(f"article.{kind}", account, stretch(trace, rows), lanes)
+    cmdlists = list_diagram(trace, calls, finding.evidence[: _EXTENT.evidence])
+    return tag(f"article.{kind}", account, stretch(trace, rows), cmdlists)
 
 
 def _source(finding: Finding, verdict: Verdict) -> Markup | None:
@@ -168,7 +168,7 @@ def _source(finding: Finding, verdict: Verdict) -> Markup | None:
         return None
     lines = (
         tag("div.here" if number == source.line else "div", tag("i", str(number)), text)
-        for number, text in quotation(source, verdict.source)
+        for number, text in source_snippet(source, verdict.source)
     )
     place = tag("figcaption", f"{Path(source.path).name}:{source.line}", title=source)
     return tag("figure.source", place, lines)

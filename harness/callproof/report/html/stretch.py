@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from callproof.report.html.markup import Markup, prose, styled, tag
-from callproof.report.rows import Remark, Row, thread_label
-from callproof.report.spelling import Speller
-from callproof.report.text import counted
+from callproof.report.style import counted
+from callproof.report.text.rows import Remark, Row, thread_label
+from callproof.report.text.spelling import Speller
 from callproof.trace import Trace
 
 _MARKS = {">": "blamed", "*": "evidence", "": ""}

@@ -1,0 +1,80 @@
+"""What tells one list, queue or kernel from another when its handle does not count."""
+
+from collections import defaultdict
+from functools import cached_property
+
+import numpy as np
+
+from callproof.api.model import Member
+from callproof.differ.alignment import Numbers
+from callproof.objects import Object, Objects
+from callproof.trace import Call, Handle, Trace, scramble
+
+_KERNELS = ("ur_kernel_handle_t", "ze_kernel_handle_t", "cl_kernel")
+ORDINALS = ("ordinal", "commandQueueGroupOrdinal")
+_LISTS = ("ze_command_list_handle_t", "ze_command_queue_handle_t")
+
+
+def has_label(param: Member) -> bool:
+    return param.type in _KERNELS or param.type in _LISTS
+
+
+class HandleLabels:
+    """A kernel is known by its name; a list or queue by its own kind and its engine's."""
+
+    def __init__(self, trace: Trace) -> None:
+        self._trace = trace
+        self._objects = Objects.of(trace)
+        self._known: dict[Object, str] = {}
+
+    def describe(self, call: int, handle: Handle) -> str:
+        one = self._objects.at(call, handle)
+        if one not in self._known:
+            label = "" if one.created is None else self._label(one, self._trace[one.created])
+            self._known[one] = label or one.kind
+        return self._known[one]
+
+    def digests(self, ids: Numbers) -> Numbers:
+        """For each call, a number that stands for the traits of the objects that it is given."""
+        trace, digests = self._trace, np.zeros(len(ids), dtype=np.int64)
+        functions = defaultdict(list)
+        for index, traced in enumerate(trace.functions):
+            for param in filter(has_label, traced.function.params):
+                functions[param.name, param.type].append(index)
+        for (name, handle_type), indices in functions.items():
+            rows = np.flatnonzero(np.isin(trace.function[ids], indices))
+            handles = trace.values(ids[rows], name)[0]
+            rows, handles = rows[handles != 0], handles[handles != 0]
+            objects = self._objects.identify(ids[rows], handle_type, handles)
+            _, first, which = np.unique(objects, return_index=True, return_inverse=True)
+            labels = [
+                hash((name, self.describe(int(ids[rows[i]]), Handle(int(handles[i]), handle_type))))
+                for i in first.tolist()
+            ]
+            digests[rows] += scramble(np.array(labels, dtype=np.int64))[which]
+        return digests
+
+    def engine(self, ordinal: int) -> str:
+        """v1 takes the copy engines in turn whenever it happens to need another list."""
+        return self._engines.get(ordinal, f"engine group {ordinal}")
+
+    @cached_property
+    def _engines(self) -> dict[int, str]:
+        for call in self._trace.named("zeDeviceGetCommandQueueGroupProperties"):
+            groups = self._trace[call].args.get("pCommandQueueGroupProperties")
+            if groups and isinstance(groups, list):
+                computes = ("FLAG_COMPUTE" in " ".join(group["flags"]) for group in groups)
+                return dict(
+                    enumerate("a compute engine" if it else "a copy engine" for it in computes)
+                )
+        return {}
+
+    def _label(self, one: Object, creation: Call) -> str:
+        given = dict(creation.inputs)
+        for value in list(given.values()):
+            given |= value if isinstance(value, dict) else {}
+        if one.type in _KERNELS:
+            name = given.get("pKernelName") or given.get("kernel_name")
+            return f"kernel {name!r}" if isinstance(name, str) else ""
+        kind = f"immediate {one.kind}" if "Immediate" in creation.name else one.kind
+        return next((f"{kind} on {self.engine(given[it])}" for it in ORDINALS if it in given), kind)

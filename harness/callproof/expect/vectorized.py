@@ -1,0 +1,227 @@
+"""Proves an entry for many stretches at once, on the trace's columns.
+
+It only ever spares work: it tries the earliest choice of calls in each stretch, and whatever
+that does not prove is left to the search.
+"""
+
+from collections.abc import Iterator
+from itertools import islice, pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from callproof.expect.model import Count, Entry, Every, Never, OneOf, SequenceStep
+from callproof.expect.scopes import Stretch
+from callproof.pattern import Pattern
+from callproof.pattern.matching.comparing import match_count
+from callproof.pattern.matching.index import Index
+from callproof.pattern.matching.matcher import Matcher
+from callproof.pattern.matching.timeline import Ids, Window
+from callproof.pattern.syntax import variables_in
+from callproof.trace import Bools
+
+MIN_STRETCHES = 32
+"""Fewer are checked sooner one by one."""
+
+_BATCH = 1 << 17
+_MAX_PATHS = 8
+
+
+class _Unsuited(Exception):
+    """The columns alone do not decide the entry."""
+
+
+class VectorizedCheck:
+    def __init__(self, matcher: Matcher, entry: Entry, named: Pattern, outer: Stretch) -> None:
+        self._matcher = matcher
+        self._entry = entry
+        self._named = named
+        self._outer = outer
+        self.witnessed = False
+
+    def unproven(self, openers: Ids) -> Ids:
+        if len(openers) < MIN_STRETCHES or self._entry.nested or self._outer.gap is not None:
+            return openers
+        steps = self._entry.sequence.steps if self._entry.sequence else ()
+        for path in islice(_paths(steps), _MAX_PATHS):
+            if len(openers):
+                batches = np.split(openers, range(_BATCH, len(openers), _BATCH))
+                openers = np.concatenate([self._rest(batch, path) for batch in batches])
+        return openers
+
+    def _rest(self, openers: Ids, path: tuple[SequenceStep, ...]) -> Ids:
+        try:
+            return openers[~self._prove(openers, path)]
+        except _Unsuited:
+            return openers
+
+    def _prove(self, openers: Ids, path: tuple[SequenceStep, ...]) -> Bools:
+        entry = self._entry
+        batch = _Batch(self._matcher, entry, self._outer, openers)
+        if entry.sequence:
+            self._sequence(batch, path, entry.sequence.exact)
+        for pattern in entry.never:
+            batch.forbid(pattern, batch.low, batch.high)
+        if entry.count:
+            self._count(batch, entry.count)
+        if entry.every:
+            self._every(batch, entry.every)
+        return batch.proven
+
+    def _sequence(self, batch: "_Batch", steps: tuple[SequenceStep, ...], exact: bool) -> None:
+        trace, timeline = self._matcher.trace, self._matcher.timeline
+        low, taken = batch.low, []
+        forbidden: list[tuple[Pattern, Bound]] = []
+        for step in steps:
+            if isinstance(step, Never):
+                forbidden += [(pattern, dict(batch.bound)) for pattern in step.patterns]
+                continue
+            if not isinstance(step, Pattern):
+                raise _Unsuited
+            calls = batch.take(step, low)
+            for pattern, bound in forbidden:
+                batch.forbid(pattern, low, calls, bound)
+            low, forbidden = calls + 1, []
+            taken.append(calls)
+        for pattern, bound in forbidden:
+            batch.forbid(pattern, low, batch.high, bound)
+        for a, b in (
+            pairwise(taken) if batch.threads is None and batch.window.thread is None else ()
+        ):
+            batch.proven &= (trace.thread[a] == trace.thread[b]) | (timeline.returns(a) <= b)
+        if exact:
+            batch.proven &= batch.count(self._named) == len(taken)
+
+    def _count(self, batch: "_Batch", count: Count) -> None:
+        env = self._outer.env
+        if not env.keys() >= set(variables_in(count.value)):
+            raise _Unsuited
+        counts = batch.count(count.of)
+        accepted = np.zeros(counts.max() + 1, bool)
+        for n in np.flatnonzero(np.bincount(counts)).tolist():
+            accepted[n] = bool(match_count(count.value, n, env, False, self._matcher.budget))
+        batch.proven &= accepted[counts]
+
+    def _every(self, batch: "_Batch", every: Every) -> None:
+        unknown = every.of.variables - self._outer.env.keys()
+        if unknown & (batch.bound.keys() | every.must.variables):
+            raise _Unsuited
+        picked = batch.count(every.of)
+        among = self._matcher.matching(every.of, self._outer.env, batch.window)
+        batch.proven &= batch.count(every.must, among) == picked
+        self.witnessed |= bool(picked[batch.proven].any())
+
+
+def _paths(steps: tuple[SequenceStep, ...]) -> Iterator[tuple[SequenceStep, ...]]:
+    """The steps with each `one_of` replaced by one of its options."""
+    pending = [steps]
+    while pending:
+        path = pending.pop()
+        for place, step in enumerate(path):
+            if isinstance(step, OneOf):
+                pending += [path[:place] + o + path[place + 1 :] for o in reversed(step.options)]
+                break
+        else:
+            yield path
+
+
+Bound = dict[str, tuple[str, NDArray[Any]]]
+"""For each variable its domain, and its identity in each stretch."""
+
+
+class _Batch:
+    """Stretches side by side."""
+
+    def __init__(self, matcher: Matcher, entry: Entry, outer: Stretch, openers: Ids) -> None:
+        scope, window, timeline = entry.scope, outer.window, matcher.timeline
+        assert scope.opener
+        self._matcher, self._env = matcher, outer.env
+        self.proven = np.ones(len(openers), bool)
+        self.bound: Bound = {}
+        self.threads = None
+        self.low, self.high = (np.full(len(openers), end) for end in (window.low, window.high))
+        if scope.kind == "inside":
+            self.low, self.high = openers + 1, np.minimum(timeline.nested_end[openers], self.high)
+            self.threads = matcher.trace.thread[openers] if window.thread is None else None
+        elif scope.kind == "before":
+            self.high = openers
+        else:
+            self.low = np.minimum(timeline.returns(openers), self.high)
+        index = matcher.index(scope.opener)
+        if not index.lookup(self._env, window)[2]:
+            raise _Unsuited
+        self._bind(index, index.candidates.ids.searchsorted(openers))
+        self._fit(window)
+        if scope.closer:
+            self.high = np.maximum(self.take(scope.closer, self.low), self.low)
+            self._fit(window)
+
+    def take(self, pattern: Pattern, low: Ids) -> Ids:
+        """The first call that matches in each stretch. One without any is no longer proven."""
+        rows, first, last = self._join(pattern, low, self.high, self.bound, exactly=True)
+        if not len(rows):
+            raise _Unsuited
+        self.proven &= first < last
+        index, chosen = self._matcher.index(pattern), rows.take(first, mode="clip")
+        self._bind(index, chosen)
+        return index.candidates.ids[chosen]
+
+    def forbid(self, pattern: Pattern, low: Ids, high: Ids, bound: Bound | None = None) -> None:
+        _, first, last = self._join(pattern, low, high, self.bound if bound is None else bound)
+        self.proven &= first >= last
+
+    def count(self, pattern: Pattern, among: Ids | None = None) -> Ids:
+        _, first, last = self._join(pattern, self.low, self.high, self.bound, True, among)
+        counts: Ids = np.maximum(last - first, 0)
+        return counts
+
+    def _fit(self, window: Window) -> None:
+        self.window = window._replace(low=int(self.low.min()), high=int(self.high.max()))
+
+    def _bind(self, index: Index, rows: Ids) -> None:
+        for name, column in index.candidates.columns.items():
+            if name not in self.bound and name not in self._env:
+                self.bound[name] = column.domain, index.identities(name)[rows]
+
+    def _join(
+        self,
+        pattern: Pattern,
+        low: Ids,
+        high: Ids,
+        bound: Bound,
+        exactly: bool = False,
+        among: Ids | None = None,
+    ) -> tuple[Ids, Ids, Ids]:
+        """Candidates' rows, so ordered that each stretch's are a slice; and those slices."""
+        index, trace = self._matcher.index(pattern), self._matcher.trace
+        rows, ids, exact = index.lookup(self._env, self.window)
+        if among is not None:
+            picked = np.isin(ids, among)
+            rows, ids = rows[picked], ids[picked]
+        keys = [] if self.threads is None else [(trace.thread[ids], self.threads)]
+        for name in pattern.variables & bound.keys() if len(rows) else ():
+            column = index.candidates.columns.get(name)
+            if column and column.domain == bound[name][0]:
+                keys.append((index.identities(name)[rows], bound[name][1]))
+            else:
+                exact = False
+        if exactly and not exact:
+            raise _Unsuited
+        if keys and len(rows):
+            ours, theirs = _group(keys)
+            order, stride = ours.argsort(kind="stable"), len(trace) + 1
+            rows, ids = rows[order], (ours * stride + ids)[order]
+            low, high = theirs * stride + low, theirs * stride + high
+        return rows, ids.searchsorted(low), ids.searchsorted(high)
+
+
+def _group(keys: list[tuple[NDArray[Any], NDArray[Any]]]) -> tuple[Ids, Ids]:
+    """Small numbers for the rows and for the stretches, equal where all their keys are."""
+    size = len(keys[0][0])
+    groups = np.zeros(size + len(keys[0][1]), np.int64)
+    for pair in keys:
+        numbers = np.unique(np.concatenate(pair), return_inverse=True)[1]
+        groups = groups * len(groups) + numbers
+        groups = np.unique(groups, return_inverse=True)[1] if len(keys) > 1 else groups
+    return groups[:size], groups[size:]

@@ -1,0 +1,1 @@
+"""Finding the calls of a trace that match a pattern."""

@@ -1,0 +1,93 @@
+"""Finds the calls of a trace that match a pattern."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from callproof.errors import CallproofError
+from callproof.pattern.matching.bindings import Env
+from callproof.pattern.matching.blind_spots import blind_spot
+from callproof.pattern.matching.budget import OutOfBudget
+from callproof.pattern.matching.calls import CallMatcher, Overrides
+from callproof.pattern.matching.candidates import find_candidates
+from callproof.pattern.matching.index import Index
+from callproof.pattern.matching.timeline import Ids, Timeline, Window
+from callproof.pattern.syntax import Pattern, ResultClass
+from callproof.trace import Trace
+
+
+class Matcher(CallMatcher):
+    """One search of one trace: it has one budget, and remembers what it has worked out."""
+
+    def __init__(self, trace: Trace, overrides: Overrides | None = None) -> None:
+        super().__init__(trace, overrides)
+        self.timeline = Timeline(trace)
+        # By identity, since hashing a pattern walks it. `signatures` keeps each one alive.
+        self._indexes: dict[int, Index] = {}
+        self._blind_spots: dict[int, str | None] = {}
+
+    def index(self, pattern: Pattern) -> Index:
+        if id(pattern) not in self._indexes:
+            self._indexes[id(pattern)] = Index(self, pattern)
+        return self._indexes[id(pattern)]
+
+    def blind_spot(self, pattern: Pattern) -> str | None:
+        if id(pattern) not in self._blind_spots:
+            self.signatures(pattern)
+            self._blind_spots[id(pattern)] = blind_spot(self.trace, pattern)
+        return self._blind_spots[id(pattern)]
+
+    def scan(
+        self, pattern: Pattern, env: Env, window: Window, lenient: bool = False
+    ) -> Iterator[tuple[int, list[Env]]]:
+        """Each call that matches, in order, with the ways in which it does."""
+        _, ids, exact = self.index(pattern).lookup(env, window)
+        return self.scan_among(ids, exact, pattern, env, lenient)
+
+    def scan_among(
+        self, ids: Ids, exact: bool, pattern: Pattern, env: Env, lenient: bool
+    ) -> Iterator[tuple[int, list[Env]]]:
+        """`ids` and `exact` come from the pattern's index."""
+        index, settled = self.index(pattern), exact and env.keys() >= pattern.variables
+        for call in map(int, ids):
+            self.budget.spend()
+            if envs := [env] if settled else self.match(pattern, call, env, lenient):
+                yield call, envs
+            else:
+                index.misses += 1
+
+    def matching(self, pattern: Pattern, env: Env, window: Window, lenient: bool = False) -> Ids:
+        _, ids, exact = self.index(pattern).lookup(env, window)
+        if exact:
+            return ids
+        return np.array([call for call, _ in self.scan(pattern, env, window, lenient)], np.int64)
+
+
+def select(trace: Trace, pattern: Pattern, *, any_result: bool = False) -> Ids:
+    """The ids of the calls that surely match.
+
+    With `any_result`, a pattern that names no result matches failed and unfinished calls too.
+    """
+    if any_result and pattern.result is ResultClass.SUCCESS:
+        pattern = replace(pattern, result=ResultClass.ANY)
+    calls = CallMatcher(trace)
+    try:
+        found = find_candidates(calls, pattern)
+        if found.exact:
+            return found.ids
+        return np.array([c for c in found.ids.tolist() if calls.match(pattern, c, {})], np.int64)
+    except OutOfBudget:
+        raise _too_costly(pattern) from None
+
+
+def matches(trace: Trace, pattern: Pattern, call: int) -> bool:
+    """Whether one call surely matches."""
+    try:
+        return bool(CallMatcher(trace).match(pattern, call, {}))
+    except OutOfBudget:
+        raise _too_costly(pattern) from None
+
+
+def _too_costly(pattern: Pattern) -> CallproofError:
+    return CallproofError(f"{pattern} takes too long to match", "use fewer variables in its lists")

@@ -1,0 +1,1 @@
+"""From YAML text to patterns, with a diagnostic for each mistake."""

@@ -1,0 +1,118 @@
+"""Reads patterns, checking their names against every known release."""
+
+from collections.abc import Mapping
+
+from callproof.api import ROLES
+from callproof.findings import Source
+from callproof.pattern import catalog
+from callproof.pattern.catalog import ANY, NUMBER
+from callproof.pattern.reading.diagnostics import Diagnostics, suggest
+from callproof.pattern.reading.document import List, Node, Scalar, Table, from_python, parse
+from callproof.pattern.reading.reader import Reader
+from callproof.pattern.reading.value_reader import ValueReader
+from callproof.pattern.syntax import Expected, Field, Pattern, ResultClass
+
+PATTERN_KEYS = ("call", "args", "result", "thread", "inside")
+
+_OUTCOMES = (ResultClass.ERROR, ResultClass.UNFINISHED, ResultClass.ANY)
+_ORIGIN = "<pattern>"
+
+
+def parse_pattern(given: str | Mapping[str, object], *, any_result: bool = False) -> Pattern:
+    """A pattern from a name, a glob, a role, YAML in braces, or a mapping.
+
+    With `any_result`, one that names no result matches failed and unfinished calls too.
+    """
+    diagnostics = Diagnostics()
+    if not isinstance(given, str):
+        node = from_python(given, _ORIGIN, diagnostics)
+    elif ":" in given or given.lstrip().startswith(("{", "[")):
+        node = parse(given, _ORIGIN, diagnostics)
+    else:
+        node = Scalar(Source(_ORIGIN, 1, 1, given), given.strip())
+    if isinstance(node, List):
+        node = Table(node.source, {"call": node}, {"call": node.source})
+    reader = Reader(diagnostics, {})
+    patterns = PatternReader(reader)
+    with patterns.variables.local():
+        pattern = patterns.pattern(reader.substitute(node, set()), any_result)
+    diagnostics.raise_any()
+    return pattern
+
+
+class PatternReader(ValueReader):
+    def pattern(
+        self, node: Node, any_result: bool = False, calls: tuple[str, ...] | None = None
+    ) -> Pattern:
+        """`calls` stands in where the pattern names none."""
+        default = ResultClass.ANY if any_result else ResultClass.SUCCESS
+        if isinstance(node, Scalar):
+            return Pattern(self._calls(node), result=default, source=node.source)
+        if isinstance(node, List):
+            remedy = "for any of several functions, write {call: [A, B]}"
+            self._diagnostics.add(node.source, "expected one pattern, not a list", remedy)
+            return Pattern((), source=node.source)
+        table = self._reader.table(node, PATTERN_KEYS, "a pattern")
+        if "call" in table.values or calls is None:
+            call = self._reader.required(table, "call", "a pattern")
+            calls = self._calls(call) if call else ()
+        # Variables bind in this order, whatever the order of the keys.
+        parts = table.values
+        return Pattern(
+            calls,
+            self._arguments(parts["args"], calls) if "args" in parts else (),
+            self._result(parts["result"], calls) if "result" in parts else default,
+            self.value(parts["thread"], NUMBER, "thread") if "thread" in parts else None,
+            self.pattern(parts["inside"], any_result) if "inside" in parts else None,
+            node.source,
+        )
+
+    def _calls(self, node: Node) -> tuple[str, ...]:
+        """Nothing if any is wrong, since its parameters would then seem wrong too."""
+        before = self._diagnostics.count
+        calls = tuple(self._call(item) for item in self._reader.items(node))
+        return calls if self._diagnostics.count == before else ()
+
+    def _call(self, node: Node) -> str:
+        before = self._diagnostics.count
+        call = self._reader.word(node)
+        if self._diagnostics.count > before or catalog.functions_named(call):
+            return call
+        if call.startswith("+"):
+            self._diagnostics.unknown(node.source, "role", call, (f"+{role}" for role in ROLES))
+        elif any(wildcard in call for wildcard in "*?["):
+            remedy = suggest(call, catalog.function_names())
+            self._diagnostics.add(node.source, f"the glob `{call}` names no function", remedy)
+        else:
+            self._diagnostics.unknown(node.source, "function", call, catalog.function_names())
+        return call
+
+    def _arguments(self, node: Node, calls: tuple[str, ...]) -> tuple[Field, ...]:
+        if not isinstance(node, Table):
+            self._diagnostics.add(node.source, "`args` must be a mapping", "write {NAME: VALUE}")
+            return ()
+        parameters = [catalog.parameters_of(call) for call in calls]
+        possible, arguments = None, []
+        for name, value in node.values.items():
+            owners = frozenset(owner for known in parameters for owner in known.get(name, ()))
+            possible = owners if possible is None else possible & owners
+            if owners:
+                shapes = catalog.parameter_shapes(owners, name)
+                arguments.append(Field(name, self.value(value, shapes, name)))
+            elif calls:
+                known = (known for names in parameters for known in names)
+                what = f"parameter of {' or '.join(calls)}"
+                self._diagnostics.unknown(node.keys[name], what, name, known)
+        if len(arguments) == len(node.values) > 0 and not possible:
+            problem = "no one function has all of these parameters"
+            self._diagnostics.add(node.source, problem, "write a pattern for each function")
+        return tuple(arguments)
+
+    def _result(self, node: Node, calls: tuple[str, ...]) -> ResultClass | Expected:
+        if isinstance(node, Scalar) and node.text in _OUTCOMES:
+            return ResultClass(node.text)
+        if isinstance(node, Scalar) and node.text.isalpha() and node.text.islower():
+            remedy = f"{suggest(node.text, _OUTCOMES)} (or an enumerator)"
+            self._diagnostics.add(node.source, f"unknown result `{node.text}`", remedy)
+            return ResultClass.ANY
+        return self.value(node, catalog.result_shapes(calls) or ANY, "result")

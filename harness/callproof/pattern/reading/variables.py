@@ -1,0 +1,94 @@
+"""Follows variables through a file, to refuse those that could not mean what they seem to."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TypeVar
+
+from callproof.findings import Source
+from callproof.pattern.catalog import Shapes
+from callproof.pattern.reading.diagnostics import Diagnostics, suggest
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_FORMS = {"list": "a list", "flags": "a bit mask", "struct": "a struct", "text": "text"}
+
+
+@dataclass
+class _Binding:
+    source: Source
+    forms: frozenset[str] | None
+    reused: bool = False
+
+
+class Variables:
+    def __init__(self, diagnostics: Diagnostics, defined: Iterable[str]) -> None:
+        self._diagnostics = diagnostics
+        self._names = set(defined)
+        self._visible: dict[str, _Binding] = {}
+        self._certain: set[str] = set()
+        """Those that every way of getting here has bound."""
+
+    def use(self, name: str, source: Source, shapes: Shapes, reader: str = "") -> None:
+        """`reader` is the operator, if any, under which the variable cannot be bound."""
+        forms = _forms(shapes)
+        if reader and name not in self._certain:
+            problem = f"${name} is first bound under `{reader}`"
+            self._diagnostics.add(source, problem, self._misspelt(name) or "bind it earlier")
+        if binding := self._visible.get(name):
+            binding.reused = True
+            if forms and binding.forms and not forms & binding.forms:
+                was, now = min(binding.forms), min(forms)
+                problem = f"${name} is {was} on line {binding.source.line}, but this is {now}"
+                remedy = f"one element of a list is [${name}] or {{has: ${name}}}"
+                self._diagnostics.add(source, problem, remedy)
+        else:
+            self._visible[name] = _Binding(source, forms, reused=bool(reader))
+        self._certain.add(name)
+        self._names.add(name)
+
+    @contextmanager
+    def local(self) -> Iterator[set[str]]:
+        """What is first bound within is forgotten afterwards, and added to the yielded set."""
+        outer, certain, before = set(self._visible), set(self._certain), self._diagnostics.count
+        fresh: set[str] = set()
+        yield fresh
+        fresh |= self._visible.keys() - outer
+        # After another mistake a second use may simply not have been read.
+        sound = self._diagnostics.count == before
+        for name in sorted(fresh):
+            binding = self._visible.pop(name)
+            if sound and not binding.reused:
+                remedy = self._misspelt(name) or "for any value but null, write {not: null}"
+                problem = f"${name} is used only once where it is in reach"
+                self._diagnostics.add(binding.source, problem, remedy)
+        self._certain = certain
+
+    def alternatives(self, read: Callable[[T], R], options: Iterable[T]) -> tuple[R, ...]:
+        """Read options of which only one will apply."""
+        certain, results, outcomes = self._certain, [], []
+        for option in options:
+            self._certain = set(certain)
+            results.append(read(option))
+            outcomes.append(self._certain)
+        self._certain = set.intersection(*outcomes) if outcomes else certain
+        return tuple(results)
+
+    @contextmanager
+    def perhaps(self) -> Iterator[None]:
+        """For a part that may not apply at all, as `all` to an empty list."""
+        certain = set(self._certain)
+        yield
+        self._certain = certain
+
+    def _misspelt(self, name: str) -> str:
+        remedy = suggest(f"${name}", (f"${other}" for other in self._names - {name}))
+        return remedy if len(name) > 2 and remedy.endswith("?") else ""
+
+
+def _forms(shapes: Shapes) -> frozenset[str] | None:
+    """None if the value could be anything."""
+    if any(shape.kind == "any" for shape in shapes):
+        return None
+    return frozenset(_FORMS.get(shape.kind, "a single value") for shape in shapes)

@@ -1,0 +1,125 @@
+"""Where a trace comes from, and what it is known to lack."""
+
+import shlex
+import signal
+from collections.abc import Iterator
+
+import numpy as np
+
+from callproof.report.style import Span, counted, one_line, paint, shortened
+from callproof.trace import Call, Gap, Trace
+
+_SIGNALLED = 128
+_MAX_COMMAND = 200
+_MAX_LISTED = 8
+_SPINNING = 5
+
+
+def origin(trace: Trace) -> int:
+    """The moment from which reports count time: the entry of the first call."""
+    return int(trace.start[0]) if len(trace) else 0
+
+
+def stack_line(trace: Trace) -> str:
+    return one_line(", ".join(f"{part} {value}" for part, value in trace.info.versions.items()))
+
+
+def stack_json(trace: Trace) -> dict[str, object]:
+    stack = trace.info.stack
+    named = {key: stack.get(key) for key in ("device", "device_name")}
+    return {**trace.info.versions, **named, "simulated": bool(stack.get("simulated"))}
+
+
+def command_line(trace: Trace) -> str:
+    return shlex.join(trace.info.command)
+
+
+def ending(trace: Trace) -> str:
+    status = trace.info.status
+    if trace.info.timed_out:
+        return "stopped by the timeout"
+    if status is None:
+        return "still running, or its recorder was killed"
+    if status - _SIGNALLED in set(signal.Signals):
+        return f"ended by {signal.Signals(status - _SIGNALLED).name}"
+    return f"exit status {status}"
+
+
+def omissions(trace: Trace) -> list[str]:
+    """Whatever makes the trace less than all the calls of the run."""
+    info = trace.info
+    lines = [f"recorded with --only {name}" for name in info.only]
+    lines += [f"recorded with --skip {name}" for name in info.skip]
+    return lines + trace.warnings
+
+
+def warning_lines(trace: Trace, whose: str = "") -> list[list[Span]]:
+    texts = omissions(trace)
+    if len(texts) > _MAX_LISTED:
+        texts[_MAX_LISTED:] = [f"and {len(texts) - _MAX_LISTED:,} more"]
+    return [[Span(f"{whose}warning: {text}", "warn")] for text in texts]
+
+
+def gap_text(trace: Trace, gap: Gap) -> str:
+    whose = "" if gap.process is None else f" of process {trace.processes[gap.process].pid}"
+    seconds = max(gap.start - origin(trace), 0) / 1e9
+    return f"nothing is known{whose} from {seconds:.6f} s on: {gap.reason}"
+
+
+def unfinished_text(trace: Trace, call: Call) -> str:
+    """What can be said of a call that has no end in the trace."""
+    gaps = trace.gaps_of(call.process)
+    if not gaps:
+        return "did not return"
+    only_ongoing = trace.info.status is None and len(gaps) == 1
+    return "has not returned" if only_ongoing else "no return recorded"
+
+
+def introduction(trace: Trace, color: bool = False) -> list[str]:
+    """What to know before reading any call: the run, the stack, and what is amiss."""
+    return [paint(line, color) for line in _introduction(trace)]
+
+
+def _introduction(trace: Trace) -> Iterator[list[Span]]:
+    yield [Span(shortened(command_line(trace), _MAX_COMMAND), "strong"), Span(f": {ending(trace)}")]
+    yield [Span(stack_line(trace))]
+    size = (
+        f"{counted(len(trace), 'call')} on {counted(len(trace.threads), 'thread')}"
+        f" of {counted(len(trace.processes), 'process', 'processes')}"
+    )
+    failed = int(trace.failed.sum())
+    yield [Span(size), Span(f", {failed:,} failed" if failed else "", "warn")]
+    yield from warning_lines(trace)
+    stuck = outermost_unfinished(trace)
+    for call in stuck[:_MAX_LISTED]:
+        yield [
+            Span(f"{unfinished_text(trace, trace[call])}: call {call}, {trace[call].name}", "bad")
+        ]
+    if rest := stuck[_MAX_LISTED:]:
+        yield [Span(f"... and {counted(len(rest), 'more call')}", "bad")]
+    for call in last_polls(trace)[:_MAX_LISTED]:
+        yield [Span(f"still polling: call {call}, {trace[call].name}", "bad")]
+
+
+def outermost_unfinished(trace: Trace) -> list[int]:
+    """The calls in which the threads were when the trace ends."""
+    calls = np.flatnonzero(~trace.finished)
+    parents = trace.parent[calls]
+    return [int(call) for call in calls[(parents < 0) | trace.finished[parents]]]
+
+
+def last_polls(trace: Trace) -> list[int]:
+    """The last call of each thread that was spinning when its run was cut short."""
+    if (
+        trace.info.status is not None
+        and trace.info.status < _SIGNALLED
+        and not trace.info.timed_out
+    ):
+        return []
+    polls = (trace.status != 0) & ~trace.failed  # such as a wait that timed out
+    polls[trace.where(lambda traced: "polls" in traced.function.roles)] = True
+    return sorted(
+        int(calls[-1])
+        for calls in trace.by_thread(np.flatnonzero(trace.parent < 0))
+        if len(calls) >= _SPINNING and trace.finished[calls[-1]] and polls[calls[-_SPINNING:]].all()
+    )

@@ -1,0 +1,1 @@
+"""Listings, verdicts and differences for a terminal, and their JSON."""

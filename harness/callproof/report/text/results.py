@@ -1,0 +1,100 @@
+"""The results of many checks at a glance."""
+
+import os
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from callproof.findings import Status, Verdict
+from callproof.report.style import Span, one_line, paint
+from callproof.report.text.verdicts import STATUS_STYLES, status_word
+from callproof.rules import FAMILIES
+
+if TYPE_CHECKING:
+    from callproof.suite import Outcome
+
+_SUFFIX = re.compile(r"\.expect\.ya?ml$")
+
+
+def file_labels(outcomes: Iterable["Outcome"]) -> dict[Path, str]:
+    """Each file's path with at least its own folder, and without `.expect.yaml`."""
+    paths = {outcome.path: outcome.path.absolute() for outcome in outcomes}
+    if not paths:
+        return {}
+    shared = os.path.commonpath([path.parent.parent for path in paths.values()])
+    return {given: _SUFFIX.sub("", str(path.relative_to(shared))) for given, path in paths.items()}
+
+
+def results_table(outcomes: Sequence["Outcome"], color: bool = False) -> str:
+    """A Markdown table with a row for each check and a column for each release."""
+    labels = file_labels(outcomes)
+    releases = sorted({outcome.release for outcome in outcomes})
+    files: dict[str, dict[str, dict[str, list[Status]]]] = defaultdict(dict)
+    for outcome in outcomes:
+        for verdict in outcome.verdicts:
+            row = files[labels[outcome.path]].setdefault(verdict.name, {})
+            row.setdefault(outcome.release, []).append(verdict.status)
+
+    rows = [[Span("file"), Span("check"), *(Span(release or "result") for release in releases)]]
+    for file, checks in files.items():
+        cells = {
+            name: tuple(_cell(row.get(release, [])) for release in releases)
+            for name, row in checks.items()
+        }
+        rows += [[Span(file), Span(name), *row] for name, row in _with_rules_merged(cells)]
+    # Whether a trace has the device's own name depends on what its workload asked.
+    described = sorted({o.stack["device"] for o in outcomes if "device" in o.stack}, key=len)
+    devices = sorted({text.partition(" (")[0]: text for text in described}.values())
+    footer = ["", one_line(f"Device: {'; '.join(devices)}.")] if devices else []
+    return "\n".join([*_markdown(rows, color), *footer])
+
+
+def merge_rules(verdicts: Iterable[Verdict]) -> list[Verdict]:
+    """One verdict stands for all the families of rules that have the same to say."""
+    groups: dict[object, list[Verdict]] = defaultdict(list)
+    for index, verdict in enumerate(verdicts):
+        plain = verdict.name in FAMILIES and not verdict.findings
+        groups[(verdict.status, verdict.reason) if plain else index].append(verdict)
+    return [
+        replace(first, name=f"rules: {', '.join(it.name for it in (first, *rest))}")
+        if rest
+        else first
+        for first, *rest in groups.values()
+    ]
+
+
+def _with_rules_merged(rows: dict[str, tuple[Span, ...]]) -> list[tuple[str, tuple[Span, ...]]]:
+    """The families of rules share one row, bar those that fare unlike most."""
+    families = Counter(row for name, row in rows.items() if name in FAMILIES)
+    usual = max(families, key=families.__getitem__, default=())
+    if families[usual] < 2:
+        return list(rows.items())
+    apart = [(name, row) for name, row in rows.items() if name not in FAMILIES or row != usual]
+    return [*apart, ("rules" if len(families) == 1 else "other rules", usual)]
+
+
+def _cell(statuses: Sequence[Status]) -> Span:
+    """The worst status among the variants, and its share if not all that ran have it."""
+    if not statuses:
+        return Span("-", "faint")
+    worst = next(status for status in STATUS_STYLES if status in statuses)
+    ran = len(statuses) - statuses.count(Status.SKIPPED)
+    share = f" ({statuses.count(worst)} of {ran})" if statuses.count(worst) < ran else ""
+    return Span(status_word(worst) + share, STATUS_STYLES[worst])
+
+
+def _markdown(rows: list[list[Span]], color: bool) -> list[str]:
+    texts = [[one_line(cell.text).replace("|", r"\|") for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*texts, strict=True)]
+    lines = [
+        " | ".join(
+            paint([Span(text.ljust(width), cell.style)], color)
+            for cell, text, width in zip(row, row_texts, widths, strict=True)
+        )
+        for row, row_texts in zip(rows, texts, strict=True)
+    ]
+    lines.insert(1, " | ".join("-" * width for width in widths))
+    return [f"| {line} |" for line in lines]

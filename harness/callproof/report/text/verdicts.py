@@ -1,0 +1,135 @@
+"""Verdicts for a terminal and as JSON."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from callproof.findings import Finding, Severity, Source, Status, Verdict, exit_status
+from callproof.report.run_header import stack_json, stack_line, warning_lines
+from callproof.report.style import Look, Span, Style, counted, paint
+from callproof.report.text.excerpt import Extent, excerpt
+from callproof.report.text.rows import RowLayout
+from callproof.report.text.source_snippet import source_snippet
+from callproof.trace import Trace
+
+STATUS_STYLES: dict[Status, Style] = {
+    Status.FAILED: "bad",
+    Status.UNDECIDED: "warn",
+    Status.KNOWN_FAILURE: "warn",
+    Status.PASSED: "good",
+    Status.SKIPPED: "faint",
+}
+"""From the status that most needs attention to the one that least does."""
+
+_MAX_FINDINGS = 5
+_MAX_WARNINGS = 10
+_EXTENT = Extent(evidence=8, before=1, after=1, inside=8)
+
+
+def status_word(status: Status) -> str:
+    return status.replace("_", " ")
+
+
+def verdict_line(verdict: Verdict, color: bool = False) -> str:
+    spans = [
+        Span(status_word(verdict.status).upper(), STATUS_STYLES[verdict.status]),
+        Span(f" {verdict.name}"),
+    ]
+    if verdict.variant:
+        spans.append(Span(f" [{verdict.variant}]", "faint"))
+    if verdict.stretches is not None:
+        spans.append(Span(f" ({counted(verdict.stretches, 'stretch', 'stretches')})", "faint"))
+    first, *more = verdict.reason.split("\n")
+    if first:
+        spans.append(Span(f": {first}"))
+    return "\n".join([paint(spans, color), *(paint([Span(f"  {line}")]) for line in more)])
+
+
+def render_verdict(verdict: Verdict, trace: Trace | None, color: bool = False) -> str:
+    """The verdict's line, then each finding with its line of YAML and its stretch of the trace."""
+    lines = [verdict_line(verdict, color)]
+    if not verdict.findings:
+        return lines[0]
+    if verdict.status == Status.PASSED:
+        warnings = verdict.findings[:_MAX_WARNINGS]
+        lines += (paint(_warning(finding), color) for finding in warnings)
+        return "\n".join(lines + _more(verdict.findings[_MAX_WARNINGS:]))
+    layout = None if trace is None else RowLayout(trace, Look(color))
+    findings = gravest_first(verdict.findings)
+    for finding in findings[:_MAX_FINDINGS]:
+        lines += ["", *(paint(line, color) for line in _account(finding, verdict))]
+        if trace is not None and layout and finding.evidence:
+            lines.append("")
+            for row in excerpt(trace, finding.evidence, _EXTENT):
+                lines += layout.lines(row)
+    lines += _more(findings[_MAX_FINDINGS:])
+    if trace is not None:
+        lines += ["", paint([Span(stack_line(trace), "faint")], color)]
+        lines += (paint(line, color) for line in warning_lines(trace))
+    return "\n".join(lines)
+
+
+def gravest_first(findings: Iterable[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda finding: finding.severity != Severity.ERROR)
+
+
+def _more(rest: Sequence[Finding]) -> list[str]:
+    return [f"... and {counted(len(rest), 'more finding')} that --json lists"] if rest else []
+
+
+def _warning(finding: Finding) -> list[Span]:
+    """A check that passed has no need of an excerpt for each of its warnings."""
+    place = f" (call {finding.calls[0]})" if finding.calls else ""
+    return [Span(f"W   {finding.check}: {finding.message}", "warn"), Span(place, "faint")]
+
+
+def _account(finding: Finding, verdict: Verdict) -> Iterator[list[Span]]:
+    if source := finding.source or verdict.source:
+        yield [Span(f"{source}:", "strong")]
+        for number, text in source_snippet(source, verdict.source):
+            yield [Span(">   ", "bad") if number == source.line else Span("    "), Span(text)]
+    is_error = finding.severity == Severity.ERROR
+    style: Style = "bad" if is_error else "warn"
+    margin = Span("E   " if is_error else "W   ", style)
+    rule = "" if finding.check == verdict.name else f"{finding.check}: "
+    for line in (rule + finding.message).split("\n"):
+        yield [margin, Span(line, style)]
+    for detail in finding.details:
+        for line in detail.split("\n"):
+            yield [margin, Span(f"  {line}")]
+
+
+def verdicts_json(verdicts: Iterable[Verdict], traces: Iterable[Trace] = ()) -> dict[str, object]:
+    """The object that `check --json` and `run --json` print."""
+    verdicts = list(verdicts)
+    stacks = {stack_line(trace): stack_json(trace) for trace in traces}
+    return {
+        "passed": exit_status(verdicts) == 0,
+        "checks": [
+            {
+                "name": verdict.name,
+                "variant": verdict.variant,
+                "status": verdict.status.value,
+                "reason": verdict.reason,
+                "stretches": verdict.stretches,
+                "source": _place(verdict.source),
+            }
+            for verdict in verdicts
+        ],
+        "findings": [
+            {
+                "check": finding.check,
+                "variant": verdict.variant,
+                "severity": finding.severity.value,
+                "message": finding.message,
+                "details": list(finding.details),
+                "calls": [int(call) for call in finding.calls],
+                "source": _place(finding.source or verdict.source),
+            }
+            for verdict in verdicts
+            for finding in verdict.findings
+        ],
+        "stacks": list(stacks.values()),
+    }
+
+
+def _place(source: Source | None) -> str | None:
+    return str(source) if source else None

@@ -1,0 +1,128 @@
+"""What a trace says besides its calls."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from functools import cached_property
+from typing import Any
+
+from callproof.api.model import Api, Function, Member
+from callproof.trace.decode import Decoder, ReadValue, Siblings
+from callproof.trace.layout import Layout, layout_of
+
+NEVER = (1 << 63) - 1
+"""The end of a call that did not return, and of a region that was not closed."""
+
+UNKNOWN_RELEASE = "unknown"
+
+
+@dataclass(frozen=True, eq=False)
+class TracedFunction:
+    """A function as the traced release declares it. Of one that is not `known`, just the name."""
+
+    api: Api
+    function: Function
+    known: bool
+    decoder: Decoder = field(repr=False)
+
+    @property
+    def name(self) -> str:
+        return self.function.name
+
+    @cached_property
+    def layout(self) -> Layout:
+        return layout_of(self.api, self.function)
+
+    @cached_property
+    def readers(self) -> Mapping[str, tuple[Member, ReadValue]]:
+        members = self.layout.members
+        return {
+            name: (it, self.decoder.member(it, Siblings(members))) for name, it in members.items()
+        }
+
+
+@dataclass(frozen=True)
+class Process:
+    """One process image: an exec starts another with the same pid."""
+
+    pid: int
+    executable: str
+    ur_release: str | None
+    libraries: tuple[str, ...]
+    unrecorded: Mapping[str, str]
+    """The APIs whose calls went around the tracer, and why."""
+    ur_functions: tuple[str, ...] = ()
+    """All that its UR has, if that was read from someone's own header."""
+
+
+@dataclass(frozen=True)
+class Thread:
+    process: int
+    tid: int
+
+
+@dataclass(frozen=True)
+class Region:
+    name: str
+    thread: int
+    start: int
+    end: int
+
+
+@dataclass(frozen=True)
+class Gap:
+    """From `start` on, calls of this process (None: of any) may be missing."""
+
+    process: int | None
+    start: int
+    reason: str
+
+
+@dataclass(frozen=True)
+class RunInfo:
+    command: tuple[str, ...] = ()
+    status: int | None = None
+    """As a shell gives it; None if the recording did not finish."""
+    timed_out: bool = False
+    host: str | None = None
+    stack: Mapping[str, Any] = field(default_factory=dict)
+    environment: Mapping[str, str] = field(default_factory=dict)
+    only: tuple[str, ...] = ()
+    skip: tuple[str, ...] = ()
+
+    @property
+    def versions(self) -> dict[str, str]:
+        """The device, and the version of each part of the stack that the workload loaded."""
+        stack = self.stack
+        remarks = ["simulated"] if stack.get("simulated") else []
+        if name := stack.get("device_name"):
+            remarks.append(str(name))
+        device = str(stack.get("device") or "unknown")
+        facts = {"device": f"{device} ({', '.join(remarks)})" if remarks else device}
+        for part in ("adapter", "runtime", "loader", "driver"):
+            value = stack.get(part)
+            if version := value.get("version") if isinstance(value, Mapping) else value:
+                facts[part] = str(version)
+        if version := stack.get("driver_version"):
+            facts["driver"] = str(version)
+        return facts
+
+
+def selects(patterns: Iterable[str], api: str, function: str) -> bool:
+    """Whether a filter, which is an API's name or a glob on function names, picks a function."""
+    return any(pattern == api or fnmatchcase(function, pattern) for pattern in patterns)
+
+
+def filtered(only: Iterable[str], skip: Iterable[str], api: str, function: str) -> str | None:
+    """The option that keeps a function out of a trace, if one does."""
+    if only and not selects(only, api, function):
+        return "--only"
+    return "--skip" if selects(skip, api, function) else None
+
+
+def shortcomings(
+    gaps: Iterable[str], unrecorded: Iterable[Mapping[str, str]], others: Iterable[str]
+) -> list[str]:
+    lines = [f"the trace is incomplete: {reason}" for reason in gaps]
+    lines += [reason for reasons in unrecorded for reason in reasons.values()]
+    return list(dict.fromkeys([*lines, *others]))
