@@ -120,7 +120,7 @@ def _record(resolved: Stack, api: str) -> Trace:
         run = record(command, output, stack=resolved, timeout=_TIMEOUT_S, capture=True)
         trace = Trace.open(output)
     if run.status:
-        last_words = run.stderr.strip().rpartition("\n")[2] or f"status {run.status}"
+        last_words = run.last_words or f"status {run.status}"
         raise CallproofError(
             f"a tiny workload failed: {last_words}", _remedy(resolved, command, trace)
         )

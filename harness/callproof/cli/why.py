@@ -15,7 +15,7 @@ from pathlib import Path
 
 from callproof import order, progress, report
 from callproof.errors import CallproofError
-from callproof.trace import Trace
+from callproof.trace import Ending, Trace
 
 _MAX_EXPLAINED = 32
 
@@ -51,7 +51,7 @@ def main(args: argparse.Namespace) -> int:
     if not calls:
         incomplete = bool(report.omissions(trace))
         print("Every recorded call returned." if incomplete else "Every call returned.")
-        if trace.info.timed_out or trace.info.status is None:
+        if trace.info.ending in (Ending.TIMED_OUT, Ending.RUNNING):
             print("If the workload hangs, it does so outside the calls that are traced.")
         return 2 if incomplete else 0
     with progress.task("following the device's work"):

@@ -23,14 +23,9 @@ _OPENING_CHUNKS = 6
 
 
 @dataclass(frozen=True)
-class Run:
+class Run(workload.Completed):
     trace_path: Path
-    status: int
-    """As a shell gives it: 128 + the signal; 124 after a timeout."""
-    timed_out: bool
-    stdout: str
-    stderr: str
-    warnings: tuple[str, ...] = ()
+    warnings: tuple[str, ...]
 
 
 def record(
@@ -74,7 +69,7 @@ def record(
         rescued, mark = spooling.rescue(folder, output), spooling.mark_of(folder)
         spooling.prepare(folder, plan, manifest)
         try:
-            ending = workload.run(
+            completed = workload.run(
                 stack.command(command),
                 _traced(stack.environment, folder),
                 mark=mark,
@@ -91,8 +86,8 @@ def record(
         described = _describe(stack, spool, steered)
         run = replace(
             run,
-            status=ending.status,
-            timed_out=ending.timed_out,
+            status=completed.status,
+            timed_out=completed.timed_out,
             stack=described,
             environment=steered,
         )
@@ -100,7 +95,7 @@ def record(
         surprises = list(_surprises(stack, described, idle))
         spool.manifest.update(run=asdict(run), survivors=survivors, warnings=surprises)
         warnings = (*rescued, *spooling.store(spool, output))
-    return Run(output, ending.status, ending.timed_out, ending.stdout, ending.stderr, warnings)
+    return Run(**vars(completed), trace_path=output, warnings=warnings)
 
 
 def _traced(environment: Mapping[str, str], spool: Path) -> dict[str, str]:

@@ -29,11 +29,16 @@ _FROM_KEYBOARD = (signal.SIGINT, signal.SIGQUIT)
 
 
 @dataclass(frozen=True)
-class Ending:
+class Completed:
     status: int
+    """As a shell gives it: 128 + the signal; 124 after a timeout."""
     timed_out: bool
     stdout: str
     stderr: str
+
+    @property
+    def last_words(self) -> str:
+        return self.stderr.strip().rpartition("\n")[2]
 
 
 def run(
@@ -44,7 +49,7 @@ def run(
     cwd: Path | None,
     timeout: float | None,
     capture: bool,
-) -> Ending:
+) -> Completed:
     """`mark` is an entry of `environment` that only this workload's processes have."""
     with ExitStack() as scope:
         # Files rather than pipes: a child that lingers with a pipe would hold us up.
@@ -74,7 +79,7 @@ def run(
         timed_out = expired.is_set() and code == -signal.SIGKILL
         status = TIMED_OUT if timed_out else code if code >= 0 else 128 - code
         stdout, stderr = [_text(file) for file in output] or ["", ""]
-        return Ending(status, timed_out, stdout, stderr)
+        return Completed(status, timed_out, stdout, stderr)
 
 
 def survivors(mark: str, patience: float) -> set[int]:

@@ -1,15 +1,13 @@
 """Where a trace comes from, and what it is known to lack."""
 
 import shlex
-import signal
 from collections.abc import Iterator
 
 import numpy as np
 
 from callproof.report.style import Span, counted, one_line, paint, shortened
-from callproof.trace import Call, Gap, Trace
+from callproof.trace import Call, Ending, Gap, Trace
 
-_SIGNALLED = 128
 _MAX_COMMAND = 200
 _MAX_LISTED = 8
 _SPINNING = 5
@@ -35,14 +33,12 @@ def command_line(trace: Trace) -> str:
 
 
 def ending(trace: Trace) -> str:
-    status = trace.info.status
-    if trace.info.timed_out:
-        return "stopped by the timeout"
-    if status is None:
-        return "still running, or its recorder was killed"
-    if status - _SIGNALLED in set(signal.Signals):
-        return f"ended by {signal.Signals(status - _SIGNALLED).name}"
-    return f"exit status {status}"
+    return {
+        Ending.EXITED: f"exit status {trace.info.status}",
+        Ending.SIGNALLED: f"ended by {trace.info.signal_name}",
+        Ending.TIMED_OUT: "stopped by the timeout",
+        Ending.RUNNING: "still running, or its recorder was killed",
+    }[trace.info.ending]
 
 
 def omissions(trace: Trace) -> list[str]:
@@ -71,7 +67,7 @@ def unfinished_text(trace: Trace, call: Call) -> str:
     gaps = trace.gaps_of(call.process)
     if not gaps:
         return "did not return"
-    only_ongoing = trace.info.status is None and len(gaps) == 1
+    only_ongoing = trace.info.ending is Ending.RUNNING and len(gaps) == 1
     return "has not returned" if only_ongoing else "no return recorded"
 
 
@@ -110,11 +106,7 @@ def outermost_unfinished(trace: Trace) -> list[int]:
 
 def last_polls(trace: Trace) -> list[int]:
     """The last call of each thread that was spinning when its run was cut short."""
-    if (
-        trace.info.status is not None
-        and trace.info.status < _SIGNALLED
-        and not trace.info.timed_out
-    ):
+    if trace.info.ending is Ending.EXITED:
         return []
     polls = (trace.status != 0) & ~trace.failed  # such as a wait that timed out
     polls[trace.where(lambda traced: "polls" in traced.function.roles)] = True

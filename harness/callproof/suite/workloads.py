@@ -1,7 +1,6 @@
 """Starting a workload, and judging how it ran and what it ran on."""
 
 import os
-import signal
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -14,13 +13,12 @@ from callproof.recorder import Run, record
 from callproof.stack import Request, Stack, for_worker, resolve
 from callproof.suite.conditions import Facts, covers
 from callproof.suite.plan import WORKLOAD
-from callproof.trace import Trace
+from callproof.trace import RunInfo, Trace
 
 DEFAULT_TIMEOUT_S = 300.0
 _OUTPUT_LINES = 20
 _LINE_LENGTH = 300
 _UNFINISHED_CALLS = 8
-_SIGNALLED = 128
 _SKIP_STATUS = 77  # as in Automake, CTest and Meson
 
 
@@ -65,13 +63,12 @@ def asked_to_skip(workload: Workload, run: Run) -> str | None:
     """The workload's reason, if it found that it cannot run on this device."""
     if run.status != _SKIP_STATUS or workload.exit == _SKIP_STATUS:
         return None
-    last_words = run.stderr.strip().rpartition("\n")[2][:_LINE_LENGTH]
-    return last_words or f"exits with status {_SKIP_STATUS}"
+    return run.last_words[:_LINE_LENGTH] or f"exits with status {_SKIP_STATUS}"
 
 
 def judge_run(workload: Workload, run: Run, trace: Trace) -> Verdict:
     """Whether the workload ended and printed as its file says."""
-    faults = list(_faults(workload, run))
+    faults = list(_faults(workload, run, trace.info))
     if not faults:
         return Verdict(WORKLOAD, Status.PASSED, source=workload.source)
     unfinished = (~trace.finished).nonzero()[0][::-1][:_UNFINISHED_CALLS]
@@ -117,12 +114,13 @@ def _is_requested(wanted: str, stack: Stack, runtime: Mapping[str, str | None]) 
     )
 
 
-def _faults(workload: Workload, run: Run) -> Iterator[str]:
+def _faults(workload: Workload, run: Run, info: RunInfo) -> Iterator[str]:
     if run.timed_out:
         yield f"the workload did not end within {workload.timeout or DEFAULT_TIMEOUT_S:g} s"
         return
     if run.status != workload.exit:
-        yield f"the workload ended with status {_spelled(run.status)}, not {workload.exit}"
+        signal = f" ({info.signal_name})" if info.signal else ""
+        yield f"the workload ended with status {run.status}{signal}, not {workload.exit}"
     for name, wanted, text in (
         ("stdout", workload.stdout, run.stdout),
         ("stderr", workload.stderr, run.stderr),
@@ -131,12 +129,6 @@ def _faults(workload: Workload, run: Run) -> Iterator[str]:
             yield f"its {name} does not match {wanted.pattern!r}" + (
                 "" if text else ": it is empty"
             )
-
-
-def _spelled(status: int) -> str:
-    if status - _SIGNALLED in set(signal.Signals):
-        return f"{status} ({signal.Signals(status - _SIGNALLED).name})"
-    return str(status)
 
 
 def _tail(name: str, text: str) -> list[str]:

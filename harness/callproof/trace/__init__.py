@@ -5,6 +5,7 @@ from callproof.trace.columns import Bools, Ints, Words
 from callproof.trace.metadata import (
     NEVER,
     UNKNOWN_RELEASE,
+    Ending,
     Gap,
     Process,
     Region,
@@ -36,6 +37,7 @@ __all__ = [
     "Bools",
     "Call",
     "Digest",
+    "Ending",
     "Enumerator",
     "Flags",
     "Gap",

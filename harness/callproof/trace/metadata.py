@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from fnmatch import fnmatchcase
 from functools import cached_property
+from signal import NSIG, Signals
 from typing import Any
 
 from callproof.api.model import Api, Function, Member
@@ -78,6 +80,14 @@ class Gap:
     reason: str
 
 
+class Ending(Enum):
+    EXITED = auto()
+    SIGNALLED = auto()
+    TIMED_OUT = auto()
+    RUNNING = auto()
+    """Or its recorder was killed: the trace cannot tell."""
+
+
 @dataclass(frozen=True)
 class RunInfo:
     command: tuple[str, ...] = ()
@@ -89,6 +99,23 @@ class RunInfo:
     environment: Mapping[str, str] = field(default_factory=dict)
     only: tuple[str, ...] = ()
     skip: tuple[str, ...] = ()
+
+    @property
+    def ending(self) -> Ending:
+        if self.status is None:
+            return Ending.RUNNING
+        if self.timed_out:
+            return Ending.TIMED_OUT
+        return Ending.SIGNALLED if self.signal else Ending.EXITED
+
+    @property
+    def signal(self) -> int | None:
+        """The signal that ended the workload, which a shell reports as 128 + its number."""
+        return self.status - 128 if self.status and 0 < self.status - 128 < NSIG else None
+
+    @property
+    def signal_name(self) -> str:
+        return next((it.name for it in Signals if it == self.signal), f"signal {self.signal}")
 
     @property
     def versions(self) -> dict[str, str]:
