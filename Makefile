@@ -13,7 +13,7 @@ test: install ## Run the tests, the suite among them.
 	$(BIN)/pytest -n auto --maxprocesses 8 --dist loadgroup
 
 test-extended: install ## Run the tests that need large downloads: see docs/architecture.md.
-	$(BIN)/pytest -m extended
+	$(BIN)/pytest -m extended --timeout 7200
 
 lint: install
 	$(BIN)/ruff check

@@ -13,10 +13,8 @@ import pytest
 from callproof._native import installed
 from callproof.api.c_header import header
 from callproof.recorder import Run, record
-from callproof.stack import Request, Runtimes, cache_folder, cached, resolve
+from callproof.stack import Request, Runtimes, resolve
 from callproof.trace import Trace
-
-DPNP = ["dpnp==0.20.0", "dpctl==0.22.1", "intel-sycl-rt==2026.2.1"]
 
 
 @dataclass(frozen=True)
@@ -26,11 +24,13 @@ class Recorded:
 
 
 @pytest.fixture(scope="session")
-def recorded(tmp_path_factory):
+def recorded(tmp_path_factory, needs):
     """Records a command, a program or a Python script; the same request only once."""
     folder, numbers, done = tmp_path_factory.mktemp("recorded"), itertools.count(), {}
 
     def recorded(command, *, runtime="2026.2", device="soft", adapter=None, env=None, **options):
+        if device == "intel-sim":
+            needs("intel-opencl-icd")
         words = [str(it) for it in (command if isinstance(command, list | tuple) else [command])]
         if words[0].endswith(".py"):
             words.insert(0, sys.executable)
@@ -65,37 +65,22 @@ def compiled(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def cli():
+def cli(needs):
     """Runs the `callproof` command. `env` is added to the environment."""
 
     def cli(*args, cwd=None, env=None, **options):
+        if "intel-sim" in args:
+            needs("intel-opencl-icd")
         return subprocess.run(
             [sys.executable, "-m", "callproof", *map(str, args)],
             cwd=cwd,
             env=os.environ | (env or {}),
             capture_output=True,
             text=True,
-            timeout=600,
             **options,
         )
 
     return cli
-
-
-@pytest.fixture(scope="session")
-def dpnp_python():
-    """The interpreter of an environment with dpnp and dpctl, kept in the cache for its size."""
-
-    def build(draft):
-        subprocess.run([sys.executable, "-m", "venv", draft], check=True)
-        install = [draft / "bin/python", "-m", "pip", "install", "--quiet", *DPNP]
-        subprocess.run(install, check=True)
-
-    version = f"{sys.version_info.major}.{sys.version_info.minor}"
-    return (
-        cached(cache_folder() / "tests" / f"{'_'.join(DPNP)}_{version}".replace("==", "-"), build)
-        / "bin/python"
-    )
 
 
 @pytest.fixture(scope="session")

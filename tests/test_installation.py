@@ -11,7 +11,7 @@ ROOT = Path(__file__).parents[1]
 pytestmark = pytest.mark.extended
 
 
-def wheel(folder):
+def wheel(folder, needs):
     subprocess.run(
         [sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", "-w", folder, ROOT], check=True
     )
@@ -19,14 +19,16 @@ def wheel(folder):
     return built
 
 
-def git_url(folder):
+def git_url(folder, needs):
+    needs("git")
     return f"git+{ROOT.as_uri()}"
 
 
 @pytest.mark.parametrize("source", [wheel, git_url])
-def test_the_bundled_suite_passes(source, tmp_path):
+def test_the_bundled_suite_passes(source, needs, tmp_path):
+    package = source(tmp_path, needs)
     subprocess.run([sys.executable, "-m", "venv", tmp_path / "venv"], check=True)
-    subprocess.run([tmp_path / "venv/bin/pip", "install", "-q", source(tmp_path)], check=True)
+    subprocess.run([tmp_path / "venv/bin/pip", "install", "-q", package], check=True)
     command = [tmp_path / "venv/bin/callproof", "run", "--runtime", "2026.2"]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr

@@ -1,6 +1,5 @@
 """The model against witnesses that do not come from it: a compiler, and the real libraries."""
 
-import os
 import re
 import subprocess
 from dataclasses import replace
@@ -102,9 +101,9 @@ def test_opencl_layouts_are_the_compilers():
     assert count > 2000
 
 
-def test_level_zero_layouts_are_the_compilers():
+def test_level_zero_layouts_are_the_compilers(needs):
     """Against Debian's libze-dev, or the folders in CALLPROOF_TEST_ZE_INCLUDE, however old."""
-    include = os.environ.get("CALLPROOF_TEST_ZE_INCLUDE", "/usr/include").split(":")
+    include = needs("libze-dev")
     names = (
         "ze_api.h",
         "zes_api.h",
@@ -114,8 +113,6 @@ def test_level_zero_layouts_are_the_compilers():
         "zet_intel_gpu_metric.h",
     )
     found = [it for it in names if any(Path(root, "level_zero", it).exists() for root in include)]
-    if not found:
-        pytest.skip("needs Level Zero's headers: apt install libze-dev")
     prelude = "".join(f"#include <level_zero/{name}>\n" for name in found)
     command = ["c++", "-E", "-dD", *(f"-I{it}" for it in include), "-xc++", "-"]
     words = set(re.findall(r"\w+", subprocess.check_output(command, input=prelude, text=True)))

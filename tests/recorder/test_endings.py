@@ -59,11 +59,13 @@ def hanging(stress, record_command, tmp_path):
     command = [*CALLPROOF, *record_command(output), stress, "hangs", "100"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, start_new_session=True) as recorder:
         workload = int(recorder.stdout.readline())
-        while not unfinished(Trace.open(output)):
-            time.sleep(0.01)
-        yield recorder, output
-        if is_running(workload):
-            os.kill(workload, signal.SIGKILL)
+        try:
+            while not unfinished(Trace.open(output)):
+                time.sleep(0.01)
+            yield recorder, output
+        finally:  # leaving the `with` waits for the recorder, and the recorder for its workload
+            if is_running(workload):
+                os.kill(workload, signal.SIGKILL)
 
 
 def test_what_a_killed_recorder_had_opens_and_survives_the_next_recording(

@@ -61,15 +61,15 @@ def test_a_workload_may_manage_its_own_descriptors_and_stacks(recorded, stress, 
     assert trace[-1].args["pattern"] == b"x"
 
 
-def test_mpirun_inside_the_recorder(recorded, stress, marks):
-    trace = recorded(["mpirun.mpich", "-n", "2", stress, "marks", 2]).trace
+def test_mpirun_inside_the_recorder(recorded, stress, marks, needs):
+    trace = recorded([needs("mpich"), "-n", "2", stress, "marks", 2]).trace
     assert marks(trace, trace.process) == [[0, 1], [0, 1]]
 
 
-def test_mpirun_around_the_recorder(stress, record_command, marks, tmp_path):
+def test_mpirun_around_the_recorder(stress, record_command, marks, needs, tmp_path):
     recorder = [sys.executable, "-m", "callproof", *record_command("%h-%r-%p.cptrace")]
     subprocess.run(
-        ["mpirun.mpich", "-n", "2", *recorder, stress, "marks", "2"], cwd=tmp_path, check=True
+        [needs("mpich"), "-n", "2", *recorder, stress, "marks", "2"], cwd=tmp_path, check=True
     )
     paths = sorted(tmp_path.iterdir())
     assert [path.name.split("-")[-2] for path in paths] == ["0", "1"]

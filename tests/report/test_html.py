@@ -4,7 +4,6 @@ import html
 import json
 import os
 import re
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -34,11 +33,9 @@ def page(tmp_path):
 
 
 @pytest.fixture
-def browse(tmp_path):
+def browse(tmp_path, needs):
     """Evaluates JavaScript expressions against the page, in order."""
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not chromium:
-        pytest.skip("needs Chromium")
+    chromium = needs("chromium")
 
     def browse(**expressions):
         fields = ",".join(f"{name}: ({code})" for name, code in expressions.items())

@@ -2,16 +2,11 @@ import os
 
 import pytest
 
-from callproof.stack.intel_sim import system_driver
-
 
 @pytest.fixture(scope="session")
-def driver_22_43():
+def driver_22_43(needs):
     """`--device` for the driver in Debian 12's intel-opencl-icd."""
-    driver = system_driver(os.environ)
-    if driver is None or not driver.resolve().name.endswith(".1.3.24595"):
-        # CI must not pass without it; on a developer's machine another version is no fault.
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs Debian 12's intel-opencl-icd")
+    needs("intel-opencl-icd")
     return "intel-sim"
 
 

@@ -1,6 +1,5 @@
 """However a program reaches the loader, and whatever else is loaded, its calls are recorded."""
 
-import subprocess
 import sys
 from pathlib import Path
 
@@ -99,9 +98,8 @@ def test_a_users_preload_runs(recorded, compiled):
     assert_whole(done)
 
 
-def test_preloaded_asan(recorded):
-    asan = subprocess.check_output(["cc", "-print-file-name=libasan.so"], text=True).strip()
-    env = {"LD_PRELOAD": asan, "ASAN_OPTIONS": "detect_leaks=0"}
+def test_preloaded_asan(recorded, needs):
+    env = {"LD_PRELOAD": needs("libasan8"), "ASAN_OPTIONS": "detect_leaks=0"}
     assert_whole(recorded([sys.executable, "-c", CTYPES], env=env))
 
 
