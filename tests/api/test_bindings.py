@@ -9,8 +9,9 @@ from pathlib import Path
 import pytest
 
 from callproof import api
-from callproof.api.bindings.memory import Memory, number
+from callproof.api.bindings.memory import Memory, named, number
 from callproof.stack import ADAPTERS, Request, resolve
+from callproof.trace import Handle
 
 PROGRAMS = Path(__file__).with_name("programs")
 KERNELS = Path(__file__).parents[2] / "expectations/kernels"
@@ -41,6 +42,12 @@ def test_an_enumerator_is_known_by_the_end_of_its_name():
     assert number(flags, ["NON_IMMEDIATE", "ZEX_COUNTER_BASED_EVENT_FLAG_IPC", 4]) == 14
     with pytest.raises(ValueError, match="could be any of"):
         number(api.load("cl").types["cl_device_info"], "VERSION")
+
+
+def test_a_workloads_handle_prints_its_type_and_a_recorded_one_does_not():
+    live = named(api.load("ze").types["ze_event_handle_t"], 0x10)
+    assert isinstance(live, Handle)
+    assert (repr(live), repr(Handle(live, live.type))) == ("<ze_event_handle_t 0x10>", "0x10")
 
 
 def test_threads_may_be_the_first_to_use_a_struct_together():

@@ -24,7 +24,7 @@ class Violation:
     assertion: str
     """Its key, or `scope`."""
     explain: Callable[[], Finding]
-    """Put off, since it takes time and another binding may yet hold."""
+    """Lazy: it is slow, and another binding may yet hold."""
 
 
 class Assertions:
@@ -33,20 +33,20 @@ class Assertions:
         self._explainer = explainer
         self._entry = entry
         self.violation: Violation | None = None
-        """Why `bindings` first turned one down."""
+        """Why the first rejected binding failed."""
         self.witnessed = False
         """Whether `every` had a call to check, for the binding last yielded."""
         self.perhaps_witnessed = False
-        """Whether it ever had one of which the trace does not tell if it matches."""
+        """Whether a call may have matched `of`, but lacks a value."""
         self._wanted = _wanted_after_sequence(entry)
         steps = entry.sequence.steps if entry.sequence else ()
         self._start = compile_steps(steps, self._wanted)
         calls = tuple(call for pattern in patterns_in(steps) for call in pattern.calls)
         self.named = Pattern(calls, result=ResultClass.ANY)
-        """What an exact sequence must account for."""
+        """Any call of a function that the steps name, for `exact`."""
 
     def bindings(self, stretch: Stretch, lenient: bool) -> Iterator[Env]:
-        """Those with which the assertions surely hold or, if lenient, may hold."""
+        """The bindings with which the assertions hold or, if lenient, may hold."""
         self.violation = None
         seen: set[frozenset[tuple[str, Hashable]]] = set()
         for env in self._sequence(stretch, lenient):
@@ -127,12 +127,12 @@ class Assertions:
         return True
 
     def _cannot_judge(self, every: Every) -> bool:
-        """Whether the trace lacks what `is` asks of a call that it does have."""
+        """Whether `is` needs calls that were not recorded, while `of` does not."""
         blind, inside = self._matcher.blind_spot, every.must.inside
         return bool((inside and blind(inside)) or (blind(every.must) and not blind(every.of)))
 
     def _surely_every(self, every: Every, stretch: Stretch, env: Env) -> bool:
-        """A short cut, where the columns decide both patterns."""
+        """Vectorized, where the columns decide both patterns."""
         if not env.keys() >= every.of.variables & every.must.variables:
             return False
         _, picked, picked_exactly = self._matcher.index(every.of).lookup(env, stretch.window)

@@ -59,7 +59,7 @@ class EntryReader:
         return entry if entry.name else replace(entry, name=f"line {node.source.line}")
 
     def lone_pattern(self, node: Node) -> Pattern:
-        """One whose variables are its own, and that matches calls whatever their result."""
+        """A pattern with local variables, which also matches failed calls."""
         with self._variables.local():
             return self._patterns.pattern(node, any_result=True)
 
@@ -94,7 +94,7 @@ class EntryReader:
         if kinds:
             return self._bounded(scope, kinds[0], parts[kinds[0]])
         if scope.given and isinstance(scope.given[-1], Never) and not nested:
-            problem = "a last `never` in `given` has no opening to reach up to"
+            problem = "`given` ends in a `never`, which needs a scope to say where it stops"
             self._diagnostics.add(scope.source, problem, f"add one of {', '.join(SCOPES)}")
         return scope
 
@@ -167,7 +167,9 @@ class EntryReader:
     def _member(self, node: Node) -> SequenceStep:
         if isinstance(step := self._step(node), Never):
             remedy = "put it before or after the `any_order`"
-            self._diagnostics.add(node.source, "in `any_order` a `never` has no neighbours", remedy)
+            self._diagnostics.add(
+                node.source, "`never` needs a fixed place among the steps", remedy
+            )
         return step
 
     def _repeat(self, table: Table) -> SequenceStep:

@@ -26,14 +26,14 @@ from callproof.pattern.syntax import (
 )
 from callproof.trace import UNWRITTEN, Enumerator, Handle
 
-_STRANGER = 0x5A50
+_ARBITRARY = 0x5A50
 _MAX_LENGTH = 1000
 
 
 def example(value: Expected, env: Env, budget: Budget) -> object:
     """UNWRITTEN, which matches nothing, if none of the guesses matches."""
-    # A variable that is still free takes the stranger wherever it occurs.
-    bound = {**dict.fromkeys(variables_in(value), _STRANGER), **env}
+    # An unbound variable gets the same arbitrary value everywhere.
+    bound = {**dict.fromkeys(variables_in(value), _ARBITRARY), **env}
     comparison = ValueMatcher(lenient=False, budget=budget)
     guesses = _guesses(value, bound, budget)
     return next((guess for guess in guesses if comparison.match(value, guess, bound)), UNWRITTEN)
@@ -62,7 +62,7 @@ def _guesses(value: Expected, env: Env, budget: Budget) -> Iterator[object]:
         case Each(element):
             yield [one(element)]
         case Length(inner) if isinstance(length := one(inner), int):
-            yield [_STRANGER] * min(length, _MAX_LENGTH)
+            yield [_ARBITRARY] * min(length, _MAX_LENGTH)
         case AnyOf(parts) | AllOf(parts):
             yield {part.name: one(part.value) for part in parts if isinstance(part, Field)}
             yield from map(one, parts)
@@ -72,9 +72,9 @@ def _guesses(value: Expected, env: Env, budget: Budget) -> Iterator[object]:
             yield {name: one(Not(inner))}
     if any(isinstance(part, Limit) for part in walk(value)):
         yield from (point for point in turning_points(value, env) if point >= 0)
-    yield from (_STRANGER, _STRANGER + 1, None, [_STRANGER])
+    yield from (_ARBITRARY, _ARBITRARY + 1, None, [_ARBITRARY])
 
 
 def _as_recorded(bound: object) -> object:
-    """An altered trace has objects of its own, which it finds by their handles."""
+    """An altered trace numbers its objects anew, so give it the raw handle."""
     return Handle(bound.handle, bound.type) if isinstance(bound, Object) else bound

@@ -13,17 +13,17 @@ from callproof.pattern.matching.bindings import Env
 from callproof.pattern.matching.budget import OutOfBudget
 from callproof.pattern.matching.matcher import Matcher
 from callproof.pattern.matching.mismatch import Mismatches
-from callproof.pattern.matching.timeline import Ids, Window
+from callproof.pattern.matching.timeline import Window
 from callproof.pattern.syntax import ResultClass, spell
-from callproof.trace import Trace
+from callproof.trace import Ints, Trace
 
 _MAX_COMPARED = 200
 _MAX_SHOWN = 5
 
 
 @dataclass
-class _Account:
-    """A finding in the making. Its first piece of evidence is the call to blame."""
+class _Draft:
+    """A finding's parts. The first piece of evidence is the call to blame."""
 
     message: str
     source: Source | None
@@ -35,73 +35,69 @@ class FindingWriter:
     def __init__(self, trace: Trace, check: str) -> None:
         self._trace = trace
         self._check = check
-        # Its own, so that explaining neither needs nor spends the budget of the check.
+        # Its own, so that explaining has a separate budget.
         self._matcher = Matcher(trace)
         self._mismatches = Mismatches(self._matcher)
 
     def forbidden(
         self, entry: Entry, stretch: Stretch, pattern: Pattern, env: Env, call: int
     ) -> Finding:
-        account = _Account(f"{self._caused(call)} must never come here", pattern.source)
-        account.evidence.append(Evidence(call, "forbidden"))
-        return self._finish(account, entry, stretch, env)
+        return self._finish(self._never(call, pattern.source), entry, stretch, env)
 
     def exception(self, entry: Entry, stretch: Stretch, env: Env, call: int) -> Finding:
         assert entry.every
         must = entry.every.must
-        account = _Account(f"{self._caused(call)} does not match {must}", must.source)
-        account.details += self._mismatches.differences(must, call, env)
-        account.evidence.append(Evidence(call, "does not match"))
-        return self._finish(account, entry, stretch, env)
+        draft = _Draft(f"{self._caused(call)} does not match {must}", must.source)
+        draft.details += self._mismatches.differences(must, call, env)
+        draft.evidence.append(Evidence(call, "does not match"))
+        return self._finish(draft, entry, stretch, env)
 
-    def count(self, entry: Entry, stretch: Stretch, env: Env, calls: Ids) -> Finding:
+    def count(self, entry: Entry, stretch: Stretch, env: Env, calls: Ints) -> Finding:
         assert entry.count
         of, total = entry.count.of, len(calls)
         found = f"{total} calls match" if total != 1 else "1 call matches"
-        account = _Account(f"{found} {of}, expected {spell(entry.count.value)}", entry.count.source)
+        draft = _Draft(f"{found} {of}, expected {spell(entry.count.value)}", entry.count.source)
         for number in range(total, max(0, total - _MAX_SHOWN), -1):
-            account.evidence.append(Evidence(int(calls[number - 1]), f"{number} of {total}"))
-        self._nearest_miss(account, of, env, stretch.window, quiet=total > 0)
-        return self._finish(account, entry, stretch, env)
+            draft.evidence.append(Evidence(int(calls[number - 1]), f"{number} of {total}"))
+        self._nearest_miss(draft, of, env, stretch.window, quiet=total > 0)
+        return self._finish(draft, entry, stretch, env)
 
     def unclosed(self, entry: Entry, stretch: Stretch) -> Finding:
         closer = entry.scope.closer
         assert closer
         assert stretch.opener is not None
         message = f"{self._caused(stretch.opener)} is not followed by {closer}"
-        account = _Account(message, closer.source)
-        account.evidence.append(Evidence(stretch.opener, "opens a stretch that never closes"))
-        self._nearest_miss(account, closer, stretch.env, stretch.window, since=stretch.opener)
-        return self._finish(account, entry, None, stretch.env)
+        draft = _Draft(message, closer.source)
+        draft.evidence.append(Evidence(stretch.opener, "opens a stretch that never closes"))
+        self._nearest_miss(draft, closer, stretch.env, stretch.window, since=stretch.opener)
+        return self._finish(draft, entry, None, stretch.env)
 
     def sequence(self, entry: Entry, stretch: Stretch, search: Search) -> Finding:
         assert entry.sequence
         state = search.stuck
         if state is None:
             message = "no number of rounds satisfies this sequence"
-            return self._finish(_Account(message, entry.sequence.source), entry, stretch, {})
-        account = self._dead_end(entry.sequence.source, state, search)
+            return self._finish(_Draft(message, entry.sequence.source), entry, stretch, {})
+        draft = self._dead_end(entry.sequence.source, state, search)
         taken, matched = state.taken(), []
         for step in taken[-_MAX_SHOWN:]:
             line = f"line {step.pattern.source.line}" if step.pattern.source else "a step"
             matched.append(f"matched {line}: {self._named(step.call)}")
-            account.evidence.append(Evidence(step.call, f"matched {line}"))
+            draft.evidence.append(Evidence(step.call, f"matched {line}"))
         if len(taken) > _MAX_SHOWN:
             matched.insert(0, f"matched {len(taken) - _MAX_SHOWN} calls, and then")
-        account.details[:0] = matched
-        return self._finish(account, entry, stretch, state.env)
+        draft.details[:0] = matched
+        return self._finish(draft, entry, stretch, state.env)
 
     def nowhere(self, entry: Entry) -> Finding:
         scope = entry.scope
-        account = _Account("this scope matches nowhere, so nothing was checked", scope.source)
+        draft = _Draft("this scope matches nowhere, so nothing was checked", scope.source)
         if not len(self._trace):
-            account.details.append("the workload made no calls at all")
-            return self._finish(account, entry, None, {})
+            draft.details.append("the workload made no calls at all")
+            return self._finish(draft, entry, None, {})
         if scope.kind == "region" and all(r.name != scope.region for r in self._trace.regions):
             marked = sorted({region.name for region in self._trace.regions})[:_MAX_COMPARED]
-            account.details.append(
-                f"regions that the workload marked: {', '.join(marked) or 'none'}"
-            )
+            draft.details.append(f"regions that the workload marked: {', '.join(marked) or 'none'}")
         else:
             patterns = [
                 *filter(None, [scope.opener]),
@@ -109,64 +105,60 @@ class FindingWriter:
             ]
             absent = next(filter(self._is_absent, patterns), None)
             if absent:
-                self._missing_everywhere(account, absent)
+                self._missing_everywhere(draft, absent)
             elif any(patterns_in(scope.given)):
-                account.details.append("`given` does not hold at the opening of any stretch")
+                draft.details.append("`given` does not hold at the opening of any stretch")
             else:
-                account.details.append(
-                    "no stretch of the enclosing entry has it, with its bindings"
-                )
-        account.details.append("write `optional: true` if it need not occur")
-        return self._finish(account, entry, None, {})
+                draft.details.append("no stretch of the enclosing entry has it, with its bindings")
+        draft.details.append("write `optional: true` if it need not occur")
+        return self._finish(draft, entry, None, {})
 
     def no_witness(self, entry: Entry) -> Finding:
         assert entry.every
         of = entry.every.of
-        account = _Account(
-            f"no call in any stretch matches {of}, so nothing was checked", of.source
-        )
+        draft = _Draft(f"no call in any stretch matches {of}, so nothing was checked", of.source)
         if self._is_absent(of):
-            self._missing_everywhere(account, of)
-        return self._finish(account, entry, None, {})
+            self._missing_everywhere(draft, of)
+        return self._finish(draft, entry, None, {})
 
-    def _dead_end(self, source: Source, state: State, search: Search) -> _Account:
+    def _never(self, call: int, source: Source | None) -> _Draft:
+        message = f"{self._caused(call)} must never come here"
+        return _Draft(message, source, evidence=[Evidence(call, "forbidden")])
+
+    def _dead_end(self, source: Source, state: State, search: Search) -> _Draft:
         step = state.operation.pattern if isinstance(state.operation, Take) else None
         rest = search.window._replace(low=state.position.own)
         following = self._first(step, state.env, rest) if step else None
         if state.fences and (step is None or following is not None):
-            call, forbidden_at = state.fences[0]
-            account = _Account(f"{self._caused(call)} must never come here", forbidden_at)
-            account.evidence.append(Evidence(call, "forbidden"))
+            draft = self._never(*state.fences[0])
             if following is not None:
-                account.details.append(f"the next step is only met by {self._named(following)}")
-            return account
+                draft.details.append(f"the next step is only met by {self._named(following)}")
+            return draft
         if (extra := search.next_required(state)) is not None:
             problem = f"is not the next step, {step}" if step else "is left over"
             message = f"the sequence is exact, and {self._caused(extra)} {problem}"
-            account = _Account(message, step.source if step else source)
-            account.evidence.append(Evidence(extra, "not in the sequence"))
-            account.details += self._mismatches.differences(step, extra, state.env) if step else []
-            return account
+            draft = _Draft(message, step.source if step else source)
+            draft.evidence.append(Evidence(extra, "not in the sequence"))
+            draft.details += self._mismatches.differences(step, extra, state.env) if step else []
+            return draft
         assert step
         when = " after the steps before it" if state.trail else ""
-        account = _Account(f"no call matches {step}{when}", step.source)
+        draft = _Draft(f"no call matches {step}{when}", step.source)
         taken = {trail.call for trail in state.taken()}
         early = self._first(step, state.env, search.window._replace(high=rest.low), taken)
         if following is not None:
-            account.details.append(
-                f"{self._named(following)} matches, but overlaps the step before"
-            )
-            account.evidence.append(Evidence(following, "overlaps the step before"))
+            draft.details.append(f"{self._named(following)} matches, but overlaps the step before")
+            draft.evidence.append(Evidence(following, "overlaps the step before"))
         elif early is not None:
-            account.details.append(f"{self._named(early)} matches, but comes too early")
-            account.evidence.append(Evidence(early, "too early"))
+            draft.details.append(f"{self._named(early)} matches, but comes too early")
+            draft.evidence.append(Evidence(early, "too early"))
         since = state.trail.call if state.trail else None
-        self._nearest_miss(account, step, state.env, rest, bool(account.evidence), since)
-        return account
+        self._nearest_miss(draft, step, state.env, rest, bool(draft.evidence), since)
+        return draft
 
     def _nearest_miss(
         self,
-        account: _Account,
+        draft: _Draft,
         pattern: Pattern,
         env: Env,
         window: Window,
@@ -181,18 +173,18 @@ class FindingWriter:
                     misses.append((call, differences))
         if misses:
             call, differences = min(misses, key=lambda miss: len(miss[1]))
-            account.details.append(f"nearest miss: {self._named(call)}")
-            account.details += [f"  {difference}" for difference in differences]
-            account.evidence.append(Evidence(call, f"nearest miss: {differences[0]}"))
+            draft.details.append(f"nearest miss: {self._named(call)}")
+            draft.details += [f"  {difference}" for difference in differences]
+            draft.evidence.append(Evidence(call, f"nearest miss: {differences[0]}"))
         elif not quiet and not len(named):
             where = "in the stretch" if since is None else f"after {self._named(since)}"
-            account.details.append(f"there is no {' or '.join(pattern.calls)} {where}")
+            draft.details.append(f"there is no {' or '.join(pattern.calls)} {where}")
 
-    def _missing_everywhere(self, account: _Account, pattern: Pattern) -> None:
-        account.details.append(f"no call in the trace matches {pattern}")
+    def _missing_everywhere(self, draft: _Draft, pattern: Pattern) -> None:
+        draft.details.append(f"no call in the trace matches {pattern}")
         for process in whole_processes(self._matcher):
-            if not account.evidence:
-                self._nearest_miss(account, pattern, {}, process.window, quiet=True)
+            if not draft.evidence:
+                self._nearest_miss(draft, pattern, {}, process.window, quiet=True)
 
     def _is_absent(self, pattern: Pattern) -> bool:
         with suppress(OutOfBudget):
@@ -210,10 +202,8 @@ class FindingWriter:
             return next((call for call in found if call not in (besides or ())), None)
         return None
 
-    def _finish(
-        self, account: _Account, entry: Entry, stretch: Stretch | None, env: Env
-    ) -> Finding:
-        evidence = account.evidence
+    def _finish(self, draft: _Draft, entry: Entry, stretch: Stretch | None, env: Env) -> Finding:
+        evidence = draft.evidence
         setting: list[str] = []
         if stretch:
             setting += filter(None, [self._place(stretch)])
@@ -225,14 +215,14 @@ class FindingWriter:
                 evidence.insert(1, Evidence(cause, "the enclosing call"))
             if bound := self._mismatches.bindings(env, env, evidence[0].call):
                 setting.append(f"with {bound}")
-        source = account.source or entry.source
+        source = draft.source or entry.source
         return Finding(
             self._check,
             Severity.ERROR,
-            account.message,
+            draft.message,
             tuple(evidence),
             source,
-            (*setting, *account.details),
+            (*setting, *draft.details),
         )
 
     def _place(self, stretch: Stretch) -> str:

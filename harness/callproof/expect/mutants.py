@@ -60,7 +60,7 @@ class Mutator:
                 yield self._mutant(f"moving {self._name(call)} forward", order, parents=parents)
 
     def alterations(self, pattern: Pattern, reference: Pattern) -> Iterator[Mutant]:
-        """Change, in a call that matches `pattern`, what `reference` speaks of."""
+        """In a call that matches `pattern`, change the values that `reference` tests."""
         for call in self._calls(pattern)[-1:]:
             traced, name = self._trace[call], self._name(call)
             env = next(iter(self._matcher.match(pattern, call, self._env)), self._env)

@@ -72,7 +72,7 @@ def _survivor(
     elif tried:
         detail = f"tried {len(tried)}, such as {'; '.join(list(dict.fromkeys(tried))[:3])}"
     else:
-        detail = "the trace has no call that it speaks of, and none could be planted"
+        detail = "no call matches its patterns, and none could be inserted"
     message = f"no change to the trace breaks this `{assertion}`"
     return Finding(entry.name, Severity.ERROR, message, source=source, details=(detail,))
 

@@ -1,4 +1,4 @@
-"""Steps as a graph of operations, so that a search can tell when it has been somewhere before."""
+"""Compiles steps to a program for the non-deterministic matcher in search.py."""
 
 from dataclasses import dataclass, field
 
@@ -19,9 +19,9 @@ from callproof.pattern.syntax import variables_in
 @dataclass(eq=False)
 class Instruction:
     live: frozenset[str]
-    """The variables that still matter here."""
+    """The variables that are read from here on."""
     forbids: tuple[Pattern, ...]
-    """Those of each `never` that may come before the next call is taken."""
+    """The patterns of each `never` between here and the next `Take`."""
 
 
 @dataclass(eq=False)

@@ -1,7 +1,7 @@
-"""Searches a window for a choice of calls that matches a list of steps.
+"""The non-deterministic matcher: runs a compiled sequence over a window of calls.
 
-The search is depth first and never revisits a state, nor enters one that an earlier state
-covers. Only variables and `any_order` can make the states many, and the budget bounds those.
+It backtracks depth first, and skips a state that equals an earlier one or has fewer calls left.
+Variables and `any_order` can multiply the states; the budget bounds that.
 """
 
 from collections.abc import Hashable, Iterator
@@ -16,9 +16,9 @@ from callproof.pattern import Pattern
 from callproof.pattern.matching.bindings import Env
 from callproof.pattern.matching.comparing import match_count, turning_points
 from callproof.pattern.matching.matcher import Matcher
-from callproof.pattern.matching.timeline import Ids, Window
+from callproof.pattern.matching.timeline import Window
 from callproof.pattern.syntax import variables_in
-from callproof.trace import UNRECORDED
+from callproof.trace import UNRECORDED, Ints
 
 TRIED_BEFORE_THINNING = 32
 
@@ -62,7 +62,7 @@ class Trail(NamedTuple):
 
 
 class Fence(NamedTuple):
-    """A call that a `never` forbids: the next call taken must not follow it."""
+    """A call that matches a `never`: the next step must match before it."""
 
     call: int
     source: Source | None
@@ -76,7 +76,7 @@ class State(NamedTuple):
     frames: tuple[int, ...] = ()
     """For each open `repeat` its rounds; for each open `any_order` its remaining members."""
     marks: tuple[Position, ...] = ()
-    """For each open `any_order` among threads: where it began, and where it would end."""
+    """With several threads, the start and the end so far of each open `any_order`."""
     trail: Trail | None = None
 
     def taken(self) -> list[Trail]:
@@ -92,12 +92,12 @@ class Search:
     matcher: Matcher
     window: Window
     lenient: bool = False
-    exact: Ids | None = None
-    """The calls of the window that must all be taken."""
+    exact: Ints | None = None
+    """Under `exact: true`, the calls that must all be taken."""
     gap: int | None = None
     """The time from which calls may be missing."""
     stuck: State | None = None
-    """Of the states that led nowhere, the one that had taken most calls."""
+    """The dead end that had matched most calls, for the finding."""
 
     def __post_init__(self) -> None:
         self._visited: dict[Hashable, Position] = {}
@@ -111,7 +111,7 @@ class Search:
                 yield state
 
     def prefixes(self, start: Instruction, env: Env) -> Iterator[State]:
-        """Like `matches`, for steps that need hold only up to their first fence."""
+        """Like `matches`, but leaves a last `never` to the caller, in `fences`."""
         stack: list[State | Iterator[State]] = [State(start, env, Position.flat(self.window.low))]
         while stack:
             self.matcher.budget.spend()
@@ -122,7 +122,7 @@ class Search:
             elif isinstance(top.operation, Done):
                 yield top
             elif self._is_new(top):
-                # Only a step that has many calls to choose from is worth keeping open.
+                # A `Take` may have millions of choices, so generate them lazily.
                 lazy = isinstance(top.operation, Take) and self.exact is None
                 successors = self._successors(top)
                 stack += [successors] if lazy else reversed(list(successors))
@@ -139,10 +139,10 @@ class Search:
             return True
         live = frozenset(item for item in env.items() if item[0] in operation.live)
         key = (operation, live, state.fences, state.frames, state.marks)
-        # From an earlier position a `never` sees more, and an exact sequence has more to take.
+        # An earlier position is no better if it exposes more calls to `never` or `exact`.
         settled = position if operation.forbids or self.exact is not None else None
         earlier = self._visited.get((key, settled))
-        # A round's state is no reason to skip the next round's: only what takes a call is.
+        # Only a `Take` is pruned by an earlier position: a `Loop` must reach its next round.
         if earlier == position or (
             earlier and isinstance(operation, Take) and earlier.covers(position)
         ):
@@ -177,7 +177,7 @@ class Search:
             yield State(Done(take.live, ()), unknown | dict(state.env), self._end())
             return
         window = self._reach(state)
-        # Once a call matches, a later one that binds nothing of use can do no better.
+        # If the step binds no live variable, its earliest match is the best.
         settles = not take.next.forbids and state.env.keys() >= (
             take.pattern.variables & take.next.live
         )
@@ -197,17 +197,17 @@ class Search:
             self._note_stuck(state)
 
     def _choices(self, state: State, take: Take, window: Window) -> Iterator[tuple[int, list[Env]]]:
-        """The calls that match; once a few have led nowhere, only the first of each kind."""
+        """The matching calls; after a few dead ends, only one of each equivalence class."""
         matcher, pattern, env = self.matcher, take.pattern, state.env
         rows, ids, exact = matcher.index(pattern).lookup(env, window)
         few = TRIED_BEFORE_THINNING if exact else len(ids)
         yield from matcher.scan_among(ids[:few], exact, pattern, env, self.lenient)
         if len(ids) > few:
-            firsts = self._first_of_each_kind(state, take, rows[few:], ids[few:])
+            firsts = self._representatives(state, take, rows[few:], ids[few:])
             yield from matcher.scan_among(firsts, exact, pattern, env, self.lenient)
 
-    def _first_of_each_kind(self, state: State, take: Take, rows: Ids, ids: Ids) -> Ids:
-        """Calls are of a kind if they bind the same, and no `never` can tell them apart."""
+    def _representatives(self, state: State, take: Take, rows: Ints, ids: Ints) -> Ints:
+        """Equivalent calls bind the same values, with no forbidden call between them."""
         matcher, index = self.matcher, self.matcher.index(take.pattern)
         matcher.budget.spend(len(ids) // _ROWS_PER_STEP)
         names = take.pattern.variables & take.next.live - state.env.keys()
@@ -256,7 +256,7 @@ class Search:
         return Position.flat(self.window.high)
 
     def _may_be_missing(self, state: State, take: Take) -> bool:
-        """Whether a call that the trace lacks could be this step, and others the rest."""
+        """Whether unrecorded calls could match this step and the rest."""
         if self.matcher.blind_spot(take.pattern):
             return True
         obstacles = [fence.call for fence in state.fences]
@@ -297,7 +297,7 @@ class Search:
         position = last = state.position
         marks = outer_marks = state.marks
         if self.window.thread is None:
-            # Members follow what came before them all, but each other only by entry.
+            # Members follow the step before the `any_order`, but may overlap each other.
             outer_marks, (first, last) = marks[:-2], marks[-2:]
             last = last.latest(position)
             position = first.latest(Position.flat(position.cursor))
@@ -322,7 +322,7 @@ class Search:
                 yield state._replace(operation=gather.members[index], frames=rest)
 
     def _is_possible(self, state: State, member: Instruction) -> bool:
-        """False spares trying the other members in every order."""
+        """Whether any call matches `member`: if none does, no order can work."""
         if not isinstance(member, Take) or self.gap is not None:
             return True
         window = self.window._replace(low=state.position.own)

@@ -1,7 +1,6 @@
-"""Proves an entry for many stretches at once, on the trace's columns.
+"""The vectorized shortcut: proves an entry for many stretches at once, with numpy.
 
-It only ever spares work: it tries the earliest choice of calls in each stretch, and whatever
-that does not prove is left to the search.
+It tries only the earliest choice of calls, and leaves what that does not prove to search.py.
 """
 
 from collections.abc import Iterator
@@ -17,12 +16,12 @@ from callproof.pattern import Pattern
 from callproof.pattern.matching.comparing import match_count
 from callproof.pattern.matching.index import Index
 from callproof.pattern.matching.matcher import Matcher
-from callproof.pattern.matching.timeline import Ids, Window
+from callproof.pattern.matching.timeline import Window
 from callproof.pattern.syntax import variables_in
-from callproof.trace import Bools
+from callproof.trace import Bools, Ints
 
 MIN_STRETCHES = 32
-"""Fewer are checked sooner one by one."""
+"""Fewer are faster one by one."""
 
 _BATCH = 1 << 17
 _MAX_PATHS = 8
@@ -40,7 +39,7 @@ class VectorizedCheck:
         self._outer = outer
         self.witnessed = False
 
-    def unproven(self, openers: Ids) -> Ids:
+    def unproven(self, openers: Ints) -> Ints:
         if len(openers) < MIN_STRETCHES or self._entry.nested or self._outer.gap is not None:
             return openers
         steps = self._entry.sequence.steps if self._entry.sequence else ()
@@ -50,13 +49,13 @@ class VectorizedCheck:
                 openers = np.concatenate([self._rest(batch, path) for batch in batches])
         return openers
 
-    def _rest(self, openers: Ids, path: tuple[SequenceStep, ...]) -> Ids:
+    def _rest(self, openers: Ints, path: tuple[SequenceStep, ...]) -> Ints:
         try:
             return openers[~self._prove(openers, path)]
         except _Unsuited:
             return openers
 
-    def _prove(self, openers: Ids, path: tuple[SequenceStep, ...]) -> Bools:
+    def _prove(self, openers: Ints, path: tuple[SequenceStep, ...]) -> Bools:
         entry = self._entry
         batch = _Batch(self._matcher, entry, self._outer, openers)
         if entry.sequence:
@@ -127,13 +126,13 @@ def _paths(steps: tuple[SequenceStep, ...]) -> Iterator[tuple[SequenceStep, ...]
 
 
 Bound = dict[str, tuple[str, NDArray[Any]]]
-"""For each variable its domain, and its identity in each stretch."""
+"""For each variable, its type and its value in each stretch."""
 
 
 class _Batch:
-    """Stretches side by side."""
+    """Many stretches, each a row of these arrays."""
 
-    def __init__(self, matcher: Matcher, entry: Entry, outer: Stretch, openers: Ids) -> None:
+    def __init__(self, matcher: Matcher, entry: Entry, outer: Stretch, openers: Ints) -> None:
         scope, window, timeline = entry.scope, outer.window, matcher.timeline
         assert scope.opener
         self._matcher, self._env = matcher, outer.env
@@ -157,7 +156,7 @@ class _Batch:
             self.high = np.maximum(self.take(scope.closer, self.low), self.low)
             self._fit(window)
 
-    def take(self, pattern: Pattern, low: Ids) -> Ids:
+    def take(self, pattern: Pattern, low: Ints) -> Ints:
         """The first call that matches in each stretch. One without any is no longer proven."""
         rows, first, last = self._join(pattern, low, self.high, self.bound, exactly=True)
         if not len(rows):
@@ -167,19 +166,19 @@ class _Batch:
         self._bind(index, chosen)
         return index.candidates.ids[chosen]
 
-    def forbid(self, pattern: Pattern, low: Ids, high: Ids, bound: Bound | None = None) -> None:
+    def forbid(self, pattern: Pattern, low: Ints, high: Ints, bound: Bound | None = None) -> None:
         _, first, last = self._join(pattern, low, high, self.bound if bound is None else bound)
         self.proven &= first >= last
 
-    def count(self, pattern: Pattern, among: Ids | None = None) -> Ids:
+    def count(self, pattern: Pattern, among: Ints | None = None) -> Ints:
         _, first, last = self._join(pattern, self.low, self.high, self.bound, True, among)
-        counts: Ids = np.maximum(last - first, 0)
+        counts: Ints = np.maximum(last - first, 0)
         return counts
 
     def _fit(self, window: Window) -> None:
         self.window = window._replace(low=int(self.low.min()), high=int(self.high.max()))
 
-    def _bind(self, index: Index, rows: Ids) -> None:
+    def _bind(self, index: Index, rows: Ints) -> None:
         for name, column in index.candidates.columns.items():
             if name not in self.bound and name not in self._env:
                 self.bound[name] = column.domain, index.identities(name)[rows]
@@ -187,13 +186,13 @@ class _Batch:
     def _join(
         self,
         pattern: Pattern,
-        low: Ids,
-        high: Ids,
+        low: Ints,
+        high: Ints,
         bound: Bound,
         exactly: bool = False,
-        among: Ids | None = None,
-    ) -> tuple[Ids, Ids, Ids]:
-        """Candidates' rows, so ordered that each stretch's are a slice; and those slices."""
+        among: Ints | None = None,
+    ) -> tuple[Ints, Ints, Ints]:
+        """The candidates' rows, sorted by stretch, and each stretch's slice of them."""
         index, trace = self._matcher.index(pattern), self._matcher.trace
         rows, ids, exact = index.lookup(self._env, self.window)
         if among is not None:
@@ -216,8 +215,8 @@ class _Batch:
         return rows, ids.searchsorted(low), ids.searchsorted(high)
 
 
-def _group(keys: list[tuple[NDArray[Any], NDArray[Any]]]) -> tuple[Ids, Ids]:
-    """Small numbers for the rows and for the stretches, equal where all their keys are."""
+def _group(keys: list[tuple[NDArray[Any], NDArray[Any]]]) -> tuple[Ints, Ints]:
+    """One join key for the rows and the stretches, equal where all their keys are."""
     size = len(keys[0][0])
     groups = np.zeros(size + len(keys[0][1]), np.int64)
     for pair in keys:

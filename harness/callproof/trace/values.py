@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import Any, Self, TypeAlias
 
+from callproof.api.handle import Handle as Handle
+
 Value: TypeAlias = Any
 
 
@@ -28,18 +30,6 @@ class Address(int):
     """A pointer that is never followed."""
 
     __slots__ = ()
-
-    def __repr__(self) -> str:
-        return hex(self)
-
-
-class Handle(int):
-    type: str
-
-    def __new__(cls, value: int, type: str = "") -> Self:
-        handle = super().__new__(cls, value)
-        handle.type = type
-        return handle
 
     def __repr__(self) -> str:
         return hex(self)

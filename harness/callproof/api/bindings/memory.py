@@ -15,6 +15,7 @@ from typing import Any
 import cffi
 
 from callproof.api.c_header import integer
+from callproof.api.handle import Handle as Handle
 from callproof.api.model import Api, Member, Type
 
 ffi: Any = cffi.FFI()
@@ -25,14 +26,7 @@ _declaring = threading.RLock()
 _callbacks: list[Any] = []  # the driver may call them at any later time
 
 
-class Handle(int):
-    type: str
-
-    def __new__(cls, value: int, type_name: str) -> "Handle":
-        handle = super().__new__(cls, value)
-        handle.type = type_name
-        return handle
-
+class _LiveHandle(Handle):
     def __repr__(self) -> str:
         return f"<{self.type} {self:#x}>"
 
@@ -42,7 +36,7 @@ def address_of(cdata: Any) -> int:
 
 
 def is_address(value: Any) -> bool:
-    """Any pointer can be given as a number, or as something that stands for one."""
+    """Whether a pointer was given as an address: an integer, or a kit `Array`."""
     return hasattr(value, "__index__") and not hasattr(value, "__len__") and value is not True
 
 
@@ -243,10 +237,10 @@ def number(type_: Type, value: Any) -> int:
 
 
 def named(type_: Type, value: Any) -> Any:
-    """The other way: handles know their type, enumerators and flags are given by name."""
+    """The inverse of `number`: a typed handle, or the names of an enumerator or flags."""
     match type_.kind:
         case "handle":
-            return Handle(value, type_.name) if value else None
+            return _LiveHandle(value, type_.name) if value else None
         case "bool":
             return bool(value)
         case "enum":

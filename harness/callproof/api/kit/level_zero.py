@@ -1,14 +1,12 @@
 """A device and a context straight through Level Zero."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from callproof.api.bindings import Handle, ze
 from callproof.api.kit import values
 from callproof.api.kit.closing import Closing
-from callproof.api.kit.values import Argument, Array, Local, Size, Spirv
+from callproof.api.kit.values import Argument, Array, Local, Size, Spirv, Waits
 
-Waits = Sequence[Handle]
 _MODE = "ASYNCHRONOUS"
 
 

@@ -1,17 +1,14 @@
 """A device and a context through UR, the same on every release and adapter."""
 
 import os
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from callproof.api.bindings import CallFailed, Handle, ur
 from callproof.api.kit import values
 from callproof.api.kit.closing import Closing
-from callproof.api.kit.values import Argument, Array, Local, Size, Spirv
+from callproof.api.kit.values import Argument, Array, Local, Size, Spirv, Waits
 from callproof.errors import CallproofError
-
-Waits = Sequence[Handle]
 
 
 class UrDevice(Closing):
@@ -141,17 +138,14 @@ class UrDevice(Closing):
                 ur.urKernelSetArgValue(kernel, index, pArgValue=values.as_bytes(argument))
 
     def _for_device(self, name: str, **arguments: Any) -> Any:
-        """As SYCL does: the form that names devices, and the plain one where that is missing."""
-        context = {"hContext": self.context}
-        takes_context = name == "urProgramLink"
+        """As SYCL does, try the `Exp` form, and the plain one if that is unsupported."""
+        context = {"hContext": self.context} if name == "urProgramLink" else {}
         try:
-            return getattr(ur, f"{name}Exp")(
-                phDevices=[self.handle], **arguments, **(context if takes_context else {})
-            )
+            return getattr(ur, f"{name}Exp")(phDevices=[self.handle], **arguments, **context)
         except CallFailed as failure:
             if failure.result != "UR_RESULT_ERROR_UNSUPPORTED_FEATURE":
                 raise
-        return getattr(ur, name)(**context, **arguments)
+        return getattr(ur, name)(hContext=self.context, **arguments)
 
     def _first_platform(self) -> tuple[Handle, Handle, list[Handle]]:
         def is_other(adapter: Handle) -> bool:

@@ -3,7 +3,7 @@
 import ctypes
 import os
 import struct
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -46,6 +46,7 @@ class Local:
 Argument = Array | Local | Handle | int | float | bytes
 Size = int | tuple[int, ...]
 Spirv = bytes | str | Path
+Waits = Sequence[Handle]
 
 
 def int32(value: int) -> bytes:

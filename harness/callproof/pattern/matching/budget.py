@@ -1,4 +1,4 @@
-"""Bounds the work of a search, in steps rather than seconds so that verdicts repeat."""
+"""Limits a search in steps, not seconds, so that verdicts are reproducible."""
 
 BASE_STEPS = 500_000
 STEPS_PER_CALL = 20

@@ -1,7 +1,7 @@
-"""Narrows a pattern down on the trace's columns, before any call is decoded.
+"""A vectorized filter: narrows a pattern down on the trace's columns, before calls are decoded.
 
-No comparison is repeated here. Calls are sorted into classes that a pattern cannot tell apart,
-and one of each class is matched in the ordinary way.
+Calls are grouped into equivalence classes (such as all sizes above a `min`), and the
+ordinary matcher tests one of each.
 """
 
 from collections.abc import Callable
@@ -15,7 +15,6 @@ from callproof.api.model import Member, Type
 from callproof.pattern import catalog
 from callproof.pattern.matching.calls import CallMatcher
 from callproof.pattern.matching.comparing import turning_points
-from callproof.pattern.matching.timeline import Ids
 from callproof.pattern.syntax import (
     Expected,
     Field,
@@ -25,7 +24,7 @@ from callproof.pattern.syntax import (
     Variable,
     variables_in,
 )
-from callproof.trace import Bools, TracedFunction
+from callproof.trace import Bools, Ints, TracedFunction
 
 THREAD = "thread"
 NUMBER = "number"
@@ -48,9 +47,9 @@ class Column:
 class Candidates:
     """Every call that matches is among `ids`."""
 
-    ids: Ids
+    ids: Ints
     exact: bool = True
-    """Whether they all match, given only that `columns` agree with what is bound."""
+    """Whether all whose `columns` equal the bound variables match, without decoding."""
     columns: dict[str, Column] = field(default_factory=dict)
 
     def keep(self, mask: Bools) -> None:
@@ -140,7 +139,7 @@ def _narrow_by_argument(
         _narrow_by_elements(calls, member, type_, value, found)
         return
     values, known = trace.values(found.ids, name)
-    # Behind a pointer to a number, 0 may be the number or the pointer.
+    # For a pointer to a number, 0 is ambiguous: a zero, or a null pointer.
     points = type_.kind in ("handle", "void", "callback") or member.content == "address"
     clear = known & (values != 0) if member.depth and not points else known
     if isinstance(value, Variable) and clear.all() and (domain := _domain(calls, member, type_)):
@@ -165,7 +164,7 @@ def _narrow_by_argument(
 def _narrow_by_elements(
     calls: CallMatcher, member: Member, type_: Type, value: Expected, found: Candidates
 ) -> None:
-    """For `[$a, $b]`, the usual way to speak of a wait list."""
+    """For `[$a, $b]`, the usual pattern for a wait list."""
     items = value.items if isinstance(value, Items) and value.ordered else ()
     names = [item.name for item in items if isinstance(item, Variable)]
     if not names or len(names) < len(items) or type_.kind != "handle" or member.depth != 1:
@@ -202,7 +201,7 @@ def _keep_classes(
 ) -> None:
     if not len(classes):
         return
-    # Neighbours are mostly alike, which leaves little to sort.
+    # Consecutive calls mostly share a class, so sort only the changes.
     changes = np.flatnonzero(np.append(True, classes[1:] != classes[:-1]))
     distinct, first = np.unique(classes[changes], return_index=True)
     if len(distinct) > _MAX_CLASSES:

@@ -35,9 +35,9 @@ _LARGEST_SINGLE = 3.4e38
 
 @dataclass(slots=True)
 class ValueMatcher:
-    """Where the trace does not tell, a lenient comparison matches and a strict one does not.
+    """An unrecorded value matches in a lenient comparison, and not in a strict one.
 
-    So what matches strictly surely matches, and what does not match leniently surely does not.
+    So a strict match proves a match, and a lenient mismatch proves a mismatch.
     """
 
     lenient: bool
@@ -93,7 +93,7 @@ class ValueMatcher:
         if actual is None:
             return []
         if name not in env:
-            # Only an index, which is built without bindings, meets an unbound one under `not`.
+            # Under `not`, a variable is unbound only while an index is being built.
             if self.negated:
                 return self.unknown(Null(), env)
             return [{**env, name: self.freeze(actual)}]
@@ -155,7 +155,7 @@ class ValueMatcher:
         return distinct(self._unordered(value.items, list(elements), env))
 
     def _unordered(self, items: Sequence[Expected], elements: list[object], env: Env) -> list[Env]:
-        """Only the items that bind something are tried in each place; the rest are paired off."""
+        """Backtracks over the items that bind a variable; the rest are a bipartite matching."""
         found: list[Env] = []
         pending = [(list(items), elements, env)]
         while pending:
@@ -184,7 +184,7 @@ def may_accept(value: Expected, count: int) -> bool:
 
 
 def turning_points(value: Expected, env: Env) -> list[int]:
-    """Sorted whole numbers between which, and beyond which, `value` treats all numbers alike."""
+    """The integers at which matching `value` may change: 0, 2, 3, 4 for `{min: 3}`."""
     numbers = [part.number for part in walk(value) if isinstance(part, Constant)]
     numbers += [_number(env.get(name)) for name in variables_in(value)]
     return sorted({int(n) + step for n in numbers if n is not None for step in (-1, 0, 1)} | {0})
@@ -219,7 +219,7 @@ def _number(actual: object) -> int | float | None:
 
 
 def _rounded(number: float) -> float:
-    """What a C float makes of it."""
+    """To single precision."""
     return _SINGLE.unpack(_SINGLE.pack(number))[0] if abs(number) < _LARGEST_SINGLE else number
 
 

@@ -12,13 +12,13 @@ from callproof.pattern.matching.budget import OutOfBudget
 from callproof.pattern.matching.calls import CallMatcher, Overrides
 from callproof.pattern.matching.candidates import find_candidates
 from callproof.pattern.matching.index import Index
-from callproof.pattern.matching.timeline import Ids, Timeline, Window
+from callproof.pattern.matching.timeline import Timeline, Window
 from callproof.pattern.syntax import Pattern, ResultClass
-from callproof.trace import Trace
+from callproof.trace import Ints, Trace
 
 
 class Matcher(CallMatcher):
-    """One search of one trace: it has one budget, and remembers what it has worked out."""
+    """Matches patterns in one trace, with one budget and a cached index for each pattern."""
 
     def __init__(self, trace: Trace, overrides: Overrides | None = None) -> None:
         super().__init__(trace, overrides)
@@ -41,12 +41,12 @@ class Matcher(CallMatcher):
     def scan(
         self, pattern: Pattern, env: Env, window: Window, lenient: bool = False
     ) -> Iterator[tuple[int, list[Env]]]:
-        """Each call that matches, in order, with the ways in which it does."""
+        """Each call that matches, in order, with its variable bindings."""
         _, ids, exact = self.index(pattern).lookup(env, window)
         return self.scan_among(ids, exact, pattern, env, lenient)
 
     def scan_among(
-        self, ids: Ids, exact: bool, pattern: Pattern, env: Env, lenient: bool
+        self, ids: Ints, exact: bool, pattern: Pattern, env: Env, lenient: bool
     ) -> Iterator[tuple[int, list[Env]]]:
         """`ids` and `exact` come from the pattern's index."""
         index, settled = self.index(pattern), exact and env.keys() >= pattern.variables
@@ -57,14 +57,14 @@ class Matcher(CallMatcher):
             else:
                 index.misses += 1
 
-    def matching(self, pattern: Pattern, env: Env, window: Window, lenient: bool = False) -> Ids:
+    def matching(self, pattern: Pattern, env: Env, window: Window, lenient: bool = False) -> Ints:
         _, ids, exact = self.index(pattern).lookup(env, window)
         if exact:
             return ids
         return np.array([call for call, _ in self.scan(pattern, env, window, lenient)], np.int64)
 
 
-def select(trace: Trace, pattern: Pattern, *, any_result: bool = False) -> Ids:
+def select(trace: Trace, pattern: Pattern, *, any_result: bool = False) -> Ints:
     """The ids of the calls that surely match.
 
     With `any_result`, a pattern that names no result matches failed and unfinished calls too.

@@ -4,11 +4,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from callproof.trace import Trace
+from callproof.trace import Ints, Trace
 
-Ids = NDArray[np.int64]
+Ids = Ints
 
 
 class Window(NamedTuple):
@@ -25,7 +24,7 @@ class Timeline:
         self._trace = trace
 
     @cached_property
-    def nested_end(self) -> Ids:
+    def nested_end(self) -> Ints:
         """For each call, one past the id of the last call nested in it."""
         trace = self._trace
         end = np.arange(1, len(trace) + 1)
@@ -34,12 +33,13 @@ class Timeline:
             np.maximum.at(end, trace.parent[ids], end[ids])
         return end
 
-    def returns(self, ids: Ids) -> Ids:
+    def returns(self, ids: Ints) -> Ints:
         """For each call, the id of the first that began after it returned."""
         later = self._trace.start.searchsorted(self._trace.end[ids])
         return np.maximum(later, self.nested_end[ids])
 
     def after(self, call: int) -> int:
+        """`returns`, for one call."""
         start, end = self._trace.start, self._trace.end[call]
         later = int(start.searchsorted(end))
         # A coarse clock may give a nested call the very time at which this one returned.
@@ -50,11 +50,10 @@ class Timeline:
         return int(self._trace.start.searchsorted(time))
 
     def threads(self, process: int) -> list[int]:
-        """Those that made calls."""
+        """Only those that made calls."""
         return self._threads.get(process, [])
 
     def processes(self) -> list[int]:
-        """Those that made calls."""
         return sorted(self._threads)
 
     @cached_property

@@ -1,4 +1,4 @@
-"""Collects what is wrong with a file, so that its author hears all of it at once."""
+"""Collects a file's errors, to report them all at once."""
 
 from collections.abc import Iterable
 from typing import NoReturn
@@ -15,7 +15,7 @@ class Diagnostics:
     def __init__(self) -> None:
         self._found: dict[tuple[Source, str], str] = {}
         self.count = 0
-        """Repeats included: a reader compares it to learn whether a part was sound."""
+        """Repeats included, so that a reader can tell whether a part had errors."""
 
     def add(self, source: Source, problem: str, remedy: str) -> None:
         self.count += 1
@@ -28,7 +28,7 @@ class Diagnostics:
             raise self._error(f"stopped after {_MAX_SHOWN} mistakes")
 
     def unknown(self, source: Source, what: str, word: str, known: Iterable[str]) -> None:
-        """`what` reads "key", or "parameter of zeMemFree"."""
+        """`what` is such as "key" or "parameter of zeMemFree"."""
         noun, of, owner = what.partition(" of ")
         self.add(source, f"unknown {noun} `{_clip(word)}`{of}{owner}", suggest(word, known))
 
@@ -50,7 +50,7 @@ class Diagnostics:
 
 
 def suggest(word: str, known: Iterable[str]) -> str:
-    from rapidfuzz import fuzz, process  # slow to load, and a sound file needs no suggestion
+    from rapidfuzz import fuzz, process  # slow to load, and a valid file needs none
 
     choices = sorted(set(known))
     if not choices:

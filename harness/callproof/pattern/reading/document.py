@@ -38,7 +38,7 @@ class Scalar:
     plain: bool = True
     """Written without quotes."""
     references: tuple[str, ...] = ()
-    """The `$names` in it that are still to be given a meaning."""
+    """Its `$names` that the matrix does not define."""
 
     @property
     def null(self) -> bool:

@@ -96,7 +96,7 @@ class Reader:
         return replace(node, values={k: v for k, v in node.values.items() if k in known})
 
     def required(self, table: Table, key: str, what: str) -> Node | None:
-        """The key's value. Its absence is no news where an unknown key was already reported."""
+        """The key's value. A misspelt key is reported as unknown, not also as missing."""
         if key not in table.values and len(table.keys) == len(table.values):
             self.diagnostics.add(table.source, f"{what} needs `{key}`", "add it")
         return table.values.get(key)
@@ -110,7 +110,7 @@ class Reader:
         return items
 
     def prose(self, node: Node) -> str:
-        """Text in which a `$name` may mean nothing to us."""
+        """Text in which an undefined `$name` is allowed."""
         if not isinstance(node, Scalar):
             remedy = "quote text that starts with [ or { or contains ': '"
             self.diagnostics.add(node.source, "expected text here", remedy)

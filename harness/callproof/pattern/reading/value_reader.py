@@ -1,4 +1,4 @@
-"""Reads what a value must be, and refuses what no value of its type could ever be."""
+"""Reads an expected value, and checks it against the parameter's type."""
 
 import re
 from collections.abc import Iterator
@@ -230,7 +230,7 @@ def _fits(shape: Shape, constant: Constant, node: Scalar) -> bool:
         case "handle" | "address":
             return isinstance(number, int) and 0 < number < 2**64 and not isinstance(number, bool)
         case "int" if isinstance(number, bool):
-            return bool(shape.type_name)  # C has integers for truth values; a count is none
+            return bool(shape.type_name)  # a C integer may be a boolean, but a count may not
         case "int" if isinstance(number, int):
             bits = 8 * shape.type.size if shape.type_name else 64
             low = -(2 ** (bits - 1)) if shape.type_name and shape.type.signed else 0

@@ -1,4 +1,4 @@
-"""Follows variables through a file, to refuse those that could not mean what they seem to."""
+"""Tracks variables' scopes, to refuse one that is used once, unbound or of two types."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -28,7 +28,7 @@ class Variables:
         self._names = set(defined)
         self._visible: dict[str, _Binding] = {}
         self._certain: set[str] = set()
-        """Those that every way of getting here has bound."""
+        """The variables bound on every path to here."""
 
     def use(self, name: str, source: Source, shapes: Shapes, reader: str = "") -> None:
         """`reader` is the operator, if any, under which the variable cannot be bound."""
@@ -50,18 +50,18 @@ class Variables:
 
     @contextmanager
     def local(self) -> Iterator[set[str]]:
-        """What is first bound within is forgotten afterwards, and added to the yielded set."""
+        """A nested scope. The yielded set receives the variables that are local to it."""
         outer, certain, before = set(self._visible), set(self._certain), self._diagnostics.count
         fresh: set[str] = set()
         yield fresh
         fresh |= self._visible.keys() - outer
-        # After another mistake a second use may simply not have been read.
+        # After another error, a second use may not have been read.
         sound = self._diagnostics.count == before
         for name in sorted(fresh):
             binding = self._visible.pop(name)
             if sound and not binding.reused:
                 remedy = self._misspelt(name) or "for any value but null, write {not: null}"
-                problem = f"${name} is used only once where it is in reach"
+                problem = f"${name} is used only once in its scope"
                 self._diagnostics.add(binding.source, problem, remedy)
         self._certain = certain
 
