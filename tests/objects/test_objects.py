@@ -3,7 +3,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from callproof.objects import Objects
+from callproof.objects import Allocations, Objects
 from callproof.trace import Handle, Trace
 
 
@@ -72,10 +72,10 @@ def test_each_process_has_its_own_objects(recorded, stress):
 
 def test_an_address_lies_in_the_allocation_of_its_time(recorded, stress):
     trace = recorded([stress, "recycles"]).trace
-    objects, fills = Objects.of(trace), trace.named("zeCommandListAppendMemoryFill")
+    driver, fills = Allocations.of(trace).driver, trace.named("zeCommandListAppendMemoryFill")
     [address] = np.unique(trace.values(fills, "ptr")[0]).tolist()
-    found = [objects.allocation(id, address, "ze") for id in fills]
+    found = [driver.at(id, address) for id in fills]
     assert [it.name for it in found] == ["mem#1", "mem#2", "mem#3"]
     assert [it.destroyed for it in found] == trace.named("zeMemFree").tolist()
-    assert objects.allocation(fills[0], address + 192, "ze") is None
-    assert objects.allocation(0, address, "ze") is None
+    assert driver.at(fills[0], address + 192) is None
+    assert driver.at(0, address) is None

@@ -1,6 +1,7 @@
-"""Which handle is which object, which address is which allocation, and their names."""
+"""The one model of objects and allocations: which is which, their names, and when each ends."""
 
-from callproof.objects.allocations import Allocation
-from callproof.objects.objects import Object, Objects
+from callproof.objects.allocations import Allocation, Allocations
+from callproof.objects.lifetimes import Lifetimes, Object
+from callproof.objects.objects import Objects
 
-__all__ = ["Allocation", "Object", "Objects"]
+__all__ = ["Allocation", "Allocations", "Lifetimes", "Object", "Objects"]

@@ -1,19 +1,28 @@
-"""The memory that a trace allocates, and which allocation an address lies in."""
+"""The memory that a trace allocates, maps and frees, and which allocation an address lies in."""
 
 import re
 from bisect import bisect_left, bisect_right
-from collections import defaultdict
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Self
 
 import numpy as np
 
-from callproof.api.model import API_NAMES
-from callproof.objects.parts import first_after, occurrences, playing
-from callproof.trace import Call, Ints, Trace
+from callproof.objects.generations import Generations
+from callproof.objects.parts import occurrences, playing
+from callproof.trace import NEVER, Call, Ints, Trace, TracedFunction, Words
 
-_MAX_LEVEL = 63
+_UNMAPS = ("zeVirtualMemUnmap", "urVirtualMemUnmap")
+_FREES_ARRAY = {"clEnqueueSVMFree": ["svm_pointers"]}
+_REPLACES_THE_FREE = "pfn_free_func"
+
+
+def _is_mapping(traced: TracedFunction) -> bool:
+    """A map is given its address, where an allocation returns one."""
+    param = traced.function.uses.get("allocates")
+    given = any(it.name == param and it.direction == "in" for it in traced.function.params)
+    return given or traced.name in _UNMAPS
 
 
 @dataclass(eq=False, slots=True)
@@ -22,114 +31,171 @@ class Allocation:
 
     api: str
     name: str
-    process: int
     base: int
     size: int
+    """0 if the trace does not say, as for memory opened from another process."""
     created: int
     since: int
     """The first call to begin after it was allocated."""
-    _among: "Allocations" = field(repr=False)
+    destroyed: int | None = None
+    mapped: bool = False
+    """It is the mapping of a range in a reservation, and ends with the unmap."""
 
     @property
-    def destroyed(self) -> int | None:
-        return self._among.frees.get(self)
+    def end(self) -> int:
+        return self.base + (self.size or 1)
+
+    def freed_before(self, call: int) -> bool:
+        return self.destroyed is not None and self.destroyed < call
+
+    def place(self, address: int) -> str:
+        """Such as `mem#3+64`."""
+        return self.name if address == self.base else f"{self.name}+{address - self.base}"
 
 
-class _Grid(NamedTuple):
-    """Allocations of under 2**level bytes, by the one or two cells of that size that each touches.
+class AddressSpace:
+    """The allocations, or the mappings, of UR or of the drivers. Live ones do not overlap."""
 
-    The columns are sorted by cell, then by `since`.
-    """
+    def __init__(self, trace: Trace, among: "Allocations", runtime: bool, mapped: bool) -> None:
+        def own(traced: TracedFunction) -> bool:
+            return (traced.api.name == "ur", _is_mapping(traced)) == (runtime, mapped)
 
-    level: int
-    cells: memoryview
-    since: memoryview
-    numbers: memoryview
+        def freeing(traced: TracedFunction) -> list[str]:
+            return [*playing("frees")(traced)] or _FREES_ARRAY.get(traced.name, [])
+
+        self._trace, self._among, self._mapped = trace, among, mapped
+        calls, bases = occurrences(trace, playing("allocates"), own)
+        done = trace.finished[calls] & ~trace.failed[calls]
+        self.generations = Generations(trace, calls[done], bases[done])
+        self._sizes, known = trace.values(calls[done], "size")
+        for number in np.flatnonzero(~known):
+            self._sizes[number] = _pitched_size(trace[calls[done][number]])
+        self._made: dict[int, Allocation] = {}
+        # By size class, so that a look-up need go back no further than the class's width.
+        levels = np.frexp(self._sizes.astype(float))[1]
+        self._bases = [
+            (1 << level, sorted(set(bases[done][levels == level].tolist())))
+            for level in set(levels.tolist())
+        ]
+        calls, addresses = occurrences(trace, freeing, own)
+        real = trace.values(calls, _REPLACES_THE_FREE)[0] == 0
+        self._frees = calls[real], addresses[real]
+        self._destroyed = self._match_frees(*self._frees)
+
+    def __getitem__(self, number: int) -> Allocation:
+        if number not in self._made:
+            trace, made, freed = self._trace, self.generations, self._destroyed.item(number)
+            call, base = made.created.item(number), made.handles.item(number)
+            api = trace.functions[trace.function.item(call)].api.name
+            name = self._among.name(call, base, self._mapped)
+            size, since = self._sizes.item(number), made.since.item(number)
+            self._made[number] = Allocation(
+                api, name, base, size, call, since, None if freed == NEVER else freed, self._mapped
+            )
+        return self._made[number]
+
+    def at(self, call: int, address: int) -> Allocation | None:
+        """The latest to hold the address when `call` began. See `within`."""
+        found = self.within(call, address, address + 1)
+        return max(found, key=lambda it: it.since) if found else None
+
+    def within(self, call: int, start: int, stop: int) -> list[Allocation]:
+        """Those that meet the range. A freed one stays until another takes any of its place."""
+        found = map(self.__getitem__, self._numbers(call, start, stop))
+        return [it for it in found if not (it.freed_before(call) and self._replaced(call, it))]
+
+    def never_freed(self, process: int) -> list[Allocation]:
+        own = self._trace.process[self.generations.created] == process
+        return [self[it] for it in np.flatnonzero(own & (self._destroyed == NEVER)).tolist()]
+
+    def stray_frees(self, process: int) -> Iterator[tuple[int, int, Allocation | None]]:
+        """Frees of what is gone or of an inner address, and refused ones of no allocation."""
+        calls, addresses = self._frees
+        own = self._trace.process[calls] == process
+        calls, addresses = calls[own], addresses[own]
+        stray = np.append(self._destroyed, -1)[self.generations.find(calls, addresses)] != calls
+        for call, address in zip(calls[stray].tolist(), addresses[stray].tolist(), strict=True):
+            it = self.at(call, address)
+            if (it.freed_before(call) or address != it.base) if it else self._trace.failed[call]:
+                yield call, address, it
+
+    def _numbers(self, call: int, start: int, stop: int) -> Iterator[int]:
+        for width, bases in self._bases:
+            for row in range(bisect_right(bases, start - width), bisect_left(bases, stop)):
+                number = self.generations.find_one(call, bases[row])
+                if number >= 0 and bases[row] + (self._sizes.item(number) or 1) > start:
+                    yield number
+
+    def _replaced(self, call: int, old: Allocation) -> bool:
+        since = self.generations.since
+        return any(since.item(it) > old.since for it in self._numbers(call, old.base, old.end))
+
+    def _match_frees(self, calls: Ints, addresses: Words) -> Ints:
+        done = ~self._trace.failed[calls]
+        calls, addresses = calls[done], addresses[done]
+        destroyed = np.full(len(self._sizes), NEVER)
+        if not self._mapped:
+            numbers = self.generations.find(calls, addresses)
+            np.minimum.at(destroyed, numbers[numbers >= 0], calls[numbers >= 0])
+            return destroyed
+        # An unmap ends each mapping that it covers.
+        bases, stops = self.generations.handles, addresses + self._trace.values(calls, "size")[0]
+        for call, start, stop in zip(
+            calls.tolist(), addresses.tolist(), stops.tolist(), strict=True
+        ):
+            for it in self._numbers(call, start, stop):
+                if start <= bases.item(it) <= stop - self._sizes.item(it):
+                    destroyed[it] = min(destroyed[it], call)
+        return destroyed
 
 
 class Allocations:
-    """Held as columns, so that a look-up costs little however many there are."""
+    """UR's allocations lie inside the driver's, as its pool cuts them from larger ones."""
 
     def __init__(self, trace: Trace) -> None:
         self._trace = trace
-        self._created, self._bases = occurrences(trace, playing("allocates"))
-        self._sizes, known = trace.values(self._created, "size")
-        for number in np.flatnonzero(~known):
-            self._sizes[number] = _pitched_size(trace[self._created[number]])
-        self._since = first_after(trace, self._created)
-        self._made: dict[int, Allocation] = {}
+        self.runtime, self.driver = (AddressSpace(trace, self, it, False) for it in (True, False))
+        created = [it.generations.created for it in (self.runtime, self.driver)]
+        self._created: list[int] = np.sort(np.concatenate(created)).tolist()
 
-        apis = np.array([API_NAMES.index(it.api.name) for it in trace.functions], np.int64)
-        levels = np.minimum(np.frexp(self._sizes.astype(float))[1], _MAX_LEVEL)
-        groups = trace.process[self._created] * len(API_NAMES) + apis[trace.function[self._created]]
-        groups = groups * (_MAX_LEVEL + 1) + levels
-        self._grids: dict[tuple[int, str], list[_Grid]] = defaultdict(list)
-        for group in np.flatnonzero(np.bincount(groups)).tolist():
-            owner, level = divmod(group, _MAX_LEVEL + 1)
-            process, api = divmod(owner, len(API_NAMES))
-            grid = self._grid(level, np.flatnonzero(groups == group))
-            self._grids[process, API_NAMES[api]].append(grid)
+    @classmethod
+    def of(cls, trace: Trace) -> Self:
+        return trace.derived(cls)
 
     @cached_property
-    def frees(self) -> dict[Allocation, int]:
-        """The call that freed each."""
-        trace, frees = self._trace, dict[Allocation, int]()
-        calls, bases = occurrences(trace, playing("frees"))
-        for call, base in zip(calls.tolist(), bases.tolist(), strict=True):
-            freed = self.containing(call, base, trace[call].api)
-            if freed and freed.base == base and not trace.failed[call]:
-                frees.setdefault(freed, call)
-        return frees
+    def mappings(self) -> list[AddressSpace]:
+        """UR's and the drivers', if the trace has any."""
+        used = len(self._trace.where(_is_mapping))
+        return [AddressSpace(self._trace, self, it, True) for it in (True, False) if used]
+
+    def space(self, api: str) -> AddressSpace:
+        return self.runtime if api == "ur" else self.driver
+
+    def meant(self, call: Call, address: int) -> Allocation | None:
+        """Even in a driver call, the program's allocation says more than the slab around it."""
+        uses = call.function.uses
+        own_only = call.api == "ur" or "allocates" in uses or "frees" in uses
+        spaces = [self.space(call.api)] if own_only else [self.runtime, self.driver]
+        found = filter(None, (it.at(call.id, int(address)) for it in spaces))
+        return max(found, key=lambda it: it.since, default=None)
+
+    def stray_frees(self, process: int) -> list[tuple[int, int, Allocation | None]]:
+        frees = (*self.runtime.stray_frees(process), *self.driver.stray_frees(process))
+        return sorted(frees, key=lambda free: free[0])
+
+    def name(self, call: int, base: int, mapped: bool) -> str:
+        if not mapped:
+            return f"mem#{bisect_right(self._created, call)}"
+        reservation = self.meant(self._trace[call], base)
+        return f"the mapping at {reservation.place(base)}" if reservation else "a mapping"
 
     def named(self, name: str) -> Allocation | None:
         match = re.fullmatch(r"mem#([1-9][0-9]{0,17})", name)
-        known = match and int(match[1]) <= len(self._created)
-        return self._numbered(int(match[1]) - 1) if match and known else None
-
-    def containing(self, call: int, address: int, api: str) -> Allocation | None:
-        own = bisect_right(self._created.data, call) - 1
-        if own >= 0 and (self._created.item(own), self._bases.item(own)) == (call, address):
-            allocation = self._numbered(own)
-            if allocation.api == api:
-                return allocation
-        latest, latest_since = None, 0
-        for level, cells, since, numbers in self._grids.get(
-            (self._trace.process.item(call), api), ()
-        ):
-            first = bisect_left(cells, address >> level)
-            stop = bisect_right(cells, address >> level, first)
-            for row in reversed(range(first, bisect_right(since, call, first, stop))):
-                if since[row] < latest_since:
-                    break
-                number = numbers[row]
-                if 0 <= address - self._bases.item(number) < (self._sizes.item(number) or 1):
-                    latest, latest_since = number, since[row]
-                    break
-        return None if latest is None else self._numbered(latest)
-
-    def _grid(self, level: int, numbers: Ints) -> _Grid:
-        bases, shift = self._bases[numbers], np.uint64(level)
-        low, high = bases >> shift, (bases + self._sizes[numbers]) >> shift
-        cells = np.concatenate([low, high[high != low]])
-        numbers = np.concatenate([numbers, numbers[high != low]])
-        order = np.lexsort((self._since[numbers], cells))
-        numbers = numbers[order]
-        return _Grid(level, cells[order].data, self._since[numbers].data, numbers.data)
-
-    def _numbered(self, number: int) -> Allocation:
-        if number not in self._made:
-            call = self._trace[self._created[number]]
-            self._made[number] = Allocation(
-                call.api,
-                f"mem#{number + 1}",
-                call.process,
-                self._bases.item(number),
-                self._sizes.item(number),
-                call.id,
-                self._since.item(number),
-                self,
-            )
-        return self._made[number]
+        if not match or int(match[1]) > len(self._created):
+            return None
+        call = self._trace[self._created[int(match[1]) - 1]]
+        space = self.space(call.api)
+        return space[int(space.generations.created.searchsorted(call.id))]
 
 
 def _pitched_size(call: Call) -> int:

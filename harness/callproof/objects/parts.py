@@ -1,12 +1,11 @@
 """Finds the calls that create, retain, release or destroy, and what they do it to."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
-from callproof.api.model import Member
-from callproof.trace import Ints, Trace, TracedFunction, Words
+from callproof.trace import Call, Ints, Trace, TracedFunction, Value, Words
 
 Choice = Callable[[TracedFunction], Iterable[str]]
 """Picks the parameters of a function that are of interest."""
@@ -14,9 +13,8 @@ Choice = Callable[[TracedFunction], Iterable[str]]
 
 def playing(*parts: str, of_type: str | None = None) -> Choice:
     def choose(traced: TracedFunction) -> Iterable[str]:
-        names = (traced.function.uses.get(part, "") for part in parts)
-        members: list[Member] = [traced.layout.members[name] for name in names if name]
-        return [it.name for it in members if of_type in (None, it.base)]
+        names = filter(None, map(traced.function.uses.get, parts))
+        return [it for it in names if of_type in (None, traced.layout.members[it].base)]
 
     return choose
 
@@ -25,10 +23,12 @@ def having_type(name: str) -> Choice:
     return lambda traced: [it.name for it in traced.layout.members.values() if it.base == name]
 
 
-def occurrences(trace: Trace, choose: Choice) -> tuple[Ints, Words]:
+def occurrences(
+    trace: Trace, choose: Choice, among: Callable[[TracedFunction], bool] | None = None
+) -> tuple[Ints, Words]:
     """Each non-null value of the chosen parameters, with its call, in order of entry."""
     functions = defaultdict(set)
-    for traced in trace.functions:
+    for traced in filter(among, trace.functions):
         for name in choose(traced):
             functions[name].add(traced)
     all_calls, all_values = [np.empty(0, np.int64)], [np.empty(0, np.uint64)]
@@ -40,6 +40,16 @@ def occurrences(trace: Trace, choose: Choice) -> tuple[Ints, Words]:
     calls = np.concatenate(all_calls)
     order = np.argsort(calls, kind="stable")
     return calls[order], np.concatenate(all_values)[order]
+
+
+def leaves(call: Call) -> Iterator[Value]:
+    """The values among its arguments, at any depth."""
+    values = list(call.args.values())
+    for value in values:
+        if isinstance(value, list | dict):
+            values += value.values() if isinstance(value, dict) else value
+        else:
+            yield value
 
 
 def first_after(trace: Trace, calls: Ints) -> Ints:

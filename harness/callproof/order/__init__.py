@@ -5,7 +5,7 @@
 owes on top of them.
 """
 
-from callproof.order.accesses import Access, Block, sides
+from callproof.order.accesses import Access, sides
 from callproof.order.answers import Command, Explanation, Ordering, Relation, Wait
 from callproof.order.entities import (
     WORK,
@@ -15,14 +15,12 @@ from callproof.order.entities import (
     Event,
     Handling,
     Intrusion,
-    Named,
     Operation,
     Period,
     Step,
     Verb,
 )
 from callproof.order.explanation import explain, fate
-from callproof.order.interpreter import Handler, Interpreter
 from callproof.order.listing import commands
 from callproof.order.model import Order, collector_paused, shapes_order
 from callproof.order.relations import relation
@@ -33,18 +31,14 @@ from callproof.order.vector_clock import precedes, unfinished
 __all__ = [
     "WORK",
     "Access",
-    "Block",
     "Capture",
     "Command",
     "CommandKind",
     "CommandList",
     "Event",
     "Explanation",
-    "Handler",
     "Handling",
-    "Interpreter",
     "Intrusion",
-    "Named",
     "Operation",
     "Order",
     "Ordering",

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
+from callproof.objects import Allocation
 from callproof.order.interpreter import number
 
 Strides = tuple[tuple[int, int], ...]
@@ -76,29 +77,6 @@ def sides(function_name: str) -> tuple[Side, ...]:
     return next((it for names, it in _SIDES.items() if re.fullmatch(names, function_name)), ())
 
 
-@dataclass(eq=False, slots=True)
-class Block:
-    """An allocation, or a buffer object, whose base is then its offset in `whole`, or 0."""
-
-    api: str
-    base: int
-    size: int
-    """0 if the trace does not say, as for memory opened from another process."""
-    created: int
-    handle: int = 0
-    whole: "Block | None" = None
-    """The buffer that a sub-buffer is part of."""
-    freed: int | None = None
-    waited: bool = False
-    """Its free waits for the work that uses it, or takes effect only after that work."""
-    users: list[int] | None = None
-    """The driver calls that appended commands on it."""
-
-    @property
-    def end(self) -> int:
-        return self.base + (self.size or 1)
-
-
 @dataclass(frozen=True, slots=True)
 class Access:
     call: int
@@ -108,9 +86,9 @@ class Access:
     """0 for a kernel's argument, where the extent is not known."""
     strides: Strides
     """For a 2D or 3D region, the count and pitch of its rows and of its slices."""
-    block: Block | None
+    block: Allocation | None
     """The allocation as its user asked for it: UR's, where UR's pool cut it from a larger one."""
-    backing: Block | None
+    backing: Allocation | None
     """The driver's allocation. Both are None for ordinary host memory."""
 
     @property

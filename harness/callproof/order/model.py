@@ -8,8 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from callproof.api.model import Function
-from callproof.objects import Allocation, Object, Objects
-from callproof.order.accesses import Block
+from callproof.objects import Objects
 from callproof.order.driver import DeviceWork
 from callproof.order.entities import Named, Step
 from callproof.order.interpreter import column
@@ -18,7 +17,7 @@ from callproof.order.memory_tracker import MemoryTracker
 from callproof.order.opencl import ClInterpreter
 from callproof.order.ur_dependencies import UrDependencies
 from callproof.order.vector_clock import complete
-from callproof.trace import NEVER, Call, Handle, Ints, Trace
+from callproof.trace import NEVER, Call, Ints, Trace
 
 _KILLED = 128
 _SPIN_CALLS = 64
@@ -58,7 +57,7 @@ class Order:
 
     def _wait_in_frees(self, device: DeviceWork) -> None:
         for call, block in self.memory.blocking_frees:
-            for user in block.users or ():
+            for user in self.memory.users.get(block, ()):
                 for step in device.runs(user):
                     if self.pending(step, call):
                         complete(step, self.end[call], call)
@@ -85,25 +84,13 @@ class Order:
     def function(self, call: int) -> Function:
         return self.trace.functions[self._functions[call]].function
 
-    def name(self, thing: Named | Block | None) -> str:
-        """Such as `list#2` or `mem#1`."""
+    def name(self, thing: Named | None) -> str:
+        """Such as `list#2`."""
         objects = Objects.of(self.trace)
-        found: Object | Allocation | None = None
-        if isinstance(thing, Block) and not thing.handle:
-            found = objects.allocation(thing.created, thing.base, thing.api)
-        elif thing:
-            call = thing.created if isinstance(thing, Block) else thing.seen
-            found = self._created(call, thing.handle) or objects.native(call, thing.handle)
+        found = thing and (
+            objects.created(thing.seen, thing.handle) or objects.native(thing.seen, thing.handle)
+        )
         return found.name if found else "an unknown object"
-
-    def _created(self, call: int, handle: int) -> Object | None:
-        traced = self.trace.functions[self.trace.function[call]]
-        for part in ("creates", "also_creates"):
-            if param := traced.function.uses.get(part):
-                made = Handle(handle, traced.layout.members[param].base)
-                if (found := Objects.of(self.trace).at(call, made)).created is not None:
-                    return found
-        return None
 
     def pending(self, step: Step, call: int) -> bool:
         """Whether the step had been submitted, and not seen to finish, when the call began."""

@@ -2,7 +2,7 @@
 
 import re
 
-from callproof.objects import Allocation, Objects
+from callproof.objects import Allocations, Objects
 from callproof.report.style import Span
 from callproof.trace import Call, Handle, Trace
 
@@ -48,11 +48,8 @@ class Names:
         return _named(f"ptr#{number}")
 
     def allocated(self, call: Call, address: int) -> Span | None:
-        memory = allocation_at(self._objects, call, address)
-        if memory is None:
-            return None
-        offset = address - memory.base
-        return _named(memory.name, f"+{offset}" if offset else "")
+        memory = Allocations.of(self._trace).meant(call, address)
+        return Span(memory.place(address), "object", memory.name) if memory else None
 
     def in_bytes(self, call: Call, data: bytes) -> Span | None:
         """What a kernel argument stands for, if it is a pointer or a driver's handle."""
@@ -65,18 +62,11 @@ class Names:
         return _named(native.name) if native else None
 
 
-def as_pointer(data: bytes) -> int | None:
-    value = int.from_bytes(data, "little") if len(data) == _POINTER_SIZE else 0
+def as_pointer(data: object) -> int | None:
+    if not isinstance(data, bytes) or len(data) != _POINTER_SIZE:
+        return None
+    value = int.from_bytes(data, "little")
     return value if value >= _LOWEST_POINTER else None
-
-
-def allocation_at(objects: Objects, call: Call, address: int) -> Allocation | None:
-    """Even in a driver call, the program's allocation says more than the pool's slab around it."""
-    uses = call.function.uses
-    own_only = call.api == "ur" or "allocates" in uses or "frees" in uses
-    apis = (call.api,) if own_only else ("ur", call.api)
-    found = filter(None, (objects.allocation(call.id, address, api) for api in apis))
-    return max(found, key=lambda memory: memory.since, default=None)
 
 
 def _unqualified(symbol: str) -> str:
@@ -89,5 +79,5 @@ def _unqualified(symbol: str) -> str:
     return name
 
 
-def _named(name: str, suffix: str = "") -> Span:
-    return Span(name + suffix, "object", name)
+def _named(name: str) -> Span:
+    return Span(name, "object", name)

@@ -1,13 +1,12 @@
 """The calls that make up the life of an object or an allocation, in every layer."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from callproof.errors import CallproofError
-from callproof.objects import Allocation, Object, Objects
+from callproof.objects import Allocation, Allocations, Object, Objects
+from callproof.objects.parts import leaves
 from callproof.report.naming import as_pointer
-from callproof.trace import Address, Call, Handle, Ints, Trace, Value
+from callproof.trace import Address, Call, Handle, Ints, Trace
 
 
 def life_of(trace: Trace, name: str) -> Ints:
@@ -31,9 +30,9 @@ def life_of(trace: Trace, name: str) -> Ints:
 def _driver_events_uses(trace: Trace, event: Object) -> Ints:
     """A UR event stands for what its enqueue signals, until the adapter signals that again."""
     objects, found = Objects.of(trace), [np.empty(0, np.int64)]
-    if event.api != "ur" or event.kind != "event" or event.created is None:
+    if event.api != "ur" or event.kind != "event":
         return found[0]
-    for child in np.flatnonzero(trace.parent == event.created).tolist():
+    for child in np.flatnonzero(np.isin(trace.parent, event.returned_by)).tolist():
         if signalled := _signalled(objects, trace[child]):
             uses = objects.uses(signalled)
             uses = uses[uses > child]
@@ -48,32 +47,21 @@ def _signalled(objects: Objects, call: Call) -> Object | None:
 
 
 def _memory_uses(trace: Trace, memory: Allocation) -> Ints:
-    """Also those after it was freed, until another allocation takes its whole place."""
-    objects, size, uses = Objects.of(trace), max(memory.size, 1), []
-    candidates = trace.mentioning(memory.base, size)
-    for call in candidates[candidates >= memory.created].tolist():
-        owners = {
-            objects.allocation(call, address, memory.api)
-            for address in _addresses(list(trace[call].args.values()))
-            if 0 <= address - memory.base < size
+    """Also those after it was freed, until UR or a driver allocates in its place."""
+    allocations, uses = Allocations.of(trace), []
+    candidates = trace.mentioning(memory.base, memory.end - memory.base)
+    own = trace.process[candidates] == trace.process[memory.created]
+    for call in candidates[own & (candidates >= memory.created)].tolist():
+        found = {
+            space.at(call, int(address))
+            for it in leaves(trace[call])
+            if (address := it if isinstance(it, Address) else as_pointer(it))
+            and memory.base <= address < memory.end
+            for space in (allocations.runtime, allocations.driver)
         }
-        if memory in owners:
+        later = [it for it in found if it and memory.freed_before(it.since)]
+        if memory in found and not later:
             uses.append(call)
-        elif any(it and it.since <= call and _replaces(it, memory) for it in owners):
+        elif any(it.since <= call and it.api == memory.api for it in later):
             break
     return np.array(uses, np.int64)
-
-
-def _replaces(later: Allocation, memory: Allocation) -> bool:
-    covers = later.base <= memory.base and memory.base + memory.size <= later.base + later.size
-    return covers and later.since > memory.since and later.process == memory.process
-
-
-def _addresses(value: Value) -> Iterator[int]:
-    if isinstance(value, Address):
-        yield value
-    elif isinstance(value, bytes) and (pointer := as_pointer(value)):
-        yield pointer
-    elif isinstance(value, list | dict):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _addresses(item)

@@ -1,13 +1,13 @@
 """What is still alive at exit, and whether UR had been told to let it go."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from functools import cache
+from collections.abc import Iterator
+from functools import cache, cached_property
 
 import numpy as np
 
+from callproof.objects import Allocation, Allocations, Lifetimes, Object, Objects
 from callproof.order import Order
-from callproof.rules.reference_counts import Ledger, Life, handle_inputs
+from callproof.trace import NEVER, Bools, Handle, Ints
 
 # Level Zero's lists, events and memory go to the caches of a context, and outlive the UR object
 # that they were made for. These do not, and in OpenCL nothing does.
@@ -16,86 +16,84 @@ _ZE_COUNTERPARTS = {"module": "program", "kernel": "kernel", "context": "context
 _HOLDERS = ("queue", "command_buffer", "graph", "executable_graph")
 
 
-@dataclass(frozen=True)
-class Leak:
-    name: str
-    created: int
-    owner: Life | None = None
-    """Its UR owner, if that and all that could keep it alive were released in good time."""
-    released: int | None = None
-
-
 class Leaks:
-    def __init__(self, order: Order, ledger: Ledger) -> None:
-        self._order, self._ledger = order, ledger
-        self._inputs = cache(self._find_inputs)
-        runtime = [
-            life for kind, lives in ledger.lives.items() if kind[0] == "ur" for life in lives
-        ]
-        self._made_by = {life.seen: life for life in runtime}
-        self._cleared = {life: life.ended for life in runtime}
-        """The last release among each object and its descendants; None if one never came."""
-        for life in sorted(runtime, key=lambda life: -life.seen):
-            for parent in life.parents:
-                self._cleared[parent] = _last([self._cleared[parent], self._cleared[life]])
-        for block in order.memory.blocks:
-            kept = block.api == "ur" and block.freed is None
-            if kept and (context := self._context(block.created)):
-                self._cleared[context] = None
-        self._holders = _last(self._cleared[it] for it in runtime if it.kind[1] in _HOLDERS)
+    def __init__(self, order: Order) -> None:
+        self._order, self._objects = order, Objects.of(order.trace)
+        self._runtime = [it for it in self._objects.counted if it.api == "ur"]
+        self._involved = cache(self._find_involved)
+        allocations = Allocations.of(order.trace)
+        spaces = (allocations.runtime, allocations.driver)
+        self._memory = [it for space in spaces for it in space.never_freed(order.process)]
         calls = order.trace.where(lambda it: it.api.name == "ze" and not it.name.startswith("zel"))
-        self._last_ze_call = int(calls[order.trace.process[calls] == order.process].max(initial=-1))
+        self._last_ze_call = int(calls[self._own(calls)].max(initial=-1))
 
-    def __iter__(self) -> Iterator[Leak]:
-        order = self._order
-        for (api, kind), lives in self._ledger.lives.items():
-            for life in lives:
-                if life.ended is None:
-                    owner = None if life.shared else self._owner(api, kind, life.seen)
-                    yield self._leak(order.name(life), api, life.seen, owner)
-        for block in order.memory.blocks:
-            if block.freed is None:
-                owner = self._owner(block.api, "", block.created)
-                yield self._leak(order.name(block), block.api, block.created, owner)
+    def __iter__(self) -> Iterator[tuple[Object | Allocation, int, tuple[Object, int] | None]]:
+        """Each with the call that made it, and with what `_released_owner` says."""
+        for lifetimes in self._objects.counted:
+            made = lifetimes.generations
+            alive = np.flatnonzero((lifetimes.destroyed == NEVER) & self._own(made.created))
+            calls, handles = lifetimes.changes("retains")
+            # A driver object that the program itself retained is not UR's to release.
+            shared = set(made.find(calls, handles)[self._order.owner[calls] < 0].tolist())
+            for number in alive.tolist():
+                one, call = lifetimes.made(number), made.created.item(number)
+                blame = None if number in shared else self._released_owner(one.api, one.kind, call)
+                yield one, call, blame
+        for block in self._memory:
+            yield block, block.created, self._released_owner(block.api, "", block.created)
 
-    def _leak(self, name: str, api: str, created: int, owner: Life | None) -> Leak:
-        released = self._cleared[owner] if owner else None
-        if owner and owner.kind[1] not in ("context", "queue"):
-            released = _last([released, self._holders])
-        # Once Level Zero's loader is torn down, the adapters skip their destroys.
-        if released is None or (api == "ze" and self._last_ze_call < released):
-            return Leak(name, created)
-        return Leak(name, created, owner, released)
+    def _own(self, calls: Ints) -> Bools:
+        own: Bools = self._order.trace.process[calls] == self._order.process
+        return own
 
-    def _owner(self, api: str, kind: str, created: int) -> Life | None:
+    @cached_property
+    def _cleared(self) -> dict[Lifetimes, Ints]:
+        """For each UR object, the last release among it and its descendants, or NEVER."""
+        cleared = {it: it.destroyed.copy() for it in self._runtime}
+        for block in self._memory:
+            if block.api == "ur" and (context := self._context(block.created)):
+                cleared[context.lifetimes][context.number] = NEVER
+        links = [(it, *parent) for it in self._runtime for parent in it.parents]
+        settled = False
+        while not settled:
+            settled = True
+            for child, parent, numbers in links:
+                rows = np.flatnonzero(cleared[child] > np.append(cleared[parent], NEVER)[numbers])
+                np.maximum.at(cleared[parent], numbers[rows], cleared[child][rows])
+                settled &= not len(rows)
+        return cleared
+
+    @cached_property
+    def _holders(self) -> int:
+        holders = (it for it in self._runtime if it.kind in _HOLDERS)
+        ends = (self._cleared[it][self._own(it.generations.created)] for it in holders)
+        return max((int(it.max(initial=0)) for it in ends), default=0)
+
+    def _released_owner(self, api: str, kind: str, created: int) -> tuple[Object, int] | None:
+        """The UR owner, and the last release of all that could keep it alive, if that came."""
         call = int(self._order.owner[created])
         if api == "ur" or call < 0:
             return None
-        counterpart = ("ur", _ZE_COUNTERPARTS.get(kind) if api == "ze" else kind)
-        for life in (self._made_by.get(call), *self._inputs(call)):
-            if life and life.kind == counterpart:
-                return life
-        return self._context(call)
+        counterpart = _ZE_COUNTERPARTS.get(kind) if api == "ze" else kind
+        owners = (it for it in self._involved(call) if it.kind == counterpart)
+        if not (owner := next(owners, None) or self._context(call)):
+            return None
+        released = self._cleared[owner.lifetimes].item(owner.number)
+        if owner.kind not in ("context", "queue"):
+            released = max(released, self._holders)
+        # Once Level Zero's loader is torn down, the adapters skip their destroys.
+        excused = released == NEVER or (api == "ze" and self._last_ze_call < released)
+        return None if excused else (owner, released)
 
-    def _context(self, call: int) -> Life | None:
-        stack = [*self._inputs(call), self._made_by.get(call)]
-        while stack:
-            life = stack.pop()
-            if life and life.kind[1] == "context":
-                return life
-            stack += life.parents if life else ()
-        return None
+    def _context(self, call: int) -> Object | None:
+        stack = list(self._involved(call))
+        while stack and stack[0].kind != "context":
+            stack[:1] = stack[0].parents
+        return stack[0] if stack else None
 
-    def _find_inputs(self, call: int) -> list[Life]:
-        trace, ledger, found = self._order.trace, self._ledger, []
-        calls = np.array([call])
-        for param, kind in handle_inputs(trace.functions[trace.function[call]]):
-            if kind in ledger.lives and not param.depth:
-                index = ledger.resolve(kind, param, calls, trace.values(calls, param.name)[0])[0]
-                found += [ledger.lives[kind][index]] if index >= 0 else []
-        return found
-
-
-def _last(releases: Iterable[int | None]) -> int | None:
-    calls = list(releases)
-    return None if None in calls else max(filter(None, calls), default=0)
+    def _find_involved(self, call: int) -> list[Object]:
+        """The UR objects that a call makes, then those that it is given."""
+        args = self._order.trace[call].args.values()
+        found = (self._objects.at(call, it) for it in args if isinstance(it, Handle))
+        known = (it for it in found if it.lifetimes in self._runtime and it.created is not None)
+        return sorted(known, key=lambda it: it.created != call)

@@ -1,16 +1,16 @@
 """Each object is released once, after its last use."""
 
-from bisect import bisect
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
 from callproof.api.model import Function
 from callproof.findings import Severity
+from callproof.objects import Allocations, Lifetimes, Object, Objects
+from callproof.objects.parts import playing
 from callproof.order import Order, shapes_order
 from callproof.rules.leaks import Leaks
-from callproof.rules.reference_counts import Ledger, Life
 from callproof.rules.rule import (
     CUT_SHORT,
     Breach,
@@ -72,63 +72,69 @@ DESTROYED_IN_USE = Rule(
 
 
 def find(order: Order) -> Iterator[Breach | Undecided]:
-    ledger = Ledger(order)
-    ends = {kind: _ends(lives) for kind, lives in ledger.lives.items()}
-    late: dict[Life, list[tuple[int, bool]]] = {}
-    for traced, param, kind, calls, objects in ledger.uses():
-        lives, ended = ledger.lives[kind], ends[kind][objects]
-        uses = traced.function.uses
-        releases = param.name in (uses.get("releases"), uses.get("destroys"))
+    late: dict[Object, list[tuple[int, bool]]] = {}
+    for function, param, lifetimes, calls, numbers in _uses(order):
+        ended = lifetimes.ended[numbers]
+        releases = param in (function.uses.get("releases"), function.uses.get("destroys"))
         for row in np.flatnonzero(ended < calls).tolist():
-            late.setdefault(lives[objects[row]], []).append((int(calls[row]), releases))
-        if "ze-append" in traced.function.roles and kind[1] in ("kernel", "image", "list"):
+            one = lifetimes.made(numbers.item(row))
+            late.setdefault(one, []).append((calls.item(row), releases))
+        if "ze-append" in function.roles and lifetimes.kind in ("kernel", "image", "list"):
             doomed = (ended > calls) & (ended != NEVER)
-            yield from _in_use(order, calls[doomed], [lives[i] for i in objects[doomed].tolist()])
-    for life, uses_after in late.items():
-        yield from _after_the_end(order, ledger, life, sorted(uses_after))
+            yield from _in_use(order, calls[doomed], map(lifetimes.made, numbers[doomed].tolist()))
+    for one, uses_after in late.items():
+        yield from _after_the_end(order, one, sorted(uses_after))
     yield from _double_frees(order)
     if ending(order) is RunEnd.EXITED:
-        yield from _leaks(order, ledger)
+        yield from _leaks(order)
     else:
         yield Undecided((LEAK, ALIVE_AT_EXIT), f"{CUT_SHORT}, so leaks cannot be told")
 
 
-def _ends(lives: list[Life]) -> Ints:
-    return np.array([end[0] if (end := life.end()) else NEVER for life in lives], dtype=np.int64)
+def _uses(order: Order) -> Iterator[tuple[Function, str, Lifetimes, Ints, Ints]]:
+    """For each handle parameter: the calls, and the number of the object that each passed."""
+    trace, ids = order.trace, order.ids
+    counted = {it.type: it for it in Objects.of(trace).counted}
+    functions = trace.function[ids]
+    for index in np.flatnonzero(np.bincount(functions)):
+        function, calls = trace.functions[index].function, ids[functions == index]
+        for param in function.params:
+            if param.direction == "in" and (lifetimes := counted.get(param.base)):
+                rows, handles = trace.elements(calls, param.name)
+                found = lifetimes.generations.find(calls[rows], handles)
+                yield function, param.name, lifetimes, calls[rows][found >= 0], found[found >= 0]
 
 
-def _in_use(order: Order, calls: Ints, lives: list[Life]) -> Iterator[Breach]:
-    reported: set[Life] = set()
-    for call, life in zip(calls.tolist(), lives, strict=True):
-        ended, gone = life.end() or (NEVER, life)
+def _in_use(order: Order, calls: Ints, objects: Iterable[Object]) -> Iterator[Breach]:
+    reported: set[Object] = set()
+    for call, one in zip(calls.tolist(), objects, strict=True):
+        ended, gone = one.end or (NEVER, one)
         # The command-lists family speaks for a list's own destruction.
-        if gone in reported or gone.kind[1] == "list":
+        if gone in reported or gone.kind == "list":
             continue
         for step in order.device.runs(call):
             # A graph keeps its own copy of a kernel.
-            copied = step.operation.capture and gone.kind[1] == "kernel"
+            copied = step.operation.capture and gone.kind == "kernel"
             if step.submitter is not None and step.done > order.start[ended] and not copied:
                 reported.add(gone)
-                message = f"{order.name(gone)} is destroyed while a command may still use it"
+                message = f"{gone.name} is destroyed while a command may still use it"
                 yield DESTROYED_IN_USE.while_pending(order, ended, step, message)
                 break
 
 
-def _after_the_end(
-    order: Order, ledger: Ledger, life: Life, uses: list[tuple[int, bool]]
-) -> Iterator[Breach]:
-    ended, gone = life.end() or (NEVER, life)
-    if _handed_out_again(order, ledger, life, ended, uses[0][0]):
+def _after_the_end(order: Order, one: Object, uses: list[tuple[int, bool]]) -> Iterator[Breach]:
+    ended, gone = one.end or (NEVER, one)
+    if _handed_out_again(order, one, ended, uses[0][0]):
         return
-    name = order.name(life)
-    history = ((ended, f"ended {order.name(gone)}"), (life.seen, f"created {name}"))
+    name = one.name
+    history = ((ended, f"ended {gone.name}"), (one.created, f"created {name}"))
     for call, releases in uses:
         function = order.function(call).name
-        if gone is not life and releases and gone.kind[1] == "context":
-            message = f"{name} is destroyed after {order.name(gone)}"
+        if gone is not one and releases and gone.kind == "context":
+            message = f"{name} is destroyed after {gone.name}"
             yield OUTLIVED_CONTEXT.broken(message, (call, "destroys it"), *history)
-        elif gone is not life:
-            message = f"{function} is given {name} after {order.name(gone)} was destroyed"
+        elif gone is not one:
+            message = f"{function} is given {name} after {gone.name} was destroyed"
             yield USE_AFTER_RELEASE.broken(message, (call, "uses it"), *history)
         elif releases:
             message = f"{name} is released once too often"
@@ -138,22 +144,24 @@ def _after_the_end(
             yield USE_AFTER_RELEASE.broken(message, (call, "uses it"), *history)
 
 
-def _handed_out_again(order: Order, ledger: Ledger, life: Life, ended: int, use: int) -> bool:
-    """Whether the handle may have come from a call that the ledger does not count.
+def _handed_out_again(order: Order, one: Object, ended: int, use: int) -> bool:
+    """Whether the handle may have come from a call that counts as no creation.
 
     A query can name an object that only its children keep alive, and a failed build still
     returns a program or a log, at an address that an earlier one may have had.
     """
-    failures = ledger.failed_creations.get(life.kind, [])
-    if life.kind[1] in ("program", "log") and bisect(failures, ended) < bisect(failures, use):
-        return True
     between = order.ids[np.searchsorted(order.ids, ended) : np.searchsorted(order.ids, use)]
+    if one.kind in ("program", "log"):
+        failed = between[order.trace.failed[between]].tolist()
+        creating = playing("creates", "also_creates", of_type=one.type)
+        if any(creating(order.trace.functions[order.trace.function[it]]) for it in failed):
+            return True
     for call in between[-_QUERIES_SEARCHED:].tolist():
         function = order.function(call)
-        if "queries" in function.roles and function.name.startswith(life.kind[0]):
+        if "queries" in function.roles and function.name.startswith(one.api):
             args = order.trace[call].args
             if any(
-                _holds(args[p.name], life.handle) for p in function.params if p.direction != "in"
+                _holds(args[p.name], one.handle) for p in function.params if p.direction != "in"
             ):
                 return True
     return False
@@ -165,33 +173,31 @@ def _holds(value: Any, handle: int) -> bool:
 
 def _double_frees(order: Order) -> Iterator[Breach]:
     blamed: set[int] = set()
-    for call, address, block in order.memory.stray_frees:
-        gone = block.freed is not None and block.freed < call and address == block.base
-        if gone and int(order.owner[call]) not in blamed:
+    for call, address, block in Allocations.of(order.trace).stray_frees(order.process):
+        gone = block and block.freed_before(call) and address == block.base
+        if block and gone and int(order.owner[call]) not in blamed:
             blamed.add(call)
             yield DOUBLE_RELEASE.broken(
-                f"{order.name(block)} is freed twice",
+                f"{block.name} is freed twice",
                 (call, "frees it again"),
-                (block.freed, "freed it"),
+                (block.destroyed, "freed it"),
                 (block.created, "allocated it"),
             )
 
 
-def _leaks(order: Order, ledger: Ledger) -> Iterator[Breach]:
-    for leak in Leaks(order, ledger):
-        maker = order.function(leak.created).name
-        if leak.owner:
-            owner = order.name(leak.owner)
+def _leaks(order: Order) -> Iterator[Breach]:
+    for leaked, created, blame in Leaks(order):
+        what = f"{leaked.name}, made by {order.function(created).name},"
+        if blame:
+            owner, released = blame
             yield LEAK.broken(
-                f"{leak.name}, made by {maker}, is never released, although UR's {owner} and all"
-                " its children were",
-                (leak.created, "created it"),
-                (leak.owner.ended, f"the last release of UR's {owner}"),
-                (leak.released, "the last release of all that could keep it alive"),
+                f"{what} is never released, although UR's {owner.name} and all its children were",
+                (created, "created it"),
+                (owner.destroyed, f"the last release of UR's {owner.name}"),
+                (released, "the last release of all that could keep it alive"),
             )
         else:
-            message = f"{leak.name}, made by {maker}, is still alive at exit"
-            yield ALIVE_AT_EXIT.broken(message, (leak.created, "created it"))
+            yield ALIVE_AT_EXIT.broken(f"{what} is still alive at exit", (created, "created it"))
 
 
 FAMILY = Family(

@@ -7,9 +7,9 @@ from itertools import pairwise
 
 from callproof.api.model import Function
 from callproof.findings import Severity
+from callproof.objects import Allocation, Allocations
 from callproof.order import (
     Access,
-    Block,
     Order,
     Step,
     UrOperation,
@@ -88,45 +88,40 @@ def find(order: Order) -> Iterator[Breach]:
         if block and _in_slab_only(order, access, block):
             yield OUT_OF_BOUNDS.broken(
                 f"{order.function(access.call).name} is given an address in no allocation, in the"
-                f" pool's slab {order.name(block)}",
+                f" pool's slab {block.name}",
                 (access.call, "uses it"),
                 (block.created, "allocated the slab"),
             )
-        elif block and (_outside(block, access) or _freed_before(block, access)):
+        elif block and (_outside(block, access) or block.freed_before(access.call)):
             near = memory.accesses[max(index - 1, 0) : index + 2]
             breach = _misplaced(order, access, block, [it for it in near if it.call == access.call])
             if breach and int(order.owner[access.call]) not in blamed:
                 blamed.add(access.call)
                 yield breach
-    for call, address, block in memory.stray_frees:
-        live = block.freed is None or block.freed > call
-        if live and int(order.owner[call]) not in blamed:
-            blamed.add(call)
+    for call, address, block in Allocations.of(order.trace).stray_frees(order.process):
+        if (block and block.freed_before(call)) or int(order.owner[call]) in blamed:
+            continue
+        blamed.add(call)
+        if block:
             yield BAD_FREE.broken(
-                f"an address {address - block.base} bytes into {order.name(block)} is freed",
+                f"an address {address - block.base} bytes into {block.name} is freed",
                 (call, "frees it"),
                 (block.created, "allocated it"),
             )
-    for call in memory.wild_frees:
-        if int(order.owner[call]) not in blamed:
-            blamed.add(call)
+        else:
             yield BAD_FREE.broken("an address in no allocation is freed", (call, "is refused"))
     yield from _overlapping_copies(order)
     yield from _freed_in_use(order)
     yield from _races(order)
 
 
-def _outside(block: Block, access: Access) -> bool:
+def _outside(block: Allocation, access: Access) -> bool:
     return access.start < block.base or access.end > block.end
 
 
-def _freed_before(block: Block, access: Access) -> bool:
-    return block.freed is not None and block.freed < access.call
-
-
-def _in_slab_only(order: Order, access: Access, block: Block) -> bool:
+def _in_slab_only(order: Order, access: Access, block: Allocation) -> bool:
     # With buffers about, the address may be that of one, mapped or taken as a native handle.
-    if block.api == "ur" or _freed_before(block, access) or order.memory.buffers:
+    if block.api == "ur" or block.freed_before(access.call) or order.memory.buffers:
         return False
     owner = int(order.owner[block.created])
     if owner < 0 or not order.function(access.call).name.startswith("ur"):
@@ -134,9 +129,11 @@ def _in_slab_only(order: Order, access: Access, block: Block) -> bool:
     return "allocates" in order.function(owner).uses
 
 
-def _misplaced(order: Order, access: Access, block: Block, transfer: list[Access]) -> Breach | None:
+def _misplaced(
+    order: Order, access: Access, block: Allocation, transfer: list[Access]
+) -> Breach | None:
     call, function = access.call, order.function(access.call).name
-    if not _freed_before(block, access):
+    if not block.freed_before(access.call):
         if not block.size:
             return None
         early = access.start < block.base
@@ -144,31 +141,41 @@ def _misplaced(order: Order, access: Access, block: Block, transfer: list[Access
         where = "before the start" if early else "past the end"
         return OUT_OF_BOUNDS.broken(
             f"{function} {'writes' if access.writes else 'reads'} {excess} byte{'s' * (excess > 1)}"
-            f" {where} of {order.name(block)}, which has {block.size}",
+            f" {where} of {block.name}, which has {block.size}",
             (call, f"touches bytes {access.start - block.base} to {access.end - block.base}"),
             (block.created, "allocated it"),
         )
-    if _may_be_malloc(order, access, block, transfer):
+    runs = order.device.runs(call) if block.mapped else ()
+    remapped = runs and all(_mapped_again(order, block, it) for it in runs)
+    if remapped or _may_be_malloc(order, access, block, transfer):
         return None
     return USE_AFTER_FREE.broken(
-        f"{function} is given {order.name(block)}, which was freed",
+        f"{function} is given {block.name}, which was freed",
         (call, "uses it"),
-        (block.freed, "freed it"),
+        (block.destroyed, "freed it"),
         (block.created, "allocated it"),
     )
 
 
-def _may_be_malloc(order: Order, access: Access, block: Block, transfer: list[Access]) -> bool:
+def _mapped_again(order: Order, block: Allocation, step: Step) -> bool:
+    """A recorded command needs its range to be mapped only once it is submitted."""
+    spaces = Allocations.of(order.trace).mappings if block.mapped else ()
+    call = step.submitter or step.call
+    found = (space.at(call, block.base) for space in spaces)
+    return any(it and block.freed_before(it.created) and not it.freed_before(call) for it in found)
+
+
+def _may_be_malloc(order: Order, access: Access, block: Allocation, transfer: list[Access]) -> bool:
     """Whether a freed address may have become ordinary host memory since."""
     backing = access.backing or block
     on_device = order.function(backing.created).name == "zeMemAllocDevice"
-    if not _freed_before(backing, access) or (
+    if not backing.freed_before(access.call) or (
         on_device and not order.trace.info.stack.get("simulated")
     ):
         return False
     # Then a copy between it and a live allocation is just an upload or a download. OpenCL on a CPU
     # shares malloc's heap, so there even a block's first address soon comes back.
-    usual = any(other.block and not _freed_before(other.block, other) for other in transfer)
+    usual = any(other.block and not other.block.freed_before(other.call) for other in transfer)
     return usual and (backing.api == "cl" or access.start != block.base)
 
 
@@ -180,7 +187,7 @@ def _overlapping_copies(order: Order) -> Iterator[Breach]:
         if (target.start, target.strides) != (source.start, source.strides) and target.overlaps(
             source
         ):
-            place = order.name(target.block) if target.block else "host memory"
+            place = target.block.name if target.block else "host memory"
             message = f"{order.function(target.call).name} overwrites its own source in {place}"
             yield OVERLAPPING_COPY.broken(message, (target.call, "copies"))
 
@@ -212,9 +219,10 @@ def _freed_in_use(order: Order) -> Iterator[Breach]:
         return any(precedes(step, free) for free in order.device.runs(call))
 
     reported: set[int] = set()
-    freed = [(b.freed, b) for b in order.memory.blocks if b.freed is not None and b.users]
+    users = order.memory.users
+    freed = [(it.destroyed, it) for it in users if it.destroyed is not None]
     for call, block in sorted(freed, key=lambda pair: pair[0]):
-        for step in (run for user in block.users or () for run in order.device.runs(user)):
+        for step in (run for user in users[block] for run in order.device.runs(user)):
             submitter, cmdlist = step.submitter, step.operation.cmdlist
             if submitter is None or step.done <= order.start[call]:
                 continue
@@ -223,14 +231,15 @@ def _freed_in_use(order: Order) -> Iterator[Breach]:
                 continue
             if (
                 queued_behind(step, call)
-                or (block.waited and submitter < call)
+                or _mapped_again(order, block, step)
+                or (block in order.memory.waited and submitter < call)
                 or int(order.owner[call]) in reported
             ):
                 continue
             if submitter < call and step.done <= order.end[call] and _inside(order, step, call):
                 continue
             reported.add(call)
-            message = f"{order.name(block)} is freed while a command may still use it"
+            message = f"{block.name} is freed while a command may still use it"
             yield FREED_IN_USE.while_pending(order, call, step, message)
             break
 
@@ -249,11 +258,11 @@ def _races(order: Order) -> Iterator[Breach]:
         if step.rank >= 0
     ]
     touches.sort(key=lambda touch: touch[0].rank)
-    shadows: dict[Block | None, Shadow] = defaultdict(Shadow)
+    shadows: dict[Allocation | None, Shadow] = defaultdict(Shadow)
     for step, access in touches:
         if rival := shadows[access.backing].touch(step, access):
             other, theirs = rival.step, rival.access
-            place = order.name(access.block) if access.block else "host memory"
+            place = access.block.name if access.block else "host memory"
             cmdlists = dict.fromkeys(order.name(it.operation.cmdlist) for it in (other, step))
             mine, yours = ("write" if it.writes else "read" for it in (access, theirs))
             told = other.heralded <= step.released

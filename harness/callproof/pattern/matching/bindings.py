@@ -49,7 +49,7 @@ def same(a: Hashable, b: Hashable, may_be_reborn: Callable[[Object], bool]) -> b
         return None
     if isinstance(a, Object) and isinstance(b, Object):
         # Across APIs, one is the other cast: the same address, while both are alive.
-        cast = a.api != b.api and a.handle == b.handle
+        cast = a.api != b.api and (a.process, a.handle) == (b.process, b.handle)
         return a is b or (cast and not _outlived(a, b) and not _outlived(b, a))
     if isinstance(a, Struct) and isinstance(b, Struct):
         return same(a.fields, b.fields, may_be_reborn)
@@ -79,4 +79,6 @@ def distinct(envs: Iterable[Env]) -> list[Env]:
 
 
 def _outlived(old: Object, new: Object) -> bool:
-    return old.destroyed is not None and new.created is not None and old.destroyed < new.created
+    """Whether `old` had ended when the call that created `new` returned."""
+    end = None if new.created is None else old.end
+    return end is not None and end[0] < new.lifetimes.generations.since.item(new.number)

@@ -130,7 +130,7 @@ class CallMatcher:
         if (one.type, "creates") not in self.hidden_parts:
             return False
         unseen = one.created is None or (one.type, "ends") in self.hidden_parts
-        return unseen or (one.destroyed is not None and one.destroyed < call)
+        return unseen or (one.end is not None and one.end[0] < call)
 
     def _return_lost(self, call: Call) -> bool:
         return call.end is None and call.process in self.torn

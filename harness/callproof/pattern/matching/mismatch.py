@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Iterator
 
-from callproof.objects import Object
+from callproof.objects import Allocations, Object
 from callproof.pattern.matching.bindings import Env, Struct, ThreadId
 from callproof.pattern.matching.calls import CallMatcher
 from callproof.pattern.matching.comparing import ValueMatcher
@@ -123,11 +123,8 @@ class Mismatches:
         return str(value)[:_MAX_TEXT] or '""'
 
     def _address(self, address: int, call: Call) -> str:
-        for api in dict.fromkeys(("ur", call.api)):
-            if memory := self._calls.objects.allocation(call.id, address, api):
-                offset = address - memory.base
-                return f"{memory.name}+{offset}" if offset else memory.name
-        return "memory that no traced call allocated"
+        memory = Allocations.of(self._calls.trace).meant(call, address)
+        return memory.place(address) if memory else "memory that no traced call allocated"
 
     def _bytes(self, data: bytes, call: Call) -> str:
         number = int.from_bytes(data, "little")

@@ -1,0 +1,243 @@
+"""The objects of one handle type: their reference counts, their parents and their ends."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from callproof.api.model import Function
+from callproof.objects.generations import Generations
+from callproof.objects.parts import having_type, occurrences, playing
+from callproof.trace import NEVER, Ints, Trace, Words
+
+_TYPE_SHIFT = 40
+# An object that is made from one of these is its child. A build log outlives its context.
+_PARENTS = {
+    "ze": {"context", "event_pool", "module", "queue"},
+    "ur": {"context", "queue", "program", "buffer", "command_buffer", "graph", "usm_pool"},
+}
+_MAKES_REUSABLE_EVENT = "urEventCreateExp"
+_RELEASES_EVENT = "urEventRelease"
+
+
+def _ends_capture(function: Function) -> bool:
+    return any(role.endswith("end-capture") for role in function.roles)
+
+
+@dataclass(eq=False, slots=True)
+class Object:
+    """Compared by identity: there is one instance for each."""
+
+    lifetimes: "Lifetimes"
+    api: str
+    kind: str
+    type: str
+    process: int
+    handle: int
+    created: int | None
+    """None for what a driver enumerates, and for what the trace does not see being made."""
+    number: int
+    """Its row in the columns of `lifetimes`, if it was created."""
+
+    @property
+    def index(self) -> int:
+        """As `Objects.identify` gives it."""
+        return self.lifetimes.first_index + self.number
+
+    @property
+    def name(self) -> str:
+        """Such as `event#7`. One count serves all APIs and processes, so it is unique."""
+        return f"{self.kind}#{self.lifetimes.ordinal(self)}"
+
+    @property
+    def destroyed(self) -> int | None:
+        call = NEVER if self.created is None else self.lifetimes.destroyed.item(self.number)
+        return None if call == NEVER else call
+
+    @property
+    def parents(self) -> list["Object"]:
+        columns = () if self.created is None else self.lifetimes.parents
+        return [it.made(n) for it, numbers in columns if (n := numbers.item(self.number)) >= 0]
+
+    @property
+    def end(self) -> tuple[int, "Object"] | None:
+        """The call that ended it, and what that destroyed: itself, or a Level Zero ancestor."""
+        call = NEVER if self.created is None else self.lifetimes.ended.item(self.number)
+        if call in (NEVER, self.destroyed):
+            return None if call == NEVER else (call, self)
+        return next(end for it in self.parents if (end := it.end) and end[0] == call)
+
+    @property
+    def returned_by(self) -> list[int]:
+        """The call that created it, and those that handed it out again while it lived."""
+        made = self.created
+        return [] if made is None else [made, *self.lifetimes.again.get(made, ())]
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+class Lifetimes:
+    """Those that the trace creates are numbered in that order; then come those that it finds."""
+
+    def __init__(
+        self, trace: Trace, api: str, name: str, kind: str, by_type: Mapping[str, "Lifetimes"]
+    ) -> None:
+        self._trace, self._by_type = trace, by_type
+        self.api, self.type, self.kind = api, name, kind
+        self._traits = self, api, kind, name
+        self.first_index = len(by_type) << _TYPE_SHIFT
+        self._strays: list[Object] = []
+        self._made: dict[int, Object] = {}
+        self._found: dict[tuple[int, int], Object] = {}
+        self.again: dict[int, list[int]] = {}
+        """By the call that created an object, the calls that handed it out again."""
+        self._implied_retains: list[tuple[int, int]] = []
+
+    @cached_property
+    def relatives(self) -> list["Lifetimes"]:
+        """Of the same kind, in every API."""
+        return [it for it in self._by_type.values() if it.kind == self.kind]
+
+    @cached_property
+    def generations(self) -> Generations:
+        trace = self._trace
+        calls, handles = occurrences(trace, playing("creates", "also_creates", of_type=self.type))
+        returns = Generations(trace, calls, handles)
+        if again := self._handed_out_again(returns):
+            return Generations(trace, np.delete(calls, again), np.delete(handles, again))
+        return returns
+
+    @cached_property
+    def destroyed(self) -> Ints:
+        """The call that destroys each object or gives up its last reference, or NEVER."""
+        objects, calls, total = self._counts(self.generations)
+        destroyed = np.full(len(self.generations.created), NEVER)
+        np.minimum.at(destroyed, objects[total == -1], calls[total == -1])
+        return destroyed
+
+    @cached_property
+    def ended(self) -> Ints:
+        """As `destroyed`, but in Level Zero a parent takes its children along."""
+        ended = self.destroyed
+        for parent, numbers in self.parents if self.api == "ze" else ():
+            ended = np.minimum(ended, np.append(parent.ended, NEVER)[numbers])
+        return ended
+
+    @cached_property
+    def parents(self) -> list[tuple["Lifetimes", Ints]]:
+        """For each parameter that names a parent: its type, and each object's parent or -1."""
+        trace, created = self._trace, self.generations.created
+        makers = np.flatnonzero(np.bincount(trace.function[created])) if self.kind != "log" else ()
+        params = {
+            (param.name, parent): None
+            for index in makers
+            for param in trace.functions[index].function.params
+            if (parent := self._by_type.get(param.type))
+            and parent.kind in _PARENTS.get(self.api, ())
+        }
+        return [
+            (parent, parent.generations.find(created, trace.values(created, name)[0]))
+            for name, parent in params
+        ]
+
+    def changes(self, *parts: str) -> tuple[Ints, Words]:
+        """The calls that retain, release or destroy and do not fail, and their handles."""
+        calls, handles = occurrences(self._trace, playing(*parts, of_type=self.type))
+        return calls[~self._trace.failed[calls]], handles[~self._trace.failed[calls]]
+
+    def made(self, number: int) -> Object:
+        if number not in self._made:
+            made = self.generations
+            call, handle = made.created.item(number), made.handles.item(number)
+            process = self._trace.process.item(call)
+            self._made[number] = Object(*self._traits, process, handle, call, number)
+        return self._made[number]
+
+    def found(self, process: int, handle: int) -> Object:
+        if (process, handle) not in self._found:
+            number = len(self.generations.created) + len(self._found)
+            self._found[process, handle] = Object(*self._traits, process, handle, None, number)
+        return self._found[process, handle]
+
+    @cached_property
+    def first_seen(self) -> dict[Object, int]:
+        """The objects that are passed or returned without having been created."""
+        calls, handles = occurrences(self._trace, having_type(self.type))
+        uncreated = self.generations.find(calls, handles) < 0
+        calls, handles = calls[uncreated], handles[uncreated]
+        first = {}
+        for process in np.flatnonzero(np.bincount(self._trace.process[calls])).tolist():
+            own = self._trace.process[calls] == process
+            distinct, rows = np.unique(handles[own], return_index=True)
+            for row, handle in sorted(zip(rows.tolist(), distinct.tolist(), strict=True)):
+                first[self.found(process, handle)] = calls[own].item(row)
+        return first
+
+    def ordinal(self, one: Object) -> int:
+        if one.created is not None:
+            others = (it.generations.created for it in self.relatives if it is not self)
+            before = sum(int(created.searchsorted(one.created)) for created in others)
+            return one.number + before + 1
+        found = self.all_found()
+        if one not in found:
+            found.append(one)  # it only ever appears inside a struct or an answer
+        return sum(len(it.generations.created) for it in self.relatives) + found.index(one) + 1
+
+    def all_found(self) -> list[Object]:
+        """Of this kind, in order of first appearance. The first relative keeps the list."""
+        keeper = self.relatives[0]
+        if not keeper._strays:
+            seen = {one: call for it in self.relatives for one, call in it.first_seen.items()}
+            keeper._strays = sorted(seen, key=seen.__getitem__)
+        return keeper._strays
+
+    def _counts(self, generations: Generations) -> tuple[Ints, Ints, Ints]:
+        """Each change of a count, by object and time: the object, the call, the sum so far."""
+        implied = np.array(self._implied_retains, np.uint64).reshape(-1, 2)
+        losses = self.changes("releases", "destroys")
+        changes: tuple[tuple[Ints, Words], ...]
+        changes = losses, self.changes("retains"), (implied[:, 0].astype(np.int64), implied[:, 1])
+        calls, handles = (np.concatenate(it) for it in zip(*changes, strict=True))
+        objects = generations.find(calls, handles)
+        rows = np.flatnonzero(objects >= 0)
+        rows = rows[np.lexsort((calls[rows], objects[rows]))]
+        objects, change = objects[rows], np.where(rows < len(losses[0]), -1, 1)
+        total = np.cumsum(change)
+        return objects, calls[rows], total - (total - change)[np.searchsorted(objects, objects)]
+
+    def _handed_out_again(self, returns: Generations) -> list[int]:
+        """Those of `returns` that are no new object, because the last one there still lives.
+
+        The end of a capture returns the graph that the caller gave it. An enqueue may return the
+        caller's reusable event, or an earlier event of its own with one more reference.
+        """
+        trace, calls = self._trace, returns.created
+        if (self.api, self.kind) == ("ur", "event") and not trace.hidden("ur", _RELEASES_EVENT):
+            # A gap may hide the release that made room for a new event.
+            able = trace.start[calls] < min((gap.start for gap in trace.gaps), default=NEVER)
+        else:
+            able = np.isin(calls, trace.where(lambda it: _ends_capture(it.function)))
+        if not able.any():
+            return []
+        objects, _, total = self._counts(returns)
+        net, lowest = np.zeros((2, len(calls)), np.int64)
+        last = np.diff(objects, append=-1) != 0
+        net[objects[last]] = total[last]
+        np.minimum.at(lowest, objects, total)
+        following = returns.successors()
+        following[~able[following]] = -1
+        again: set[int] = set()
+        for first in returns.order[((lowest == 0) & (following >= 0))[returns.order]].tolist():
+            if first in again:
+                continue
+            made, number, references = calls.item(first), first, 1
+            retained = self.kind == "event" and trace[made].name != _MAKES_REUSABLE_EVENT
+            while references + lowest[number] > 0 and following[number] >= 0:
+                references += net[number] + retained
+                again.add(number := following.item(number))
+                self.again.setdefault(made, []).append(calls.item(number))
+                if retained:
+                    self._implied_retains.append((calls.item(number), returns.handles.item(number)))
+        return list(again)
