@@ -1,22 +1,25 @@
 """What `import callproof` offers, as a thin layer over the packages that do the work."""
 
+import inspect
 import os
 import shlex
 import shutil
 import tempfile
 import weakref
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, overload
+from typing import Any, TypeVar, overload
 
-from callproof import differ, expect, report, suite
+from callproof import differ, expect, recorder, report, suite
 from callproof import trace as stored
 from callproof.differ import Altered, Change, Difference
 from callproof.errors import CallproofError
 from callproof.findings import Finding, Status, Verdict, exit_status
+from callproof.options import OPTIONS, RecordOptions, Request, flags, listed
 from callproof.pattern import parse_pattern, select
-from callproof.stack import Request
+from callproof.stack import for_worker, resolve
+from callproof.suite import workloads
 
 PathName = str | os.PathLike[str]
 CommandLine = PathName | Sequence[PathName]
@@ -24,15 +27,14 @@ PatternLike = str | Mapping[str, Any]
 Expectation = PathName | Mapping[str, Any] | Sequence[PathName] | Sequence[Mapping[str, Any]]
 
 _FILE_KEYS = frozenset({"expect", "rules"})
+_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
 class Trace:
     """The calls of one run, in order of entry. Get one from `record` or `Trace.open`."""
 
-    def __init__(
-        self, path: Path, stdout: str = "", stderr: str = "", *, _stored: stored.Trace | None = None
-    ) -> None:
-        self._stored = stored.Trace.open(path) if _stored is None else _stored
+    def __init__(self, path: Path, stdout: str = "", stderr: str = "") -> None:
+        self._stored = stored.Trace.open(path)
         self.path = path
         self.stdout = stdout
         """What the workload printed. A trace file does not hold it."""
@@ -54,7 +56,7 @@ class Trace:
     @property
     def stack(self) -> dict[str, str]:
         """The device and the adapter, and the versions of runtime, loader and driver."""
-        return self._stored.info.versions
+        return self._stored.info.stack.labels
 
     @property
     def warnings(self) -> list[str]:
@@ -132,46 +134,63 @@ class Comparison:
         return report.render_difference(self._difference)
 
 
+def taking_options(function: _Function) -> _Function:
+    """Spells out the `**options` of `function` for `help` and `inspect`."""
+    signature = inspect.signature(function)
+    *own, _ = signature.parameters.values()
+    options = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=OPTIONS[name].default)
+        for name in flags("record")
+        if name not in signature.parameters
+    ]
+    vars(function)["__signature__"] = signature.replace(parameters=own + options)
+    return function
+
+
+@taking_options
 def record(
     cmd: CommandLine,
     output: PathName | None = None,
     *,
-    runtime: PathName | None = None,
-    device: str = "auto",
-    adapter: str | None = None,
-    opencl_device: str | None = None,
     env: Mapping[str, str | None] | None = None,
     cwd: PathName | None = None,
-    timeout: float | None = None,
-    only: str | Sequence[str] = (),
-    skip: str | Sequence[str] = (),
-    ur_header: PathName | None = None,
+    **options: Any,
 ) -> Trace:
     """Run `cmd` under the tracer, however it ends: see `status` and `timed_out`.
 
-    `env` holds changes to this process's environment; None unsets. Without `output`, the
-    trace's file lasts as long as the returned object.
+    It takes the options of `callproof record`. `env` holds changes to this process's environment;
+    None unsets. Without `output`, the trace's file lasts as long as the returned object.
     """
-    request = Request(os.fspath(runtime) if runtime else None, device, adapter, opencl_device)
     scratch = Path(tempfile.mkdtemp(prefix="callproof-"))
     path = Path(output) if output else scratch / "run.cptrace"
     try:
-        run, opened = suite.record_command(
-            words(cmd),
-            path,
-            request,
-            env or {},
-            cwd=cwd,
-            timeout=timeout,
-            only=listed(only),
-            skip=listed(skip),
-            ur_header=Path(ur_header) if ur_header else None,
-        )
-        trace = Trace(run.trace_path, run.stdout, run.stderr, _stored=opened)
+        trace = record_command(words(cmd), path, env, cwd, options)
     except BaseException:
         shutil.rmtree(scratch, ignore_errors=True)
         raise
     weakref.finalize(trace, shutil.rmtree, scratch, ignore_errors=True)
+    return trace
+
+
+def record_command(
+    command: Sequence[str],
+    output: Path,
+    env: Mapping[str, str | None] | None,
+    cwd: PathName | None,
+    *options: Mapping[str, Any],
+    worker: int | None = None,
+) -> Trace:
+    """Of the `options`, later ones overrule earlier ones."""
+    given = {name: it for each in options for name, it in each.items() if it not in (None, "")}
+    if unknown := given.keys() - flags("record"):
+        raise TypeError(f"record() got an unexpected keyword argument {min(unknown)!r}")
+    request, recording = Request().updated(given), RecordOptions().updated(given)
+    command = workloads.with_own_python(command)
+    stack = for_worker(resolve(request, workloads.environment_with(env or {}), command), worker)
+    run = recorder.record(command, output, recording, stack=stack, cwd=cwd, capture=True)
+    trace = Trace(output, run.stdout, run.stderr)
+    if mismatch := workloads.wrong_stack(request, stack, trace._stored):
+        raise CallproofError(mismatch)
     return trace
 
 
@@ -180,7 +199,7 @@ def check(
 ) -> Result:
     """Check a trace against built-in rules and expectations: files, entries or lists of either."""
     files = [file for expectation in expectations for file in _load(expectation)]
-    choices = suite.choose_rules(listed(rules))
+    choices = suite.choose_rules(rules)
     if not files and not choices:
         raise CallproofError(
             "there is nothing to check the trace against", 'Pass an expectation, or rules="all".'
@@ -212,10 +231,6 @@ def words(command: CommandLine) -> list[str]:
         return shlex.split(command) if isinstance(command, str) else [str(word) for word in command]
     except ValueError as error:
         raise CallproofError(f"cannot split the command {command!r}: {error}") from error
-
-
-def listed(names: str | Iterable[str]) -> list[str]:
-    return [names] if isinstance(names, str) else list(names)
 
 
 def _opened(trace: Trace | PathName) -> Trace:

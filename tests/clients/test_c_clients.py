@@ -22,7 +22,7 @@ def test_a_program_linked_to_the_ur_loader(runtime, adapter, compiled, recorded)
     (fill,) = (trace[call] for call in trace.named("zeCommandListAppendMemoryFill"))
     assert trace[fill.parent].name == "urEnqueueUSMFill"
     assert fill.args["pattern"] == trace[fill.parent].args["pPattern"] == (42).to_bytes(4, "little")
-    assert trace.info.stack["runtime"]["version"].startswith(runtime)
+    assert trace.info.stack.runtime.version.startswith(runtime)
 
 
 def test_a_plain_opencl_program_needs_no_runtime(compiled, recorded):
@@ -33,4 +33,4 @@ def test_a_plain_opencl_program_needs_no_runtime(compiled, recorded):
     assert recording.run.stdout.startswith("0 wrong"), recording.run.stderr
     assert [call.api for call in recording.trace] == ["cl"] * 22
     stack = recording.trace.info.stack
-    assert (stack["runtime"], stack["adapter"], stack["simulated"]) == (None, None, False)
+    assert (stack.runtime, stack.adapter, stack.simulated) == (None, None, False)

@@ -26,5 +26,5 @@ def test_dpnp_agrees_with_numpy(witnessed, dpnp_python, adapter):
     appended = trace.where(lambda it: it.name.startswith("zeCommandListAppendLaunchKernel"))
     assert len(launches) >= 7
     assert list(trace.parent[appended]) == list(launches)
-    assert trace.info.stack["adapter"] == adapter
-    assert trace.info.stack["runtime"]["path"].startswith(str(dpnp_python.parents[1]))
+    assert trace.info.stack.adapter == adapter
+    assert trace.info.stack.runtime.path.startswith(str(dpnp_python.parents[1]))

@@ -46,7 +46,7 @@ def test_results_are_right_and_the_trace_is_whole(
         pytest.skip("the adapter has the race of the next test")
     trace = witnessed(built / name, runtime=release, adapter=adapter, env=env).trace
     assert len(trace.named(TELLING_CALL[name]))
-    assert trace.info.stack["adapter"] == adapter
+    assert trace.info.stack.adapter == adapter
 
 
 @pytest.mark.parametrize(("schedule", "status"), [("eager", 0), ("lazy", 1)])

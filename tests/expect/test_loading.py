@@ -125,7 +125,8 @@ def test_the_matrix_is_spelt_out():
         "2026.10,n=010,mode=on,extra=a+b,count=(min=1)",
         "2026.10,n=2,plain",
     ]
-    assert (first.runtime, first.adapter, second.adapter) == ("2026.10", "opencl", None)
+    assert first.stack == {"runtime": "2026.10", "adapter": "opencl"}
+    assert second.stack == {"runtime": "2026.10"}
     assert first.workload.run == ("sh", "-c", "echo $HOME $$ $n", "--n=010x")
     assert second.workload.run[3:] == ("a", "b", "--n=010x")
     assert (first.workload.env, second.workload.env) == ({"MODE": None}, {"MODE": "on"})

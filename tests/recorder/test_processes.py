@@ -109,7 +109,7 @@ def test_the_environment_is_the_one_that_the_stack_saw(recorded):
     script = f"import os; os.environ['SYCL_UR_USE_LEVEL_ZERO_V2'] = '0'; {KIT}; UrDevice()"
     command = ["env", "UR_L0_BATCH_SIZE=3", sys.executable, "-c", script]
     info = recorded(command, adapter="level_zero_v2").trace.info
-    assert info.stack["adapter"] == "level_zero_v1"
+    assert info.stack.adapter == "level_zero_v1"
     assert info.environment["UR_L0_BATCH_SIZE"] == "3"
 
 

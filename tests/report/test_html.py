@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from callproof import report
 from callproof.findings import Evidence, Finding, Severity, Status, Verdict
+from callproof.report.html import write_html
 from callproof.suite import Outcome
 
 CAPTURE = Path(__file__).parent / "programs/capture.yaml"
@@ -96,7 +96,7 @@ def test_a_workloads_text_stays_text(program, page, browse):
     odd = call.args["name"]
     finding = Finding(odd, Severity.ERROR, odd, (Evidence(call.id, odd),), details=(odd,))
     verdict = Verdict(odd, Status.FAILED, (finding,), reason=odd, variant=f'"{odd}')
-    report.write_html(page, [Outcome(Path("<img src=x>"), "", trace.path, (verdict,))])
+    write_html(page, [Outcome(Path("<img src=x>"), "", trace.path, (verdict,))])
     seen = browse(
         elements="all('img, script').length", title="page.title", string="texts('.blamed .string')"
     )
@@ -118,7 +118,7 @@ def test_it_stays_small_and_says_what_it_left_out(two_queues, page):
     evidence = tuple(Evidence(call) for call in range(0, len(two_queues), 9))
     finding = Finding("a", Severity.ERROR, "x" * 100_000, evidence, details=("y" * 999,) * 999)
     verdicts = (Verdict("a", Status.FAILED, (finding,) * 50),) * 5000
-    report.write_html(page, [Outcome(Path("a"), "", two_queues.path, verdicts)])
+    write_html(page, [Outcome(Path("a"), "", two_queues.path, verdicts)])
     assert page.stat().st_size < 2_000_000
     left_out = page.read_text().partition("Left out")[2]
     assert "3,500 more checks" in left_out

@@ -8,8 +8,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from callproof import report
+from callproof.device_choice import DeviceChoice
 from callproof.findings import Evidence, Finding, Severity, Source, Status, Verdict
+from callproof.report.text.results import merge_rules, results_table
 from callproof.suite import Outcome
+from callproof.trace import StackInfo
 
 CAPTURE = Path(__file__).parent / "programs/capture.yaml"
 
@@ -70,11 +73,11 @@ def test_a_file_that_changed_since_the_check_is_not_quoted(tmp_path):
 
 def test_the_table_gives_the_worst_status_of_each_release():
     def outcome(release, status):
-        verdicts, stack = (Verdict("a|b", status),), {"device": "soft (simulated)"}
+        verdicts, stack = (Verdict("a|b", status),), StackInfo(DeviceChoice("soft"), simulated=True)
         return Outcome(Path("suite/x.expect.yaml"), "", None, verdicts, stack, release)
 
     old = [outcome("2026.0", it) for it in (Status.PASSED, Status.KNOWN_FAILURE, Status.SKIPPED)]
-    assert report.results_table([outcome("2026.2", Status.PASSED), *old]).splitlines() == [
+    assert results_table([outcome("2026.2", Status.PASSED), *old]).splitlines() == [
         "| file    | check | 2026.0                 | 2026.2 |",
         "| ------- | ----- | ---------------------- | ------ |",
         r"| suite/x | a\|b  | known failure (1 of 2) | passed |",
@@ -86,8 +89,8 @@ def test_the_table_gives_the_worst_status_of_each_release():
 def test_families_of_rules_that_fare_alike_share_a_row():
     statuses = {"events": Status.PASSED, "waits": Status.FAILED, "memory": Status.PASSED}
     verdicts = tuple(Verdict(*it) for it in statuses.items())
-    assert [it.name for it in report.merge_rules(verdicts)] == ["rules: events, memory", "waits"]
-    table = report.results_table([Outcome(Path("a/b.yaml"), "", None, verdicts)])
+    assert [it.name for it in merge_rules(verdicts)] == ["rules: events, memory", "waits"]
+    table = results_table([Outcome(Path("a/b.yaml"), "", None, verdicts)])
     assert re.findall(r"\| (\w[\w ]*?) +\| (passed|failed)", table) == [
         ("waits", "failed"),
         ("other rules", "passed"),

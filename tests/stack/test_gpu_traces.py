@@ -29,8 +29,8 @@ def test_a_flow_held_with_its_kernels_on_the_gpu(name, cli):
     trace = Trace.open(path(name))
     stack = trace.info.stack
     assert trace.info.status == 0  # the workload verified its results
-    assert "on NVIDIA H" in stack["device_name"]
-    assert (stack["adapter"], stack["simulated"], stack["executes"]) == (
+    assert "on NVIDIA H" in stack.reported.device_name
+    assert (stack.adapter, stack.simulated, stack.executes) == (
         "level_zero_v2",
         True,
         True,
@@ -42,8 +42,8 @@ def test_a_flow_held_with_its_kernels_on_the_gpu(name, cli):
 def test_a_plain_opencl_program_ran_on_nvidias_driver(cli):
     trace = Trace.open(path("opencl"))
     stack = trace.info.stack
-    assert (trace.info.status, stack["device"], stack["simulated"]) == (0, "system", False)
-    assert "libnvidia-opencl" in stack["driver"]["path"]
+    assert (trace.info.status, stack.device, stack.simulated) == (0, "system", False)
+    assert "libnvidia-opencl" in stack.driver.path
     (launch,) = (trace[call] for call in trace.named("clEnqueueNDRangeKernel"))
     (read,) = (trace[call] for call in trace.named("clEnqueueReadBuffer"))
     assert read.args["event_wait_list"] == [launch.args["event"]]

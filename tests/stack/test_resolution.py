@@ -6,7 +6,8 @@ import sys
 import pytest
 
 from callproof.errors import CallproofError
-from callproof.stack import Request, Runtimes, UnsupportedStack, cache_folder, resolve, steering
+from callproof.recorder.description import steering
+from callproof.stack import Request, Runtimes, UnsupportedStack, cache_folder, resolve
 
 
 @pytest.fixture

@@ -5,10 +5,11 @@ from dataclasses import replace
 
 import pytest
 
-from callproof.stack import Device, Request, for_worker, level_zero_devices, resolve
+from callproof.stack import Request, for_worker, level_zero_devices, resolve
+from callproof.stack.machine import ZeDeviceInfo
 from callproof.stack.workers import device_masks
 
-GPU = Device("GPU", True, 0x8086, 0xBD5, compute_engines=1, copy_engines=9)
+GPU = ZeDeviceInfo("GPU", True, 0x8086, 0xBD5, compute_engines=1, copy_engines=9)
 
 
 @pytest.mark.parametrize(

@@ -12,8 +12,8 @@ from callproof.trace.container import VERSION
 def test_the_stored_sample_opens(version):
     trace = Trace.open(Path(__file__).parent / f"formats/{version}.cptrace")
     assert (trace.info.status, trace.warnings) == (3, [])
-    assert trace.info.stack["runtime"]["version"] == "2026.2.1"
-    assert trace.info.stack["simulated"]
+    assert trace.info.stack.runtime.version == "2026.2.1"
+    assert trace.info.stack.simulated
 
     [region] = trace.regions
     launches = [trace[id] for id in trace.named("urEnqueueKernelLaunchWithArgsExp")]

@@ -4,14 +4,15 @@ import argparse
 import json
 import os
 import sys
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from callproof import report
 from callproof.errors import CallproofError
-from callproof.findings import Status, Verdict, exit_status
+from callproof.findings import Status, exit_status
+from callproof.report.text.results import merge_rules
+from callproof.report.text.verdicts import tally
 from callproof.suite import TROUBLE, Outcome
 from callproof.trace import Trace
 
@@ -39,9 +40,7 @@ def print_outcome(outcome: Outcome, opened: Trace | None = None) -> None:
     color = report.use_color(sys.stdout)
     variant = f" [{outcome.variant}]" if outcome.variant else ""
     print(report.printable(f"{outcome.path}{variant}"))
-    for verdict in (
-        replace(verdict, variant="") for verdict in report.merge_rules(outcome.verdicts)
-    ):
+    for verdict in (replace(verdict, variant="") for verdict in merge_rules(outcome.verdicts)):
         if verdict.status in TROUBLE and verdict.name in outcome.differences:
             account = report.render_difference(outcome.differences[verdict.name], color)
             text = f"{report.verdict_line(verdict, color)}\n\n{account}\n"
@@ -61,30 +60,18 @@ def print_outcome(outcome: Outcome, opened: Trace | None = None) -> None:
     sys.stdout.flush()
 
 
-def conclude(
-    outcomes: Sequence[Outcome], args: argparse.Namespace, opened: Trace | None = None
-) -> int:
+def conclude(outcomes: Sequence[Outcome], args: argparse.Namespace) -> int:
     """Write what `args` asks for, and return the exit status."""
     verdicts = [verdict for outcome in outcomes for verdict in outcome.verdicts]
+    stacks = [outcome.stack for outcome in outcomes if outcome.stack]
     if args.html:
-        report.write_html(args.html, outcomes)
+        from callproof.report.html import write_html
+
+        write_html(args.html, outcomes)
     if args.json:
-        traces = _one_trace_a_stack(outcomes) if opened is None else [opened]
-        print(json.dumps(report.verdicts_json(verdicts, traces), indent=2))
+        print(json.dumps(report.verdicts_json(verdicts, stacks), indent=2))
     else:
-        stacks = dict.fromkeys(report.printable(o.stack_line) for o in outcomes if o.stack)
-        print("", *stacks, _tally(verdicts), sep="\n")
+        lines = dict.fromkeys(report.printable(str(stack)) for stack in stacks)
+        statuses = sorted((verdict.status for verdict in verdicts), key=list(Status).index)
+        print("", *lines, tally(statuses), sep="\n")
     return exit_status(verdicts)
-
-
-def _one_trace_a_stack(outcomes: Sequence[Outcome]) -> Iterator[Trace]:
-    paths = {tuple(o.stack.items()): o.trace_path for o in outcomes if o.trace_path}
-    return map(Trace.open, paths.values())
-
-
-def _tally(verdicts: Sequence[Verdict]) -> str:
-    counts = Counter(verdict.status for verdict in verdicts)
-    parts = [f"{counts[status]} {status.replace('_', ' ')}" for status in Status if counts[status]]
-    if counts.keys() <= {Status.SKIPPED}:
-        parts.append("nothing was checked")
-    return ", ".join(parts)

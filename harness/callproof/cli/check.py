@@ -49,4 +49,4 @@ def main(args: argparse.Namespace) -> int:
             print_outcome(outcome, trace)
         if trace.info.status:
             print(f"the workload did not succeed: {report.ending(trace)}")
-    return conclude(outcomes, args, trace)
+    return conclude(outcomes, args)

@@ -48,7 +48,9 @@ def main(args: argparse.Namespace) -> int:
         traces = Trace.open(args.before), Trace.open(args.after)
         difference = differ.compare(*traces, options)
     if args.html:
-        report.write_difference_html(args.html, difference, *traces)
+        from callproof.report.html import write_difference_html
+
+        write_difference_html(args.html, difference, *traces)
     if args.json:
         print(json.dumps(report.difference_json(difference, traces), indent=2))
     else:

@@ -12,13 +12,12 @@ import os
 import shlex
 import sys
 import tempfile
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 from packaging.version import Version
 
 from callproof import stack
+from callproof.device_choice import DeviceChoice
 from callproof.errors import CallproofError
 from callproof.recorder import record
 from callproof.stack import Request, Runtimes, Stack
@@ -35,7 +34,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     runtimes = _list_runtimes()
     _list_hardware()
-    default = "system" if stack.wants_system(os.environ) else "soft"
+    default = stack.default_device(os.environ)
     newest = runtimes[-1] if runtimes else None
     works = {
         device: _examine_device(device, newest, is_default=device == default)
@@ -86,8 +85,8 @@ def _examine_device(device: str, runtime: Path | None, *, is_default: bool) -> b
     except CallproofError as error:
         _problem(error)
         return False
-    for part in ("loader", "driver"):
-        _row(part, _version_and_path(trace.info.stack[part]))
+    for name, part in ("loader", trace.info.stack.loader), ("driver", trace.info.stack.driver):
+        _row(name, f"{part.version or ''} {part.path}".lstrip() if part else "unknown")
     _row("workload", _outcome(trace))
     return True
 
@@ -107,7 +106,7 @@ def _resolve(device: str, runtime: Path | None) -> Stack:
     """As `--device` would, but without installing, and insisting on a working driver."""
     if device != "system" and not (runtime and Runtimes().has_shared_parts()):
         raise CallproofError("it needs a runtime and the shared parts of the cache", _ADD_RUNTIME)
-    resolved = stack.resolve(Request(str(runtime) if runtime else None, device))
+    resolved = stack.resolve(Request(str(runtime) if runtime else None, DeviceChoice(device)))
     if device == "system":
         stack.require_working_driver(resolved.environment)
     return resolved
@@ -134,20 +133,16 @@ def _remedy(resolved: Stack, command: list[str], trace: Trace) -> str:
     runtime = ["--runtime", str(resolved.prefix)] if resolved.prefix else []
     options = [*runtime, "--device", resolved.device, "-o", "t.cptrace"]
     again = f"To see more: {shlex.join(['callproof', 'record', *options, '--', *command])}"
-    loader = (trace.info.stack["loader"] or {}).get("version")
+    loader = trace.info.stack.versions.get("loader")
     if loader and Version(loader) < Version(stack.LOADER_VERSION):
         return f"Try a newer Level Zero loader than {loader}; {stack.LOADER_VERSION} works. {again}"
     return again
 
 
 def _outcome(trace: Trace) -> str:
-    result = "right result" if trace.info.stack["executes"] else "accepted, not executed"
-    simulated = " (simulated device)" if trace.info.stack["simulated"] else ""
+    result = "right result" if trace.info.stack.executes else "accepted, not executed"
+    simulated = " (simulated device)" if trace.info.stack.simulated else ""
     return f"{len(trace)} calls recorded; {result}{simulated}"
-
-
-def _version_and_path(part: Mapping[str, Any] | None) -> str:
-    return " ".join(filter(None, (part["version"], part["path"]))) if part else "unknown"
 
 
 def _row(label: str, value: object) -> None:

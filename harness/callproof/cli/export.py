@@ -51,5 +51,7 @@ def main(args: argparse.Namespace) -> int:
                 for work.done, line in enumerate(report.json_lines(trace, range(len(trace)))):
                     file.write(f"{line}\n")
         else:
-            report.write_perfetto(trace, file)
+            from callproof.report.export.perfetto import write_perfetto
+
+            write_perfetto(trace, file)
     return 0

@@ -18,59 +18,38 @@ from dataclasses import replace
 from pathlib import Path
 
 from callproof import progress, report, suite
-from callproof.cli._options import add_stack_options, stack_request
+from callproof.cli._options import add_options
 from callproof.cli._results import add_output_options, conclude, print_outcome, require_writable
 from callproof.errors import CallproofError
 from callproof.findings import Status, Verdict
+from callproof.options import RecordOptions, Request, SuiteOptions
+from callproof.report.text.results import results_table
 from callproof.suite import Job, Outcome, Runner, SavedRun
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("paths", nargs="*", type=Path, metavar="PATH", help="a file or a folder")
-    parser.add_argument(
-        "--runtime",
-        action="append",
-        metavar="VERSION|PREFIX",
-        help="a release such as 2026.2, installed on first use (default: the environment's); "
-        "give several for a table by release",
-    )
-    add_stack_options(parser, runtime=False)
+    add_options(parser, "run")
     add_output_options(parser)
-    parser.add_argument(
-        "--keep",
-        type=Path,
-        metavar="DIR",
-        help="where the traces of failures stay (default: a temporary folder)",
-    )
-    parser.add_argument("--fail-on-skip", action="store_true", help="count a skip as a failure")
     parser.add_argument(
         "--save", type=Path, metavar="DIR", help="run three times, and save verdicts and traces"
     )
-    mode = parser.add_mutually_exclusive_group()
-    mode.add_argument("--against", type=Path, metavar="DIR", help="compare with a saved run")
-    mode.add_argument(
-        "--update-baselines", action="store_true", help="rewrite each file's `baseline` trace"
-    )
-    mode.add_argument(
-        "--mutate",
-        action="store_true",
-        help="fail the entries that no change to the calls they speak of can break",
-    )
+    parser.add_argument("--against", type=Path, metavar="DIR", help="compare with a saved run")
 
 
 def main(args: argparse.Namespace) -> int:
-    runtimes = list(dict.fromkeys(args.runtime or [None]))
-    _refuse_conflicts(args, several=len(runtimes) > 1)
+    requests, options = Request.each(vars(args)), SuiteOptions().updated(vars(args))
+    several = len(requests) > 1
+    _refuse_conflicts(args, several)
     require_writable(args.html)
-    requests = [replace(stack_request(args), runtime=runtime) for runtime in runtimes]
     files = suite.load_files(args.paths or [suite.bundled_suite()])
     jobs = [job for file in files for job in suite.plan(file, requests)]
     saved = SavedRun(args.against) if args.against else None
     if saved and (count := saved.left_out(jobs)):
         print(f"callproof: {count} of the saved runs are not repeated here", file=sys.stderr)
 
-    with closing(suite.TraceFolder(args.keep)) as traces:
-        runner = Runner(traces, args.update_baselines, args.mutate, ur_header=args.ur_header)
+    with closing(suite.TraceFolder(options.keep)) as traces:
+        runner = Runner(traces, options, RecordOptions().updated(vars(args)))
         for job in jobs:
             runner.prepare(job)
         outcomes = []
@@ -78,14 +57,16 @@ def main(args: argparse.Namespace) -> int:
             outcomes.append(outcome)
             if outcome.needs_attention and outcome.trace_path:
                 traces.keep(outcome.trace_path)
-            if not args.json and (len(runtimes) == 1 or outcome.needs_attention):
+            if not args.json and (not several or outcome.needs_attention):
                 print_outcome(outcome)
-        if not args.json and len(runtimes) > 1:
-            print(report.results_table(outcomes, report.use_color(sys.stdout)))
+        if not args.json and several:
+            print(results_table(outcomes, report.use_color(sys.stdout)))
         return conclude(outcomes, args)
 
 
 def _refuse_conflicts(args: argparse.Namespace, several: bool) -> None:
+    if sum(map(bool, (args.against, args.update_baselines, args.mutate))) > 1:
+        raise CallproofError("--against, --update-baselines and --mutate exclude one another")
     if several and (args.save or args.update_baselines):
         option = "--save" if args.save else "--update-baselines"
         raise CallproofError(f"{option} stores the traces of one runtime", "Give --runtime once.")
@@ -105,7 +86,7 @@ def _run(
         with progress.task(f"running {job.path.name} {job.label} ({number} of {len(jobs)})"):
             outcome = saver.run(runner, job) if saver else runner.run(job)
             outcome = saved.compare(job, outcome) if saved else outcome
-        if args.fail_on_skip:
+        if runner.options.fail_on_skip:
             outcome = replace(outcome, verdicts=tuple(map(_failing_a_skip, outcome.verdicts)))
         yield outcome
     if saver:

@@ -25,7 +25,8 @@ _MAX_DECODED = 20_000
 def changed_versions(a: Trace, b: Trace) -> tuple[Altered, ...]:
     def facts(trace: Trace) -> dict[str, str]:
         variables = trace.info.environment.items()
-        return trace.info.versions | {k: v for k, v in variables if not _LOCATIONS.fullmatch(k)}
+        steering = {name: value for name, value in variables if not _LOCATIONS.fullmatch(name)}
+        return trace.info.stack.labels | steering
 
     return altered(facts(a), facts(b))
 
@@ -47,7 +48,7 @@ def changed_answers(a: Behaviour, b: Behaviour) -> tuple[Altered, ...]:
 
 
 def _extensions(trace: Trace) -> dict[str, str]:
-    found = dict.fromkeys(trace.info.stack.get("extensions") or (), "offered")
+    found = dict.fromkeys(trace.info.stack.reported.extensions, "offered")
     for call in trace.named("zeDriverGetExtensionProperties")[:_MAX_ANSWERS]:
         listed = trace[call].args.get("pExtensionProperties")
         for extension in listed if isinstance(listed, list) else ():

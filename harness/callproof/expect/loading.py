@@ -6,22 +6,16 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from callproof.errors import CallproofError
 from callproof.expect.entry_reader import EntryReader
 from callproof.expect.matrix import STACK_AXES, Combination, read_matrix
 from callproof.expect.model import Entry, ExpectationFile, RuleChoice, Suppression, Variant
-from callproof.expect.requirement_reader import (
-    DEVICES,
-    read_device,
-    read_known_failures,
-    read_requirements,
-)
+from callproof.expect.requirement_reader import read_known_failures, read_requirements
 from callproof.expect.workload_reader import read_workload
+from callproof.os_errors import explained
 from callproof.pattern.reading import document
 from callproof.pattern.reading.diagnostics import Diagnostics, suggest
 from callproof.pattern.reading.document import List, Node, Scalar, Table
 from callproof.pattern.reading.reader import Reader
-from callproof.stack import ADAPTERS
 
 CHECKS = ("expect", "rules", "baseline")
 FILE_KEYS = ("workload", "matrix", "requires", "known_failure", "suppress", *CHECKS)
@@ -36,11 +30,8 @@ def load(
 ) -> ExpectationFile:
     """`rule_names` are the families and finding ids that exist; None accepts any."""
     path, diagnostics = Path(path), Diagnostics()
-    try:
-        with path.open("rb") as file:
-            data = file.read(document.MAX_BYTES + 1)
-    except OSError as error:
-        raise CallproofError(f"cannot read {path}: {error.strerror}", "check the path") from None
+    with explained(f"cannot read {path}", "check the path"), path.open("rb") as file:
+        data = file.read(document.MAX_BYTES + 1)
     root = document.parse(document.decode(data, str(path), diagnostics), str(path), diagnostics)
     return _FileReader(path, diagnostics, rule_names).read(root)
 
@@ -103,7 +94,6 @@ class _FileReader:
         return table
 
     def _variant(self, body: Table, combination: Combination) -> Variant:
-        adapter, runtime, device = map(combination.values.get, STACK_AXES)
         reader = Reader(self._diagnostics, combination.variables)
         filled = reader.substitute(body, self._used)
         assert isinstance(filled, Table)
@@ -116,12 +106,10 @@ class _FileReader:
         def items(key: str) -> tuple[Node, ...]:
             return reader.items(parts[key]) if key in parts else ()
 
-        workload, baseline = parts.get("workload"), parts.get("baseline")
+        row, workload, baseline = combination.values, parts.get("workload"), parts.get("baseline")
         return Variant(
             name=combination.name,
-            runtime=reader.word(runtime) if runtime else None,
-            adapter=reader.choice(adapter, "adapter", ADAPTERS) if adapter else None,
-            device=read_device(reader, device, (*DEVICES, "auto")) if device else None,
+            stack={it: read(reader, row[it]) for it, read in STACK_AXES.items() if it in row},
             workload=read_workload(reader, workload, folder) if workload else None,
             requires=read_requirements(reader, parts.get("requires")),
             known_failures=read_known_failures(reader, parts.get("known_failure")),

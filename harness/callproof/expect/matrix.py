@@ -2,13 +2,20 @@
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
+from callproof.expect.requirement_reader import read_device
+from callproof.options import ADAPTERS
 from callproof.pattern.reading.document import List, Node, Scalar, Table
 from callproof.pattern.reading.reader import NAME, Reader
 
-STACK_AXES = ("adapter", "runtime", "device")
+STACK_AXES: dict[str, Callable[[Reader, Node], str]] = {
+    "runtime": Reader.word,
+    "adapter": lambda reader, node: reader.choice(node, "adapter", ADAPTERS),
+    "device": lambda reader, node: read_device(reader, node, "auto"),
+}
+"""The options of a `Request` that can be axes, and how to read a value of each."""
 MAX_COMBINATIONS = 256
 
 

@@ -174,9 +174,8 @@ class Variant:
 
     name: str = ""
     """Such as `level_zero_v2,inputs=2`; empty without a matrix."""
-    runtime: str | None = None
-    adapter: str | None = None
-    device: str | None = None
+    stack: Mapping[str, str] = field(default_factory=dict)
+    """The values of the axes that are options of a `Request`, such as `adapter`."""
     workload: Workload | None = None
     requires: Requirements = Requirements()
     known_failures: tuple[KnownFailure, ...] = ()

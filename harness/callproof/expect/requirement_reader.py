@@ -4,12 +4,12 @@ import re
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
+from callproof.device_choice import DEVICE_KINDS, DeviceChoice
 from callproof.expect.model import KnownFailure, Requirements
+from callproof.options import ADAPTERS
 from callproof.pattern.reading.document import Node
 from callproof.pattern.reading.reader import Reader
-from callproof.stack import ADAPTERS
 
-DEVICES = ("soft", "intel-sim", "system")
 REQUIREMENT_KEYS = ("runtime", "adapter", "device", "driver", "extension", "executes")
 
 _CLAUSE = re.compile(r"(==|!=|<=|>|)\s*([0-9]+(?:\.[0-9]+){0,8})")
@@ -26,7 +26,7 @@ def read_requirements(reader: Reader, node: Node | None, what: str = "`requires`
     return Requirements(
         runtime=tuple(_versions(reader, item) for item in items("runtime")),
         adapter=tuple(reader.choice(item, "adapter", ADAPTERS) for item in items("adapter")),
-        device=tuple(read_device(reader, item, DEVICES) for item in items("device")),
+        device=tuple(read_device(reader, item) for item in items("device")),
         driver=tuple(_versions(reader, item) for item in items("driver")),
         extension=tuple(map(reader.word, items("extension"))),
         executes=reader.flag(parts["executes"]) if "executes" in parts else None,
@@ -45,12 +45,11 @@ def read_known_failures(reader: Reader, node: Node | None) -> tuple[KnownFailure
     return tuple(failures)
 
 
-def read_device(reader: Reader, node: Node, known: tuple[str, ...]) -> str:
-    """One of `known`, or a software device with its profile."""
-    text = reader.prose(node)
-    if text.startswith(("soft:", "intel-sim:")) or text.endswith((".yaml", ".yml")):
-        return reader.word(node)
-    return reader.choice(node, "device", known)
+def read_device(reader: Reader, node: Node, *others: str) -> DeviceChoice:
+    device = DeviceChoice(reader.prose(node))
+    if device.takes_detail or device.endswith((".yaml", ".yml")):
+        return DeviceChoice(reader.word(node))
+    return DeviceChoice(reader.choice(node, "device", (*DEVICE_KINDS, *others)))
 
 
 def _versions(reader: Reader, node: Node) -> SpecifierSet:

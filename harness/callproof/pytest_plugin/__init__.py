@@ -5,39 +5,24 @@ pytest imports this module at every start, so the rest is loaded only once a tes
 
 from collections.abc import Generator, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
+from callproof.options import flags
 from callproof.pytest_plugin import summary
 
 if TYPE_CHECKING:
     from callproof.pytest_plugin.fixture import Callproof
 
-_SETTINGS = {
-    "device": ("DEVICE", "auto, system, soft[:PROFILE] or intel-sim"),
-    "adapter": ("ADAPTER", "level_zero_v1, level_zero_v2 or opencl"),
-    "opencl_device": ("DEVICE", "where the software device executes kernels"),
-    "ur_header": ("FILE", "the ur_api.h of your own build of UR"),
-    "keep": ("DIR", "where the traces of failed tests stay (default: a temporary folder)"),
-}
-_SWITCHES = {
-    "fail_on_skip": "count any skipped test as a failure",
-    "update_baselines": "rewrite each file's `baseline` trace",
-    "mutate": "fail the entries that no change to the trace can break",
-}
-
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("callproof", "tracing and checking oneAPI calls")
-    runtime = "a release such as 2026.2, or a prefix; several run each test on each"
-    group.addoption("--callproof-runtime", action="append", metavar="VERSION|PREFIX", help=runtime)
-    parser.addini("callproof_runtime", runtime, type="args")
-    for name, (metavar, text) in _SETTINGS.items():
-        group.addoption(f"--callproof-{name.replace('_', '-')}", metavar=metavar, help=text)
-        parser.addini(f"callproof_{name}", text)
-    for name, text in _SWITCHES.items():
-        group.addoption(f"--callproof-{name.replace('_', '-')}", action="store_true", help=text)
+    for name, flag in flags("run").items():
+        group.addoption(f"--callproof-{name.replace('_', '-')}", **flag)
+        if flag["action"] != "store_true":
+            kind: Any = "args" if flag["action"] == "append" else "string"
+            parser.addini(f"callproof_{name}", flag["help"], type=kind)
 
 
 def pytest_configure(config: pytest.Config) -> None:

@@ -6,7 +6,6 @@ import sys
 import tempfile
 import uuid
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from types import FunctionType
 from typing import Any
@@ -30,55 +29,39 @@ class Callproof:
     def __init__(self, item: pytest.Item, runtime: str | None) -> None:
         self._item = item
         self._session = Session.of(item.config)
-        request = self._session.requests[0]
-        self._request = replace(request, runtime=runtime or request.runtime)
+        request = self._session.requests[0].updated({"runtime": runtime})
+        self._options = vars(request) | vars(self._session.recording)
         self._notes = item.stash.setdefault(NOTES, Notes())
 
+    @_public.taking_options
     def record(
         self,
         workload: CommandLine | Callable[..., object],
         *args: object,
         exit: int | None = 0,
         timeout: float | None = suite.DEFAULT_TIMEOUT_S,
-        runtime: PathName | None = None,
         device: str | None = None,
-        adapter: str | None = None,
         env: Mapping[str, str | None] | None = None,
         cwd: PathName | None = None,
-        only: str | Sequence[str] = (),
-        skip: str | Sequence[str] = (),
+        **options: Any,
     ) -> Trace:
         """Trace a command, or a function that a child process calls with `args`.
 
-        It must end with the status `exit`; None allows any ending, the timeout included.
+        It must end with the status `exit`; None allows any ending, the timeout included. An
+        option that is left out has the value that pytest was given.
         """
-        request = replace(
-            self._request,
-            runtime=str(runtime) if runtime else self._request.runtime,
-            device=device or self._request.device,
-            adapter=adapter or self._request.adapter,
-        )
+        given = self._options, options, {"timeout": timeout, "device": device}
         output = self._session.traces.name(
             f"{suite.slugify(self._item.name)}-{uuid.uuid4().hex[:6]}"
         )
         try:
             with tempfile.TemporaryDirectory(prefix="callproof-") as scratch:
-                run, opened = suite.record_command(
-                    _command(workload, args, Path(scratch, "call")),
-                    output,
-                    request,
-                    env or {},
-                    self._session.worker,
-                    cwd=cwd,
-                    timeout=timeout,
-                    only=_public.listed(only),
-                    skip=_public.listed(skip),
-                    ur_header=self._session.ur_header,
-                )
+                command = _command(workload, args, Path(scratch, "call"))
+                worker = self._session.worker
+                trace = _public.record_command(command, output, env, cwd, *given, worker=worker)
         except UnsupportedStack as error:
             pytest.skip(error.cause)
-        trace = Trace(output, run.stdout, run.stderr, _stored=opened)
-        self._session.note_run(self._item, output, trace.stack)
+        self._session.note_run(self._item, output, trace._stored.info.stack)
         # pytest shows these with a failure.
         sys.stdout.write(report.printable(trace.stdout))
         sys.stderr.write(report.printable(trace.stderr))

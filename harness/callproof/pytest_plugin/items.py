@@ -51,7 +51,7 @@ class CheckItem(pytest.Item):
         if session.faulty_files and not self.config.getoption("continue_on_collection_errors"):
             raise CallproofError(f"not run, because {session.faulty_files[0]} has mistakes")
         outcome = session.outcome(self._job)
-        if outcome.trace_path:
+        if outcome.trace_path and outcome.stack:
             session.note_run(self, outcome.trace_path, outcome.stack)
         first_check = len(outcome.verdicts) - len(self._job.checks)
         own = outcome.verdicts[first_check + self._index]

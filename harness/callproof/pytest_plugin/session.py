@@ -1,16 +1,17 @@
 """What the callproof tests of one pytest process share."""
 
-from collections.abc import Iterable, Mapping
-from functools import cached_property
+from collections.abc import Iterable
+from functools import cache, cached_property
 from pathlib import Path
 
 import pytest
 
 from callproof import report
 from callproof.findings import Verdict
+from callproof.options import OPTIONS, RecordOptions, Request, SuiteOptions, flags
 from callproof.pytest_plugin.summary import NOTES, Notes
-from callproof.stack import Request
 from callproof.suite import Job, Outcome, Runner, TraceFolder
+from callproof.trace import StackInfo
 
 _MAX_FINDING_PROPERTIES = 50
 
@@ -18,16 +19,13 @@ _MAX_FINDING_PROPERTIES = 50
 class Session:
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
-        self._outcomes: dict[Job, Outcome] = {}
+        self.outcome = cache(self._run)  # a workload runs for the first test that asks
         self._worker_id: str = getattr(config, "workerinput", {}).get("workerid", "")
         self.faulty_files: list[Path] = []
-        device = self._setting("device") or "auto"
-        adapter, opencl_device = self._setting("adapter"), self._setting("opencl_device")
-        runtimes = config.getoption("callproof_runtime") or config.getini("callproof_runtime")
-        self.requests = [
-            Request(runtime, device, adapter, opencl_device)
-            for runtime in dict.fromkeys(runtimes or [None])
-        ]
+        given = {name: self._setting(name) for name in flags("run")}
+        self.requests = Request.each(given)
+        self.recording = RecordOptions().updated(given)
+        self._options = SuiteOptions().updated(given)
 
     @classmethod
     def of(cls, config: pytest.Config) -> "Session":
@@ -41,47 +39,32 @@ class Session:
         digits = "".join(filter(str.isdecimal, self._worker_id))
         return int(digits) if digits else None
 
-    @property
-    def ur_header(self) -> Path | None:
-        chosen = self._setting("ur_header")
-        return self._config.invocation_params.dir / chosen if chosen else None
-
     @cached_property
     def traces(self) -> TraceFolder:
-        chosen = self._setting("keep")
-        start = self._config.invocation_params.dir
-        folder = TraceFolder(start / chosen / self._worker_id if chosen else None)
+        keep = self._options.keep
+        folder = TraceFolder(keep / self._worker_id if keep else None)
         self._config.add_cleanup(folder.close)
         return folder
 
-    def outcome(self, job: Job) -> Outcome:
-        """The workload runs for the first test that asks."""
-        if job not in self._outcomes:
-            option = self._config.getoption
-            runner = Runner(
-                self.traces,
-                option("callproof_update_baselines"),
-                option("callproof_mutate"),
-                self.worker,
-                self.ur_header,
-            )
-            self._outcomes[job] = runner.run(job)
-        return self._outcomes[job]
+    def _run(self, job: Job) -> Outcome:
+        return Runner(self.traces, self._options, self.recording, self.worker).run(job)
 
-    def note_run(self, item: pytest.Item, trace: Path, stack: Mapping[str, str]) -> None:
+    def note_run(self, item: pytest.Item, trace: Path, stack: StackInfo) -> None:
         notes = item.stash.setdefault(NOTES, Notes())
         notes.keep = self.traces.keep
         notes.traces.append(trace)
-        notes.stacks.append(report.printable(", ".join(f"{k} {v}" for k, v in stack.items())))
-        for part, version in stack.items():
-            if (
-                fact := (f"callproof.{part}", report.printable(version))
-            ) not in item.user_properties:
+        notes.stacks.append(report.printable(str(stack)))
+        for part, label in stack.labels.items():
+            if (fact := (f"callproof.{part}", report.printable(label))) not in item.user_properties:
                 item.user_properties.append(fact)
 
-    def _setting(self, name: str) -> str | None:
-        name = f"callproof_{name}"
-        return self._config.getoption(name) or self._config.getini(name) or None
+    def _setting(self, name: str) -> object:
+        """The flag, else the ini option, which a switch lacks."""
+        key, parse = f"callproof_{name}", OPTIONS[name].metadata["parse"]
+        value = self._config.getoption(key) or (None if parse is bool else self._config.getini(key))
+        if value and parse is Path:  # a test may have changed the working folder
+            return self._config.invocation_params.dir / value
+        return value or None
 
 
 _SESSION = pytest.StashKey[Session]()

@@ -3,16 +3,18 @@
 import os
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from callproof._native import installed
 from callproof.api import codec, parse_ur_header
 from callproof.errors import CallproofError
+from callproof.options import RecordOptions
 from callproof.recorder import plans, spooling, workload
-from callproof.stack import STEERING_PREFIXES, Stack, describe, steering
-from callproof.trace import RunInfo, Trace
+from callproof.recorder.description import STEERING_PREFIXES, describe, steering
+from callproof.stack import Stack
+from callproof.trace import RunInfo, StackInfo, Trace
 from callproof.trace.spool import Spool
 
 _LAYER = "UR_LAYER_TRACING"
@@ -31,36 +33,35 @@ class Run(workload.Completed):
 def record(
     command: Sequence[str],
     output: Path,
+    options: RecordOptions | None = None,
     *,
     stack: Stack,
-    cwd: Path | None = None,
-    timeout: float | None = None,
+    cwd: str | os.PathLike[str] | None = None,
     capture: bool = False,
-    only: Sequence[str] = (),
-    skip: Sequence[str] = (),
-    max_size: int | None = None,
-    ur_header: Path | None = None,
-    anonymous: bool = False,
+    **changes: Any,
 ) -> Run:
     """Run `command` under the tracer and write its trace to `output`, however it ends."""
     if not command:
         raise CallproofError("there is no command to record", "Give it after `--`.")
-    own_ur = parse_ur_header(ur_header) if ur_header else None
+    options = replace(options or RecordOptions(), **changes)
+    own_ur = parse_ur_header(options.ur_header) if options.ur_header else None
     tables = plans.tables_for(own_ur)
-    plan = plans.plan_of(tables, only, skip, max_size)
+    plan = plans.plan_of(tables, options.only, options.skip, options.max_size)
     run = RunInfo(
         tuple(map(os.fspath, command)),
+        status=None,
+        timed_out=False,
         host=os.uname().nodename,
         stack=describe(stack, [], stack.environment),
         environment=steering(stack.environment),
-        only=tuple(only),
-        skip=tuple(skip),
+        only=options.only,
+        skip=options.skip,
     )
     manifest = {
-        "run": asdict(run),
+        "run": run.as_json(),
         "tables": [(table.api, table.release, table.names) for table in tables],
         "own_ur": own_ur and codec.encode(own_ur),
-        "anonymous": anonymous,
+        "anonymous": options.anonymous,
         "survivors": [],
         "warnings": [],
     }
@@ -74,7 +75,7 @@ def record(
                 _traced(stack.environment, folder),
                 mark=mark,
                 cwd=cwd,
-                timeout=timeout,
+                timeout=options.timeout,
                 capture=capture,
             )
         except CallproofError:
@@ -93,7 +94,7 @@ def record(
         )
         idle = survivors - {image.pid for image in spool.images}
         surprises = list(_surprises(stack, described, idle))
-        spool.manifest.update(run=asdict(run), survivors=survivors, warnings=surprises)
+        spool.manifest.update(run=run.as_json(), survivors=survivors, warnings=surprises)
         warnings = (*rescued, *spooling.store(spool, output))
     return Run(**vars(completed), trace_path=output, warnings=warnings)
 
@@ -131,23 +132,23 @@ def _steering_seen(spool: Spool) -> dict[str, str]:
     return seen | ({"UR_ENABLE_LAYERS": ",".join(layers)} if layers else {})
 
 
-def _describe(stack: Stack, spool: Spool, steered: Mapping[str, str]) -> dict[str, Any]:
+def _describe(stack: Stack, spool: Spool, steered: Mapping[str, str]) -> StackInfo:
     libraries = [
         path for it in spool.images for kind in ("library", "driver") for path in it.notes[kind]
     ]
     described = describe(stack, libraries, steered)
-    if described["runtime"] and not described["adapter"]:
+    if described.runtime and not described.adapter:
         openings = [replace(it, offsets=it.offsets[:_OPENING_CHUNKS]) for it in spool.images]
-        reported = Trace.of_spool(replace(spool, images=openings)).info.stack
-        described = describe(stack, libraries, steered, reported["ip_versions"])
+        reported = Trace.of_spool(replace(spool, images=openings)).info.stack.reported
+        described = describe(stack, libraries, steered, reported.ip_versions)
     return described
 
 
-def _surprises(stack: Stack, described: Mapping[str, Any], idle: set[int]) -> Iterator[str]:
-    loaded = described["runtime"]
-    if stack.runtime and loaded and loaded["version"] not in (None, stack.runtime):
+def _surprises(stack: Stack, described: StackInfo, idle: set[int]) -> Iterator[str]:
+    loaded = described.runtime
+    if stack.runtime and loaded and loaded.version not in (None, stack.runtime):
         yield (
-            f"the workload loaded runtime {loaded['version']} from {loaded['path']}, "
+            f"the workload loaded runtime {loaded.version} from {loaded.path}, "
             f"not {stack.runtime}: its own RPATH comes first"
         )
     for pid in sorted(idle):

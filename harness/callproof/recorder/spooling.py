@@ -12,11 +12,13 @@ from pathlib import Path
 from typing import Any
 
 from callproof.errors import CallproofError
+from callproof.os_errors import explained
 from callproof.recorder import workload
 from callproof.trace.packing import pack
 from callproof.trace.spool import MANIFEST, PLAN, Spool, spool_folder
 
 VARIABLE = "CALLPROOF_SPOOL"
+_UNWRITABLE = "Choose a writable folder with free space."
 
 
 def mark_of(folder: Path) -> str:
@@ -30,11 +32,9 @@ def claimed(output: Path) -> Iterator[Path]:
     folder = spool_folder(output.absolute())
     if output.exists() and not output.is_file():
         raise CallproofError(f"{output} is not a regular file", "Name a file with -o.")
-    try:
+    with explained(f"cannot write {output}", _UNWRITABLE):
         folder.mkdir(parents=True, exist_ok=True)
         lock = os.open(folder, os.O_RDONLY)
-    except OSError as error:
-        raise _unwritable(output, error) from error
     try:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -79,13 +79,14 @@ def prepare(folder: Path, plan: bytes, manifest: Mapping[str, Any]) -> None:
         (folder / MANIFEST).write_text(json.dumps(manifest))
     except OSError as error:
         shutil.rmtree(folder)
-        raise _unwritable(folder, error) from error
+        raise CallproofError(f"cannot write {folder}: {error.strerror}", _UNWRITABLE) from error
 
 
 def store(spool: Spool, output: Path) -> list[str]:
     """Replaces the spool by the packed trace, and returns the trace's warnings."""
     draft = spool.folder / "packed"
-    try:
+    remedy = f"What was recorded is in {spool.folder}, which opens like a trace."
+    with explained(f"cannot write {output}", remedy):
         try:
             with draft.open("wb") as file:
                 warnings = pack(spool, file)
@@ -98,16 +99,5 @@ def store(spool: Spool, output: Path) -> list[str]:
                 part.unlink()
             draft.write_bytes(packed.getbuffer())
         draft.replace(output)
-    except OSError as error:
-        raise CallproofError(
-            f"cannot write {output}: {error.strerror}",
-            f"What was recorded is in {spool.folder}, which opens like a trace.",
-        ) from error
     shutil.rmtree(spool.folder, ignore_errors=True)
     return warnings
-
-
-def _unwritable(output: Path, error: OSError) -> CallproofError:
-    return CallproofError(
-        f"cannot write {output}: {error.strerror}", "Choose a writable folder with free space."
-    )

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import IO
 
 from callproof.errors import CallproofError
+from callproof.os_errors import explained
 
 TIMED_OUT = 124
 """The status that timeout(1) gives."""
@@ -46,7 +47,7 @@ def run(
     environment: Mapping[str, str],
     *,
     mark: str,
-    cwd: Path | None,
+    cwd: str | os.PathLike[str] | None,
     timeout: float | None,
     capture: bool,
 ) -> Completed:
@@ -95,12 +96,13 @@ def survivors(mark: str, patience: float) -> set[int]:
 def _start(
     command: Sequence[str],
     environment: Mapping[str, str],
-    cwd: Path | None,
+    cwd: str | os.PathLike[str] | None,
     output: Sequence[IO[bytes]],
 ) -> subprocess.Popen[bytes]:
     if cwd is not None and not Path(cwd).is_dir():
         raise CallproofError(f"cannot start {command[0]} in {cwd}: there is no such folder")
-    try:
+    remedy = "Check its spelling, that it is executable, and PATH."
+    with explained(f"cannot start {command[0]}", remedy):
         return subprocess.Popen(
             command,
             env=environment,
@@ -110,11 +112,6 @@ def _start(
             stderr=output[1] if output else None,
             close_fds=bool(output),  # an MPI launcher talks to its ranks through inherited ones
         )
-    except OSError as error:
-        raise CallproofError(
-            f"cannot start {command[0]}: {error.strerror}",
-            "Check its spelling, that it is executable, and PATH.",
-        ) from error
 
 
 @contextmanager

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from callproof.report.style import Span, counted, one_line, paint, shortened
-from callproof.trace import Call, Ending, Gap, Trace
+from callproof.report.style import Span, counted, paint, shortened
+from callproof.trace import Call, Ending, Gap, StackInfo, Trace
 
 _MAX_COMMAND = 200
 _MAX_LISTED = 8
@@ -18,14 +18,9 @@ def origin(trace: Trace) -> int:
     return int(trace.start[0]) if len(trace) else 0
 
 
-def stack_line(trace: Trace) -> str:
-    return one_line(", ".join(f"{part} {value}" for part, value in trace.info.versions.items()))
-
-
-def stack_json(trace: Trace) -> dict[str, object]:
-    stack = trace.info.stack
-    named = {key: stack.get(key) for key in ("device", "device_name")}
-    return {**trace.info.versions, **named, "simulated": bool(stack.get("simulated"))}
+def stack_json(stack: StackInfo) -> dict[str, object]:
+    device = {"device": stack.device, "device_name": stack.reported.device_name}
+    return {**stack.labels, **device, "simulated": stack.simulated}
 
 
 def command_line(trace: Trace) -> str:
@@ -78,7 +73,7 @@ def introduction(trace: Trace, color: bool = False) -> list[str]:
 
 def _introduction(trace: Trace) -> Iterator[list[Span]]:
     yield [Span(shortened(command_line(trace), _MAX_COMMAND), "strong"), Span(f": {ending(trace)}")]
-    yield [Span(stack_line(trace))]
+    yield [Span(str(trace.info.stack))]
     size = (
         f"{counted(len(trace), 'call')} on {counted(len(trace.threads), 'thread')}"
         f" of {counted(len(trace.processes), 'process', 'processes')}"

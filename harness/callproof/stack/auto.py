@@ -10,8 +10,8 @@ from callproof.stack.machine import INTEL, PciGpu, intel_gpus, level_zero_device
 _INSTEAD = "To run without it, say --device soft."
 
 
-def wants_system(environ: Mapping[str, str]) -> bool:
-    return _names_a_driver(environ) or bool(intel_gpus(environ))
+def default_device(environ: Mapping[str, str]) -> str:
+    return "system" if _names_a_driver(environ) or intel_gpus(environ) else "soft"
 
 
 def require_working_driver(environment: Mapping[str, str]) -> None:

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from callproof import progress
-from callproof.errors import CallproofError
+from callproof.os_errors import explained
 
 
 def cache_folder(environ: Mapping[str, str] = os.environ) -> Path:
@@ -35,8 +35,9 @@ def cached(folder: Path, build: Callable[[Path], object]) -> Path:
 @contextmanager
 def workshop(parent: Path, name: str) -> Iterator[Path]:
     """Exclusive use of `name`, and a scratch folder whose contents can be renamed into `parent`."""
+    remedy = "Set CALLPROOF_CACHE to a writable folder with 2 GB free."
     bench = parent / ".work" / name
-    try:
+    with explained(f"cannot write {name} to the cache at {parent}", remedy):
         bench.mkdir(parents=True, exist_ok=True)
         with (bench / "lock").open("w") as lock:
             with progress.task(f"waiting for another process to finish with {name}"):
@@ -49,8 +50,3 @@ def workshop(parent: Path, name: str) -> Iterator[Path]:
                 yield scratch
             finally:
                 shutil.rmtree(scratch, ignore_errors=True)
-    except OSError as error:
-        raise CallproofError(
-            f"cannot write {name} to the cache at {parent}: {error.strerror or error}",
-            "Set CALLPROOF_CACHE to a writable folder with 2 GB free.",
-        ) from error

@@ -28,7 +28,7 @@ class PciGpu:
 
 
 @dataclass(frozen=True)
-class Device:
+class ZeDeviceInfo:
     """A device as Level Zero sees it."""
 
     name: str
@@ -52,7 +52,7 @@ def intel_gpus(environ: Mapping[str, str]) -> list[PciGpu]:
 
 def level_zero_devices(
     environment: Mapping[str, str], launcher: Sequence[str] = ()
-) -> tuple[Device, ...]:
+) -> tuple[ZeDeviceInfo, ...]:
     """The devices that a workload would find. Raises CallproofError if Level Zero fails."""
     # pytest renames this variable for each test, which would defeat the cache.
     stable = frozenset(item for item in environment.items() if item[0] != "PYTEST_CURRENT_TEST")
@@ -62,7 +62,7 @@ def level_zero_devices(
 @functools.cache
 def _list_devices(
     environment: frozenset[tuple[str, str]], launcher: tuple[str, ...]
-) -> tuple[Device, ...]:
+) -> tuple[ZeDeviceInfo, ...]:
     script = Path(__file__).with_name("list_devices.py")
     try:
         run = subprocess.run(
@@ -82,7 +82,7 @@ def _list_devices(
     if run.returncode or not answers:
         complaint = "; ".join(run.stderr.strip().splitlines()[-2:])
         raise CallproofError(complaint or f"the driver exited with status {run.returncode}")
-    return tuple(Device(**fields) for fields in json.loads(answers[-1]))
+    return tuple(ZeDeviceInfo(**fields) for fields in json.loads(answers[-1]))
 
 
 def _gpu(folder: Path) -> PciGpu:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from callproof.errors import CallproofError
+from callproof.os_errors import explained
 
 _SHIPPED = Path(__file__).with_name("profiles")
 
@@ -57,11 +58,9 @@ def _read(path: Path) -> dict[str, object]:
     import yaml
 
     try:
-        with path.open("rb") as file:
+        with explained(f"cannot read the device profile {path}"), path.open("rb") as file:
             # Every scalar stays text, or version 1.10 would become the number 1.1.
             settings = yaml.load(file, getattr(yaml, "CBaseLoader", yaml.BaseLoader))
-    except OSError as error:
-        raise CallproofError(f"cannot read the device profile {path}: {error.strerror}") from error
     except yaml.YAMLError as error:
         raise CallproofError(f"the device profile {path} is not valid YAML: {error}") from error
     if not isinstance(settings, dict):

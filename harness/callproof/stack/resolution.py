@@ -1,16 +1,44 @@
 """From a request to the environment that a workload runs in."""
 
 import os
+import shutil
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
+from callproof.device_choice import DEVICE_KINDS, DeviceChoice
 from callproof.errors import CallproofError
+from callproof.options import ADAPTERS, Request
 from callproof.stack import auto, discovery, intel_sim, soft
-from callproof.stack.request import ADAPTERS, Request, Stack, UnsupportedStack
 from callproof.stack.runtimes import Runtimes, is_version
 from callproof.stack.search_path import search_first, search_last
 
-_DEVICES = ("auto", "system", "soft", "intel-sim")
+
+class UnsupportedStack(CallproofError):
+    """The device and the adapter cannot work together on any machine."""
+
+
+@dataclass(frozen=True)
+class Stack:
+    """A runtime and a device, ready for a workload."""
+
+    environment: dict[str, str]
+    """The workload's whole environment."""
+    prefix: Path | None
+    runtime: str | None
+    """The full version, if there is a runtime and it says."""
+    device: DeviceChoice
+    adapter: str | None
+    """None leaves the choice to the runtime."""
+    launcher: tuple[str, ...] = ()
+    """The dynamic linker to start workloads with, when a driver needs a C library of its own."""
+
+    def command(self, command: Sequence[str]) -> list[str]:
+        """The command line that starts `command` on this stack."""
+        if not self.launcher or not command:
+            return list(command)
+        program = shutil.which(command[0], path=self.environment.get("PATH")) or command[0]
+        return [*self.launcher, program, *command[1:]]
 
 
 def resolve(
@@ -20,7 +48,7 @@ def resolve(
 
     Without `request.runtime`, `command` helps to find the runtime that the workload brings.
     """
-    kind, detail = _device(request, environ)
+    kind, detail = _device_kind(request, environ), request.device.detail
     adapter = _adapter(request, kind)
     environment, runtimes = dict(environ), Runtimes(environ)
 
@@ -62,29 +90,28 @@ def resolve(
         environment=environment,
         prefix=libraries.parent if libraries else None,
         runtime=discovery.runtime_version(library) if library else None,
-        device=device,
+        device=DeviceChoice(device),
         adapter=adapter,
         launcher=launcher,
     )
 
 
-def _device(request: Request, environ: Mapping[str, str]) -> tuple[str, str]:
-    """The kind of device, with `auto` decided, and what follows its colon."""
-    kind, _, detail = request.device.partition(":")
-    if request.device not in _DEVICES and not (detail and kind in ("soft", "intel-sim")):
+def _device_kind(request: Request, environ: Mapping[str, str]) -> str:
+    """With `auto` decided."""
+    device = request.device
+    if device not in ("auto", *DEVICE_KINDS) and not (device.takes_detail and device.detail):
         raise CallproofError(
-            f"there is no device {request.device!r}",
+            f"there is no device {device!r}",
             "Choose auto, system, soft, soft:PROFILE, soft:FILE.yaml, intel-sim or "
             "intel-sim:FOLDER.",
         )
-    if kind == "auto":
-        kind = "system" if auto.wants_system(environ) else "soft"
+    kind = auto.default_device(environ) if device == "auto" else device.kind
     if request.opencl_device and kind != "soft":
         raise CallproofError(
             f"--opencl-device says where the software device executes, but the device is {kind}",
             "Add --device soft.",
         )
-    return kind, detail
+    return kind
 
 
 def _adapter(request: Request, device: str) -> str | None:

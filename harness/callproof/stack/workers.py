@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from callproof.errors import CallproofError
-from callproof.stack.machine import Device, level_zero_devices
-from callproof.stack.request import Stack
+from callproof.stack.machine import ZeDeviceInfo, level_zero_devices
+from callproof.stack.resolution import Stack
 
 
-def for_worker(stack: Stack, worker: int) -> Stack:
+def for_worker(stack: Stack, worker: int | None) -> Stack:
     """`stack` narrowed to one GPU, taken in turn by workers 0, 1, 2 and so on.
 
     It stays as it is unless the machine shows several devices and they are all of one model: a test
@@ -17,7 +17,7 @@ def for_worker(stack: Stack, worker: int) -> Stack:
     environment = stack.environment
     # An index in the selector counts within the mask, so narrowing would change its meaning.
     selects = any(map(str.isdigit, environment.get("ONEAPI_DEVICE_SELECTOR", "")))
-    if stack.device != "system" or selects:
+    if worker is None or stack.device != "system" or selects:
         return stack
     try:
         devices = level_zero_devices(environment)
@@ -35,7 +35,7 @@ def for_worker(stack: Stack, worker: int) -> Stack:
     )
 
 
-def device_masks(devices: Sequence[Device], inherited: str, hierarchy: str) -> list[str]:
+def device_masks(devices: Sequence[ZeDeviceInfo], inherited: str, hierarchy: str) -> list[str]:
     """A mask for each of `devices`, which Level Zero listed under that mask and hierarchy."""
     # Not by engines: the two tiles of one Ponte Vecchio have different numbers of them.
     if len({(device.name, device.device_id) for device in devices}) != 1:

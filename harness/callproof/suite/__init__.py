@@ -8,7 +8,7 @@ from callproof.suite.plan import Job, plan, slugify
 from callproof.suite.runner import Runner
 from callproof.suite.saved import SavedRun, Saver
 from callproof.suite.trace_folder import TraceFolder
-from callproof.suite.workloads import DEFAULT_TIMEOUT_S, record_command
+from callproof.suite.workloads import DEFAULT_TIMEOUT_S
 
 __all__ = [
     "DEFAULT_TIMEOUT_S",
@@ -26,7 +26,6 @@ __all__ = [
     "load_file",
     "load_files",
     "plan",
-    "record_command",
     "rule_names",
     "slugify",
 ]

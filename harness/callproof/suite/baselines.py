@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from callproof.errors import CallproofError
 from callproof.findings import Evidence, Finding, Severity, Status, Verdict
+from callproof.os_errors import explained
 from callproof.trace import Trace
 
 if TYPE_CHECKING:
@@ -25,7 +26,7 @@ def compare_with(
     except CallproofError as error:
         return Verdict(name, Status.UNDECIDED, reason=str(error)), None
     if _device_kind(first) != _device_kind(trace):
-        then, now = (side.info.versions.get("device") for side in (first, trace))
+        then, now = (side.info.stack.labels["device"] for side in (first, trace))
         message = f"{stored[0]} was recorded on another kind of device: {then}, not {now}"
         return failure(name, message), None
     difference = compare(first, trace, repeats=repeats)
@@ -41,18 +42,16 @@ def failure(name: str, message: str, *details: str) -> Verdict:
 
 def store(trace: Path, destination: Path) -> None:
     draft = destination.with_name(f".{destination.name}.{os.getpid()}")
-    try:
+    with explained(f"cannot write {destination}"):
         destination.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(trace, draft)
         draft.replace(destination)
-    except OSError as error:
-        raise CallproofError(f"cannot write {destination}: {error.strerror}") from error
 
 
 def _device_kind(trace: Trace) -> tuple[object, ...]:
     """Another profile or another GPU is the same kind: comparing those is the point."""
     stack = trace.info.stack
-    return str(stack.get("device")).partition(":")[0], stack.get("simulated"), stack.get("executes")
+    return stack.device.kind, stack.simulated, stack.executes
 
 
 def _finding(name: str, change: "Change", severity: Severity) -> Finding:

@@ -8,19 +8,19 @@ from callproof import expect, pattern, rules
 from callproof.errors import CallproofError
 from callproof.expect import Entry, ExpectationFile, RuleChoice, Suppression
 from callproof.findings import Finding, Source, Status, Verdict
-from callproof.suite.conditions import Facts, covers, excuse, obstacle
+from callproof.options import listed
+from callproof.suite.conditions import covers, excuse, obstacle
 from callproof.suite.outcome import Outcome
-from callproof.trace import Trace
+from callproof.trace import StackInfo, Trace
 
 
 def rule_names() -> tuple[str, ...]:
     return (*rules.FAMILIES, *rules.RULES)
 
 
-def choose_rules(names: Iterable[str]) -> tuple[RuleChoice, ...]:
-    """The rules that the command line or Python names, each item perhaps a comma-separated list."""
-    chosen = [name.strip() for item in names for name in item.split(",")]
-    known = ("all", *rule_names())
+def choose_rules(names: str | Iterable[str]) -> tuple[RuleChoice, ...]:
+    """The rules that the command line or Python names."""
+    chosen, known = listed(names), ("all", *rule_names())
     for name in chosen:
         if name not in known:
             hint = "".join(f"Did you mean {n}? " for n in get_close_matches(name, known, n=1))
@@ -34,29 +34,29 @@ def check_stored(
     trace: Trace, path: Path, files: Sequence[ExpectationFile], choices: Sequence[RuleChoice]
 ) -> list[Outcome]:
     """An outcome for each file, and one for the rules that were chosen besides."""
-    facts = Facts.of(trace)
+    stack = trace.info.stack
     checked = [
-        (file.path, check_entries(file.entries, trace, facts), file.rules, file.suppress)
+        (file.path, check_entries(file.entries, trace, stack), file.rules, file.suppress)
         for file in files
     ]
     if choices:
         checked.append((path, [], tuple(choices), sum((file.suppress for file in files), ())))
     return [
-        Outcome.of(origin, path, trace, [*verdicts, *check_rules(chosen, suppress, trace, facts)])
+        Outcome(origin, "", path, (*verdicts, *check_rules(chosen, suppress, trace, stack)), stack)
         for origin, verdicts, chosen, suppress in checked
     ]
 
 
 def check_entries(
-    entries: Sequence[Entry], trace: Trace, facts: Facts, mutate: bool = False
+    entries: Sequence[Entry], trace: Trace, stack: StackInfo, mutate: bool = False
 ) -> list[Verdict]:
     """With `mutate`, an entry that holds passes only if some change to the trace breaks it."""
     verdicts = []
     for entry in entries:
-        if blocked := obstacle(entry.requires, facts):
+        if blocked := obstacle(entry.requires, stack):
             verdict = Verdict(entry.name, blocked.status, (), blocked.reason, source=entry.source)
         else:
-            [verdict] = excuse([expect.check_entry(entry, trace)], entry.known_failures, facts)
+            [verdict] = excuse([expect.check_entry(entry, trace)], entry.known_failures, stack)
         if mutate and verdict.status == Status.PASSED:
             verdict = expect.mutate(entry, trace)
         verdicts.append(verdict)
@@ -70,7 +70,10 @@ def rule_checks(choices: Sequence[RuleChoice]) -> list[str]:
 
 
 def check_rules(
-    choices: Sequence[RuleChoice], suppressions: Sequence[Suppression], trace: Trace, facts: Facts
+    choices: Sequence[RuleChoice],
+    suppressions: Sequence[Suppression],
+    trace: Trace,
+    stack: StackInfo,
 ) -> list[Verdict]:
     if not choices:
         return []
@@ -83,7 +86,7 @@ def check_rules(
     verdicts = {verdict.name: verdict for verdict in found}
     for choice in choices:
         group = [verdicts[name] for name in rule_checks([choice])]
-        verdicts |= {v.name: v for v in excuse(group, choice.known_failures, facts)}
+        verdicts |= {v.name: v for v in excuse(group, choice.known_failures, stack)}
     return [verdicts[name] for name in names]
 
 

@@ -7,33 +7,10 @@ from fnmatch import fnmatchcase
 
 from packaging.specifiers import SpecifierSet
 
+from callproof.device_choice import DeviceChoice
 from callproof.expect import KnownFailure, Requirements
 from callproof.findings import Finding, Severity, Status, Verdict
-from callproof.trace import Trace
-
-
-@dataclass(frozen=True)
-class Facts:
-    """A stack, as far as it is known. Before a run that is only what was asked for."""
-
-    runtime: str | None = None
-    adapter: str | None = None
-    device: str | None = None
-    driver: str | None = None
-    extensions: Sequence[str] | None = None
-    executes: bool | None = None
-
-    @classmethod
-    def of(cls, trace: Trace) -> "Facts":
-        stack, versions = trace.info.stack, trace.info.versions
-        return cls(
-            runtime=versions.get("runtime"),
-            adapter=stack.get("adapter"),
-            device=stack.get("device"),
-            driver=versions.get("driver"),
-            extensions=stack.get("extensions") or None,
-            executes=stack.get("executes"),
-        )
+from callproof.trace import StackInfo
 
 
 @dataclass(frozen=True)
@@ -44,9 +21,9 @@ class Obstacle:
     reason: str
 
 
-def obstacle(requirements: Requirements, facts: Facts) -> Obstacle | None:
+def obstacle(requirements: Requirements, stack: StackInfo) -> Obstacle | None:
     """The first requirement that is not met, else the first that cannot be decided."""
-    conditions = list(_conditions(requirements, facts))
+    conditions = list(_conditions(requirements, stack))
     for need, met, actual in conditions:
         if met is False:
             return Obstacle(Status.SKIPPED, f"needs {need}, {actual}")
@@ -57,10 +34,10 @@ def obstacle(requirements: Requirements, facts: Facts) -> Obstacle | None:
 
 
 def excuse(
-    verdicts: Sequence[Verdict], known_failures: Sequence[KnownFailure], facts: Facts
+    verdicts: Sequence[Verdict], known_failures: Sequence[KnownFailure], stack: StackInfo
 ) -> list[Verdict]:
     """`verdicts`, of which one at least must fail if a known failure applies to this stack."""
-    known = next((k for k in known_failures if obstacle(k.when, facts) is None), None)
+    known = next((k for k in known_failures if obstacle(k.when, stack) is None), None)
     if known is None:
         return list(verdicts)
     if all(verdict.status == Status.PASSED for verdict in verdicts):
@@ -79,34 +56,29 @@ def excuse(
 
 def covers(general: str, specific: str) -> bool:
     """Whether `specific` is a case of `general`: `soft:bmg` of `soft`, `2026.2.1` of `2026.2`."""
-    return specific == general or specific.startswith((f"{general}:", f"{general}."))
+    is_its_kind = isinstance(specific, DeviceChoice) and specific.kind == general
+    return is_its_kind or f"{specific}.".startswith(f"{general}.")
 
 
-def _conditions(needs: Requirements, facts: Facts) -> Iterator[tuple[str, bool | None, str]]:
+def _conditions(needs: Requirements, stack: StackInfo) -> Iterator[tuple[str, bool | None, str]]:
     """For each condition: what it needs, whether that is so, and what is so instead."""
     for part, names, actual in (
-        ("adapter", needs.adapter, facts.adapter),
-        ("device", needs.device, facts.device),
+        ("adapter", needs.adapter, stack.adapter),
+        ("device", needs.device, stack.device),
     ):
         if names:
             met = None if actual is None else any(covers(name, actual) for name in names)
             yield f"{part} {' or '.join(names)}", met, f"not {actual}"
-    for part, ranges, actual in (
-        ("runtime", needs.runtime, facts.runtime),
-        ("driver", needs.driver, facts.driver),
-    ):
+    for part, ranges in ("runtime", needs.runtime), ("driver", needs.driver):
         if ranges:
-            yield (
-                f"{part} {' or '.join(map(str, ranges))}",
-                _within(actual, ranges),
-                f"not {actual}",
-            )
+            need, actual = f"{part} {' or '.join(map(str, ranges))}", stack.versions.get(part)
+            yield need, _within(actual, ranges), f"not {actual}"
     if needs.executes is not None:
-        met = None if facts.executes is None else facts.executes == needs.executes
+        met = None if stack.executes is None else stack.executes == needs.executes
         does = "executes" if needs.executes else "does not execute"
-        yield f"a device that {does} its commands", met, f"unlike {facts.device}"
+        yield f"a device that {does} its commands", met, f"unlike {stack.device}"
     for glob in needs.extension:
-        yield f"the extension {glob}", _offered(glob, facts), "which the driver does not offer"
+        yield f"the extension {glob}", _offered(glob, stack), "which the driver does not offer"
 
 
 def _within(version: str | None, ranges: Sequence[SpecifierSet]) -> bool | None:
@@ -115,9 +87,9 @@ def _within(version: str | None, ranges: Sequence[SpecifierSet]) -> bool | None:
     return any(number[0] in allowed for allowed in ranges) if number else None
 
 
-def _offered(glob: str, facts: Facts) -> bool | None:
-    if any(fnmatchcase(name, glob) for name in facts.extensions or ()):
+def _offered(glob: str, stack: StackInfo) -> bool | None:
+    if any(fnmatchcase(name, glob) for name in stack.reported.extensions):
         return True
-    if facts.adapter == "opencl" and glob.startswith("ZE"):
+    if stack.adapter == "opencl" and glob.startswith("ZE"):
         return False
-    return None if facts.extensions is None else False
+    return False if stack.reported.extensions else None

@@ -1,12 +1,12 @@
 """The result of running one variant of one expectation file."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from callproof.findings import Status, Verdict
-from callproof.trace import Trace
+from callproof.trace import StackInfo
 
 if TYPE_CHECKING:
     from callproof.differ import Difference
@@ -23,22 +23,11 @@ class Outcome:
     trace_path: Path | None
     """None if no workload ran. The verdicts' call ids belong to this trace."""
     verdicts: tuple[Verdict, ...]
-    stack: Mapping[str, str] = field(default_factory=dict)
-    """What really ran, of `device`, `adapter`, `runtime`, `loader` and `driver`, as text."""
+    stack: StackInfo | None = None
     release: str = ""
     """The runtime that was asked for: the column of the release-by-expectation table."""
     differences: Mapping[str, "Difference"] = field(default_factory=dict)
     """For the verdicts that compare traces, by their name. The run's own trace is `after`."""
-
-    @classmethod
-    def of(
-        cls, path: Path, trace_path: Path, trace: Trace, verdicts: Iterable[Verdict]
-    ) -> "Outcome":
-        return cls(path, "", trace_path, tuple(verdicts), trace.info.versions)
-
-    @property
-    def stack_line(self) -> str:
-        return ", ".join(f"{part} {version}" for part, version in self.stack.items())
 
     @property
     def needs_attention(self) -> bool:

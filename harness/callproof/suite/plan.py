@@ -4,12 +4,13 @@ import hashlib
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
+from callproof.device_choice import DeviceChoice
 from callproof.errors import CallproofError
 from callproof.expect import ExpectationFile, Variant, Workload
-from callproof.stack import Request
+from callproof.options import Request
 from callproof.suite.checking import rule_checks
 from callproof.suite.conditions import covers
 from callproof.suite.files import stem
@@ -67,12 +68,12 @@ def _job(file: ExpectationFile, variant: Variant, request: Request, name_release
             f"Add one, or check a stored trace: callproof check TRACE {file.path}",
         )
     chosen, conflicts = {}, []
-    for axis in ("runtime", "adapter", "device"):
-        row, option = getattr(variant, axis), getattr(request, axis)
-        if row in (None, "auto") or (option and covers(row, option)):
+    for axis, row in variant.stack.items():
+        option = getattr(request, axis)
+        if row == "auto" or (option and covers(row, option)):
             continue
         if option in (None, "auto") or covers(option, row):
-            chosen[axis] = _beside(file.path, axis, row)
+            chosen[axis] = _beside(file.path, row)
         else:
             conflicts.append(f"is for {axis} {row}, not {option}")
     release = request.runtime if name_release else None
@@ -80,19 +81,19 @@ def _job(file: ExpectationFile, variant: Variant, request: Request, name_release
         path=file.path,
         variant=variant,
         workload=variant.workload,
-        request=replace(request, **chosen),
+        request=request.updated(chosen),
         label=",".join(filter(None, (release, variant.name))),
         baseline=_baseline(file, variant),
         excluded=conflicts[0] if conflicts else "",
     )
 
 
-def _beside(path: Path, axis: str, value: str) -> str:
+def _beside(path: Path, value: str) -> str:
     """A runtime's prefix or a profile's file is relative to the file that names it."""
-    kind, _, detail = value.partition(":") if axis == "device" else ("", "", value)
-    if not ("/" in detail or detail.endswith((".yaml", ".yml"))) or detail.startswith("~"):
-        return value
-    return ":".join(filter(None, (kind, str(path.parent.absolute() / detail))))
+    if isinstance(value, DeviceChoice) and value.detail:
+        return f"{value.kind}:{_beside(path, value.detail)}"
+    is_path = "/" in value or value.endswith((".yaml", ".yml"))
+    return str(path.parent.absolute() / value) if is_path and value[0] != "~" else value
 
 
 def _baseline(file: ExpectationFile, variant: Variant) -> Path | None:

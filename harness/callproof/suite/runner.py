@@ -8,15 +8,17 @@ from typing import TYPE_CHECKING
 from callproof import recorder
 from callproof.errors import CallproofError
 from callproof.findings import Status, Verdict
+from callproof.options import RecordOptions, SuiteOptions
 from callproof.stack import Stack, UnsupportedStack, for_worker, resolve
 from callproof.suite import baselines, workloads
 from callproof.suite.building import build
 from callproof.suite.checking import check_entries, check_rules
-from callproof.suite.conditions import Facts, Obstacle, excuse, obstacle
+from callproof.suite.conditions import Obstacle, excuse, obstacle
 from callproof.suite.outcome import TROUBLE, Outcome
 from callproof.suite.plan import BASELINE, WORKLOAD, Job
 from callproof.suite.trace_folder import TraceFolder
-from callproof.trace import Trace
+from callproof.trace import StackInfo, Trace
+from callproof.trace.metadata import StackPart
 
 if TYPE_CHECKING:
     from callproof.differ import Difference
@@ -25,11 +27,10 @@ if TYPE_CHECKING:
 @dataclass
 class Runner:
     traces: TraceFolder
-    update_baselines: bool = False
-    mutate: bool = False
+    options: SuiteOptions
+    recording: RecordOptions
     worker: int | None = None
     """This process's number among parallel ones, which decides its GPU."""
-    ur_header: Path | None = None
     _prepared: dict[Job, Stack | Obstacle] = field(default_factory=dict, init=False)
 
     def prepare(self, job: Job) -> Stack | Obstacle:
@@ -49,12 +50,8 @@ class Runner:
         except CallproofError as error:
             return _outcome(job, _unchecked(job, Obstacle(Status.UNDECIDED, str(error))))
         verdicts, differences = self._judge(job, stack, run, trace)
-        return replace(
-            _outcome(job, verdicts),
-            trace_path=trace_path,
-            stack=trace.info.versions,
-            differences=differences,
-        )
+        outcome, ran_on = _outcome(job, verdicts), trace.info.stack
+        return replace(outcome, trace_path=trace_path, stack=ran_on, differences=differences)
 
     def _resolve(self, job: Job) -> Stack | Obstacle:
         if job.excluded:
@@ -65,13 +62,13 @@ class Runner:
         except UnsupportedStack as error:
             return Obstacle(Status.SKIPPED, error.cause)
         # Without --runtime, only the trace can tell which one the workload finds.
-        facts = Facts(stack.runtime if job.request.runtime else None, stack.adapter, stack.device)
-        if stack.device == "intel-sim":
-            facts = replace(facts, executes=False)
-        blocked = obstacle(job.variant.requires, facts)
+        runtime = StackPart(stack.runtime, "") if job.request.runtime else None
+        executes = False if stack.device.kind == "intel-sim" else None
+        known = StackInfo(stack.device, executes=executes, adapter=stack.adapter, runtime=runtime)
+        blocked = obstacle(job.variant.requires, known)
         if blocked and blocked.status == Status.SKIPPED:
             return blocked
-        return stack if self.worker is None else for_worker(stack, self.worker)
+        return for_worker(stack, self.worker)
 
     def _record(self, job: Job, stack: Stack, output: Path) -> recorder.Run:
         workload, folder = job.workload, job.path.parent.absolute()
@@ -81,26 +78,26 @@ class Runner:
         return recorder.record(
             command,
             output,
+            self.recording,
             stack=stack,
             cwd=folder,
             timeout=workload.timeout or workloads.DEFAULT_TIMEOUT_S,
             capture=True,
-            ur_header=self.ur_header,
-            anonymous=bool(self.update_baselines and job.baseline),
+            anonymous=bool(self.options.update_baselines and job.baseline),
         )
 
     def _judge(
         self, job: Job, stack: Stack, run: recorder.Run, trace: Trace
     ) -> tuple[list[Verdict], dict[str, "Difference"]]:
-        variant, facts = job.variant, Facts.of(trace)
-        facts = replace(
-            facts, runtime=facts.runtime or stack.runtime, adapter=facts.adapter or stack.adapter
-        )
+        variant, ran_on = job.variant, trace.info.stack
+        ran_on = replace(ran_on, adapter=ran_on.adapter or stack.adapter)
+        if "runtime" not in ran_on.versions:
+            ran_on = replace(ran_on, runtime=StackPart(stack.runtime, ""))
         mismatch = workloads.wrong_stack(job.request, stack, trace)
         blocked = Obstacle(Status.UNDECIDED, mismatch) if mismatch else None
         if not blocked and (reason := workloads.asked_to_skip(job.workload, run)):
             blocked = Obstacle(Status.SKIPPED, reason)
-        blocked = blocked or obstacle(variant.requires, facts)
+        blocked = blocked or obstacle(variant.requires, ran_on)
         if blocked and blocked.status == Status.SKIPPED:
             return _unchecked(job, blocked), {}
 
@@ -108,13 +105,13 @@ class Runner:
         if blocked:
             failed = ran.status == Status.FAILED and job.checks != [WORKLOAD]
             return [ran] * failed + _unchecked(job, blocked), {}
-        [workload] = excuse([ran], variant.known_failures, facts)
+        [workload] = excuse([ran], variant.known_failures, ran_on)
         verdicts = [
-            *check_entries(variant.entries, trace, facts, self.mutate),
-            *check_rules(variant.rules, variant.suppress, trace, facts),
+            *check_entries(variant.entries, trace, ran_on, self.options.mutate),
+            *check_rules(variant.rules, variant.suppress, trace, ran_on),
         ]
         differences = {}
-        if job.baseline and self.update_baselines:
+        if job.baseline and self.options.update_baselines:
             verdicts.append(_update_baseline(job.baseline, ran, run))
         elif job.baseline:
             verdict, difference = _check_baseline(job.baseline, trace)

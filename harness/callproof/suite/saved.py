@@ -8,11 +8,13 @@ from pathlib import Path
 
 from callproof.errors import CallproofError
 from callproof.findings import Status, Verdict
+from callproof.os_errors import explained
 from callproof.suite import baselines
 from callproof.suite.outcome import Outcome
 from callproof.suite.plan import WORKLOAD, Job
 from callproof.suite.runner import Runner
 from callproof.trace import Trace
+from callproof.trace.contents import from_json
 
 SAME_CALLS = "same calls as the saved run"
 _INDEX = "results.json"
@@ -26,7 +28,7 @@ class _Record:
 
     file: str
     variant: str
-    statuses: dict[str, list[str]]
+    statuses: dict[str, list[Status]]
     """For each check, its status in each run."""
     traces: list[str]
 
@@ -40,24 +42,22 @@ class Saver:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._records: list[_Record] = []
-        try:
+        with explained(f"cannot save to {folder}"):
             folder.mkdir(parents=True, exist_ok=True)
             if any(path.name != _INDEX and path.suffix != ".cptrace" for path in folder.iterdir()):
                 raise CallproofError(
                     f"{folder} holds other files than a saved run", "Give --save a new folder."
                 )
             (folder / _INDEX).unlink(missing_ok=True)
-        except OSError as error:
-            raise CallproofError(f"cannot save to {folder}: {error.strerror}") from error
 
     def run(self, runner: Runner, job: Job) -> Outcome:
         """The outcome of the first run, or of the first in which something failed."""
         paths = (self._folder / f"{job.slug}.{n}.cptrace" for n in range(1, _RUNS + 1))
         outcomes = [runner.run(job, path) for path in paths]
-        statuses: dict[str, list[str]] = {}
+        statuses: dict[str, list[Status]] = {}
         for outcome in outcomes:
             for verdict in outcome.verdicts:
-                statuses.setdefault(verdict.name, []).append(verdict.status.value)
+                statuses.setdefault(verdict.name, []).append(verdict.status)
         # A run that broke off would turn all that it left undone into noise.
         sound = [outcome for outcome in outcomes if not _workload_failed(outcome)] or outcomes[:1]
         traces = [outcome.trace_path.name for outcome in sound if outcome.trace_path]
@@ -68,10 +68,8 @@ class Saver:
 
     def finish(self) -> None:
         index = {"format": _FORMAT, "runs": [asdict(record) for record in self._records]}
-        try:
+        with explained(f"cannot save to {self._folder}"):
             (self._folder / _INDEX).write_text(json.dumps(index, indent=1))
-        except OSError as error:
-            raise CallproofError(f"cannot save to {self._folder}: {error.strerror}") from error
 
 
 class SavedRun:
@@ -123,15 +121,7 @@ def _read_index(folder: Path) -> list[_Record]:
         index = json.loads((folder / _INDEX).read_text())
         if index["format"] != _FORMAT:
             raise CallproofError(f"{folder} was saved by a newer callproof", "Upgrade callproof.")
-        return [
-            _Record(
-                str(run["file"]),
-                str(run["variant"]),
-                {name: list(map(Status, seen)) for name, seen in run["statuses"].items()},
-                list(map(str, run["traces"])),
-            )
-            for run in index["runs"]
-        ]
+        return [from_json(_Record, run) for run in index["runs"]]
     except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         cause = error.strerror if isinstance(error, OSError) else "it is damaged"
         raise CallproofError(

@@ -5,7 +5,7 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from callproof.errors import CallproofError
+from callproof.os_errors import explained
 
 
 class TraceFolder:
@@ -15,15 +15,11 @@ class TraceFolder:
         self._temporary = chosen is None
         self._named: set[Path] = set()
         self._kept: set[Path] = set()
-        try:
+        with explained(f"cannot keep traces in {chosen or 'a temporary folder'}"):
             self._path = (
                 chosen.absolute() if chosen else Path(tempfile.mkdtemp(prefix="callproof-"))
             )
             self._path.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise CallproofError(
-                f"cannot keep traces in {error.filename}: {error.strerror}"
-            ) from error
 
     def name(self, stem: str) -> Path:
         path = self._path / f"{stem}.cptrace"

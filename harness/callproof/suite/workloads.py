@@ -4,16 +4,16 @@ import os
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
-from callproof.errors import CallproofError
 from callproof.expect import Workload
 from callproof.findings import Evidence, Finding, Severity, Status, Verdict
-from callproof.recorder import Run, record
-from callproof.stack import Request, Stack, for_worker, resolve
-from callproof.suite.conditions import Facts, covers
+from callproof.options import Request
+from callproof.recorder import Run
+from callproof.stack import Stack
+from callproof.suite.conditions import covers
 from callproof.suite.plan import WORKLOAD
 from callproof.trace import RunInfo, Trace
+from callproof.trace.metadata import StackPart
 
 DEFAULT_TIMEOUT_S = 300.0
 _OUTPUT_LINES = 20
@@ -37,26 +37,6 @@ def environment_with(changes: Mapping[str, str | None]) -> dict[str, str]:
         folders = (str(Path(sys.executable).parent), environment.get("PATH", os.defpath))
         environment["PATH"] = os.pathsep.join(folders)
     return {name: value for name, value in {**environment, **changes}.items() if value is not None}
-
-
-def record_command(
-    command: Sequence[str],
-    output: Path,
-    request: Request,
-    env: Mapping[str, str | None],
-    worker: int | None = None,
-    **options: Any,
-) -> tuple[Run, Trace]:
-    """Record a command that no file describes. `options` are the recorder's."""
-    command = with_own_python(command)
-    stack = resolve(request, environment_with(env), command)
-    if worker is not None:
-        stack = for_worker(stack, worker)
-    run = record(command, output, stack=stack, capture=True, **options)
-    trace = Trace.open(output)
-    if mismatch := wrong_stack(request, stack, trace):
-        raise CallproofError(mismatch)
-    return run, trace
 
 
 def asked_to_skip(workload: Workload, run: Run) -> str | None:
@@ -85,30 +65,30 @@ def judge_run(workload: Workload, run: Run, trace: Trace) -> Verdict:
 
 def wrong_stack(request: Request, stack: Stack, trace: Trace) -> str | None:
     """How the run differs from what was asked for. A program that uses no runtime cannot."""
-    runtime, facts = trace.info.stack.get("runtime"), Facts.of(trace)
+    runtime, adapter = trace.info.stack.runtime, trace.info.stack.adapter
     if not runtime:
         return None
     if request.runtime and not _is_requested(request.runtime, stack, runtime):
         return (
             f"runtime {request.runtime} was asked for, but the workload loaded "
-            f"{facts.runtime or 'another'} from {runtime['path']}. A run path in the program, or "
+            f"{runtime.version or 'another'} from {runtime.path}. A run path in the program, or "
             "in a package such as dpctl, wins over --runtime."
         )
     used_ur = any(function.api.name == "ur" for function in trace.functions)
-    if stack.adapter and used_ur and facts.adapter != stack.adapter:
+    if stack.adapter and used_ur and adapter != stack.adapter:
         return (
             f"adapter {stack.adapter} was asked for, but the workload ran on "
-            f"{facts.adapter or 'none that the trace names'}"
+            f"{adapter or 'none that the trace names'}"
         )
     return None
 
 
-def _is_requested(wanted: str, stack: Stack, runtime: Mapping[str, str | None]) -> bool:
-    if covers(wanted, runtime["version"] or ""):
+def _is_requested(wanted: str, stack: Stack, runtime: StackPart) -> bool:
+    if covers(wanted, runtime.version or ""):
         return True
-    loaded = Path(runtime["path"] or "")
+    loaded = Path(runtime.path)
     if stack.prefix is None or not loaded.is_absolute():  # an anonymous trace has no folders
-        return runtime["version"] == stack.runtime
+        return runtime.version == stack.runtime
     return loaded.is_relative_to(stack.prefix) or (
         (stack.prefix / "lib" / loaded.name).resolve() == loaded.resolve()
     )

@@ -10,6 +10,7 @@ from callproof.trace.metadata import (
     Process,
     Region,
     RunInfo,
+    StackInfo,
     Thread,
     TracedFunction,
 )
@@ -46,6 +47,7 @@ __all__ = [
     "Process",
     "Region",
     "RunInfo",
+    "StackInfo",
     "Thread",
     "Trace",
     "TracedFunction",

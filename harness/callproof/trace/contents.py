@@ -1,13 +1,15 @@
 """Reads a packed trace into memory, trusting nothing in it."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, TypeVar
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields, is_dataclass
+from types import UnionType
+from typing import Any, get_args, get_origin
 
 import numpy as np
 
 from callproof.api import annotate, codec
+from callproof.api.codec import _typed
 from callproof.api.model import RETURNED, Api, Function, Member
 from callproof.trace import container
 from callproof.trace.columns import Columns, WordStore
@@ -15,8 +17,6 @@ from callproof.trace.container import DamagedError, Segment, StoredSegment
 from callproof.trace.decode import Decoder
 from callproof.trace.metadata import NEVER, Gap, Process, Region, RunInfo, Thread, TracedFunction
 from callproof.trace.pairing import Mark, pair
-
-_T = TypeVar("_T")
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ def parse(data: bytes) -> Contents:
 
 def _parse(data: bytes) -> Contents:
     index, frames = container.read(data)
-    processes = [_process(record) for record in index["processes"]]
+    processes = [from_json(Process, record) for record in index["processes"]]
     threads = [Thread(_within(it, processes), _typed(tid, int)) for it, tid in index["threads"]]
     segments = [_segment(record, threads) for record in index["segments"]]
     stored = [StoredSegment(it, *own) for it, own in zip(segments, frames, strict=False)]
@@ -56,11 +56,9 @@ def _parse(data: bytes) -> Contents:
     functions = _functions(index)
     columns, words, marks = pair(stored)
     _check(columns, functions)
-    warnings = list(_texts(index["warnings"]))
+    run, warnings = from_json(RunInfo, index["run"]), from_json(list[str], index["warnings"])
     regions = _regions(marks, threads)
-    return Contents(
-        _run(index["run"]), functions, processes, threads, regions, gaps, warnings, columns, words
-    )
+    return Contents(run, functions, processes, threads, regions, gaps, warnings, columns, words)
 
 
 def _functions(index: Any) -> list[TracedFunction]:
@@ -116,58 +114,22 @@ def _segment(record: Any, threads: Sequence[Thread]) -> Segment:
     return segment
 
 
-def _process(record: Any) -> Process:
-    return Process(
-        _typed(record["pid"], int),
-        _typed(record["executable"], str),
-        _optional(record["ur_release"], str),
-        _texts(record["libraries"]),
-        _text_mapping(record["unrecorded"]),
-        _texts(record.get("ur_functions", [])),
-    )
-
-
-def _run(record: Any) -> RunInfo:
-    return RunInfo(
-        _texts(record["command"]),
-        _optional(record["status"], int),
-        _typed(record["timed_out"], bool),
-        _optional(record["host"], str),
-        _stack(_typed(record["stack"], dict)),
-        _text_mapping(record["environment"]),
-        _texts(record["only"]),
-        _texts(record["skip"]),
-    )
-
-
-def _stack(record: dict[str, Any]) -> dict[str, Any]:
-    _typed(record["device"], str)
-    _optional(record["adapter"], str)
-    for part in filter(None, (record["runtime"], record["loader"], record["driver"])):
-        _optional(part["version"], str)
-        _typed(part["path"], str)
-    return record
-
-
-def _typed(value: Any, kind: type[_T]) -> _T:
-    if type(value) is not kind:
-        raise TypeError(f"{value!r:.30} is no {kind.__name__}")
-    return value
-
-
-def _optional(value: Any, kind: type[_T]) -> _T | None:
-    return None if value is None else _typed(value, kind)
+def from_json(kind: Any, value: Any) -> Any:
+    """`value` as a `kind`, or TypeError. A dataclass is read by its fields' names and types."""
+    if isinstance(kind, type) and is_dataclass(kind):
+        stored = [it for it in fields(kind) if it.name in _typed(value, dict)]
+        return kind(**{it.name: from_json(it.type, value[it.name]) for it in stored})
+    origin, members = get_origin(kind), get_args(kind)
+    if origin is UnionType:
+        return None if value is None else from_json(members[0], value)
+    if origin in (tuple, list):
+        return origin(from_json(members[0], it) for it in _typed(value, list))
+    if origin in (Mapping, dict):
+        return {key: from_json(members[1], it) for key, it in value.items()}
+    return kind(_typed(value, str if issubclass(kind, str) else kind))
 
 
 def _within(index: Any, items: Sequence[object]) -> int:
     if not 0 <= _typed(index, int) < len(items):
         raise IndexError(index)
     return int(index)
-
-
-def _texts(values: Any) -> tuple[str, ...]:
-    return tuple(_typed(value, str) for value in _typed(values, list))
-
-
-def _text_mapping(values: Any) -> dict[str, str]:
-    return {key: _typed(value, str) for key, value in values.items()}

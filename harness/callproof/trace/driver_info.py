@@ -4,12 +4,13 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from callproof.trace.call import Call
+from callproof.trace.metadata import DriverInfo
 
 Answered = Callable[[str], Iterable[Call]]
 """The first few successful calls of a function."""
 
 
-def driver_info(answered: Answered) -> dict[str, Any]:
+def driver_info(answered: Answered) -> DriverInfo:
     devices = list(_structs(answered("zeDeviceGetProperties"), "pDeviceProperties"))
     drivers = _structs(answered("zeDriverGetProperties"), "pDriverProperties")
     extensions = _structs(answered("zeDriverGetExtensionProperties"), "pExtensionProperties")
@@ -17,15 +18,13 @@ def driver_info(answered: Answered) -> dict[str, Any]:
     names = [device.get("name") for device in devices]
     versions = [_driver_version(driver.get("driverVersion")) for driver in drivers]
     opencl = list(answered("clGetDeviceInfo")) if not names else []
-    return {
-        "device_name": _first_text([*names, *_answers(opencl, "CL_DEVICE_NAME")]),
-        "driver_version": _first_text([*versions, *_answers(opencl, "CL_DRIVER_VERSION")]),
-        "extensions": sorted(
-            {str(it.get("name")) for it in extensions}
-            | set((_first_text(_answers(opencl, "CL_DEVICE_EXTENSIONS")) or "").split())
-        ),
-        "ip_versions": sorted({it["ipVersion"] for it in links if "ipVersion" in it}),
-    }
+    offered = (_first_text(_answers(opencl, "CL_DEVICE_EXTENSIONS")) or "").split()
+    return DriverInfo(
+        device_name=_first_text([*names, *_answers(opencl, "CL_DEVICE_NAME")]),
+        version=_first_text([*versions, *_answers(opencl, "CL_DRIVER_VERSION")]),
+        extensions=tuple(sorted({*offered, *(str(it.get("name")) for it in extensions)})),
+        ip_versions=tuple(sorted({it["ipVersion"] for it in links if "ipVersion" in it})),
+    )
 
 
 def _structs(calls: Iterable[Call], param: str) -> Iterator[dict[str, Any]]:

@@ -1,7 +1,7 @@
 """What a trace says besides its calls."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from enum import Enum, auto
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -9,6 +9,7 @@ from signal import NSIG, Signals
 from typing import Any
 
 from callproof.api.model import Api, Function, Member
+from callproof.device_choice import DeviceChoice
 from callproof.trace.decode import Decoder, ReadValue, Siblings
 from callproof.trace.layout import Layout, layout_of
 
@@ -80,6 +81,56 @@ class Gap:
     reason: str
 
 
+@dataclass(frozen=True)
+class StackPart:
+    """A library of the stack."""
+
+    version: str | None
+    path: str
+
+
+@dataclass(frozen=True)
+class DriverInfo:
+    """What the driver said about itself, as far as the workload asked."""
+
+    device_name: str | None = None
+    version: str | None = None
+    extensions: tuple[str, ...] = ()
+    ip_versions: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True)
+class StackInfo:
+    """What a workload really ran on. None stands for what is not known, or was not loaded."""
+
+    device: DeviceChoice
+    simulated: bool = False
+    executes: bool | None = None
+    adapter: str | None = None
+    runtime: StackPart | None = None
+    loader: StackPart | None = None
+    driver: StackPart | None = None
+    reported: DriverInfo = DriverInfo()
+
+    @property
+    def versions(self) -> dict[str, str]:
+        """Of `runtime`, `loader` and `driver`, where known."""
+        parts = {"runtime": self.runtime, "loader": self.loader, "driver": self.driver}
+        known = {name: part.version for name, part in parts.items() if part and part.version}
+        return known | ({"driver": self.reported.version} if self.reported.version else {})
+
+    @property
+    def labels(self) -> dict[str, str]:
+        """The device, the adapter and the versions, for people to read."""
+        remarks = ", ".join(filter(None, ("simulated" * self.simulated, self.reported.device_name)))
+        device = f"{self.device} ({remarks})" if remarks else str(self.device)
+        adapter = {"adapter": self.adapter} if self.adapter else {}
+        return {"device": device, **adapter, **self.versions}
+
+    def __str__(self) -> str:
+        return ", ".join(f"{part} {label}" for part, label in self.labels.items())
+
+
 class Ending(Enum):
     EXITED = auto()
     SIGNALLED = auto()
@@ -90,15 +141,22 @@ class Ending(Enum):
 
 @dataclass(frozen=True)
 class RunInfo:
-    command: tuple[str, ...] = ()
-    status: int | None = None
+    """A trace stores these fields by name. A new one needs a default, for older traces."""
+
+    command: tuple[str, ...]
+    status: int | None
     """As a shell gives it; None if the recording did not finish."""
-    timed_out: bool = False
-    host: str | None = None
-    stack: Mapping[str, Any] = field(default_factory=dict)
-    environment: Mapping[str, str] = field(default_factory=dict)
-    only: tuple[str, ...] = ()
-    skip: tuple[str, ...] = ()
+    timed_out: bool
+    host: str | None
+    stack: StackInfo
+    environment: Mapping[str, str]
+    only: tuple[str, ...]
+    skip: tuple[str, ...]
+
+    def as_json(self) -> dict[str, Any]:
+        stored = asdict(self)
+        del stored["stack"]["reported"]  # it is read from the calls
+        return stored
 
     @property
     def ending(self) -> Ending:
@@ -116,23 +174,6 @@ class RunInfo:
     @property
     def signal_name(self) -> str:
         return next((it.name for it in Signals if it == self.signal), f"signal {self.signal}")
-
-    @property
-    def versions(self) -> dict[str, str]:
-        """The device, and the version of each part of the stack that the workload loaded."""
-        stack = self.stack
-        remarks = ["simulated"] if stack.get("simulated") else []
-        if name := stack.get("device_name"):
-            remarks.append(str(name))
-        device = str(stack.get("device") or "unknown")
-        facts = {"device": f"{device} ({', '.join(remarks)})" if remarks else device}
-        for part in ("adapter", "runtime", "loader", "driver"):
-            value = stack.get(part)
-            if version := value.get("version") if isinstance(value, Mapping) else value:
-                facts[part] = str(version)
-        if version := stack.get("driver_version"):
-            facts["driver"] = str(version)
-        return facts
 
 
 def selects(patterns: Iterable[str], api: str, function: str) -> bool:

@@ -126,7 +126,7 @@ class Trace:
             return map(self.__getitem__, self.named(name)[:_QUERIES_CONSULTED])
 
         run = self._contents.run
-        return replace(run, stack={**run.stack, **driver_info(answered)})
+        return replace(run, stack=replace(run.stack, reported=driver_info(answered)))
 
     @property
     def warnings(self) -> list[str]:

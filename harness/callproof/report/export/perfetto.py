@@ -19,7 +19,7 @@ _FIRST_MADE_UP_TRACK = 1 << 22  # above any id that Linux gives a thread
 
 
 def write_perfetto(trace: Trace, file: TextIO) -> None:
-    facts = {"clock": _CLOCK, "command": command_line(trace), **trace.info.versions}
+    facts = {"clock": _CLOCK, "command": command_line(trace), **trace.info.stack.labels}
     file.write(f'{{"displayTimeUnit":"ns","otherData":{json.dumps(facts)},"traceEvents":[')
     encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
     for index, event in enumerate(_Timeline(trace).events()):
@@ -120,7 +120,7 @@ class _Timeline:
 
     def _names(self) -> Iterator[_Event]:
         trace = self._trace
-        device = trace.info.versions["device"]
+        device = trace.info.stack.labels["device"]
         for process in trace.processes:
             name = one_line(f"{PurePath(process.executable).name} on {device}, host times")
             yield {"ph": "M", "name": "process_name", "pid": process.pid, "args": {"name": name}}

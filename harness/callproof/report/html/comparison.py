@@ -38,7 +38,7 @@ def write_difference_html(
         left_out.append(f"{counted(rest, 'more change')}, which --json lists.")
     left_out.append("Every call but those around the first occurrence of each change.")
     content: list[Children] = [
-        [facts(trace.info.versions, side) for side, trace in sides.items()],
+        [facts(trace.info.stack, side) for side, trace in sides.items()],
         [tag("h2", "Changes"), *cards] if cards else None,
         list(_context(difference, left_out)),
     ]

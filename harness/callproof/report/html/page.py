@@ -2,7 +2,7 @@
 
 import base64
 import hashlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from importlib.resources import files
 from pathlib import Path
 from string import Template
@@ -11,6 +11,7 @@ from callproof.findings import Status
 from callproof.report.html.markup import Children, Markup, markup, tag
 from callproof.report.output import created
 from callproof.report.text.verdicts import status_word
+from callproof.trace import StackInfo
 
 MAX_DETAIL_BYTES = 1_000_000
 """Once the failures or changes take this much, the rest are only counted."""
@@ -37,9 +38,9 @@ def badge(status: Status) -> Markup:
     return tag(f"span.badge.{status.value}", status_word(status))
 
 
-def facts(values: Mapping[str, str], label: str = "") -> Markup:
+def facts(stack: StackInfo, label: str = "") -> Markup:
     """A stack's device and versions on one line."""
-    items = (tag("span", tag("span.faint", f"{key} "), value) for key, value in values.items())
+    items = (tag("span", tag("span.faint", f"{key} "), text) for key, text in stack.labels.items())
     return tag("p.facts", label and tag("b", label), items)
 
 

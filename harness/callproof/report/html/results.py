@@ -1,6 +1,5 @@
 """The report of `callproof run` and `callproof check`."""
 
-from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -18,7 +17,7 @@ from callproof.report.text.excerpt import Extent, excerpt
 from callproof.report.text.results import file_labels, merge_rules
 from callproof.report.text.rows import CallRow
 from callproof.report.text.source_snippet import source_snippet
-from callproof.report.text.verdicts import STATUS_STYLES, gravest_first, status_word
+from callproof.report.text.verdicts import STATUS_STYLES, gravest_first, tally
 from callproof.trace import Trace
 
 if TYPE_CHECKING:
@@ -57,10 +56,9 @@ def write_html(path: Path, outcomes: Sequence["Outcome"]) -> None:
             [tag("h2", "Findings"), *cards.values()] if cards else None,
         ]
     verdicts = [verdict for outcome in outcomes for verdict in outcome.verdicts]
-    tally = Counter(sorted((verdict.status for verdict in verdicts), key=_RANK.__getitem__))
-    headline = ", ".join(f"{n:,} {status_word(status)}" for status, n in tally.items())
+    headline = tally(sorted((verdict.status for verdict in verdicts), key=_RANK.__getitem__))
     status = (Status.PASSED, Status.FAILED, Status.UNDECIDED)[exit_status(verdicts)]
-    write_page(path, headline or "nothing was checked", status, content, report.left_out)
+    write_page(path, headline, status, content, report.left_out)
 
 
 class _Report:
@@ -75,10 +73,8 @@ class _Report:
         return trace
 
     def stacks(self, outcomes: Sequence["Outcome"]) -> list[Markup]:
-        paths = {tuple(o.stack.items()): o.trace_path for o in outcomes if o.trace_path}
-        found = list(
-            dict.fromkeys(facts(self._open(path).info.versions) for path in paths.values())
-        )
+        paths = {str(o.stack): o.trace_path for o in outcomes if o.trace_path}
+        found = list(dict.fromkeys(facts(self._open(path).info.stack) for path in paths.values()))
         self._leave_out(len(found) - _MAX_STACKS, "more stack")
         return found[:_MAX_STACKS]
 
@@ -115,7 +111,7 @@ class _Report:
             ),
             verdict.reason and tag("p.reason", verdict.reason),
             (_finding(finding, verdict, trace) for finding in findings[:_MAX_FINDINGS]),
-            None if trace is None else tag("footer", facts(trace.info.versions)),
+            None if trace is None else tag("footer", facts(trace.info.stack)),
             id=f"check-{index}",
             open="" if verdict.status == Status.FAILED else None,
         )

@@ -5,9 +5,9 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 from callproof.findings import Status
-from callproof.report.run_header import stack_json, stack_line, warning_lines
+from callproof.report.run_header import stack_json, warning_lines
 from callproof.report.style import Span, Style, counted, paint, shortened
-from callproof.report.text.verdicts import STATUS_STYLES
+from callproof.report.text.verdicts import STATUS_STYLES, left_out
 from callproof.trace import Trace
 
 if TYPE_CHECKING:
@@ -28,10 +28,10 @@ def render_difference(
     blocks: list[list[list[Span]]] = []
     if traces:
         sides = list(zip(("A: ", "B: "), traces, strict=True))
-        blocks.append([[Span(side + stack_line(trace), "faint")] for side, trace in sides])
+        blocks.append([[Span(f"{side}{trace.info.stack}", "faint")] for side, trace in sides])
         blocks.append([line for side, trace in sides for line in warning_lines(trace, side)])
     blocks += [list(change_lines(change)) for change in difference.changes[:_MAX_CHANGES]]
-    blocks.append(_left_out(len(difference.changes) - _MAX_CHANGES, "change"))
+    blocks.append(left_out(len(difference.changes) - _MAX_CHANGES, "change"))
     for title, values in context_of(difference).items():
         blocks.append([[Span(f"{title}:", "strong")], *_value_lines(values, _MAX_CONTEXT, "  ")])
     blocks.append([[Span(f"not compared: {reason}", "warn")] for reason in difference.unknown])
@@ -69,18 +69,12 @@ def change_lines(change: "Change") -> Iterator[list[Span]]:
     for edit in change.edits[:_MAX_EDITS]:
         yield [Span("  "), Span(str(edit), _EDIT_STYLES[edit.kind])]
         yield from _value_lines(edit.values, _MAX_VALUES, "      ")
-    yield from _left_out(len(change.edits) - _MAX_EDITS, "edit", "  ")
+    yield from left_out(len(change.edits) - _MAX_EDITS, "edit", "  ")
 
 
 def _value_lines(values: Sequence["Altered"], limit: int, indent: str) -> list[list[Span]]:
     lines = [[Span(indent + shortened(str(value), _MAX_TEXT))] for value in values[:limit]]
-    return lines + _left_out(len(values) - limit, "value", indent)
-
-
-def _left_out(number: int, noun: str, indent: str = "") -> list[list[Span]]:
-    if number <= 0:
-        return []
-    return [[Span(f"{indent}... and {counted(number, f'more {noun}')} that --json lists", "faint")]]
+    return lines + left_out(len(values) - limit, "value", indent)
 
 
 def difference_json(
@@ -90,5 +84,5 @@ def difference_json(
     return {
         "passed": difference.status == Status.PASSED,
         **asdict(difference),
-        "stacks": [stack_json(trace) for trace in traces or ()],
+        "stacks": [stack_json(trace.info.stack) for trace in traces or ()],
     }

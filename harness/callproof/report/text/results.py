@@ -46,8 +46,8 @@ def results_table(outcomes: Sequence["Outcome"], color: bool = False) -> str:
         }
         rows += [[Span(file), Span(name), *row] for name, row in _with_rules_merged(cells)]
     # Whether a trace has the device's own name depends on what its workload asked.
-    described = sorted({o.stack["device"] for o in outcomes if "device" in o.stack}, key=len)
-    devices = sorted({text.partition(" (")[0]: text for text in described}.values())
+    stacks = sorted((o.stack for o in outcomes if o.stack), key=lambda it: len(it.labels["device"]))
+    devices = sorted({stack.device: stack.labels["device"] for stack in stacks}.values())
     footer = ["", one_line(f"Device: {'; '.join(devices)}.")] if devices else []
     return "\n".join([*_markdown(rows, color), *footer])
 

@@ -1,14 +1,15 @@
 """Verdicts for a terminal and as JSON."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator
 
 from callproof.findings import Finding, Severity, Source, Status, Verdict, exit_status
-from callproof.report.run_header import stack_json, stack_line, warning_lines
+from callproof.report.run_header import stack_json, warning_lines
 from callproof.report.style import Look, Span, Style, counted, paint
 from callproof.report.text.excerpt import Extent, excerpt
 from callproof.report.text.rows import RowLayout
 from callproof.report.text.source_snippet import source_snippet
-from callproof.trace import Trace
+from callproof.trace import StackInfo, Trace
 
 STATUS_STYLES: dict[Status, Style] = {
     Status.FAILED: "bad",
@@ -49,9 +50,9 @@ def render_verdict(verdict: Verdict, trace: Trace | None, color: bool = False) -
     if not verdict.findings:
         return lines[0]
     if verdict.status == Status.PASSED:
-        warnings = verdict.findings[:_MAX_WARNINGS]
-        lines += (paint(_warning(finding), color) for finding in warnings)
-        return "\n".join(lines + _more(verdict.findings[_MAX_WARNINGS:]))
+        warnings = [_warning(finding) for finding in verdict.findings[:_MAX_WARNINGS]]
+        warnings += left_out(len(verdict.findings) - _MAX_WARNINGS, "finding")
+        return "\n".join(lines + [paint(line, color) for line in warnings])
     layout = None if trace is None else RowLayout(trace, Look(color))
     findings = gravest_first(verdict.findings)
     for finding in findings[:_MAX_FINDINGS]:
@@ -60,9 +61,9 @@ def render_verdict(verdict: Verdict, trace: Trace | None, color: bool = False) -
             lines.append("")
             for row in excerpt(trace, finding.evidence, _EXTENT):
                 lines += layout.lines(row)
-    lines += _more(findings[_MAX_FINDINGS:])
+    lines += (paint(line, color) for line in left_out(len(findings) - _MAX_FINDINGS, "finding"))
     if trace is not None:
-        lines += ["", paint([Span(stack_line(trace), "faint")], color)]
+        lines += ["", paint([Span(str(trace.info.stack), "faint")], color)]
         lines += (paint(line, color) for line in warning_lines(trace))
     return "\n".join(lines)
 
@@ -71,8 +72,18 @@ def gravest_first(findings: Iterable[Finding]) -> list[Finding]:
     return sorted(findings, key=lambda finding: finding.severity != Severity.ERROR)
 
 
-def _more(rest: Sequence[Finding]) -> list[str]:
-    return [f"... and {counted(len(rest), 'more finding')} that --json lists"] if rest else []
+def tally(statuses: Iterable[Status]) -> str:
+    """Such as "2 passed, 1 failed", in the order in which the statuses first come."""
+    counts = Counter(statuses)
+    parts = [f"{count:,} {status_word(status)}" for status, count in counts.items()]
+    return ", ".join(
+        [*parts, "nothing was checked"] if counts.keys() <= {Status.SKIPPED} else parts
+    )
+
+
+def left_out(number: int, noun: str, indent: str = "") -> list[list[Span]]:
+    text = f"{indent}... and {counted(number, f'more {noun}')} that --json lists"
+    return [[Span(text, "faint")]] if number > 0 else []
 
 
 def _warning(finding: Finding) -> list[Span]:
@@ -97,10 +108,11 @@ def _account(finding: Finding, verdict: Verdict) -> Iterator[list[Span]]:
             yield [margin, Span(f"  {line}")]
 
 
-def verdicts_json(verdicts: Iterable[Verdict], traces: Iterable[Trace] = ()) -> dict[str, object]:
+def verdicts_json(
+    verdicts: Iterable[Verdict], stacks: Iterable[StackInfo] = ()
+) -> dict[str, object]:
     """The object that `check --json` and `run --json` print."""
     verdicts = list(verdicts)
-    stacks = {stack_line(trace): stack_json(trace) for trace in traces}
     return {
         "passed": exit_status(verdicts) == 0,
         "checks": [
@@ -127,7 +139,7 @@ def verdicts_json(verdicts: Iterable[Verdict], traces: Iterable[Trace] = ()) -> 
             for verdict in verdicts
             for finding in verdict.findings
         ],
-        "stacks": list(stacks.values()),
+        "stacks": list({str(stack): stack_json(stack) for stack in stacks}.values()),
     }
 
 

@@ -3,10 +3,9 @@
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
-from callproof.stack import discovery, intel_sim, soft
-from callproof.stack.request import Stack
+from callproof.stack import Stack, discovery, intel_sim, soft
+from callproof.trace.metadata import StackInfo, StackPart
 
 STEERING_PREFIXES = (
     *("ZE_", "ZEL_", "ZES_", "ZET_", "UR_", "SYCL_", "UMF_", "ONEAPI_DEVICE_SELECTOR="),
@@ -32,7 +31,7 @@ def describe(
     libraries: Sequence[str],
     environment: Mapping[str, str],
     ip_versions: Sequence[int] = (),
-) -> dict[str, Any]:
+) -> StackInfo:
     """The stack of a finished run, for its trace.
 
     `ip_versions` are those that the driver reported for its devices. Left to itself, the
@@ -44,17 +43,17 @@ def describe(
     driver = _driver(paths, environment, adapter)
     loader = _first(paths, "libze_loader.so") if adapter != "opencl" else None
 
-    software = stack.device.startswith("soft") or _first(paths, soft.LIBRARY) is not None
-    dry = stack.device == "intel-sim" or _is_dry_run(paths, environment)
-    return {
-        "device": stack.device,
-        "simulated": software or dry,
-        "executes": not dry,
-        "adapter": adapter,
-        "runtime": _part(runtime, discovery.runtime_version(runtime)) if runtime else None,
-        "loader": _part(loader, _file_version(loader)) if loader else None,
-        "driver": _part(driver, _file_version(driver)) if driver else None,
-    }
+    software = stack.device.kind == "soft" or _first(paths, soft.LIBRARY) is not None
+    dry = stack.device.kind == "intel-sim" or _is_dry_run(paths, environment)
+    return StackInfo(
+        device=stack.device,
+        simulated=software or dry,
+        executes=not dry,
+        adapter=adapter,
+        runtime=StackPart(discovery.runtime_version(runtime), str(runtime)) if runtime else None,
+        loader=_versioned_file(loader) if loader else None,
+        driver=_versioned_file(driver) if driver else None,
+    )
 
 
 def _is_dry_run(paths: Sequence[Path], environment: Mapping[str, str]) -> bool:
@@ -99,10 +98,6 @@ def _first(paths: Sequence[Path], *names: str) -> Path | None:
     return next((path for name in names for path in paths if path.name.startswith(name)), None)
 
 
-def _file_version(library: Path) -> str | None:
+def _versioned_file(library: Path) -> StackPart:
     version = re.search(r"\.so\.(\d+(\.\d+)+)$", library.resolve().name)
-    return version[1] if version else None
-
-
-def _part(library: Path, version: str | None) -> dict[str, str | None]:
-    return {"version": version, "path": str(library)}
+    return StackPart(version[1] if version else None, str(library))

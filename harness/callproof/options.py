@@ -1,0 +1,139 @@
+"""The options of a run, each declared once for the command, pytest and Python.
+
+The field `ur_header` is the flag `--ur-header`, pytest's `--callproof-ur-header` and
+`callproof_ur_header`, and the keyword `ur_header`. pytest offers the options of `run`, and Python
+those of `record`. pytest imports this module at every start, so it must stay light.
+"""
+# ruff: noqa: RUF009 (`option` returns a dataclass field)
+
+import math
+import os
+import re
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, fields, replace
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+from callproof.device_choice import DeviceChoice
+from callproof.errors import CallproofError
+
+ADAPTERS = ("level_zero_v1", "level_zero_v2", "opencl")
+
+
+def option(
+    metavar: str | None,
+    help: str,
+    parse: Callable[[str], object] = str,
+    *,
+    default: object = None,
+    verbs: str = "record run",
+    **flag: object,
+) -> Any:
+    """A default of () makes it a comma-separated list. `flag` holds more for argparse."""
+    flag |= {"metavar": metavar, "help": help, "action": "append" if default == () else "store"}
+    return field(default=default, metadata={"flag": flag, "verbs": verbs.split(), "parse": parse})
+
+
+def switch(help: str, *, verbs: str = "record run") -> Any:
+    flag = {"help": help, "action": "store_true"}
+    return field(default=False, metadata={"flag": flag, "verbs": verbs.split(), "parse": bool})
+
+
+def listed(names: str | Iterable[str]) -> list[str]:
+    """One name or several, each perhaps a comma-separated list."""
+    items = [names] if isinstance(names, str) else names
+    return [name.strip() for item in items for name in item.split(",")]
+
+
+def _seconds(text: str) -> float:
+    with suppress(ValueError):
+        if 0 < float(text) < math.inf:
+            return float(text)
+    raise CallproofError(f"{text!r} is not a time limit", "Give a positive number of seconds.")
+
+
+def _size(text: str) -> int:
+    if match := re.fullmatch(r"(\d+(?:\.\d+)?) ?([KMGT]?)(?:i?B)?", text, re.IGNORECASE):
+        return int(float(match[1]) * 1024 ** " KMGT".index(match[2].upper() or " "))
+    raise CallproofError(f"{text!r} is not a size", "Give one such as 4096, 64K, 500M or 2G.")
+
+
+class _Options:
+    __dataclass_fields__: ClassVar[dict[str, Any]]
+
+    def __post_init__(self) -> None:
+        """Any value may be given as text, and is parsed here."""
+        for it in fields(self):
+            value, parse = getattr(self, it.name), it.metadata["parse"]
+            if it.default == ():
+                object.__setattr__(self, it.name, tuple(map(parse, listed(value))))
+            elif isinstance(value, str | os.PathLike):
+                object.__setattr__(self, it.name, parse(os.fspath(value)))
+
+    def updated(self, given: Mapping[str, Any]) -> Self:
+        """With the values that `given` has for its options. None stands for no value."""
+        names = [it.name for it in fields(self) if given.get(it.name) is not None]
+        return replace(self, **{name: given[name] for name in names})
+
+
+@dataclass(frozen=True)
+class Request(_Options):
+    """What to run on. `stack.resolve` says what that comes to on this machine."""
+
+    runtime: str | None = option(
+        "VERSION|PREFIX",
+        "a release such as 2026.2, installed on first use (default: the environment's)",
+    )
+    device: DeviceChoice = option(
+        "DEVICE",
+        "auto (default), system, soft[:PROFILE] or intel-sim[:FOLDER]",
+        DeviceChoice,
+        default="auto",
+    )
+    adapter: str | None = option(None, "default: the runtime's own choice", choices=ADAPTERS)
+    opencl_device: str | None = option("DEVICE", "where the software device executes kernels")
+
+    @classmethod
+    def each(cls, given: Mapping[str, Any]) -> list[Self]:
+        """One for each of the runtimes that `run` or pytest was given."""
+        runtimes = dict.fromkeys(given["runtime"] or [None])
+        return [cls().updated({**given, "runtime": runtime}) for runtime in runtimes]
+
+
+@dataclass(frozen=True)
+class RecordOptions(_Options):
+    timeout: float | None = option(
+        "S", "kill the command and its children; exit 124", _seconds, verbs="record"
+    )
+    only: tuple[str, ...] = option(
+        "GLOB", "record just these functions, or APIs (ur, ze, cl)", default=(), verbs="record"
+    )
+    skip: tuple[str, ...] = option("GLOB", "leave these out", default=(), verbs="record")
+    max_size: int | None = option(
+        "SIZE", "stop recording at this size on disk, such as 500M", _size, verbs="record"
+    )
+    anonymous: bool = switch("leave out the host's name and local paths", verbs="record")
+    ur_header: Path | None = option("FILE", "the ur_api.h of your own build of UR", Path)
+
+
+@dataclass(frozen=True)
+class SuiteOptions(_Options):
+    keep: Path | None = option(
+        "DIR", "where the traces of failures stay (default: a temporary folder)", Path, verbs="run"
+    )
+    fail_on_skip: bool = switch("count a skip as a failure", verbs="run")
+    update_baselines: bool = switch("rewrite each file's `baseline` trace", verbs="run")
+    mutate: bool = switch("fail the entries that no change to their calls can break", verbs="run")
+
+
+OPTIONS = {it.name: it for group in (Request, RecordOptions, SuiteOptions) for it in fields(group)}
+
+
+def flags(verb: str) -> dict[str, dict[str, Any]]:
+    """The arguments of `add_argument` for each option of `verb`, by the option's name."""
+    found = {n: it.metadata["flag"] for n, it in OPTIONS.items() if verb in it.metadata["verbs"]}
+    if verb == "run":
+        text = f"{found['runtime']['help']}; give several to run everything on each"
+        found["runtime"] = found["runtime"] | {"action": "append", "help": text}
+    return found
