@@ -72,7 +72,10 @@ def test_each_process_has_its_own_objects(recorded, stress):
 
 def test_an_address_lies_in_the_allocation_of_its_time(recorded, stress):
     trace = recorded([stress, "recycles"]).trace
-    driver, fills = Allocations.of(trace).driver, trace.named("zeCommandListAppendMemoryFill")
+    driver, fills = (
+        Allocations.of(trace).driver,
+        trace.named("zeCommandListAppendMemoryFill").tolist(),
+    )
     [address] = np.unique(trace.values(fills, "ptr")[0]).tolist()
     found = [driver.at(id, address) for id in fills]
     assert [it.name for it in found] == ["mem#1", "mem#2", "mem#3"]

@@ -81,6 +81,11 @@ class AddressSpace:
         real = trace.values(calls, _REPLACES_THE_FREE)[0] == 0
         self._frees = calls[real], addresses[real]
         self._destroyed = self._match_frees(*self._frees)
+        made = self.generations
+        self._changes = np.sort(np.concatenate([made.created, made.since - 1, [NEVER]])).data
+        self._recent: dict[int, tuple[int, int, int, Allocation | None]] = {}
+        """By address, the last answer of `at`: its process, and the calls for which it holds."""
+        self._process = trace.process.data
 
     def __getitem__(self, number: int) -> Allocation:
         if number not in self._made:
@@ -96,8 +101,16 @@ class AddressSpace:
 
     def at(self, call: int, address: int) -> Allocation | None:
         """The latest to hold the address when `call` began. See `within`."""
-        found = self.within(call, address, address + 1)
-        return max(found, key=lambda it: it.since) if found else None
+        process, first, last, found = self._recent.get(address, (-1, 0, 0, None))
+        if first <= call <= last and process == self._process[call]:
+            return found
+        found = max(self.within(call, address, address + 1), key=lambda it: it.since, default=None)
+        if found and found.destroyed and found.since <= call <= found.destroyed:
+            last = found.destroyed
+        else:  # until the next allocation
+            last = self._changes[bisect_left(self._changes, call)] - 1
+        self._recent[address] = self._process[call], call, last, found
+        return found
 
     def within(self, call: int, start: int, stop: int) -> list[Allocation]:
         """Those that meet the range. A freed one stays until another takes any of its place."""
