@@ -24,7 +24,7 @@ def defined_twice(sources):
     homes = defaultdict(list)
     for path, source in sorted(sources.items()):
         for name in type_names(source):
-            homes[name].append(path)
+            homes[name.lstrip("_")].append(path)
     return {name: paths for name, paths in homes.items() if len(paths) > 1}
 
 
@@ -36,6 +36,6 @@ def test_no_type_name_is_defined_twice():
 def test_classes_and_aliases_count_and_constants_do_not():
     sources = {
         "a.py": "class Kind: ...\nIds = list[int]\nLIMIT = 1",
-        "b.py": "Kind = str\nIds: TypeAlias = set[int]\nLIMIT = 2",
+        "b.py": "_Kind = str\nIds: TypeAlias = set[int]\nLIMIT = 2",
     }
     assert defined_twice(sources) == {"Kind": ["a.py", "b.py"], "Ids": ["a.py", "b.py"]}

@@ -27,7 +27,7 @@ PatternLike = str | Mapping[str, Any]
 Expectation = PathName | Mapping[str, Any] | Sequence[PathName] | Sequence[Mapping[str, Any]]
 
 _FILE_KEYS = frozenset({"expect", "rules"})
-_Function = TypeVar("_Function", bound=Callable[..., Any])
+_F = TypeVar("_F", bound=Callable[..., Any])
 
 
 class Trace:
@@ -134,7 +134,7 @@ class Comparison:
         return report.render_difference(self._difference)
 
 
-def taking_options(function: _Function) -> _Function:
+def taking_options(function: _F) -> _F:
     """Spells out the `**options` of `function` for `help` and `inspect`."""
     signature = inspect.signature(function)
     *own, _ = signature.parameters.values()

@@ -1,5 +1,8 @@
 """The one exception that callproof raises on purpose."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class CallproofError(Exception):
     """A question could not be answered. The command line prints it and exits with status 2."""
@@ -11,3 +14,12 @@ class CallproofError(Exception):
 
     def __str__(self) -> str:
         return f"{self.cause}\n  {self.remedy}" if self.remedy else self.cause
+
+
+@contextmanager
+def explained(cause: str, remedy: str = "") -> Iterator[None]:
+    """Turns an OSError into a CallproofError: "cannot write x: Permission denied"."""
+    try:
+        yield
+    except OSError as error:
+        raise CallproofError(f"{cause}: {error.strerror or error}", remedy) from error

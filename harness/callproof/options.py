@@ -59,7 +59,7 @@ def _size(text: str) -> int:
     raise CallproofError(f"{text!r} is not a size", "Give one such as 4096, 64K, 500M or 2G.")
 
 
-class _Options:
+class _OptionGroup:
     __dataclass_fields__: ClassVar[dict[str, Any]]
 
     def __post_init__(self) -> None:
@@ -78,7 +78,7 @@ class _Options:
 
 
 @dataclass(frozen=True)
-class Request(_Options):
+class Request(_OptionGroup):
     """What to run on. `stack.resolve` says what that comes to on this machine."""
 
     runtime: str | None = option(
@@ -102,7 +102,7 @@ class Request(_Options):
 
 
 @dataclass(frozen=True)
-class RecordOptions(_Options):
+class RecordOptions(_OptionGroup):
     timeout: float | None = option(
         "S", "kill the command and its children; exit 124", _seconds, verbs="record"
     )
@@ -118,7 +118,7 @@ class RecordOptions(_Options):
 
 
 @dataclass(frozen=True)
-class SuiteOptions(_Options):
+class SuiteOptions(_OptionGroup):
     keep: Path | None = option(
         "DIR", "where the traces of failures stay (default: a temporary folder)", Path, verbs="run"
     )

@@ -94,37 +94,6 @@ def test_meaning(name, path, expected):
     assert {key: getattr(found, key) for key in expected} == expected
 
 
-@pytest.mark.parametrize(
-    ("name", "function", "roles", "uses"),
-    [
-        ("ur", "urUSMReleaseExp", "", ""),
-        ("ur", "urDeviceCreateWithNativeHandle", "", ""),
-        ("ur", "urProgramLinkExp", "ur-link", "creates=phProgram"),
-        ("ze", "zeCommandListAppendEventReset", "ze-append", "list=hCommandList"),
-        ("ze", "zeEventQueryStatus", "polls queries", ""),
-        ("ze", "zetMetricQueryCreate", "", "creates=phMetricQuery"),
-        (
-            "ze",
-            "zeCommandListImmediateAppendCommandListsExp",
-            "ze-submit",
-            "list=hCommandListImmediate signals=hSignalEvent waits=phWaitEvents",
-        ),
-        ("cl", "clSVMAlloc", "", "allocates=returned"),
-    ],
-)
-def test_roles_and_uses(name, function, roles, uses):
-    found = api.load(name).functions[function]
-    assert found.roles == set(roles.split())
-    assert found.uses == dict(pair.split("=") for pair in uses.split())
-
-
-def test_every_role_has_a_function():
-    roles = {
-        role for it in api.every_api() for each in it.functions.values() for role in each.roles
-    }
-    assert roles == set(api.ROLES)
-
-
 def test_object_names_are_unique_within_an_api():
     for model in api.every_api():
         names = [it.object for it in model.types.values() if it.kind == "handle"]

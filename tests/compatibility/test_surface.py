@@ -17,7 +17,7 @@ import pytest
 import yaml
 
 import callproof as package
-from callproof.api import every_api, kit
+from callproof.api import ROLES, every_api, kit
 from callproof.stack import Runtimes
 
 ROOT = Path(__file__).parents[2]
@@ -109,12 +109,10 @@ def test_yaml_keys(holds):
 
 
 def test_roles(holds):
-    functions = defaultdict(list)
-    for api in every_api():
-        for function in api.functions.values():
-            for role in function.roles:
-                functions[role].append(function.name)
-    holds("roles", functions)
+    names = sorted({name for api in every_api() for name in api.functions})
+    holds(
+        "roles", {role: list(filter(re.compile(it).fullmatch, names)) for role, it in ROLES.items()}
+    )
     package.Trace.open(COPIES).calls({"call": [f"+{role}" for role in released("roles")]})
 
 

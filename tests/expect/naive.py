@@ -97,7 +97,7 @@ class Naive:
             return []
         envs = [env]
         for name, wanted in pattern.get("args", {}).items():
-            name = call.function.uses.get(name, name)
+            name = call.function.uses.get({"list": "target"}.get(name, name), name)
             if name not in call.args:
                 return []
             actual = self.resolve(call, call.args[name])

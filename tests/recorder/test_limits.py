@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from callproof.trace import UNRECORDED, Trace
+from callproof.trace import UNRECORDED, Coverage, Trace
 
 
 def assert_cut_short(trace, marks, reason):
@@ -67,8 +67,8 @@ def test_wild_pointers_are_unrecorded(recorded, stress):
 def test_filters_are_noted(recorded, stress, filters, recorded_names):
     trace = recorded([stress, "marks", 1], **filters).trace
     assert {call.name for call in trace} == recorded_names
-    assert "left out of the trace" in trace.hidden("ze", "zeContextCreate")
-    assert not any(trace.hidden("ze", name) for name in recorded_names)
+    assert "left out of the trace" in Coverage.of(trace).why_hidden("ze", "zeContextCreate")
+    assert not any(Coverage.of(trace).why_hidden("ze", name) for name in recorded_names)
 
 
 def test_a_misspelt_filter_is_refused(cli, record_command, tmp_path):

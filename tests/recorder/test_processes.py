@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from callproof.trace import Trace
+from callproof.trace import Coverage, Trace
 
 WORKERS = Path(__file__).parent / "programs/workers.py"
 KIT = "from callproof.api.kit import UrDevice"
@@ -91,7 +91,7 @@ def test_a_static_program_is_never_taken_for_one_without_calls(recorded, compile
 def test_ur_that_reports_nothing_is_marked_unrecorded(recorded, cause, adapter):
     script = f"{KIT}; UrDevice()"
     silenced = recorded(["env", cause, sys.executable, "-c", script], adapter=adapter).trace
-    assert "reported no calls" in silenced.hidden("ur", "urQueueFlush")
+    assert "reported no calls" in Coverage.of(silenced).why_hidden("ur", "urQueueFlush")
     assert not recorded([sys.executable, "-c", script], adapter=adapter).trace.warnings
 
 

@@ -1,5 +1,8 @@
 """Defects of Intel's adapters: in the releases that have them, or else in an altered trace."""
 
+from dataclasses import replace
+
+import numpy as np
 import pytest
 
 from callproof import rules
@@ -65,6 +68,25 @@ def test_defects_of_v1(scenarios, found, case, schedule, rule):
     traces = scenarios("ur_faults.py", [case, f"{case}:faulty"], adapter=V1, env=env)
     assert list(found(traces[f"{case}:faulty"])) == [rule]
     assert found(traces[case]) == {}
+
+
+def test_only_v1_is_excused_for_a_stale_signal_in_a_command_buffer(scenario, found):
+    env = {"CALLPROOF_DEVICE_SCHEDULE": "eager"}
+    v1 = scenario("ur_faults.py", "second_replay:faulty", adapter=V1, env=env)
+    v2 = v1.altered(range(len(v1)))
+    v2.info = replace(v1.info, stack=replace(v1.info.stack, adapter=V2))
+    assert list(found(v1)) == ["events.command-buffer-race"]
+    assert list(found(v2)) == ["events.stale-signal"]
+
+
+@pytest.mark.parametrize("adapter", [V1, V2, "opencl"])
+def test_an_empty_queue_is_a_promise_of_completion(scenario, found, without, adapter):
+    env = {"CALLPROOF_DEVICE_SCHEDULE": "lazy"}
+    trace = scenario("ur_faults.py", "queue_found_empty", adapter=adapter, env=env)
+    assert found(trace, ["waits"]) == {}
+    asked = np.flatnonzero(np.isin(trace.parent, trace.named("urQueueGetInfo")))
+    unasked = without(trace, asked)
+    assert names(unasked, found(unasked)["waits.returned-early"])[0] == "urQueueGetInfo"
 
 
 def test_the_immediate_append_path_of_v1_signals_before_its_last_list(scenario, found):

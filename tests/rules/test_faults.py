@@ -1,5 +1,6 @@
 """Each fault is committed by a real program, and its clean twin gives nothing at all."""
 
+from dataclasses import replace
 from functools import cache
 
 import pytest
@@ -87,6 +88,14 @@ ZE_OBJECTS = {
     "out_of_order_list": ("memory.race", "AppendMemoryCopy"),
     "overwrite_while_read": ("memory.race", "AppendMemoryFill"),
     "race_on_host_memory": ("memory.race", "AppendMemoryCopy"),
+    "timestamps_past_the_end": ("memory.out-of-bounds", "AppendQueryKernelTimestamps"),
+    "timestamps_at_an_offset": ("memory.out-of-bounds", "AppendQueryKernelTimestamps"),
+    "free_under_timestamp_query": ("memory.freed-in-use", "zeMemFree"),
+    "destroy_under_timestamp_query": ("events.destroyed-while-pending", "zeEventDestroy"),
+    "reset_under_timestamp_query": ("events.reset-while-pending", "zeEventHostReset"),
+    "group_counts_written_elsewhere": ("memory.race", "LaunchKernelIndirect"),
+    "group_counts_freed": ("memory.freed-in-use", "zeMemFree"),
+    "completion_by_timestamp": None,
     "counter_event_and_failed_create": None,
     "reused_addresses": None,
     "waiting_frees": None,
@@ -104,6 +113,8 @@ UR = {
     "release_twice": ("lifetimes.double-release", "urEventRelease"),
     "fill_past_a_buffer": ("memory.out-of-bounds", "urEnqueueMemBufferFill"),
     "two_queues": ("memory.race", "AppendMemoryCopy"),
+    "marker_without_a_wait_list": ("waits.returned-early", "urEventWait"),
+    "queue_found_empty": None,
     "copy_after_kernel": None,
     "barrier": None,
     "mapping_where_an_allocation_was": None,
@@ -116,10 +127,21 @@ OPENCL = {
     "sub_buffer_and_its_parent": ("memory.race", "clEnqueueFillBuffer"),
     "interleaved_rectangles": ("memory.race", "clEnqueueCopyBufferRect"),
     "free_on_another_queue": ("memory.freed-in-use", "clEnqueueSVMFree"),
+    "fill_behind_an_enqueued_free": ("memory.use-after-free", "clEnqueueSVMMemFill"),
+    "completion_by_profiling": ("memory.race", "clEnqueueFillBuffer"),
+    "padded_rows_past_the_end": ("memory.out-of-bounds", "clEnqueueWriteImage"),
+    "image_past_a_buffer": ("memory.out-of-bounds", "clEnqueueCopyImageToBuffer"),
+    "image_from_a_buffer_being_filled": ("memory.race", "clEnqueueCopyBufferToImage"),
     "forgotten_retain": ("lifetimes.alive-at-exit", "clCreateBuffer"),
     "queue_after_release": ("lifetimes.use-after-release", "clFlush"),
 }
+ZE_IMAGES = {
+    "image_past_the_end": ("memory.out-of-bounds", "AppendImageCopyToMemory"),
+    "region_past_the_end": ("memory.out-of-bounds", "AppendImageCopyFromMemory"),
+    "free_under_image_copy": ("memory.freed-in-use", "zeMemFree"),
+}
 PROGRAMS = {
+    "ze_images.py": (ZE_IMAGES, {"device": "intel-sim"}),
     "ze_order.py": (ZE_ORDER, {}),
     "ze_misuse.py": (ZE_MISUSE, {"env": {"CALLPROOF_DEVICE_COUNT": "2"}}),
     "ze_objects.py": (ZE_OBJECTS, {}),
@@ -127,20 +149,23 @@ PROGRAMS = {
     "cl_faults.py": (OPENCL, {"adapter": "opencl"}),
 }
 ALL = [(name, scenario) for name, (table, _) in PROGRAMS.items() for scenario in table]
+FAULTS = [(name, scenario) for name, scenario in ALL if PROGRAMS[name][0][scenario]]
 
 
 @pytest.fixture(scope="module")
-def traces(scenarios):
+def traces(scenarios, needs):
     @cache
     def of(name):
         table, options = PROGRAMS[name]
+        if options.get("device") == "intel-sim":
+            needs("intel-opencl-icd")
         cases = [f"{it}:clean" for it in table] + [f"{it}:faulty" for it in table if table[it]]
         return scenarios(name, cases, **options)
 
     return of
 
 
-@pytest.mark.parametrize(("name", "scenario"), [it for it in ALL if PROGRAMS[it[0]][0][it[1]]])
+@pytest.mark.parametrize(("name", "scenario"), FAULTS)
 def test_the_fault_is_found(traces, found, name, scenario):
     rule, blamed = PROGRAMS[name][0][scenario]
     trace = traces(name)[f"{scenario}:faulty"]
@@ -154,3 +179,14 @@ def test_the_fault_is_found(traces, found, name, scenario):
 @pytest.mark.parametrize(("name", "scenario"), ALL)
 def test_the_clean_twin_gives_nothing(traces, found, name, scenario):
     assert found(traces(name)[f"{scenario}:clean"]) == {}
+
+
+@pytest.mark.parametrize(("name", "scenario"), FAULTS)
+def test_hiding_any_one_function_passes_no_fault(traces, without, name, scenario):
+    rule, _ = PROGRAMS[name][0][scenario]
+    whole = traces(name)[f"{scenario}:faulty"]
+    for function in {call.name for call in whole}:
+        trace = without(whole, whole.named(function))
+        trace.info = replace(whole.info, skip=(function,))
+        (verdict,) = rules.check(trace, [rule])
+        assert verdict.status == "undecided" or verdict.findings, function

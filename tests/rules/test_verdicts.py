@@ -81,6 +81,39 @@ def test_an_unknown_function_leaves_everything_undecided(recorded, compiled):
     assert "NotYetInvented" in verdict(trace, "events").reason
 
 
+def test_a_function_that_is_not_modelled_leaves_its_rules_undecided(scenario):
+    whole = scenario("cl_faults.py", "order_switched_off", adapter="opencl")
+    (call,) = whole.named("clSetCommandQueueProperty").tolist()
+    accepted, refused = (whole.altered(range(len(whole)), statuses={call: it}) for it in (0, -59))
+    assert set(statuses(refused).values()) == {"passed"}
+    decided = {name for name, status in statuses(accepted).items() if status != "undecided"}
+    assert decided == {"capture", "results"}
+    assert "does not know what clSetCommandQueueProperty does" in verdict(accepted, "memory").reason
+
+
+def test_a_hidden_buffer_is_no_pass_for_a_read_past_its_end(scenario):
+    options = {"adapter": "opencl", "skip": ["clCreateBuffer"]}
+    trace = scenario("cl_faults.py", "read_past_a_buffer:faulty", **options)
+    assert statuses(trace)["memory"] == "undecided"
+
+
+def test_an_image_of_an_unknown_format_is_no_pass(scenario, without):
+    whole = scenario("cl_faults.py", "image_past_a_buffer", adapter="opencl")
+    memory = verdict(without(whole, whole.named("clCreateImage")), "memory")
+    assert memory.status == "undecided"
+    assert "how many bytes" in memory.reason
+
+
+def test_altered_unmap_that_succeeds_ends_the_memory(scenarios, found):
+    def accepted(trace):
+        calls = trace.named("zeVirtualMemMap", "zeVirtualMemUnmap").tolist()
+        return trace.altered(range(len(trace)), statuses=dict.fromkeys(calls, 0))
+
+    clean, faulty = scenarios("ze_objects.py", ["unmap", "unmap:faulty"]).values()
+    assert found(accepted(clean)) == found(faulty) == {}
+    assert set(found(accepted(faulty))) == {"memory.freed-in-use", "memory.use-after-free"}
+
+
 def test_an_empty_trace_passes_nothing(recorded):
     assert set(statuses(recorded(["true"]).trace).values()) == {"undecided"}
 

@@ -43,7 +43,8 @@ def test_noise_is_marked_and_a_change_is_not(project, monkeypatch):
     assert (project.run("--against", "saved")[SAME], project.status) == ("failed", 1)
 
 
-def test_what_was_checked_before_must_still_be(project):
+def test_what_was_checked_before_must_still_be(project, needs):
+    needs("intel-opencl-icd")
     graphs = {"name": "graphs", "requires": {"extension": "ZE_*_graph"}, "never": "urQueueFlush"}
     project.write(expect=[graphs])
     stack = ["--adapter", "level_zero_v1"]

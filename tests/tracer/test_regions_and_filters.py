@@ -3,6 +3,8 @@ from pathlib import Path
 
 import pytest
 
+from callproof.trace import Coverage
+
 PROGRAMS = Path(__file__).with_name("programs")
 WORKLOAD = PROGRAMS / "witnessed.py"
 PYTHON = """
@@ -34,13 +36,13 @@ def test_regions(recorded, compiled, language):
 def test_only(recorded):
     trace = recorded(WORKLOAD, adapter="level_zero_v2", only=("urQueue*", "zeKernelCreate")).trace
     assert {call.name for call in trace} == {"urQueueCreate", "urQueueRelease", "zeKernelCreate"}
-    assert "--only" in trace.hidden("ze", "zeModuleCreate")
-    assert trace.hidden("ur", "urQueueFinish") is None
+    assert "--only" in Coverage.of(trace).why_hidden("ze", "zeModuleCreate")
+    assert Coverage.of(trace).why_hidden("ur", "urQueueFinish") is None
 
 
 def test_skip(recorded):
     whole = recorded(WORKLOAD, adapter="level_zero_v2").trace
     trace = recorded(WORKLOAD, adapter="level_zero_v2", skip=("ze",)).trace
     assert [call.name for call in trace] == [call.name for call in whole if call.api == "ur"]
-    assert "--skip" in trace.hidden("ze", "zeModuleCreate")
+    assert "--skip" in Coverage.of(trace).why_hidden("ze", "zeModuleCreate")
     assert not trace.warnings

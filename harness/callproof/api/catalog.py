@@ -7,9 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
-from callproof.api import codec, semantics
+from callproof.api import codec
 from callproof.api.codec import Json
 from callproof.api.model import Api
+from callproof.api.semantics.lookup import annotate, name_object
 from callproof.errors import CallproofError
 
 DATA = Path(__file__).with_name("data")
@@ -55,8 +56,8 @@ def parse_ur_header(path: str | Path) -> Api:
         ) from error
     return replace(
         api,
-        functions={name: semantics.annotate("ur", it) for name, it in api.functions.items()},
-        types={name: semantics.name_object(it) for name, it in api.types.items()},
+        functions={name: annotate("ur", it) for name, it in api.functions.items()},
+        types={name: name_object(it) for name, it in api.types.items()},
     )
 
 
@@ -79,11 +80,9 @@ def _load(name: str, release: str | None) -> Api:
     status = document["status"]
     functions = _Lazy(
         document["functions"],
-        lambda key, it: semantics.annotate(name, codec.decode_function(key, it, status)),
+        lambda key, it: annotate(name, codec.decode_function(key, it, status)),
     )
-    types = _Lazy(
-        document["types"], lambda key, it: semantics.name_object(codec.decode_type(key, it))
-    )
+    types = _Lazy(document["types"], lambda key, it: name_object(codec.decode_type(key, it)))
     return codec.assemble(document, functions, types)
 
 

@@ -61,7 +61,7 @@ def encode(api: Api) -> Json:
 def decode(document: Json) -> Api:
     """Raises ValueError unless `document` is a whole and consistent model."""
     try:
-        status = _typed(document["status"], str)
+        status = typed(document["status"], str)
         api = assemble(
             document,
             {name: decode_function(name, it, status) for name, it in document["functions"].items()},
@@ -100,9 +100,9 @@ def answer_base(answer: str) -> str:
 def assemble(document: Json, functions: Mapping[str, Function], types: Mapping[str, Type]) -> Api:
     return Api(
         name=_one_of(document["name"], API_NAMES),
-        release=_typed(document["release"], str),
+        release=typed(document["release"], str),
         status=document["status"],
-        answers=frozenset(_typed(code, int) for code in document["answers"]),
+        answers=frozenset(typed(code, int) for code in document["answers"]),
         functions=functions,
         types=types,
         chained=_number_keys(document["chained"]),
@@ -114,8 +114,6 @@ def decode_function(name: str, record: Json, status: str) -> Function:
         name,
         tuple(map(_decode_member, record["params"])),
         _decode_member(record.get("returns", [status, RETURNED])),
-        roles=frozenset(_typed(role, str) for role in record.get("roles", ())),
-        uses={part: _typed(param, str) for part, param in record.get("uses", {}).items()},
         **_options(record, _FUNCTION_KEYS),
     )
 
@@ -124,20 +122,20 @@ def decode_type(name: str, record: Json) -> Type:
     return Type(
         name,
         _one_of(record["kind"], _KINDS),
-        _typed(record["size"], int),
+        typed(record["size"], int),
         fields=tuple(map(_decode_member, record.get("fields", ()))),
-        values={key: _typed(value, int) for key, value in record.get("values", {}).items()},
+        values={key: typed(value, int) for key, value in record.get("values", {}).items()},
         answers=_number_keys(record.get("answers", {})),
         **_options(record, _TYPE_KEYS),
     )
 
 
 def _decode_member(record: list[Any]) -> Member:
-    type_, name, *rest = _typed(record, list)
+    type_, name, *rest = typed(record, list)
     options = _options(rest[0], _MEMBER_KEYS) if rest else {}
     if "cases" in options:
-        options["cases"] = tuple(_typed(case, int) for case in options["cases"])
-    member = Member(_typed(name, str), _typed(type_, str), **options)
+        options["cases"] = tuple(typed(case, int) for case in options["cases"])
+    member = Member(typed(name, str), typed(type_, str), **options)
     _one_of(member.direction, _DIRECTIONS)
     _one_of(member.content, _CONTENTS)
     return member
@@ -149,12 +147,7 @@ def _encode_function(function: Function, api: Api) -> Json:
         record["returns"] = _encode_member(function.returns)
     if function.id is not None:
         record["id"] = function.id
-    return record | _filled(
-        status_param=function.status_param,
-        by_name=function.by_name,
-        roles=sorted(function.roles),
-        uses=dict(function.uses),
-    )
+    return record | _filled(status_param=function.status_param, by_name=function.by_name)
 
 
 def _encode_type(type_: Type) -> Json:
@@ -191,8 +184,7 @@ def _validate(api: Api) -> None:
     for function in api.functions.values():
         names = {param.name for param in function.params}
         _validate_members(api, (*function.params, function.returns), names)
-        parts = {function.status_param or RETURNED, *function.uses.values()}
-        _require(parts <= names | {RETURNED}, f"{function.name} lacks a parameter that it names")
+        _require(function.status_param in (None, *names), f"{function.name} lacks its status")
     finite: set[str] = set()
     for type_ in api.types.values():
         _validate_type(api, type_, finite)
@@ -234,7 +226,7 @@ def _require(holds: bool, complaint: str) -> None:
         raise ValueError(f"malformed API model: {complaint}")
 
 
-def _typed(value: Any, *types: type) -> Any:
+def typed(value: Any, *types: type) -> Any:
     if type(value) not in types:
         raise TypeError(f"{value!r:.40} is no {types[0].__name__}")
     return value
@@ -247,7 +239,7 @@ def _one_of(value: Any, allowed: tuple[str, ...]) -> Any:
 
 
 def _options(record: Json, keys: dict[str, tuple[type, ...]]) -> Json:
-    return {key: _typed(value, *keys[key]) for key, value in record.items() if key in keys}
+    return {key: typed(value, *keys[key]) for key, value in record.items() if key in keys}
 
 
 def _filled(**values: Any) -> Json:
@@ -259,4 +251,4 @@ def _text_keys(mapping: Mapping[int, str]) -> dict[str, str]:
 
 
 def _number_keys(mapping: Json) -> dict[int, str]:
-    return {int(number): _typed(name, str) for number, name in mapping.items()}
+    return {int(number): typed(name, str) for number, name in mapping.items()}

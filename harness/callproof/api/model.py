@@ -8,6 +8,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
+from callproof.api.semantics.vocabulary import NO_EFFECT, Part, Semantics
+
 Direction = Literal["in", "out", "inout"]
 TypeKind = Literal[
     "void", "int", "float", "bool", "char", "enum", "flags", "handle", "callback", "struct", "union"
@@ -104,11 +106,11 @@ class Function:
     """UR's `ur_function_t` value."""
     by_name: bool = False
     """Not exported by the loader: only the driver serves it, on request."""
-    roles: frozenset[str] = frozenset()
-    """What the operation is, across releases: `ur-launch`, `ze-append`, `polls`."""
-    uses: Mapping[str, str] = field(default_factory=dict)
-    """The parameter that plays each part: `creates`, `also_creates`, `retains`, `releases`,
-    `destroys`, `allocates`, `frees`, `list`, `signals`, `waits`."""
+    semantics: Semantics = field(default=NO_EFFECT, compare=False)
+
+    @property
+    def uses(self) -> Mapping[Part, str]:
+        return self.semantics.uses
 
 
 @dataclass(frozen=True)

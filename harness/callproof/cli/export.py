@@ -14,7 +14,7 @@ from pathlib import Path
 
 from callproof import progress, report
 from callproof.errors import CallproofError
-from callproof.trace import Trace
+from callproof.trace import Coverage, Trace
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -42,7 +42,7 @@ def main(args: argparse.Namespace) -> int:
         raise CallproofError(f"{output} names a trace", "Name the export .json or .jsonl.")
     named_as_lines = not {".jsonl", ".ndjson"}.isdisjoint(output.suffixes)
     as_lines = args.format == "jsonl" if args.format else named_as_lines
-    for text in report.omissions(trace):
+    for text in Coverage.of(trace).warnings:
         print(f"callproof: warning: {report.printable(text)}", file=sys.stderr)
 
     with nullcontext(sys.stdout) if str(output) == "-" else report.created(output) as file:

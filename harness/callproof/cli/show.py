@@ -21,7 +21,7 @@ import numpy as np
 
 from callproof import progress, report
 from callproof.api.model import API_NAMES
-from callproof.trace import Trace
+from callproof.trace import Coverage, Trace
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -67,7 +67,7 @@ def main(args: argparse.Namespace) -> int:
         trace = Trace.open(args.trace)
         selection = report.select_calls(trace, filters)
     if args.json:
-        for text in report.omissions(trace):
+        for text in Coverage.of(trace).warnings:
             print(f"callproof: warning: {report.printable(text)}", file=sys.stderr)
     # Progress would scribble over a listing that someone is reading, in a pager too.
     unread = not sys.stdout.isatty() and (args.json or sys.stdout.seekable())

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from callproof import order, progress, report
 from callproof.errors import CallproofError
-from callproof.trace import Ending, Trace
+from callproof.trace import Coverage, Ending, Trace
 
 _MAX_EXPLAINED = 32
 
@@ -49,7 +49,7 @@ def main(args: argparse.Namespace) -> int:
     if args.call is None:
         calls = report.outermost_unfinished(trace) + report.last_polls(trace)
     if not calls:
-        incomplete = bool(report.omissions(trace))
+        incomplete = bool(Coverage.of(trace).warnings)
         print("Every recorded call returned." if incomplete else "Every call returned.")
         if trace.info.ending in (Ending.TIMED_OUT, Ending.RUNNING):
             print("If the workload hangs, it does so outside the calls that are traced.")

@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 
 import numpy as np
-import numpy.typing as npt
 from rapidfuzz.distance import Indel, Levenshtein, Opcodes
 
-Numbers = npt.NDArray[np.int64]
+from callproof.trace import Ints
 
 _WINDOW = 8192
 """Up to this length, the quadratic search for the longest common subsequence is quick."""
@@ -14,7 +13,7 @@ _BAND_CELLS = 4 * 10**9
 """The work allowed for an exact alignment of longer sequences: their length times the edits."""
 
 
-def align(a: Sequence[Numbers], b: Sequence[Numbers]) -> Numbers:
+def align(a: Sequence[Ints], b: Sequence[Ints]) -> Ints:
     """For each item of the first sequence, the index of its partner in the second, or -1.
 
     A sequence is given by several keys, the strictest first. What one leaves unpaired between
@@ -32,7 +31,7 @@ def align(a: Sequence[Numbers], b: Sequence[Numbers]) -> Numbers:
     return partners
 
 
-def match_unordered(a: Numbers, b: Numbers) -> Numbers:
+def match_unordered(a: Ints, b: Ints) -> Ints:
     """As `align` gives: the nth occurrence of a number goes with its nth in the other sequence."""
     order_a, order_b = np.argsort(a, kind="stable"), np.argsort(b, kind="stable")
     sorted_a, sorted_b = a[order_a], b[order_b]
@@ -44,7 +43,7 @@ def match_unordered(a: Numbers, b: Numbers) -> Numbers:
     return partners
 
 
-def _match(a: Numbers, b: Numbers) -> Numbers:
+def _match(a: Ints, b: Ints) -> Ints:
     if np.array_equal(a, b):
         return np.arange(len(a))
     partners = np.full(len(a), -1)
@@ -62,7 +61,7 @@ def _match(a: Numbers, b: Numbers) -> Numbers:
     return partners
 
 
-def _match_by_windows(partners: Numbers, a: list[int], b: list[int]) -> None:
+def _match_by_windows(partners: Ints, a: list[int], b: list[int]) -> None:
     """Linear in time however much differs. Only the first half of each window is trusted."""
     i = j = 0
     while i < len(a) and j < len(b):
@@ -86,7 +85,7 @@ def _match_by_windows(partners: Numbers, a: list[int], b: list[int]) -> None:
     partners[i:] = -1
 
 
-def _pair(partners: Numbers, opcodes: Opcodes, i: int, j: int) -> None:
+def _pair(partners: Ints, opcodes: Opcodes, i: int, j: int) -> None:
     for tag, start, end, other_start, other_end in opcodes.as_list():
         if tag == "equal":
             partners[i + start : i + end] = np.arange(j + other_start, j + other_end)

@@ -18,7 +18,7 @@ def cache_changes(a: Behaviour, b: Behaviour, signatures: Signatures) -> Iterato
         if call is not None and (edit.kind == "changed" or not other.trace.gaps):
             places[run, run.trace.outermost(call)].append(edit)
     for (run, call), edits in places.items():
-        name = run.function(call).name
+        name = run.trace[call].name
         total = int(np.count_nonzero(run.trace.parent[run.trace.named(name)] < 0))
         yield Change(name, 1, total, tuple(edits), *((call, None) if run is a else (None, call)))
 

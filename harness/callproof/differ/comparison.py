@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 
-from callproof.api import every_api
 from callproof.differ import context, timing
 from callproof.differ.behaviour import Behaviour
 from callproof.differ.caches import cache_changes
@@ -14,7 +13,7 @@ from callproof.differ.options import Options
 from callproof.differ.pairing import Pairing
 from callproof.differ.ranking import ranked
 from callproof.differ.signatures import Signatures
-from callproof.trace import Trace
+from callproof.trace import Coverage, Trace
 
 _DEFAULT = Options()
 
@@ -27,7 +26,7 @@ def compare(
     traces = (before, after, *repeats)
 
     def hidden(api: str, name: str) -> bool:
-        return any(trace.hidden(api, name) for trace in traces)
+        return any(Coverage.of(trace).why_hidden(api, name) for trace in traces)
 
     a, b, *others = (Behaviour(trace, options, signatures, hidden) for trace in traces)
 
@@ -78,12 +77,10 @@ def _blind_spots(side: str, run: Behaviour, options: Options) -> Iterator[str]:
     if len(opaque := opaque[run.signature[opaque] >= 0]):
         yield f"in {side}, the arguments of {trace[opaque[0]].name} are of no known layout"
     yield from (f"{side} is incomplete: {gap.reason}" for gap in trace.gaps)
-    if not (trace.info.only or trace.info.skip or any(p.unrecorded for p in trace.processes)):
-        return
     plain = [p for p in options.ignore if not (p.args or p.inside or p.thread)]
     ignored = [glob for pattern in plain for glob in pattern.calls]
+    hidden = Coverage.of(trace).hidden
+    wanted = [it for it in hidden if not any(fnmatchcase(it.function.name, g) for g in ignored)]
     for api in options.apis:
-        names = (name for model in every_api() if model.name == api for name in model.functions)
-        wanted = (name for name in names if not any(fnmatchcase(name, glob) for glob in ignored))
-        if reason := next(filter(None, (trace.hidden(api, name) for name in wanted)), None):
+        if reason := next((it.reason for it in wanted if it.api == api), None):
             yield f"in {side}, {reason}; --api or --ignore compares the rest"

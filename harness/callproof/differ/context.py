@@ -5,6 +5,7 @@ from collections import defaultdict
 
 import numpy as np
 
+from callproof.api.semantics import Trait
 from callproof.differ.behaviour import Behaviour
 from callproof.differ.difference import Altered
 from callproof.differ.fields import fields
@@ -14,10 +15,7 @@ from callproof.trace import UNWRITTEN, Call, Enumerator, Trace
 _LOCATIONS = re.compile(
     r"LD_\w+|OCL_ICD_\w+|ZE_ENABLE_ALT_DRIVERS|CALLPROOF_DEVICE_(?!SCHEDULE|SEED)\w+"
 )
-_NOT_OF_THE_STACK = re.compile(
-    r"Timestamp|Profiling|REFERENCE_COUNT|MEM_FREE|Extension(Properties|FunctionAddress)"
-    r"|_EXTENSIONS|zeMemGet|USMGetMemAllocInfo|GetMemAllocInfoINTEL|Native|BINAR"
-)
+_VOLATILE_ANSWERS = re.compile("REFERENCE_COUNT|MEM_FREE|_EXTENSIONS|BINAR")
 _MAX_ANSWERS = 4
 _MAX_DECODED = 20_000
 
@@ -63,7 +61,7 @@ def _answers(run: Behaviour) -> dict[str, set[str]]:
     first = np.sort(np.unique(trace.shapes(asked), return_index=True)[1])
     for call in map(trace.__getitem__, asked[first[:_MAX_DECODED]]):
         question = _question(call)
-        if _NOT_OF_THE_STACK.search(question):
+        if call.traced.row.has(Trait.VOLATILE) or _VOLATILE_ANSWERS.search(question):
             continue
         outputs = [param for param in call.function.params if param.direction != "in"]
         sizes = {param.written for param in outputs if param.content == "info"}

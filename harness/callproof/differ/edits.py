@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from callproof.differ.alignment import Numbers, align
+from callproof.differ.alignment import align
 from callproof.differ.behaviour import Behaviour
 from callproof.differ.pairing import Mismatch, Pairing
+from callproof.trace import Ints
 
 
 class Swap(NamedTuple):
@@ -62,7 +63,7 @@ def divergences(pairing: Pairing) -> list[Divergence]:
 def _swaps(a: Behaviour, root_a: int | None, b: Behaviour, root_b: int | None) -> Iterator[Swap]:
     calls_a, calls_b = a.family(root_a), b.family(root_b)
     before, after = a.signature[calls_a].tolist(), b.signature[calls_b].tolist()
-    partners: Numbers = np.full(len(before), -1)
+    partners: Ints = np.full(len(before), -1)
     if before and after:
         inner = _line_up(a, calls_a[1:], b, calls_b[1:])
         partners = np.concatenate(([0], np.where(inner >= 0, inner + 1, -1)))
@@ -78,7 +79,7 @@ def _swaps(a: Behaviour, root_a: int | None, b: Behaviour, root_b: int | None) -
     yield from (Swap(-1, after[k], -1, k) for k in range(next_b, len(after)))
 
 
-def _line_up(a: Behaviour, calls_a: Numbers, b: Behaviour, calls_b: Numbers) -> Numbers:
+def _line_up(a: Behaviour, calls_a: Ints, b: Behaviour, calls_b: Ints) -> Ints:
     """Where either the end of a batch or a command can be said to have moved, it is the end."""
     keys_a, keys_b = [a.gist[calls_a], a.topic[calls_a]], [b.gist[calls_b], b.topic[calls_b]]
     ends_a, ends_b = a.ends_batch[calls_a], b.ends_batch[calls_b]

@@ -12,7 +12,7 @@ from callproof.differ.difference import Altered, Change, Edit
 from callproof.differ.edits import Divergence, Swap
 from callproof.differ.signatures import Signatures
 
-_Shape = tuple[str, str, tuple[str, ...]]
+_EditKey = tuple[str, str, tuple[str, ...]]
 """An edit without its values: the kind, the function and the names of what changed."""
 
 
@@ -29,13 +29,13 @@ def group(
         return Edit("changed", call.name, signatures[before].changes_to(signatures[after]))
 
     @cache
-    def shapes(swaps: tuple[Swap, ...]) -> tuple[_Shape, ...]:
+    def shapes(swaps: tuple[Swap, ...]) -> tuple[_EditKey, ...]:
         return tuple(_shape(edit(swap.before, swap.after)) for swap in swaps)
 
-    groups: dict[tuple[str, tuple[_Shape, ...]], list[Divergence]] = defaultdict(list)
+    groups: dict[tuple[str, tuple[_EditKey, ...]], list[Divergence]] = defaultdict(list)
     for divergence in found:
         before, after, *_ = divergence.roots
-        function = a.function(before) if before is not None else b.function(after or 0)
+        function = (a.trace[before] if before is not None else b.trace[after or 0]).function
         groups[function.name, shapes(divergence.swaps)].append(divergence)
 
     totals_a, totals_b = _totals(a), _totals(b)
@@ -62,7 +62,7 @@ def _totals(run: Behaviour) -> Counter[str]:
     return totals
 
 
-def _shape(edit: Edit) -> _Shape:
+def _shape(edit: Edit) -> _EditKey:
     return edit.kind, edit.function, tuple(value.name for value in edit.values)
 
 
@@ -86,7 +86,7 @@ def _first_of(texts: Sequence[str | None]) -> str | None:
 
 
 def _folded(edits: Sequence[Edit]) -> Iterator[Edit]:
-    alike: dict[_Shape, list[Edit]] = defaultdict(list)
+    alike: dict[_EditKey, list[Edit]] = defaultdict(list)
     for edit in edits:
         alike[_shape(edit)].append(edit)
     return (replace(_merged(same), times=len(same)) for same in alike.values())

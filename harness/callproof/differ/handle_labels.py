@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from callproof.api.model import Member
-from callproof.differ.alignment import Numbers
+from callproof.api.semantics import Action
 from callproof.objects import Object, Objects
-from callproof.trace import Call, Handle, Trace, scramble
+from callproof.trace import Call, Handle, Ints, Trace, scramble
 
 _KERNELS = ("ur_kernel_handle_t", "ze_kernel_handle_t", "cl_kernel")
 ORDINALS = ("ordinal", "commandQueueGroupOrdinal")
@@ -34,7 +34,7 @@ class HandleLabels:
             self._known[one] = label or one.kind
         return self._known[one]
 
-    def digests(self, ids: Numbers) -> Numbers:
+    def digests(self, ids: Ints) -> Ints:
         """For each call, a number that stands for the traits of the objects that it is given."""
         trace, digests = self._trace, np.zeros(len(ids), dtype=np.int64)
         functions = defaultdict(list)
@@ -60,7 +60,7 @@ class HandleLabels:
 
     @cached_property
     def _engines(self) -> dict[int, str]:
-        for call in self._trace.named("zeDeviceGetCommandQueueGroupProperties"):
+        for call in self._trace.doing(Action.DESCRIBE_ENGINES):
             groups = self._trace[call].args.get("pCommandQueueGroupProperties")
             if groups and isinstance(groups, list):
                 computes = ("FLAG_COMPUTE" in " ".join(group["flags"]) for group in groups)
@@ -76,5 +76,6 @@ class HandleLabels:
         if one.type in _KERNELS:
             name = given.get("pKernelName") or given.get("kernel_name")
             return f"kernel {name!r}" if isinstance(name, str) else ""
-        kind = f"immediate {one.kind}" if "Immediate" in creation.name else one.kind
+        immediate = creation.function.semantics.action is Action.CREATE_IMMEDIATE_LIST
+        kind = f"immediate {one.kind}" if immediate else one.kind
         return next((f"{kind} on {self.engine(given[it])}" for it in ORDINALS if it in given), kind)

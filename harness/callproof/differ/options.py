@@ -6,6 +6,7 @@ from typing import Any
 
 from callproof.api.model import API_NAMES
 from callproof.errors import CallproofError
+from callproof.options import listed
 from callproof.pattern import Pattern, parse_pattern
 
 
@@ -21,7 +22,7 @@ class Options:
         cls, exact: bool, ignore: Iterable[str | Mapping[str, Any]], apis: Iterable[str]
     ) -> "Options":
         """From the user's words. Each of `apis` may be a comma-separated list."""
-        names = tuple(name.strip() for item in apis for name in item.split(","))
+        names = tuple(listed(apis))
         for name in names:
             if name not in API_NAMES:
                 raise CallproofError(

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from callproof.differ.alignment import Numbers, align, match_unordered
+from callproof.differ.alignment import align, match_unordered
 from callproof.differ.behaviour import Behaviour
 from callproof.differ.threads import migrated, pair_threads
-from callproof.trace import scramble
+from callproof.trace import Ints, scramble
 
 ANY_THREAD = -1
 
@@ -29,9 +29,9 @@ class Mismatch(NamedTuple):
 class Pairing:
     def __init__(self, a: Behaviour, b: Behaviour) -> None:
         self.a, self.b = a, b
-        self.forward: Numbers = np.full(len(a.trace), -1)
+        self.forward: Ints = np.full(len(a.trace), -1)
         """For each root of the first run, its partner in the second, or -1."""
-        self.backward: Numbers = np.full(len(b.trace), -1)
+        self.backward: Ints = np.full(len(b.trace), -1)
         self.mismatches: list[Mismatch] = []
 
         threads_a, threads_b = a.threads(), b.threads()
@@ -62,7 +62,7 @@ class Pairing:
         lone = roots_b[self.backward[roots_b] < 0]
         self.mismatches += [Mismatch(None, after, ANY_THREAD) for after in lone.tolist()]
 
-    def _line_up(self, thread: int, roots_a: Numbers, roots_b: Numbers) -> None:
+    def _line_up(self, thread: int, roots_a: Ints, roots_b: Ints) -> None:
         a, b = self.a, self.b
         # Past a gap in one trace, the other's calls are not known to be missing from it.
         if a.trace.gaps:
@@ -89,7 +89,7 @@ class Pairing:
         found += [Mismatch(None, r, thread, n) for r, n in _lone(roots_b, right, left, cut)]
         self.mismatches += found
 
-    def _pair_firm(self, roots_a: Numbers, roots_b: Numbers) -> None:
+    def _pair_firm(self, roots_a: Ints, roots_b: Ints) -> None:
         """Matching a long run of set-up calls must not come at the cost of the device's work."""
         is_work_a, is_work_b = self.a.is_work[roots_a], self.b.is_work[roots_b]
         work_a, work_b = roots_a[is_work_a], roots_b[is_work_b]
@@ -103,28 +103,28 @@ class Pairing:
                 partners = self._between_pairs(work_a, roots_a, roots_b)
         self._pair(roots_a, roots_b, partners)
 
-    def _pair(self, roots_a: Numbers, roots_b: Numbers, partners: Numbers) -> None:
+    def _pair(self, roots_a: Ints, roots_b: Ints, partners: Ints) -> None:
         left, right = roots_a[partners >= 0], roots_b[partners[partners >= 0]]
         self.forward[left], self.backward[right] = right, left
 
-    def _between_pairs(self, thread_a: Numbers, roots_a: Numbers, roots_b: Numbers) -> Numbers:
+    def _between_pairs(self, thread_a: Ints, roots_a: Ints, roots_b: Ints) -> Ints:
         """An alignment of these roots in which partners follow the same pair."""
         left = thread_a[self.forward[thread_a] >= 0]
 
-        def keys(run: Behaviour, roots: Numbers, paired: Numbers) -> list[Numbers]:
+        def keys(run: Behaviour, roots: Ints, paired: Ints) -> list[Ints]:
             place = scramble(np.searchsorted(paired, roots))
             return [place + run.gist[roots], place + run.topic[roots]]
 
         return align(keys(self.a, roots_a, left), keys(self.b, roots_b, self.forward[left]))
 
-    def _best_alignment(self, roots_a: Numbers, roots_b: Numbers) -> Numbers:
+    def _best_alignment(self, roots_a: Ints, roots_b: Ints) -> Ints:
         """By the calls themselves; what lies inside them only picks among equally good ways."""
         a, b = self.a, self.b
         keys_a = [key[roots_a] for key in (a.whole, a.gist, a.topic)]
         keys_b = [key[roots_b] for key in (b.whole, b.gist, b.topic)]
         plain = align(keys_a[1:], keys_b[1:])
 
-        def merit(partners: Numbers) -> tuple[int, int]:
+        def merit(partners: Ints) -> tuple[int, int]:
             paired = partners >= 0
             return int(paired.sum()), int((keys_a[0][paired] == keys_b[0][partners[paired]]).sum())
 
@@ -184,7 +184,7 @@ class Pairing:
 
 
 def _lone(
-    roots: Numbers, paired: Numbers, partners: Numbers, drop_tail: bool
+    roots: Ints, paired: Ints, partners: Ints, drop_tail: bool
 ) -> Iterator[tuple[int, int | None]]:
     """Each root that is not `paired`, and the partner of the next one that is."""
     lone = np.setdiff1d(roots, paired, assume_unique=True)
@@ -195,7 +195,7 @@ def _lone(
             yield root, None
 
 
-def _mark(run: Behaviour, thread: Numbers) -> Numbers:
+def _mark(run: Behaviour, thread: Ints) -> Ints:
     """What tells a thread from others: the work that it gives the device, if any."""
     work = thread[run.is_work[thread]]
     return run.gist[work if len(work) else thread]

@@ -7,16 +7,17 @@ from functools import cached_property
 
 import numpy as np
 
-from callproof.differ.alignment import Numbers
+from callproof.api.semantics import Action, Part
 from callproof.differ.behaviour import Behaviour
-from callproof.trace import Words
-
-_LISTS = ("hCommandList", "hCommandListImmediate", "hCommandQueue")
+from callproof.objects.parts import occurrences, playing
+from callproof.trace import Ints, Words
 
 
 class PendingWork:
     def __init__(self, run: Behaviour) -> None:
         self._run = run
+        self._blocks_host = run.having(lambda row: row.blocks_host)
+        self._in_level_zero = run.in_api("ze")
 
     def is_unseen(self, producer: int, root: int) -> bool:
         """Whether nothing from `producer` to the end of `root` can have told of any completion."""
@@ -26,41 +27,32 @@ class PendingWork:
 
     def awaited(self, root: int) -> set[int]:
         """The roots with such work that the Level Zero calls of `root` wait for."""
-        run, trace = self._run, self._run.trace
-        events: set[int] = set()
-        cmdlists: set[int] = set()
-        for call in run.family(root).tolist():
-            function = run.function(call)
-            if "ze-host-wait" in function.roles:
-                cmdlists |= set(self._handles([call], _LISTS).tolist())
-                events |= set(self._handles([call], ("hEvent",)).tolist())
-            elif function.name.startswith("ze") and "waits" in function.uses:
-                events |= set(trace.elements([call], function.uses["waits"])[1].tolist())
+        run = self._run
+        calls = run.family(root)
+        on_host = calls[self._blocks_host[calls]]
+        events = np.append(self._handles(on_host, "event")[1], self._handles(calls, "waits")[1])
         window = np.searchsorted(self._work, (self._last_news(root), root))
         work = self._work[slice(*window)]
-        on_cmdlist = work[
-            np.isin(self._handles(work, _LISTS), np.array([*cmdlists - {0}], np.uint64))
-        ]
-        signals = self._handles(work, ("hSignalEvent",))
-        named = work[np.isin(signals, np.array([*events - {0}], np.uint64))]
-        return {*run.root[named].tolist(), *run.root[on_cmdlist[-1:]].tolist()}
+        given, targets = self._handles(work, "target")
+        queued = np.sort(given[np.isin(targets, self._handles(on_host, "target")[1])])
+        signalling, signals = self._handles(work, "signals")
+        return set(run.root[np.append(signalling[np.isin(signals, events)], queued[-1:])].tolist())
 
-    def _handles(self, calls: Numbers | list[int], params: tuple[str, ...]) -> Words:
-        """For each call, whichever of `params` it has, or 0."""
-        found: Words = np.max([self._run.trace.values(calls, it)[0] for it in params], axis=0)
-        return found
+    def _handles(self, calls: Ints, part: Part) -> tuple[Ints, Words]:
+        calls = calls[self._in_level_zero[calls]]
+        return occurrences(self._run.trace, playing(part), calls)
 
     def _last_news(self, call: int) -> int:
         return int(self._news[np.searchsorted(self._news, call) - 1])
 
     @cached_property
-    def _news(self) -> Numbers:
+    def _news(self) -> Ints:
         run = self._run
-        tells = run.may_wait | run.having(lambda function: "frees" in function.uses)
+        tells = run.may_wait | run.having(lambda row: "frees" in row.uses)
         return np.append(-1, np.flatnonzero(tells & (run.trace.status == 0)))
 
     @cached_property
-    def _work(self) -> Numbers:
+    def _work(self) -> Ints:
         run = self._run
-        gives = run.having(lambda it: bool({"ze-append", "ze-submit"} & it.roles))
-        return np.flatnonzero(gives & ~run.trace.failed)
+        gives = run.having(lambda row: row.action in (Action.COMMAND, Action.SUBMIT))
+        return np.flatnonzero(gives & self._in_level_zero & ~run.trace.failed)

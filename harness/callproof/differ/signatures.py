@@ -7,12 +7,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from callproof.api.model import RETURNED, Function
-from callproof.differ import kinds
-from callproof.differ.alignment import Numbers
+from callproof.api.semantics import Trait
 from callproof.differ.difference import Altered
 from callproof.differ.fields import NamedText, fields, without_handles
 from callproof.differ.handle_labels import ORDINALS, HandleLabels, has_label
-from callproof.trace import Call, Trace, scramble
+from callproof.trace import Call, Ints, Trace, scramble
 
 RESULT = "result"
 
@@ -36,7 +35,7 @@ class Signature:
     @property
     def question(self) -> tuple[NamedText, ...]:
         """What a query asks for. Two that ask for different things are not the same call."""
-        asks = kinds.is_query(self.function)
+        asks = self.function.semantics.has(Trait.QUERY)
         return tuple(field for field in self.fields if field[0] in _QUESTIONS) if asks else ()
 
     def but_for_waits(self) -> Hashable:
@@ -72,16 +71,14 @@ class Signatures:
     def __getitem__(self, number: int) -> Signature:
         return self._all[number]
 
-    def number(
-        self, trace: Trace, ids: Numbers, labels: HandleLabels, as_cache: bool = False
-    ) -> Numbers:
+    def number(self, trace: Trace, ids: Ints, labels: HandleLabels, as_cache: bool = False) -> Ints:
         """Only one of each lot of like calls is decoded."""
         keys = scramble(trace.shapes(ids) + trace.finished[ids]) + labels.digests(ids)
         _, first, lot = np.unique(keys, return_index=True, return_inverse=True)
         numbers = [self._intern(_signature(trace[call], labels, as_cache)) for call in ids[first]]
         return np.array(numbers, dtype=np.int64)[lot]
 
-    def coarsen(self, numbers: Numbers, key: Callable[[Signature], Hashable]) -> Numbers:
+    def coarsen(self, numbers: Ints, key: Callable[[Signature], Hashable]) -> Ints:
         """Numbers that are equal where the signatures' keys are. -1 stays."""
         coarse = [self._keys.setdefault(key(it), len(self._keys)) for it in self._all]
         return np.array([*coarse, -1], np.int64)[numbers]
@@ -110,7 +107,7 @@ def _arguments(call: Call, labels: HandleLabels) -> Iterator[NamedText]:
     # The room that a caller leaves for an answer depends on an earlier answer.
     passed_over = (
         {it.length for it in function.params if it.direction != "in"}
-        if kinds.is_query(function)
+        if function.semantics.has(Trait.QUERY)
         else set()
     )
     passed_over |= {RETURNED, function.uses.get("waits"), function.status_param}

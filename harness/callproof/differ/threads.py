@@ -3,12 +3,12 @@
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Sequence
 
-from callproof.differ.alignment import Numbers
+from callproof.trace import Ints
 
 _MAX_COMPARISONS = 40_000
 
 
-def pair_threads(a: Sequence[Numbers], b: Sequence[Numbers]) -> list[tuple[int | None, int | None]]:
+def pair_threads(a: Sequence[Ints], b: Sequence[Ints]) -> list[tuple[int | None, int | None]]:
     """Pairs of indices, each thread given as its calls. A thread may be left without a partner."""
     twins: dict[bytes, deque[int]] = defaultdict(deque)
     for j, calls in enumerate(b):
@@ -31,7 +31,7 @@ def migrated(before: Iterable[int], after: Iterable[int]) -> int:
     return min((one - other).total(), (other - one).total())
 
 
-def _most_alike(a: dict[int, Numbers], b: dict[int, Numbers]) -> dict[int, int]:
+def _most_alike(a: dict[int, Ints], b: dict[int, Ints]) -> dict[int, int]:
     tallies_a, tallies_b = ({k: Counter(v.tolist()) for k, v in side.items()} for side in (a, b))
     ranked = sorted(
         (-(one & other).total() / (len(a[i]) + len(b[j])), i, j)

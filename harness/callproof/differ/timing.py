@@ -5,14 +5,14 @@ from functools import cache
 
 import numpy as np
 
-from callproof.differ import kinds
-from callproof.differ.alignment import Numbers
-from callproof.differ.behaviour import Behaviour
+from callproof.api.semantics import Action, Trait
+from callproof.differ.behaviour import Behaviour, is_wait
 from callproof.differ.edits import Divergence, Swap
 from callproof.differ.pairing import Pairing
 from callproof.differ.signatures import Signatures
 from callproof.differ.threads import migrated
 from callproof.differ.waits import RootWaits, is_timing
+from callproof.trace import Ints
 
 
 def excuse_waits(found: list[Divergence], pairing: Pairing, signatures: Signatures) -> None:
@@ -24,7 +24,8 @@ def excuse_waits(found: list[Divergence], pairing: Pairing, signatures: Signatur
         """Positive if the first run waits for more, negative if the second does, else 0."""
         if min(before, after) < 0:
             only = signatures[max(before, after)]
-            return (kinds.is_wait(only.function) and only.succeeded) * (1 if after < 0 else -1)
+            waited = is_wait(only.function.semantics) and only.succeeded
+            return waited * (1 if after < 0 else -1)
         one, other = signatures[before], signatures[after]
         return one.waits - other.waits if one.but_for_waits() == other.but_for_waits() else 0
 
@@ -73,7 +74,7 @@ def cancel_moves(found: list[Divergence], signatures: Signatures, exact: bool) -
     for signature in removed.keys() & added.keys():
         sides = removed[signature], added[signature]
         threads = [[divergence.roots.thread for divergence, _ in side] for side in sides]
-        deferred = not exact and kinds.is_deferred(signatures[signature].function)
+        deferred = not exact and signatures[signature].function.semantics.has(Trait.DEFERRED)
         count = min(map(len, threads)) if deferred else migrated(*threads)
         for divergence, swap in (*sides[0][:count], *sides[1][:count]):
             divergence.drop({swap})
@@ -82,17 +83,16 @@ def cancel_moves(found: list[Divergence], signatures: Signatures, exact: bool) -
 def _batch_ends(divergence: Divergence, signatures: Signatures) -> set[Swap]:
     """The closes and submissions that only one run has here, with the poll that caused them."""
     lone = {swap: signatures[swap.signature] for swap in divergence.swaps if swap.is_lone}
-    cuts = {s for s, it in lone.items() if it.name in kinds.BATCH_END and it.succeeded and s.place}
-    tally = Counter((swap.before < 0, lone[swap].name) for swap in cuts)
+    rows = {swap: signature.function.semantics for swap, signature in lone.items()}
+    cuts = {s for s in lone if rows[s].has(Trait.ENDS_BATCH) and lone[s].succeeded and s.place}
+    tally = Counter((swap.before < 0, rows[swap].action) for swap in cuts)
     # A close without its submission, or the reverse, is no batch.
-    if not cuts or any(
-        len({tally[side, name] for name in kinds.BATCH_END}) > 1 for side, _ in tally
-    ):
+    if not cuts or any(tally[it, Action.CLOSE] != tally[it, Action.SUBMIT] for it, _ in tally):
         return set()
-    return cuts | {swap for swap, it in lone.items() if "polls" in it.function.roles}
+    return cuts | {swap for swap in lone if rows[swap].action is Action.POLL}
 
 
-def _completions(run: Behaviour) -> Numbers:
+def _completions(run: Behaviour) -> Ints:
     """For each root, how many polls inside it found their work complete."""
     found = run.root[run.is_poll & (run.trace.status == 0) & (run.root >= 0)]
     return np.bincount(found, minlength=len(run.trace))

@@ -5,12 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
-from callproof.differ.alignment import Numbers
+from callproof.api.semantics import Action
 from callproof.differ.behaviour import Behaviour
 from callproof.differ.pending_work import PendingWork
 from callproof.objects import Objects
 from callproof.order import CommandKind, Order, Step
-from callproof.trace import Handle
+from callproof.trace import Coverage, Handle, Ints
 
 _LONG_TRACE = 100_000
 """Calls. For fewer, the exact model is quick enough to be asked about every wait."""
@@ -33,7 +33,7 @@ class RootWaits:
         None if it waits for something that the trace does not show.
         """
         run = self.run
-        if run.trace.info.only or run.trace.info.skip or not self._steps:
+        if Coverage.of(run.trace).hides_functions or not self._steps:
             return None
         found: dict[int, bool] = {}
         for step in self._steps.get(root, ()):
@@ -76,7 +76,8 @@ class RootWaits:
         run = self.run
         return (
             run.trace.thread[producer] != run.trace.thread[root]
-            and "ur-enqueue" in run.function(root).roles
+            and run.trace[root].api == "ur"
+            and run.trace.row(root).action is Action.COMMAND
             and producer not in self._named_by(np.array([root]))
         )
 
@@ -102,19 +103,18 @@ class RootWaits:
     @cached_property
     def _named_in_waits(self) -> set[int | None]:
         """The calls whose events `urEventWait` was given, be it that no driver wait followed."""
-        return self._named_by(self.run.trace.named("urEventWait"))
+        return self._named_by(self.run.trace.doing(Action.WAIT_EVENTS))
 
-    def _named_by(self, calls: Numbers) -> set[int | None]:
+    def _named_by(self, calls: Ints) -> set[int | None]:
         objects = Objects.of(self.run.trace)
         rows, events = self.run.trace.elements(calls, "phEventWaitList")
-        return {
-            objects.at(call, Handle(event, "ur_event_handle_t")).created
-            for call, event in zip(calls[rows].tolist(), events.tolist(), strict=True)
-        }
+        pairs = zip(calls[rows].tolist(), events.tolist(), strict=True)
+        named = ((call, objects.at(call, Handle(it, "ur_event_handle_t"))) for call, it in pairs)
+        return {max((c for c in it.returned_by if c < call), default=None) for call, it in named}
 
 
 def is_timing(
-    waiting: RootWaits, root: int, other: RootWaits, other_root: int | None, partners: Numbers
+    waiting: RootWaits, root: int, other: RootWaits, other_root: int | None, partners: Ints
 ) -> bool:
     """Whether `root` waits for more than its partner only where one of the runs knew better.
 
@@ -157,7 +157,7 @@ def _are_alike(waiting: RootWaits, root: int, other: RootWaits, other_root: int)
 
 
 def _is_plainly_lost(
-    waiting: RootWaits, root: int, other: RootWaits, other_root: int, partners: Numbers
+    waiting: RootWaits, root: int, other: RootWaits, other_root: int, partners: Ints
 ) -> bool:
     if len(waiting.run.trace) < _LONG_TRACE or (waiting.is_modelled and other.is_modelled):
         return False

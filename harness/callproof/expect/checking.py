@@ -17,8 +17,7 @@ from callproof.findings import Finding, Severity, Status, Verdict
 from callproof.pattern.matching.bindings import Env
 from callproof.pattern.matching.budget import OutOfBudget
 from callproof.pattern.matching.matcher import Matcher
-from callproof.pattern.matching.timeline import Ids
-from callproof.trace import Trace
+from callproof.trace import Coverage, Ints, Trace
 
 MAX_FINDINGS = 3
 
@@ -102,7 +101,7 @@ class Judge:
         for pattern in (pattern for member in entry.family() for pattern in member.patterns()):
             if reason := self._matcher.blind_spot(pattern):
                 return reason
-        return next((f"the trace has a gap: {gap.reason}" for gap in self._matcher.trace.gaps), "")
+        return next(iter(Coverage.of(self._matcher.trace).gap_reasons), "")
 
     def _emptiness(self, entry: Entry) -> list[Violation]:
         """The scopes, and the `every`s, that had nothing to check."""
@@ -125,7 +124,7 @@ class Judge:
         return not len(self._matcher.trace) and bool(self._blind_spot(self._entry))
 
     def _check(self, entry: Entry, outer: Stretch, tally: Tally, enough: int) -> None:
-        def sift(within: Stretch, openers: Ids) -> Ids:
+        def sift(within: Stretch, openers: Ints) -> Ints:
             vectorized = VectorizedCheck(
                 self._matcher, entry, self._assertions[entry].named, within
             )

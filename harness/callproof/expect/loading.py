@@ -6,12 +6,12 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from callproof.errors import explained
 from callproof.expect.entry_reader import EntryReader
 from callproof.expect.matrix import STACK_AXES, Combination, read_matrix
 from callproof.expect.model import Entry, ExpectationFile, RuleChoice, Suppression, Variant
 from callproof.expect.requirement_reader import read_known_failures, read_requirements
 from callproof.expect.workload_reader import read_workload
-from callproof.os_errors import explained
 from callproof.pattern.reading import document
 from callproof.pattern.reading.diagnostics import Diagnostics, suggest
 from callproof.pattern.reading.document import List, Node, Scalar, Table

@@ -12,8 +12,8 @@ from callproof.expect.program import compile_steps, variables_of
 from callproof.expect.search import Position, Search
 from callproof.pattern.matching.bindings import Env
 from callproof.pattern.matching.matcher import Matcher
-from callproof.pattern.matching.timeline import Ids, Window
-from callproof.trace import NEVER, Bools
+from callproof.pattern.matching.timeline import Window
+from callproof.trace import NEVER, Bools, Ints
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Stretch:
 Premise = list[tuple[Position, int]]
 """Each match of `given`: the openings at which it holds run from the first to the second."""
 Premises = dict[frozenset[tuple[str, Hashable]], Premise]
-Sift = Callable[[Stretch, Ids], Ids]
+Sift = Callable[[Stretch, Ints], Ints]
 """From the candidates to open a stretch within another, those that need a closer look."""
 
 
@@ -216,7 +216,7 @@ def _gap_before(gap: int | None, end: int) -> int | None:
     return gap if gap is not None and gap <= end else None
 
 
-def _holds_at(premise: Premise, openings: Ids, threads: NDArray[np.int32]) -> Bools:
+def _holds_at(premise: Premise, openings: Ints, threads: NDArray[np.int32]) -> Bools:
     holds = _covered([(position.others, until) for position, until in premise], openings)
     for thread in {position.thread for position, _ in premise} - {None}:
         spans = [(position.own, until) for position, until in premise if position.thread == thread]
@@ -224,7 +224,7 @@ def _holds_at(premise: Premise, openings: Ids, threads: NDArray[np.int32]) -> Bo
     return holds
 
 
-def _covered(spans: list[tuple[int, int]], points: Ids) -> Bools:
+def _covered(spans: list[tuple[int, int]], points: Ints) -> Bools:
     starts, ends = np.array([(-1, -1), *sorted(spans)]).T
-    reach: Ids = np.maximum.accumulate(ends)[starts.searchsorted(points, "right") - 1]
+    reach: Ints = np.maximum.accumulate(ends)[starts.searchsorted(points, "right") - 1]
     return reach >= points

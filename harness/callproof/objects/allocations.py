@@ -9,20 +9,10 @@ from typing import Self
 
 import numpy as np
 
+from callproof.api.semantics import Part
 from callproof.objects.generations import Generations
-from callproof.objects.parts import occurrences, playing
-from callproof.trace import NEVER, Call, Ints, Trace, TracedFunction, Words
-
-_UNMAPS = ("zeVirtualMemUnmap", "urVirtualMemUnmap")
-_FREES_ARRAY = {"clEnqueueSVMFree": ["svm_pointers"]}
-_REPLACES_THE_FREE = "pfn_free_func"
-
-
-def _is_mapping(traced: TracedFunction) -> bool:
-    """A map is given its address, where an allocation returns one."""
-    param = traced.function.uses.get("allocates")
-    given = any(it.name == param and it.direction == "in" for it in traced.function.params)
-    return given or traced.name in _UNMAPS
+from callproof.objects.parts import Choice, occurrences, playing
+from callproof.trace import NEVER, Call, Ints, Trace, Words
 
 
 @dataclass(eq=False, slots=True)
@@ -57,14 +47,11 @@ class AddressSpace:
     """The allocations, or the mappings, of UR or of the drivers. Live ones do not overlap."""
 
     def __init__(self, trace: Trace, among: "Allocations", runtime: bool, mapped: bool) -> None:
-        def own(traced: TracedFunction) -> bool:
-            return (traced.api.name == "ur", _is_mapping(traced)) == (runtime, mapped)
-
-        def freeing(traced: TracedFunction) -> list[str]:
-            return [*playing("frees")(traced)] or _FREES_ARRAY.get(traced.name, [])
+        def own(part: Part) -> Choice:
+            return lambda it: playing(part)(it) if (it.api.name == "ur") == runtime else ()
 
         self._trace, self._among, self._mapped = trace, among, mapped
-        calls, bases = occurrences(trace, playing("allocates"), own)
+        calls, bases = occurrences(trace, own("maps" if mapped else "allocates"))
         done = trace.finished[calls] & ~trace.failed[calls]
         self.generations = Generations(trace, calls[done], bases[done])
         self._sizes, known = trace.values(calls[done], "size")
@@ -77,8 +64,8 @@ class AddressSpace:
             (1 << level, sorted(set(bases[done][levels == level].tolist())))
             for level in set(levels.tolist())
         ]
-        calls, addresses = occurrences(trace, freeing, own)
-        real = trace.values(calls, _REPLACES_THE_FREE)[0] == 0
+        calls, addresses = occurrences(trace, own("unmaps" if mapped else "frees"))
+        real = ~np.isin(calls, occurrences(trace, own("callback"))[0])
         self._frees = calls[real], addresses[real]
         self._destroyed = self._match_frees(*self._frees)
         made = self.generations
@@ -178,7 +165,7 @@ class Allocations:
     @cached_property
     def mappings(self) -> list[AddressSpace]:
         """UR's and the drivers', if the trace has any."""
-        used = len(self._trace.where(_is_mapping))
+        used = len(self._trace.where(playing("maps")))
         return [AddressSpace(self._trace, self, it, True) for it in (True, False) if used]
 
     def space(self, api: str) -> AddressSpace:

@@ -6,10 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
-from callproof.api.model import Function
+from callproof.api.semantics import Action, Part, Trait
 from callproof.objects.generations import Generations
 from callproof.objects.parts import having_type, occurrences, playing
-from callproof.trace import NEVER, Ints, Trace, Words
+from callproof.trace import NEVER, Coverage, Ints, Trace, Words
 
 _TYPE_SHIFT = 40
 # An object that is made from one of these is its child. A build log outlives its context.
@@ -17,12 +17,6 @@ _PARENTS = {
     "ze": {"context", "event_pool", "module", "queue"},
     "ur": {"context", "queue", "program", "buffer", "command_buffer", "graph", "usm_pool"},
 }
-_MAKES_REUSABLE_EVENT = "urEventCreateExp"
-_RELEASES_EVENT = "urEventRelease"
-
-
-def _ends_capture(function: Function) -> bool:
-    return any(role.endswith("end-capture") for role in function.roles)
 
 
 @dataclass(eq=False, slots=True)
@@ -142,7 +136,7 @@ class Lifetimes:
             for name, parent in params
         ]
 
-    def changes(self, *parts: str) -> tuple[Ints, Words]:
+    def changes(self, *parts: Part) -> tuple[Ints, Words]:
         """The calls that retain, release or destroy and do not fail, and their handles."""
         calls, handles = occurrences(self._trace, playing(*parts, of_type=self.type))
         return calls[~self._trace.failed[calls]], handles[~self._trace.failed[calls]]
@@ -214,11 +208,12 @@ class Lifetimes:
         caller's reusable event, or an earlier event of its own with one more reference.
         """
         trace, calls = self._trace, returns.created
-        if (self.api, self.kind) == ("ur", "event") and not trace.hidden("ur", _RELEASES_EVENT):
+        is_ur_event = (self.api, self.kind) == ("ur", "event")
+        if is_ur_event and not Coverage.of(trace).hides(self.type, "releases"):
             # A gap may hide the release that made room for a new event.
             able = trace.start[calls] < min((gap.start for gap in trace.gaps), default=NEVER)
         else:
-            able = np.isin(calls, trace.where(lambda it: _ends_capture(it.function)))
+            able = np.isin(calls, trace.doing(Action.END_CAPTURE))
         if not able.any():
             return []
         objects, _, total = self._counts(returns)
@@ -233,7 +228,7 @@ class Lifetimes:
             if first in again:
                 continue
             made, number, references = calls.item(first), first, 1
-            retained = self.kind == "event" and trace[made].name != _MAKES_REUSABLE_EVENT
+            retained = self.kind == "event" and not trace.row(made).has(Trait.REUSABLE)
             while references + lowest[number] > 0 and following[number] >= 0:
                 references += net[number] + retained
                 again.add(number := following.item(number))

@@ -5,13 +5,14 @@ from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
+from callproof.api.semantics import Part
 from callproof.trace import Call, Ints, Trace, TracedFunction, Value, Words
 
 Choice = Callable[[TracedFunction], Iterable[str]]
 """Picks the parameters of a function that are of interest."""
 
 
-def playing(*parts: str, of_type: str | None = None) -> Choice:
+def playing(*parts: Part, of_type: str | None = None) -> Choice:
     def choose(traced: TracedFunction) -> Iterable[str]:
         names = filter(None, map(traced.function.uses.get, parts))
         return [it for it in names if of_type in (None, traced.layout.members[it].base)]
@@ -23,17 +24,15 @@ def having_type(name: str) -> Choice:
     return lambda traced: [it.name for it in traced.layout.members.values() if it.base == name]
 
 
-def occurrences(
-    trace: Trace, choose: Choice, among: Callable[[TracedFunction], bool] | None = None
-) -> tuple[Ints, Words]:
+def occurrences(trace: Trace, choose: Choice, among: Ints | None = None) -> tuple[Ints, Words]:
     """Each non-null value of the chosen parameters, with its call, in order of entry."""
     functions = defaultdict(set)
-    for traced in filter(among, trace.functions):
+    for traced in trace.functions:
         for name in choose(traced):
             functions[name].add(traced)
     all_calls, all_values = [np.empty(0, np.int64)], [np.empty(0, np.uint64)]
     for name, having in functions.items():
-        ids = trace.where(having.__contains__)
+        ids = trace.where(having.__contains__, among)
         rows, values = trace.elements(ids, name)
         all_calls.append(ids[rows[values != 0]])
         all_values.append(values[values != 0])

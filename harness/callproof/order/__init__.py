@@ -1,16 +1,15 @@
 """What happens before what, on the host and on the device, worked out from the trace alone.
 
-`replay` feeds calls to `level_zero` and `opencl`, which turn them into the steps of `entities`.
-`scheduler` matches waits with signals, `precedence` compares steps, and `promises` holds what UR
-owes on top of them.
+`interpreter` feeds calls to `level_zero` and `opencl`, which make the steps of `entities`.
+`scheduler` matches waits with signals, `vector_clock` compares steps, and `ur_dependencies` holds
+what UR owes on top of them. docs/internals.md works through an example.
 """
 
-from callproof.order.accesses import Access, sides
+from callproof.api.semantics import CommandKind
+from callproof.order.accesses import Access
 from callproof.order.answers import Command, Explanation, Ordering, Relation, Wait
 from callproof.order.entities import (
-    WORK,
     Capture,
-    CommandKind,
     CommandList,
     Event,
     Handling,
@@ -22,14 +21,14 @@ from callproof.order.entities import (
 )
 from callproof.order.explanation import explain, fate
 from callproof.order.listing import commands
-from callproof.order.model import Order, collector_paused, shapes_order
+from callproof.order.model import Order, collector_paused
 from callproof.order.relations import relation
 from callproof.order.scheduler import coming_signals, held_up, lacking, obstacles
 from callproof.order.ur_dependencies import UrOperation
 from callproof.order.vector_clock import precedes, unfinished
+from callproof.order.ze_objects import destruction
 
 __all__ = [
-    "WORK",
     "Access",
     "Capture",
     "Command",
@@ -51,6 +50,7 @@ __all__ = [
     "collector_paused",
     "coming_signals",
     "commands",
+    "destruction",
     "explain",
     "fate",
     "held_up",
@@ -58,7 +58,5 @@ __all__ = [
     "obstacles",
     "precedes",
     "relation",
-    "shapes_order",
-    "sides",
     "unfinished",
 ]

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from operator import attrgetter
 
+from callproof.api.semantics import CommandKind, Trait
 from callproof.order.entities import (
     Capture,
-    CommandKind,
     CommandList,
     Doubt,
     Event,
@@ -95,6 +95,14 @@ class DriverInterpreter(Interpreter):
         self.scheduler.prepare(operation)
         if waits:
             self.set_waits(operation, call, waits)
+        return operation
+
+    def command(self, call: int, cmdlist: CommandList, waits: tuple[int, ...]) -> Operation:
+        row = self.row(call)
+        operation = self.operation(call, row.kind, cmdlist, waits)
+        operation.joins, operation.blocks = row.follows_all(bool(waits)), row.has(Trait.HOLDS_ALL)
+        if row.has(Trait.WAITS_OUTSIDE):
+            self.doubt(call, "it waits for memory or for an external semaphore")
         return operation
 
     def set_waits(self, operation: Operation, call: int, handles: tuple[int, ...]) -> None:

@@ -3,29 +3,8 @@
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
+from callproof.api.semantics import CommandKind
 from callproof.trace import NEVER
-
-
-class CommandKind(Enum):
-    KERNEL = auto()
-    TRANSFER = auto()
-    HOST_FUNCTION = auto()
-    TIMESTAMP = auto()
-    BARRIER = auto()
-    WAIT = auto()
-    SIGNAL = auto()
-    RESET = auto()
-    OTHER = auto()
-    OPENING = auto()
-    """Where a submission of lists or of a graph begins: it carries the waits."""
-    CLOSING = auto()
-    """Where it ends: it carries the signal or the fence."""
-    HOST = auto()
-    """A wait, signal or reset made by the host itself."""
-
-
-WORK = (CommandKind.KERNEL, CommandKind.TRANSFER, CommandKind.HOST_FUNCTION, CommandKind.TIMESTAMP)
-"""What a program asked for, as opposed to the synchronisation around it."""
 
 
 @dataclass(eq=False, slots=True)
@@ -43,6 +22,7 @@ class Period:
     reset: "Step | None"
     signals: list["Step"] = field(default_factory=list)
     waits: list["Step"] = field(default_factory=list)
+    reads: list["Step"] = field(default_factory=list)
 
 
 @dataclass(eq=False, slots=True)
@@ -59,9 +39,8 @@ class Event(Named):
     signaller: "Operation | None" = None
     periods: list[Period] = field(default_factory=list)
     uses: list["Step"] = field(default_factory=list)
-    """If latching, each submitted step that signals, resets or waits for it."""
+    """If latching, each submitted step that signals, resets, reads or waits for it."""
     parked: list["Step"] = field(default_factory=list)
-    destroyed: int | None = None
     queue: "CommandList | None" = None
     """The one that a fence was made for."""
     twin: "Event | None" = None
@@ -85,7 +64,7 @@ class Verb(Enum):
 
 @dataclass(frozen=True, slots=True)
 class Handling:
-    """Something done or tried with a list or queue, and the state that it found the lane in."""
+    """Something done or tried with a list or queue, and the state that it found it in."""
 
     call: int
     verb: Verb
@@ -192,6 +171,8 @@ class Operation:
     """For each wait, the command that it named at the time of the append, if it names one."""
     signal: Event | None = None
     resets: Event | None = None
+    reads: tuple[Event, ...] = ()
+    """The events whose timestamps it copies."""
     joins: bool = False
     """It follows all that came before it, even in an out-of-order list or queue."""
     blocks: bool = False
@@ -221,7 +202,7 @@ class Step:
     heralded: int = NEVER
     """When a callback was arranged that may have told the host without any call."""
 
-    # The scheduler's and `precedence`'s own.
+    # The scheduler's and the vector clock's own.
     rank: int = -1
     unmet: int = 0
     followers: list["Step"] | None = None

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from callproof.api.semantics import Action, CommandKind
 from callproof.order.answers import Explanation
-from callproof.order.entities import CommandKind, Event, Step
+from callproof.order.entities import Event, Step
 from callproof.order.model import Order
 from callproof.order.scheduler import coming_signals, lacking, obstacles
 from callproof.order.ur_dependencies import UrOperation
@@ -21,14 +22,10 @@ def explain(trace: Trace, call: int) -> Explanation:
     order = Order.of(trace)[trace.process[call]]
     if order.returned(call):
         # The shared model has no record of waits that gave up, or that had nothing to wait for.
-        waits = [
-            inner
-            for inner in sorted(_calls_under(trace, call))
-            if order.function(inner).roles & {"polls", "ze-host-wait"}
-        ]
-        if waits or order.function(call).name == "urEventWait":
+        calls = sorted(_calls_under(trace, call))
+        if waits := [inner for inner in calls if order.row(inner).asks_for_completion]:
             order = Order(trace, order.process, order.owner, watched={call, *waits[-_WIDTH:]})
-    return _Explainer(order, call).about(call)
+    return _WaitTracer(order, call).about(call)
 
 
 def _calls_under(trace: Trace, call: int) -> set[int]:
@@ -65,7 +62,7 @@ def fate(order: Order, step: Step) -> str:
     return f"{where}, cannot start" if step.rank < 0 else f"{where}, never seen complete"
 
 
-class _Explainer:
+class _WaitTracer:
     def __init__(self, order: Order, call: int) -> None:
         self.order = order
         self.since = order.start[call]
@@ -74,7 +71,7 @@ class _Explainer:
 
     def about(self, call: int) -> Explanation:
         order, trace = self.order, self.order.trace
-        ur_op = next((p for p in order.runtime.ur_ops if p.call == call), None)
+        ur_op = next((p for p in order.runtime.operations if p.call == call), None)
         causes: list[Explanation] = []
         if order.returned(call):
             steps = [
@@ -110,7 +107,7 @@ class _Explainer:
             verb = "signals" if operation.signal else "resets"
             return f"it {verb} {name(operation.signal or operation.resets)}"
         if operation.waits:
-            verb = "polls" if "polls" in self.order.function(step.call).roles else "waits for"
+            verb = "polls" if self.order.row(step.call).action is Action.POLL else "waits for"
             return f"it {verb} {', '.join(map(name, operation.waits))}"
         cmdlists = dict.fromkeys(other.operation.cmdlist for other in step.after)
         return (

@@ -1,21 +1,21 @@
 """Feeds one process's calls to handlers in order of time, with their arguments read in bulk."""
 
 import heapq
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import count, pairwise, repeat
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import numpy.typing as npt
 
-from callproof.api.model import Function
+from callproof.api.semantics import Action, Part, Semantics
 from callproof.order.entities import Doubt
 from callproof.trace import NEVER, Ints, Trace
 
-Handler = tuple[Callable[..., None], Sequence[str | None]]
-"""A handler, and the parameters whose values follow the call's id in its arguments.
+Handler = tuple[Callable[..., None], str]
+"""A method, and the parts of a row whose values follow the call's id in its arguments.
 
-A name that ends in `[]` gives a tuple; a parameter that is None or absent gives 0.
+`waits[]` gives a tuple; a part that the function lacks gives 0; `.size` is a parameter by name.
 """
 
 _BATCH = 1 << 14
@@ -24,6 +24,9 @@ _BATCH = 1 << 14
 class Interpreter:
     """What all handlers share: the current time, and effects that wait for a return."""
 
+    api: str
+    handlers: Mapping[Action, Handler]
+
     def __init__(self, trace: Trace, doubts: list[Doubt]) -> None:
         self.trace = trace
         self.doubts = doubts
@@ -31,11 +34,29 @@ class Interpreter:
         self.status = column(trace.status)
         self.failed = column(trace.failed)
         self.end = column(trace.end)
+        self._functions = column(trace.function)
+        self._rows = [traced.row for traced in trace.functions]
         self._returns: list[tuple[int, int, Callable[..., object], tuple[Any, ...]]] = []
         self._sequence = count()
 
-    def handler(self, function: Function) -> Handler | None:
-        raise NotImplementedError
+    def handler(self, api: str, row: Semantics) -> Handler | None:
+        return self.handlers.get(row.action) if api == self.api else None
+
+    def row(self, call: int) -> Semantics:
+        return self._rows[self._functions[call]]
+
+    def argument(self, call: int, part: Part) -> Any:
+        """Decoded whole, which is slow. None if the function lacks that part."""
+        return self.trace[call].args.get(self.row(call).uses.get(part, ""))
+
+    def asks(self, call: int, query: int) -> bool:
+        """Whether a general query was asked about completion, and has answered."""
+        question = self.row(call).question
+        return self.succeeded(call) and (not question or question.asked == query)
+
+    def finds_complete(self, call: int) -> bool:
+        question = self.row(call).question
+        return not question or integer(self.argument(call, "result"), -1) == question.complete
 
     def succeeded(self, call: int) -> bool:
         return self.end[call] != NEVER and self.status[call] == 0
@@ -50,12 +71,12 @@ class Interpreter:
     def run(self, ids: Ints) -> None:
         trace, returns = self.trace, self._returns
         functions = trace.function[ids]
-        handlers, rows = {}, {}
+        handlers, values = {}, {}
         for index in np.unique(functions).tolist():
-            traced = trace.functions[index]
-            if traced.known and (handler := self.handler(traced.function)):
+            traced, row = trace.functions[index], self._rows[index]
+            if handler := self.handler(traced.api.name, row):
                 handlers[index] = handler[0]
-                rows[index] = _rows(trace, ids[functions == index], traced.function, handler[1])
+                values[index] = _values(trace, ids[functions == index], row, handler[1])
         wanted = np.isin(functions, list(handlers))
         for index, start in zip(
             column(functions[wanted]), column(trace.start[ids[wanted]]), strict=True
@@ -63,7 +84,7 @@ class Interpreter:
             if returns and returns[0][0] <= start:
                 self._return_until(start)
             self.now = start
-            handlers[index](*next(rows[index]))
+            handlers[index](*next(values[index]))
         self._return_until(NEVER - 1)
 
     def _return_until(self, time: int) -> None:
@@ -77,18 +98,15 @@ def column(array: npt.NDArray[Any]) -> Sequence[int]:
     return memoryview(np.ascontiguousarray(array))  # type: ignore[arg-type]
 
 
-def _rows(
-    trace: Trace, ids: Ints, function: Function, params: Sequence[str | None]
-) -> Iterator[tuple[Any, ...]]:
-    present = {param.name for param in (*function.params, function.returns)}
+def _values(trace: Trace, ids: Ints, row: Semantics, parts: str) -> Iterator[tuple[Any, ...]]:
     for first in range(0, len(ids), _BATCH):
         batch = ids[first : first + _BATCH]
         columns: list[Any] = [batch.tolist()]
-        for param in params:
-            name = (param or "").removesuffix("[]")
-            if name not in present:
-                columns.append(repeat(0 if name == (param or "") else ()))
-            elif name == param:
+        for part in parts.split():
+            is_array, key = part.endswith("[]"), cast(Part, part.removesuffix("[]"))
+            if not (name := key[1:] if key.startswith(".") else row.uses.get(key)):
+                columns.append(repeat(() if is_array else 0))
+            elif not is_array:
                 values, known = trace.values(batch, name)
                 columns.append(np.where(known, values, 0).tolist())
             else:
@@ -108,8 +126,11 @@ def chained(struct: Any, *stypes: str) -> dict[str, Any] | None:
     return None
 
 
-def number(struct: Any, name: str, default: int = 0) -> int:
-    """A field as a number, be it an int, an enumerator or flags."""
-    value = struct.get(name) if isinstance(struct, dict) else None
+def integer(value: Any, default: int = 0) -> int:
+    """Be it an int, an enumerator or flags."""
     value = getattr(value, "value", value)
     return value if isinstance(value, int) else default
+
+
+def number(struct: Any, name: str) -> int:
+    return integer(struct.get(name)) if isinstance(struct, dict) else 0

@@ -1,13 +1,11 @@
 """What each Level Zero call does to the order of the device's work."""
 
-import re
 from collections.abc import Iterable
 from functools import partial
 
-from callproof.api.model import Function
+from callproof.api.semantics import Action, CommandKind, Trait
 from callproof.order.driver import DeviceWork
 from callproof.order.entities import (
-    CommandKind,
     CommandList,
     Event,
     Handling,
@@ -16,163 +14,90 @@ from callproof.order.entities import (
     Stream,
     Verb,
 )
-from callproof.order.interpreter import Handler
 from callproof.order.ze_captures import ZeCaptures
+from callproof.order.ze_objects import destruction
 from callproof.trace import Trace
 
-_APPENDS = re.compile(r"ze\w*CommandListAppend(\w+)")
-_KINDS = {
-    "Launch": CommandKind.KERNEL,
-    "Copy|Fill": CommandKind.TRANSFER,
-    "HostFunction": CommandKind.HOST_FUNCTION,
-    "WriteGlobalTimestamp": CommandKind.TIMESTAMP,
-    "Barrier": CommandKind.BARRIER,
-    "^Wait": CommandKind.WAIT,
-    "SignalEvent": CommandKind.SIGNAL,
-    "EventReset": CommandKind.RESET,
-}
-_JOINS = (CommandKind.BARRIER, CommandKind.SIGNAL, CommandKind.RESET)
-_BLOCKS = (CommandKind.BARRIER, CommandKind.WAIT, CommandKind.RESET)
 _NOT_READY = 1
 
 
 class ZeInterpreter(ZeCaptures):
+    api = "ze"
+
     def __init__(self, trace: Trace, device: DeviceWork) -> None:
         super().__init__(trace, device)
         self._next_mutable: dict[CommandList, int] = {}
         self._mutable: dict[tuple[CommandList, int], Operation] = {}
         self._busy: dict[CommandList, Stream] = {}
-        self._handlers = self._table()
-
-    def _table(self) -> dict[str, Handler]:
-        cmdlist, event, waits = "hCommandList", "hEvent", "phWaitEvents[]"
-        return {
-            "zeDeviceGet": (self.list_devices, ["phDevices[]"]),
-            "zeDeviceGetCommandQueueGroupProperties": (self.queue_groups, ["hDevice"]),
-            "zeCommandListCreate": (self.create_regular_list, ["hDevice", "phCommandList"]),
-            "zeCommandListCreateImmediate": (
-                partial(self.create_engine, False),
-                ["hDevice", "phCommandList"],
-            ),
-            "zeCommandListCreateCloneExp": (self.clone_list, [cmdlist, "phClonedCommandList"]),
-            "zeCommandQueueCreate": (
-                partial(self.create_engine, True),
-                ["hDevice", "phCommandQueue"],
-            ),
-            "zeEventPool(Create|OpenIpcHandle)": (self.create_pool, ["phEventPool"]),
-            "zeEventCreate": (self.create_event, ["hEventPool", "phEvent"]),
-            r"ze\w*CounterBased\w*(Create2?|OpenIpcHandle)": (
-                self.create_counter_event,
-                ["phEvent"],
-            ),
-            "zeFenceCreate": (self.create_fence, ["hCommandQueue", "phFence"]),
-            "zeEventDestroy": (self.destroy_event, [event]),
-            "zeFenceDestroy": (self.destroy_event, ["hFence"]),
-            "zeEventPoolDestroy": (self.destroy_pool, ["hEventPool"]),
-            "zelLoaderTranslateHandle": (self.translate, ["handleIn", "handleOut"]),
-            "zeCommandListClose": (partial(self._handle, Verb.CLOSE), [cmdlist]),
-            "zeCommandListReset": (partial(self._handle, Verb.RESET), [cmdlist]),
-            "zeCommandListDestroy": (partial(self._handle, Verb.DESTROY), [cmdlist]),
-            "zeCommandQueueDestroy": (partial(self._handle, Verb.DESTROY), ["hCommandQueue"]),
-            "zeExecutableGraphDestroy(Exp|Ext)": (partial(self._handle, Verb.DESTROY), ["hGraph"]),
-            "zeCommandListGetNextCommandId(WithKernels)?Exp": (
-                self._number,
-                [cmdlist, "pCommandId"],
-            ),
-            "zeCommandListUpdateMutableCommand(s|Kernels)Exp": (
-                partial(self._handle, Verb.UPDATE),
-                [cmdlist],
-            ),
-            "zeCommandListUpdateMutableCommandSignalEventExp": (
-                self._update_signal,
-                [cmdlist, "commandId", "hSignalEvent"],
-            ),
-            "zeCommandListUpdateMutableCommandWaitEventsExp": (
-                self._update_waits,
-                [cmdlist, "commandId", waits],
-            ),
-            "zeCommandQueueExecuteCommandLists": (
-                self._submit,
-                ["hCommandQueue", "phCommandLists[]", "hFence", waits],
-            ),
-            r"zeCommandListImmediateAppendCommandLists\w*": (
-                self._submit,
-                ["hCommandListImmediate", "phCommandLists[]", "hSignalEvent", waits],
-            ),
-            "zeCommandListAppendGraph(Exp|Ext)": (
-                self._submit,
-                [cmdlist, "hGraph[]", "hSignalEvent", waits],
-            ),
-            "zeCommandListBegin(GraphCapture|CaptureIntoGraph)(Exp|Ext)": (
-                self.begin_capture,
-                [cmdlist, "hGraph"],
-            ),
-            "zeCommandListEndGraphCapture(Exp|Ext)": (self.end_capture, [cmdlist, "phGraph"]),
-            "zeCommandListGetGraph(Exp|Ext)": (self.get_graph, [cmdlist, "phGraph"]),
-            "zeGraphPauseCaptureExt": (partial(self.pause_capture, True), ["hGraph"]),
-            "zeGraphResumeCaptureExt": (partial(self.pause_capture, False), ["hGraph"]),
-            "zeCommandListInstantiateGraphExp|zeGraphInstantiateExt": (
-                self.instantiate,
-                ["hGraph", "phExecutableGraph"],
-            ),
-            "zeEventHostSignal": (partial(self._host_change, CommandKind.SIGNAL), [event]),
-            "zeEventHostReset": (partial(self._host_change, CommandKind.RESET), [event]),
-            "zeFenceReset": (partial(self._host_change, CommandKind.RESET), ["hFence"]),
-            "zeEventHostSynchronize": (self._wait_for_event, [event, "timeout"]),
-            "zeFenceHostSynchronize": (self._wait_for_event, ["hFence", "timeout"]),
-            "zeEventQuery(Status|KernelTimestamp)": (self._poll, [event]),
-            "zeFenceQueryStatus": (self._poll, ["hFence"]),
-            "zeCommandListHostSynchronize": (self._wait_for_cmdlist, [cmdlist]),
-            "zeCommandQueueSynchronize": (self._wait_for_cmdlist, ["hCommandQueue"]),
-            "zeDeviceSynchronize": (self._wait_for_device, ["hDevice"]),
+        self.handlers = {
+            Action.LIST_DEVICES: (self.list_devices, "result[]"),
+            Action.DESCRIBE_ENGINES: (self.queue_groups, "device"),
+            Action.TRANSLATE_HANDLE: (self.translate, "source result"),
+            Action.CREATE_LIST: (self.create_regular_list, "device creates"),
+            Action.CREATE_IMMEDIATE_LIST: (partial(self.create_engine, False), "device creates"),
+            Action.CREATE_QUEUE: (partial(self.create_engine, True), "device creates"),
+            Action.CLONE_LIST: (self.clone_list, "source creates"),
+            Action.CREATE_EVENT_POOL: (self.create_pool, "creates"),
+            Action.CREATE_EVENT: (self.create_event, "source creates"),
+            Action.CREATE_COUNTER_EVENT: (self.create_counter_event, "source creates"),
+            Action.CREATE_FENCE: (self.create_fence, "source creates"),
+            Action.COMMAND: (self._append, "target signals resets waits[] reads_events[]"),
+            Action.SUBMIT: (self._submit, "target lists[] signals fence waits[]"),
+            Action.CLOSE: (partial(self._handle, Verb.CLOSE), "target"),
+            Action.RESET_LIST: (partial(self._handle, Verb.RESET), "target"),
+            Action.DESTROY_LIST: (partial(self._handle, Verb.DESTROY), "destroys"),
+            Action.NUMBER_COMMAND: (self._number, "target command"),
+            Action.UPDATE: (partial(self._handle, Verb.UPDATE), "target"),
+            Action.UPDATE_SIGNAL: (self._update_signal, "target command value"),
+            Action.UPDATE_WAITS: (self._update_waits, "target command value[]"),
+            Action.BEGIN_CAPTURE: (self.begin_capture, "target graph"),
+            Action.END_CAPTURE: (self.end_capture, "target creates"),
+            Action.GET_GRAPH: (self.get_graph, "target result"),
+            Action.PAUSE_CAPTURE: (partial(self.pause_capture, True), "graph"),
+            Action.RESUME_CAPTURE: (partial(self.pause_capture, False), "graph"),
+            Action.INSTANTIATE: (self.instantiate, "graph creates"),
+            Action.HOST_SIGNAL: (partial(self._host_change, Verb.SIGNAL), "event"),
+            Action.HOST_RESET: (partial(self._host_change, Verb.RESET), "event"),
+            Action.SIGNAL_LATER: (self._signal_later, "event"),
+            Action.WAIT_EVENTS: (self._wait_for_event, "event timeout"),
+            Action.WAIT_TARGET: (self._wait_for_cmdlist, "target"),
+            Action.WAIT_DEVICE: (self._wait_for_device, "device"),
+            Action.POLL: (self._poll, "event"),
+            Action.READ_TIMESTAMPS: (self._read_timestamps, "event"),
         }
-
-    def handler(self, function: Function) -> Handler | None:
-        for names, handler in self._handlers.items():
-            if re.fullmatch(names, function.name):
-                return handler
-        if not (append := _APPENDS.fullmatch(function.name)):
-            return None
-        kind = next(
-            (k for words, k in _KINDS.items() if re.search(words, append[1])), CommandKind.OTHER
-        )
-        cmdlist, waits = function.uses.get("list"), f"{function.uses.get('waits')}[]"
-        event = "hEvent" if kind is CommandKind.RESET else function.uses.get("signals")
-        opaque = kind is CommandKind.WAIT and not append[1].startswith("WaitOnEvents")
-        capturable = not re.match("WaitOnMemory|WriteToMemory", append[1])
-        return partial(self._append, kind, opaque, capturable), [cmdlist, event, waits]
 
     def _append(
         self,
-        kind: CommandKind,
-        opaque: bool,
-        capturable: bool,
         call: int,
         handle: int,
-        event: int,
+        signal: int,
+        reset: int,
         waits: tuple[int, ...],
+        reads: tuple[int, ...],
     ) -> None:
-        cmdlist = self.cmdlist(call, handle)
-        if cmdlist.closed is not None or (kind is CommandKind.KERNEL and self.failed[call]):
+        row, cmdlist, event = self.row(call), self.cmdlist(call, handle), signal or reset
+        if cmdlist.closed is not None or (row.kind is CommandKind.KERNEL and self.failed[call]):
             verb = Verb.APPEND if cmdlist.closed is not None else Verb.REFUSED_LAUNCH
             cmdlist.log.append(Handling(call, verb, cmdlist.closed))
-        if not capturable:
-            self.intrude(call, Verb.APPEND, cmdlist)
-        capture = self.capture_for(call, cmdlist, waits) if capturable else None
-        if event and not capture and self.device.captures:
-            self.intrude(call, Verb.SIGNAL, self.event(call, event))
+        capture = None
+        if self.device.captures:
+            if row.has(Trait.UNCAPTURABLE):
+                self.intrude(call, Verb.APPEND, cmdlist)
+            else:
+                capture = self.capture_for(call, cmdlist, waits)
+            if event and not capture:
+                self.intrude(call, Verb.SIGNAL, self.event(call, event))
         if self.failed[call]:
-            if kind is CommandKind.RESET or not cmdlist.in_order:
-                self._refused_change(call, kind, event)
+            if reset or not cmdlist.in_order:
+                self._refused_change(call, Verb.RESET if reset else Verb.SIGNAL, event)
             return
-        if opaque:
-            self.doubt(call, "it waits for memory or for an external semaphore")
-        operation = self.operation(call, kind, cmdlist, waits)
-        operation.joins, operation.blocks = kind in _JOINS, kind in _BLOCKS
-        if kind is CommandKind.RESET:
-            operation.resets = self.event(call, event) if self.event(call, event).latching else None
-        else:
-            self._set_signal(operation, call, event)
+        operation = self.command(call, cmdlist, waits)
+        self._set_signal(operation, call, signal)
+        if reset and self.event(call, reset).latching:
+            operation.resets = self.event(call, reset)
+        if reads:
+            events = (self.event(call, read) for read in reads if read)
+            operation.reads = tuple(it for it in events if it.latching)
         if capture:
             operation.capture = capture
             capture.operations.append(operation)
@@ -196,9 +121,15 @@ class ZeInterpreter(ZeCaptures):
             self._busy[cmdlist] = stream
 
     def _submit(
-        self, call: int, handle: int, lists: tuple[int, ...], signal: int, waits: tuple[int, ...]
+        self,
+        call: int,
+        handle: int,
+        lists: tuple[int, ...],
+        signal: int,
+        fence: int,
+        waits: tuple[int, ...],
     ) -> None:
-        target = self.cmdlist(call, handle)
+        target, signal = self.cmdlist(call, handle), signal or fence
         self.intrude(call, Verb.SUBMIT, target)
         cmdlists = [self.cmdlist(call, member) for member in lists]
         event = self.events.get(signal)
@@ -212,14 +143,8 @@ class ZeInterpreter(ZeCaptures):
             if stream:
                 cmdlist.last_run = self._run(call, cmdlist.recorded, stream.tail())
                 stream.loose += cmdlist.last_run
-                self._edge(
-                    call,
-                    CommandKind.CLOSING,
-                    target,
-                    stream,
-                    (),
-                    signal * (cmdlist is cmdlists[-1]),
-                )
+                last = cmdlist is cmdlists[-1]
+                self._edge(call, CommandKind.CLOSING, target, stream, (), signal if last else 0)
         if stream:
             self._issued(call, target, stream)
 
@@ -299,20 +224,25 @@ class ZeInterpreter(ZeCaptures):
         if operation := self._updated(call, handle, command):
             self.set_waits(operation, call, waits)
 
-    def _host_change(self, kind: CommandKind, call: int, handle: int) -> None:
+    def _host_change(self, verb: Verb, call: int, handle: int) -> None:
         event = self.event(call, handle)
         if self.failed[call]:
-            self._refused_change(call, kind, handle)
+            self._refused_change(call, verb, handle)
         elif event.latching:
-            self.host_change(
-                call, *((event, None) if kind is CommandKind.SIGNAL else (None, event))
-            )
+            self.host_change(call, *((event, None) if verb is Verb.SIGNAL else (None, event)))
 
-    def _refused_change(self, call: int, kind: CommandKind, handle: int) -> None:
+    def _refused_change(self, call: int, verb: Verb, handle: int) -> None:
         event = self.events.get(handle)
-        if event and not (event.latching or event.foreign) and event.destroyed is None:
-            verb = Verb.RESET if kind is CommandKind.RESET else Verb.SIGNAL
+        if (
+            event
+            and not (event.latching or event.foreign)
+            and destruction(self.trace, event) > call
+        ):
             self.device.counter_misuses.append((call, verb, event))
+
+    def _signal_later(self, call: int, handle: int) -> None:
+        if handle and self.succeeded(call):
+            self.event(call, handle).foreign = True
 
     def _wait_for_event(self, call: int, handle: int, timeout: int) -> None:
         event = self.event(call, handle)
@@ -328,6 +258,11 @@ class ZeInterpreter(ZeCaptures):
         telling = self.succeeded(call) and self._is_news(self.event(call, handle))
         if telling or call in self.device.watched:
             self.host_wait(call, (handle,))
+
+    def _read_timestamps(self, call: int, handle: int) -> None:
+        count = self.row(call).uses.get("count")
+        if not count or self.trace[call].inputs[count]:
+            self._poll(call, handle)
 
     def _is_news(self, event: Event) -> bool:
         """Whether finding the event signalled tells the host of any work's end."""

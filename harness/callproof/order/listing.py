@@ -3,8 +3,9 @@
 from collections.abc import Collection, Iterator
 from functools import cache
 
+from callproof.api.semantics import CommandKind
 from callproof.order.answers import Command, Wait
-from callproof.order.entities import CommandKind, Event, Step
+from callproof.order.entities import Event, Step
 from callproof.order.model import Order
 from callproof.order.scheduler import coming_signals
 from callproof.trace import Trace

@@ -1,31 +1,19 @@
 """Which commands use each allocation and buffer, and which bytes they touch."""
 
-import re
 from collections import defaultdict
-from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-from callproof.api.model import RETURNED, Function
+from callproof.api.semantics import Action, CommandKind, Semantics, Trait
+from callproof.api.semantics.operands import Box, ImageLayout, Operand, Strides, describe_image
 from callproof.objects import Allocation, Allocations, Objects
-from callproof.order.accesses import Access, Side, Strides, region, sides
+from callproof.order.accesses import Access
 from callproof.order.interpreter import Handler, Interpreter, number
 from callproof.trace import Ints, Trace
 
 _BLOCKING_FREE, _DEFERRED_FREE = 1 << 0, 1 << 1
-_POINTER_SIZE = _TIMESTAMP_SIZE = 8
+_POINTER_SIZE = 8
 _PAGE_SIZE = 4096
-_PARTITIONS = {
-    "urMemBufferPartition": ("hBuffer", "pRegion"),
-    "clCreateSubBuffer": ("buffer", "buffer_create_info"),
-}
-_REVEALS = {"urEnqueueMemBufferMap": "ppRetMap", "urMemGetNativeHandle": "phNativeMem"}
-_SET_ARGUMENT = {
-    "zeKernelSetArgumentValue": ("hKernel", "argIndex", "pArgValue"),
-    "urKernelSetArgPointer": ("hKernel", "argIndex", "pArgValue"),
-    "clSetKernelArgMemPointerINTEL": ("kernel", "arg_index", "arg_value"),
-    "clSetKernelArgSVMPointer": ("kernel", "arg_index", "arg_value"),
-}
 
 
 class MemoryTracker(Interpreter):
@@ -40,44 +28,36 @@ class MemoryTracker(Interpreter):
         """Their frees wait for the work that uses them, or take effect only after that work."""
         self.buffers: dict[int, tuple[Allocation, Allocation]] = {}
         """By handle, the buffer and the whole that it is part of. Its base is its offset there."""
+        self.unsized: list[int] = []
+        """The driver's transfers of which the trace does not say how many bytes they touch."""
+        self._images: dict[int, ImageLayout | None] = {}
         self._owner = owner
         self._allocations = Allocations.of(trace)
         self._runtime, self._driver = self._allocations.runtime, self._allocations.driver
         self._forgotten: set[Allocation] = set()
         self._arguments: dict[int, dict[int, int]] = {}
 
-    def handler(self, function: Function) -> Handler | None:
-        name, uses, api = function.name, function.uses, function.name[:2]
-        params = {param.name for param in function.params}
-        if "frees" in uses and api != "ur":
-            return partial(self._free, name), [uses["frees"]]
-        if name == "zeCommandListAppendWriteGlobalTimestamp":
-            return self._timestamp, ["dstptr"]
-        if name in _PARTITIONS:
-            whole, part = _PARTITIONS[name]
-            return partial(self._partition, api, part), [uses["creates"], whole]
-        if re.match("urMem(Buffer|Image)Create|clCreateBuffer", name):
-            return partial(self._create_buffer, api), [uses.get("creates", RETURNED), "size"]
-        if name in _REVEALS:
-            return self._reveal, [_REVEALS[name]]
-        if ends := sides(name):
-            places = [param for end in ends for param in (end.address, end.buffer)]
-            return partial(self._transfer, api, ends, "size" not in params), ["size", *places]
-        if name in _SET_ARGUMENT:
-            return self._set_argument, _SET_ARGUMENT[name]
-        if name == "clSetKernelArg":
-            return self._set_argument, ["kernel", "arg_index", None]
-        if function.roles & {"ze-launch", "cl-launch"}:
-            kernel = "hKernel" if api == "ze" else "kernel"
-            return partial(self._launch, api, "pArguments" in params), [kernel]
-        if re.fullmatch(r"(ze|ur)KernelCreate|clCreateKernel", name):
-            return self._create_kernel, [uses["creates"]]
-        return None
+    def handler(self, api: str, row: Semantics) -> Handler | None:
+        if row.operands or (row.kind is CommandKind.KERNEL and api != "ur"):
+            places = (it for end in row.operands for it in (end.address, end.buffer, end.extent))
+            params = " ".join(f".{it}" if isinstance(it, str) else "." for it in places)
+            return partial(self._command, api, row), f"kernel[] {params}"
+        if row.may_wait_in_free:
+            return self._free, "frees"
+        if "reveals" in row.uses:
+            return self._reveal, "reveals"
+        handlers: dict[Action, Handler] = {
+            Action.CREATE_BUFFER: (partial(self._create_buffer, api), "creates size"),
+            Action.CREATE_SUB_BUFFER: (partial(self._partition, api), "creates source"),
+            Action.CREATE_IMAGE: (self._create_image, "creates"),
+            Action.CREATE_KERNEL: (self._create_kernels, "creates[] source"),
+            Action.SET_ARGUMENT: (self._set_argument, "kernel index value"),
+        }
+        return handlers.get(row.action)
 
-    def _free(self, name: str, call: int, address: int) -> None:
-        policy = _BLOCKING_FREE if name == "clMemBlockingFreeINTEL" else 0
-        if name == "zeMemFreeExt":
-            policy = number(self.trace[call].args["pMemFreeDesc"], "freePolicy")
+    def _free(self, call: int, address: int) -> None:
+        policy = number(self.argument(call, "descriptor"), "freePolicy")
+        policy |= _BLOCKING_FREE * self.row(call).has(Trait.BLOCKING_FREE)
         block = policy & (_BLOCKING_FREE | _DEFERRED_FREE) and self._driver.at(call, address)
         if block and block.destroyed == call:
             self.waited.add(block)
@@ -86,13 +66,12 @@ class MemoryTracker(Interpreter):
             if (outer := self._runtime.at(call, address)) and outer.destroyed == self._owner[call]:
                 self.waited.add(outer)
 
-    def _timestamp(self, call: int, address: int) -> None:
-        # Adapters have them written to `malloc`'s memory, whose reuse the trace does not show.
-        if (block := self._driver.at(call, address)) and not block.freed_before(call):
-            self._touch("ze", call, True, address, width=_TIMESTAMP_SIZE)
+    def _create_image(self, call: int, handle: int) -> None:
+        image = describe_image(self.trace[call].args)
+        self.on_return(call, self._images.__setitem__, handle, image)
 
-    def _partition(self, api: str, param: str, call: int, handle: int, whole: int) -> None:
-        part = self.trace[call].args[param]
+    def _partition(self, api: str, call: int, handle: int, whole: int) -> None:
+        part = self.argument(call, "descriptor")
         self._create_buffer(api, call, handle, number(part, "size"), number(part, "origin"), whole)
 
     def _create_buffer(
@@ -108,22 +87,41 @@ class MemoryTracker(Interpreter):
         if (block := self._runtime.at(call, address)) and block.freed_before(call):
             self._forgotten.add(block)
 
-    def _transfer(
-        self, api: str, ends: tuple[Side, ...], boxed: bool, call: int, size: int, *places: int
+    def _command(
+        self, api: str, row: Semantics, call: int, kernels: tuple[int, ...], *places: int
     ) -> None:
         first = len(self.accesses)
-        for end, address, buffer in zip(ends, places[::2], places[1::2], strict=True):
-            box = region(self.trace[call].args, end) if boxed else (0, size, ())
-            offset, width, strides = box
-            if not width:
+        for index, operand in enumerate(row.operands):
+            address, buffer, size = places[3 * index : 3 * index + 3]
+            if row.kind is CommandKind.TIMESTAMP and self._may_be_malloc(call, address):
                 continue
-            if not end.buffer:
-                self._touch(api, call, end.writes, address, offset, width, strides)
-            elif blocks := self.buffers.get(buffer):
-                start = blocks[0].base + address + offset
-                self.accesses.append(Access(call, end.writes, start, width, strides, *blocks))
+            for offset, width, strides in self._boxes(api, call, operand, size):
+                if not operand.buffer:
+                    self._touch(api, call, operand.writes, address, offset, width, strides)
+                elif width and (blocks := self.buffers.get(buffer)):
+                    start = blocks[0].base + address + offset
+                    access = Access(call, operand.writes, start, width, strides, *blocks)
+                    self.accesses.append(access)
+        for kernel in kernels:
+            self._launch(api, "arguments" in row.uses, call, kernel)
         if api == "ur" and all(map(_in_place, self.accesses[first:])):
             del self.accesses[first:]
+
+    def _boxes(self, api: str, call: int, operand: Operand, size: int) -> list[Box]:
+        """A box without width stands for bytes that are used, but are not known."""
+        extent = operand.extent
+        if not callable(extent):
+            return [Box(0, extent)] if isinstance(extent, int) else [Box(0, size)] * bool(size)
+        args = self.trace[call].args
+        boxes = extent(args, self._images.get(args.get(operand.image or "", 0)))
+        if boxes is None and api != "ur" and not self.failed[call]:
+            self.unsized.append(call)
+        return [Box(0, 0)] if boxes is None else [it for it in boxes if it.width]
+
+    def _may_be_malloc(self, call: int, address: int) -> bool:
+        """Adapters have timestamps written to `malloc`'s memory, whose reuse no call shows."""
+        block = self._driver.at(call, address)
+        return not block or (block.freed_before(call) and self._owner[call] >= 0)
 
     def _touch(
         self,
@@ -166,8 +164,9 @@ class MemoryTracker(Interpreter):
                 return block
         return None
 
-    def _create_kernel(self, call: int, kernel: int) -> None:
-        self.on_return(call, self._arguments.pop, kernel, None)
+    def _create_kernels(self, call: int, kernels: tuple[int, ...], original: int) -> None:
+        arguments = self._arguments.get(original, {}) if original else {}
+        self.on_return(call, self._arguments.update, {it: dict(arguments) for it in kernels})
 
     def _set_argument(self, call: int, kernel: int, index: int, value: int) -> None:
         if not self.failed[call]:
@@ -178,10 +177,10 @@ class MemoryTracker(Interpreter):
         if unsized:
             # The driver call does not say how wide its arguments are. The UR call around it does.
             arguments.clear()
-            owner = int(self._owner[call])
-            args: Mapping[str, Any] = self.trace[owner].args if owner >= 0 else {}
-            passed = {number(it, "index"): _pointer(it) for it in args.get("pArgs") or ()}
-            arguments = self._arguments.get(args.get("hKernel", 0), {}) | passed
+            if (owner := int(self._owner[call])) >= 0:
+                given = self.argument(owner, "arguments") or ()
+                passed = {number(it, "index"): _pointer(it) for it in given}
+                arguments = self._arguments.get(self.argument(owner, "kernel"), {}) | passed
         for value in set(arguments.values()):
             if value:
                 self._touch(api, call, False, value)

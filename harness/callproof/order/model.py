@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from callproof.api.model import Function
+from callproof.api.semantics import Trait
 from callproof.objects import Objects
 from callproof.order.driver import DeviceWork
 from callproof.order.entities import Named, Step
@@ -17,9 +18,8 @@ from callproof.order.memory_tracker import MemoryTracker
 from callproof.order.opencl import ClInterpreter
 from callproof.order.ur_dependencies import UrDependencies
 from callproof.order.vector_clock import complete
-from callproof.trace import NEVER, Call, Ints, Trace
+from callproof.trace import NEVER, Call, Ending, Ints, Trace
 
-_KILLED = 128
 _SPIN_CALLS = 64
 
 
@@ -36,6 +36,7 @@ class Order:
         self.owner = owner
         """For each call, the nearest UR call around it, or -1."""
         self._functions = column(trace.function)
+        self.row = trace.row
         self.start, self.end = column(trace.start), column(trace.end)
 
     @staticmethod
@@ -51,7 +52,7 @@ class Order:
             level_zero.run(self.ids)
             level_zero.place_cmdlists()
             ClInterpreter(self.trace, device).run(self.ids)
-            if len(self.where("zeMemFreeExt", "clMemBlockingFreeINTEL")):
+            if any(traced.row.may_wait_in_free for traced in self.trace.functions):
                 self._wait_in_frees(device)
         return device
 
@@ -72,14 +73,9 @@ class Order:
     @cached_property
     def runtime(self) -> UrDependencies:
         with collector_paused():
-            ur_ops = UrDependencies(self.trace, self.device, self.owner)
-            ur_ops.run(self.ids)
-        return ur_ops
-
-    def where(self, *names: str) -> Ints:
-        """This process's calls of these functions."""
-        ids = self.trace.named(*names)
-        return np.extract(self.trace.process[ids] == self.process, ids)
+            dependencies = UrDependencies(self.trace, self.device, self.owner)
+            dependencies.run(self.ids)
+        return dependencies
 
     def function(self, call: int) -> Function:
         return self.trace.functions[self._functions[call]].function
@@ -101,15 +97,6 @@ class Order:
         return self.end[call] != NEVER
 
 
-def shapes_order(trace: Trace, function: Function) -> bool:
-    """Whether the model reads the calls of this driver function."""
-    return any(interpreter.handler(function) for interpreter in trace.derived(_idle_replays))
-
-
-def _idle_replays(trace: Trace) -> tuple[ZeInterpreter, ClInterpreter]:
-    return ZeInterpreter(trace, DeviceWork()), ClInterpreter(trace, DeviceWork())
-
-
 @contextmanager
 def collector_paused() -> Iterator[None]:
     """Millions of objects that all stay alive would otherwise be scanned again and again."""
@@ -129,8 +116,7 @@ def _models(trace: Trace) -> list[Order]:
 
 def _last_driver_calls(trace: Trace) -> set[int]:
     """Of each thread, if the run was killed: one that polls may be as stuck as one that waits."""
-    info = trace.info
-    if not info.timed_out and (info.status or 0) <= _KILLED:
+    if trace.info.ending in (Ending.EXITED, Ending.RUNNING):
         return set()
     calls = trace.where(lambda traced: traced.api.name != "ur")
     threads = trace.thread[calls]
@@ -143,8 +129,8 @@ def _last_turn(trace: Trace, calls: list[int]) -> list[int]:
     asked = [(trace.function[call], _subject(trace[call])) for call in calls]
     turns = (n for n in range(1, len(calls) // 3 + 1) if asked[-3 * n : -n] == asked[-2 * n :])
     turn = calls[-next(turns, 1) :]
-    waits = {"polls", "ze-host-wait", "queries"}
-    return turn if all(trace[call].function.roles & waits for call in turn) else calls[-1:]
+    idle = all(row.blocks_host or row.has(Trait.QUERY) for row in map(trace.row, turn))
+    return turn if idle else calls[-1:]
 
 
 def _subject(call: Call) -> object:

@@ -2,12 +2,13 @@
 
 from itertools import pairwise
 
+from callproof.api.semantics import Action, Aspect, CommandKind
 from callproof.order.answers import Explanation, Ordering, Relation
-from callproof.order.entities import WORK, CommandKind, Step
+from callproof.order.entities import Step
 from callproof.order.explanation import fate, steps_under
 from callproof.order.model import Order
 from callproof.order.vector_clock import path, precedes
-from callproof.trace import Trace
+from callproof.trace import Coverage, Trace
 
 _LINKS = 12
 
@@ -39,24 +40,21 @@ def relation(trace: Trace, a: int, b: int) -> Relation:
         if states and doubt.call <= max(a, b):
             text = f"nothing in the trace orders them, but #{doubt.call} might: {doubt.reason}"
             return Relation(Ordering.UNKNOWN, text, states)
-    if states and (trace.gaps or trace.info.only or trace.info.skip):
+    if states and Coverage.of(trace).lacks(first.process, Aspect.DEVICE_ORDER):
         return Relation(Ordering.UNKNOWN, "nothing orders them, but the trace lacks calls", states)
     return Relation(Ordering.UNORDERED, f"nothing orders {label[a]} and {label[b]}", states)
 
 
 def _work(order: Order, call: int) -> list[Step]:
-    for ur_op in order.runtime.ur_ops:
+    for ur_op in order.runtime.operations:
         if ur_op.call == call and ur_op.work and not ur_op.captured:
             return list(ur_op.work)
     steps = [s for s in steps_under(order, call) if s.operation.kind is not CommandKind.HOST]
-    if (
-        order.function(call).name.startswith("ur")
-        and "ur-enqueue" not in order.function(call).roles
-    ):
+    if order.trace[call].api == "ur" and order.row(call).action is not Action.COMMAND:
         steps = [step for step in steps if step.call >= call]
     first_runs = {step.operation: step for step in reversed(steps)}
     steps = list(reversed(first_runs.values()))
-    return [step for step in steps if step.operation.kind in WORK] or steps
+    return [step for step in steps if step.operation.kind.is_work] or steps
 
 
 def _chain(order: Order, earlier: int, before: list[Step], later: int, after: list[Step]) -> Chain:

@@ -4,7 +4,8 @@ from collections import deque
 from collections.abc import Iterator
 from itertools import count
 
-from callproof.order.entities import CommandKind, Event, Operation, Period, Step
+from callproof.api.semantics import CommandKind
+from callproof.order.entities import Event, Operation, Period, Step
 from callproof.order.vector_clock import complete, herald, stamp
 
 
@@ -26,7 +27,7 @@ class Scheduler:
         step.submitter = call
         if operation.waits:
             step.sources = [named.latest if named else None for named in operation.bound]
-        for event in (*operation.waits, operation.signal, operation.resets):
+        for event in (*operation.waits, *operation.reads, operation.signal, operation.resets):
             if event and event.latching:
                 event.uses.append(step)
         for other in (*step.ahead(), *step.sources):
@@ -70,6 +71,8 @@ class Scheduler:
                 stamp(step)
             if operation.kind is CommandKind.HOST_FUNCTION:
                 herald(step, now)
+            for read in operation.reads:
+                read.periods[-1].reads.append(step)
             if event := operation.resets:
                 event.periods.append(Period(step))
             if (event := operation.signal) and event.latching:

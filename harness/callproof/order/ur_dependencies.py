@@ -1,20 +1,15 @@
 """The order that UR promises its caller, and the driver commands that stand for each enqueue."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import partial
 
-from callproof.api.model import Function
+from callproof.api.semantics import Action, CommandKind, Trait
 from callproof.order.driver import DeviceWork
-from callproof.order.entities import WORK, CommandKind, Step
-from callproof.order.interpreter import Handler, Interpreter, column, number
+from callproof.order.entities import Step
+from callproof.order.interpreter import Interpreter, column, number
 from callproof.trace import NEVER, Ints, Trace
 
 _OUT_OF_ORDER = 1 << 0
-_EXECUTION_STATUS = 3
-_COMPLETE = 0
-_NO_WORK = re.compile("EventsWait|Alloc|Free|Prefetch|Advise")
 
 
 @dataclass(eq=False, slots=True)
@@ -42,6 +37,7 @@ class UrOperation:
 @dataclass(eq=False)
 class _Queue:
     in_order: bool = False
+    device: int = 0
     barrier: UrOperation | None = None
     frontier: dict[UrOperation, None] = field(default_factory=dict)
     """The enqueues that no later one is promised to follow."""
@@ -49,9 +45,11 @@ class _Queue:
 
 
 class UrDependencies(Interpreter):
+    api = "ur"
+
     def __init__(self, trace: Trace, device: DeviceWork, owner: Ints) -> None:
         super().__init__(trace, [])
-        self.ur_ops: list[UrOperation] = []
+        self.operations: list[UrOperation] = []
         self.strays: list[tuple[UrOperation, int]] = []
         """Enqueues on a capturing queue whose work was not captured, and where capture began."""
         self._queues: dict[int, _Queue] = {}
@@ -59,37 +57,29 @@ class UrDependencies(Interpreter):
         self._events: dict[int, UrOperation] = {}
         self._watched = device.watched
         self._steps = _steps_by_owner(trace, device, owner)
-
-    def handler(self, function: Function) -> Handler | None:
-        name, params = function.name, {param.name: param for param in function.params}
-        if "ur-enqueue" in function.roles:
-            blocking = next((param for param in params if param.startswith("blocking")), None)
-            handler = partial(self._enqueue, "Barrier" in name, not _NO_WORK.search(name))
-            return handler, ["hQueue", "phEventWaitList[]", "phEvent", blocking]
-        if "phEvent" in params:
-            return self._other_event, ["phEvent"]
-        handlers: dict[str, Handler] = {
-            "urQueueCreate": (partial(self._create_queue, False), ["phQueue"]),
-            "urQueueCreateWithNativeHandle": (partial(self._create_queue, True), ["phQueue"]),
-            "urQueueFinish": (self._finish, ["hQueue"]),
-            "urQueueFlush": (self._flush, ["hQueue"]),
-            "urQueueBeginGraphCaptureExp": (self._begin_capture, ["hQueue"]),
-            "urQueueBeginCaptureIntoGraphExp": (self._begin_capture, ["hQueue"]),
-            "urQueueEndGraphCaptureExp": (self._end_capture, ["hQueue"]),
-            "urEventWait": (self._wait, ["phEventWaitList[]"]),
-            "urEventGetInfo": (self._query, ["hEvent", "propName"]),
+        self.handlers = {
+            Action.CREATE_QUEUE: (self._create_queue, "creates device"),
+            Action.CREATE_EVENT: (self._other_event, "creates"),
+            Action.RECORD: (self._other_event, "creates"),
+            Action.COMMAND: (self._enqueue, "target waits[] signals blocking"),
+            Action.FLUSH: (self._flush, "target"),
+            Action.BEGIN_CAPTURE: (self._begin_capture, "target"),
+            Action.END_CAPTURE: (self._end_capture, "target"),
+            Action.WAIT_EVENTS: (self._wait, "waits[]"),
+            Action.WAIT_TARGET: (self._finish, "target"),
+            Action.WAIT_DEVICE: (self._finish_device, "device"),
+            Action.POLL: (self._poll, "event query"),
+            Action.POLL_TARGET: (self._poll_queue, "target query"),
         }
-        return handlers.get(name)
 
     def _queue(self, handle: int) -> _Queue:
         if handle not in self._queues:
             self._queues[handle] = _Queue()
         return self._queues[handle]
 
-    def _create_queue(self, native: bool, call: int, handle: int) -> None:
-        # A native queue is as much in order as its maker made it, so UR promises nothing.
-        flags = number(self.trace[call].args["pProperties"], "flags")
-        queue = _Queue(in_order=not (native or flags & _OUT_OF_ORDER))
+    def _create_queue(self, call: int, handle: int, device: int) -> None:
+        flags = number(self.argument(call, "descriptor"), "flags")
+        queue = _Queue("descriptor" in self.row(call).uses and not flags & _OUT_OF_ORDER, device)
         self.on_return(call, self._queues.__setitem__, handle, queue)
 
     def _begin_capture(self, call: int, handle: int) -> None:
@@ -105,26 +95,19 @@ class UrDependencies(Interpreter):
     def _add(self, call: int, events: Iterable[int], implied: Iterable[UrOperation]) -> UrOperation:
         listed = tuple([self._events[event] for event in events if event in self._events])
         ur_op = UrOperation(call, listed, tuple(implied), steps=tuple(self._steps.pop(call, ())))
-        self.ur_ops.append(ur_op)
+        self.operations.append(ur_op)
         return ur_op
 
     def _enqueue(
-        self,
-        barrier: bool,
-        has_work: bool,
-        call: int,
-        handle: int,
-        waits: tuple[int, ...],
-        event: int,
-        blocking: int,
+        self, call: int, handle: int, waits: tuple[int, ...], event: int, blocking: int
     ) -> None:
         if self.failed[call]:
             return
-        queue = self._queue(handle)
-        joins = queue.in_order or (barrier and not waits)
+        row, queue = self.row(call), self._queue(handle)
+        joins = queue.in_order or row.follows_all(bool(waits))
         implied = queue.frontier if joins else [queue.barrier] if queue.barrier else []
         ur_op = self._add(call, waits, implied)
-        ur_op.work = _main_work(call, ur_op.steps) if has_work else ()
+        ur_op.work = _main_work(call, ur_op.steps) if row.kind.is_work else ()
         ur_op.blocks = bool(blocking)
         stored = [step for step in ur_op.steps if step.operation.capture and step.call > call]
         if queue in self._begun or stored:
@@ -133,7 +116,7 @@ class UrDependencies(Interpreter):
                 self.strays.append((ur_op, self._begun[queue]))
             self._other_event(call, event)
         else:
-            self.on_return(call, self._enqueued, queue, ur_op, event, barrier)
+            self.on_return(call, self._enqueued, queue, ur_op, event, row.has(Trait.HOLDS_ALL))
 
     def _enqueued(self, queue: _Queue, ur_op: UrOperation, event: int, barrier: bool) -> None:
         for earlier in ur_op.implied:
@@ -144,13 +127,20 @@ class UrDependencies(Interpreter):
         if event:
             self._events[event] = ur_op
 
-    def _finish(self, call: int, handle: int) -> None:
-        queue = self._queue(handle)
-        if self.failed[call] or queue in self._begun:
-            return
-        ur_op = self._add(call, (), queue.frontier)
-        ur_op.blocks = True
-        self.on_return(call, self._finished, queue, ur_op)
+    def _finish(self, call: int, *handles: int) -> None:
+        queues = [it for it in map(self._queue, handles) if it not in self._begun]
+        if queues and not self.failed[call]:
+            ur_op = self._add(call, (), (it for queue in queues for it in queue.frontier))
+            ur_op.blocks = True
+            for queue in queues:
+                self.on_return(call, self._finished, queue, ur_op)
+
+    def _finish_device(self, call: int, device: int) -> None:
+        self._finish(call, *(handle for handle, it in self._queues.items() if it.device == device))
+
+    def _poll_queue(self, call: int, handle: int, query: int) -> None:
+        if self.asks(call, query) and self._queue(handle).frontier and self.finds_complete(call):
+            self._finish(call, handle)
 
     def _finished(self, queue: _Queue, ur_op: UrOperation) -> None:
         for earlier in ur_op.implied:
@@ -178,12 +168,9 @@ class UrDependencies(Interpreter):
             return False
         return all(step.done <= self.end[call] for step in work)
 
-    def _query(self, call: int, event: int, question: int) -> None:
-        asked = question == _EXECUTION_STATUS and self.succeeded(call)
-        if not asked or event not in self._events or self._kept(call, event):
-            return
-        answer = {"status": self.trace[call].args["pPropValue"]}
-        if number(answer, "status", default=1) == _COMPLETE:
+    def _poll(self, call: int, event: int, query: int) -> None:
+        open_ = self.asks(call, query) and event in self._events and not self._kept(call, event)
+        if open_ and self.finds_complete(call):
             self._wait(call, (event,))
 
 
@@ -193,7 +180,7 @@ def _steps_by_owner(trace: Trace, device: DeviceWork, owner: Ints) -> dict[int, 
     A command of a command buffer or a graph belongs to each enqueue that runs it.
     """
     owners, functions = column(owner), column(trace.function)
-    enqueues = ["ur-enqueue" in traced.function.roles for traced in trace.functions]
+    enqueues = [it.row.action is Action.COMMAND for it in trace.functions]
     found: dict[int, list[Step]] = {}
     for step in device.steps:
         if step.operation.kind is CommandKind.HOST:
@@ -210,7 +197,7 @@ def _steps_by_owner(trace: Trace, device: DeviceWork, owner: Ints) -> dict[int, 
 
 def _main_work(call: int, steps: tuple[Step, ...]) -> tuple[Step, ...]:
     """Leaves out what an adapter does on the side, such as moving a buffer to the device."""
-    work = [step for step in steps if step.operation.kind in WORK]
+    work = [step for step in steps if step.operation.kind.is_work]
     if len(work) < 2:
         return steps if len(work) == len(steps) else tuple(work)
     if replayed := [step for step in work if step.call < call]:

@@ -10,7 +10,8 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from operator import attrgetter
 
-from callproof.order.entities import CommandKind, Step
+from callproof.api.semantics import CommandKind
+from callproof.order.entities import Step
 
 _CLOCK_ENTRIES = 10
 _RANK, _CHAIN = attrgetter("rank"), attrgetter("chain")

@@ -2,10 +2,11 @@
 
 from dataclasses import replace
 
+from callproof.objects import Objects
 from callproof.order.driver import DeviceWork, DriverInterpreter
 from callproof.order.entities import CommandList, Event, Stream
 from callproof.order.interpreter import chained, number
-from callproof.trace import Trace
+from callproof.trace import NEVER, Trace
 
 _LIST_IN_ORDER = 1 << 3
 _QUEUE_IN_ORDER = 1 << 1
@@ -16,11 +17,20 @@ _FENCE_SIGNALED = 1 << 0
 _COUNTER_GRAPH_EXTERNAL = 1 << 6
 
 
+def destruction(trace: Trace, event: Event) -> int:
+    """The call that destroys a Level Zero event or fence, or its pool; else NEVER."""
+    made = Objects.of(trace).created(event.seen, event.handle)
+    if not made or made.api != "ze":
+        return NEVER
+    pools = (it for it in made.parents if it.kind == "event_pool")
+    return min(it.destroyed or NEVER for it in (made, *pools))
+
+
 class ZeObjects(DriverInterpreter):
     def __init__(self, trace: Trace, device: DeviceWork) -> None:
         super().__init__(trace, device)
-        self._pools: dict[int, tuple[Event, list[Event]]] = {}
-        """For each pool, the model of its events and those made from it."""
+        self._pools: dict[int, Event] = {}
+        """For each pool, the model of its events."""
         self._slots: dict[tuple[Event, int], Event] = {}
         self._copy_only: dict[tuple[int, int], bool] = {}
         self.root_devices: set[int] = set()
@@ -29,7 +39,7 @@ class ZeObjects(DriverInterpreter):
         self.root_devices.update(devices)
 
     def queue_groups(self, call: int, device: int) -> None:
-        groups = self.trace[call].args.get("pCommandQueueGroupProperties")
+        groups = self.argument(call, "result")
         for ordinal, group in enumerate(groups if isinstance(groups, list) else ()):
             self._copy_only[device, ordinal] = not number(group, "flags") & _GROUP_COMPUTE
 
@@ -42,16 +52,15 @@ class ZeObjects(DriverInterpreter):
                 cmdlist.copy_only = self._copy_only.get((cmdlist.device, cmdlist.ordinal), unasked)
 
     def create_regular_list(self, call: int, device: int, handle: int) -> None:
-        desc = self.trace[call].args["desc"]
+        desc = self.argument(call, "descriptor")
         in_order = bool(number(desc, "flags") & _LIST_IN_ORDER)
-        cmdlist = CommandList(
-            handle, call, in_order, ordinal=number(desc, "commandQueueGroupOrdinal")
-        )
+        cmdlist = CommandList(handle, call, in_order)
+        cmdlist.ordinal = number(desc, "commandQueueGroupOrdinal")
         self._create_cmdlist(call, cmdlist, device)
 
     def create_engine(self, is_queue: bool, call: int, device: int, handle: int) -> None:
         """A queue or an immediate list."""
-        desc = self.trace[call].args["desc" if is_queue else "altdesc"]
+        desc = self.argument(call, "descriptor")
         in_order = is_queue or bool(number(desc, "flags") & _QUEUE_IN_ORDER)
         cmdlist = CommandList(handle, call, in_order, Stream(in_order))
         cmdlist.ordinal, cmdlist.is_queue = number(desc, "ordinal"), is_queue
@@ -72,29 +81,30 @@ class ZeObjects(DriverInterpreter):
 
     def create_pool(self, call: int, handle: int) -> None:
         if self.succeeded(call):
-            desc = self.trace[call].args.get("desc")
+            desc = self.argument(call, "descriptor")
             model = Event(handle, call, latching=not chained(desc, "COUNTER_BASED"))
             model.foreign = desc is None or bool(number(desc, "flags") & _POOL_IPC)
-            self.on_return(call, self._pools.__setitem__, handle, (model, []))
+            self.on_return(call, self._pools.__setitem__, handle, model)
 
     def create_event(self, call: int, pool: int, handle: int) -> None:
         if self.succeeded(call):
-            model, members = self._pools.get(pool) or (Event(0, call, foreign=True), [])
+            model = self._pools.get(pool) or Event(0, call, foreign=True)
             event = Event(handle, call, model.latching, model.foreign)
-            members.append(event)
             if event.latching:
-                slot = (model, number(self.trace[call].args["desc"], "index"))
-                if (tenant := self._slots.get(slot)) and tenant.destroyed is None:
+                slot = (model, number(self.argument(call, "descriptor"), "index"))
+                if (tenant := self._slots.get(slot)) and destruction(self.trace, tenant) > call:
                     event.twin = tenant
                 self._slots[slot] = event
             self.on_return(call, self.add_event, event)
 
-    def create_counter_event(self, call: int, handle: int) -> None:
+    def create_counter_event(self, call: int, counter: int, handle: int) -> None:
         if self.succeeded(call):
-            args = self.trace[call].args
-            desc = args.get("desc")
-            own_counter = bool(args.get("deviceAddress") or chained(desc, "EXTERNAL", "AGGREGATE"))
-            event = Event(handle, call, foreign=own_counter or "desc" not in args)
+            desc, imported = (
+                self.argument(call, "descriptor"),
+                "descriptor" not in self.row(call).uses,
+            )
+            own_counter = bool(counter or chained(desc, "EXTERNAL", "AGGREGATE"))
+            event = Event(handle, call, foreign=own_counter or imported)
             event.graph_external = bool(number(desc, "flags") & _COUNTER_GRAPH_EXTERNAL)
             self.on_return(call, self.add_event, event)
 
@@ -102,18 +112,8 @@ class ZeObjects(DriverInterpreter):
         if self.succeeded(call):
             fence = Event(handle, call, latching=True, queue=self.cmdlists.get(queue))
             self.on_return(call, self.add_event, fence)
-            if number(self.trace[call].args["desc"], "flags") & _FENCE_SIGNALED:
+            if number(self.argument(call, "descriptor"), "flags") & _FENCE_SIGNALED:
                 self.on_return(call, self.host_change, call, fence, None)
-
-    def destroy_event(self, call: int, handle: int) -> None:
-        event = self.events.get(handle)
-        if event and event.destroyed is None:
-            event.destroyed = call
-
-    def destroy_pool(self, call: int, handle: int) -> None:
-        for event in self._pools[handle][1] if handle in self._pools else ():
-            if event.destroyed is None:
-                event.destroyed = call
 
     def translate(self, call: int, handle: int, translated: int) -> None:
         """The loader may wrap handles; functions served by name then take the driver's own."""

@@ -5,11 +5,12 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache, lru_cache
-from typing import Literal
+from typing import Literal, cast
 
 from callproof.api import ROLES, every_api
 from callproof.api.codec import answer_base
 from callproof.api.model import RETURNED, Api, Function, Member, Type
+from callproof.api.semantics import Part
 
 ALIASES = ("list", "signals", "waits")
 
@@ -40,7 +41,6 @@ NUMBER = frozenset({Shape("int")})
 
 
 def is_named(function: Function, calls: Iterable[str]) -> bool:
-    # By name, since a function that was recorded without a model has no `roles`.
     return any(
         re.fullmatch(ROLES.get(call[1:], ""), function.name)
         if call.startswith("+")
@@ -52,8 +52,8 @@ def is_named(function: Function, calls: Iterable[str]) -> bool:
 def parameter(function: Function, name: str) -> Member | None:
     """The parameter of that name or alias."""
     members = {member.name: member for member in (*function.params, function.returns)}
-    if name in ALIASES and name in function.uses:
-        return members.get(function.uses[name])
+    if name in ("signals", "waits") and (param := function.uses.get(cast(Part, name))):
+        return members.get(param)
     if name == "list":
         lists = (m for m in function.params if m.base == _COMMAND_LIST and m.length is None)
         return members.get(name) or next(lists, None)

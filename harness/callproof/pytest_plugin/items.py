@@ -60,7 +60,7 @@ class CheckItem(pytest.Item):
 
         if troubles := [verdict for verdict in verdicts if verdict.status in TROUBLE]:
             trace = Trace.open(outcome.trace_path) if outcome.trace_path else None
-            raise _Violation("\n\n".join(report.render_verdict(v, trace) for v in troubles))
+            raise _CheckFailed("\n\n".join(report.render_verdict(v, trace) for v in troubles))
         if own.status == Status.SKIPPED:
             # Otherwise pytest would give this line of the plugin as the place of the skip.
             raise pytest.skip.Exception(report.printable(own.reason), _use_item_location=True)
@@ -68,7 +68,7 @@ class CheckItem(pytest.Item):
             pytest.xfail(report.printable(own.reason))
 
     def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> Any:
-        if isinstance(excinfo.value, _Violation | CallproofError):
+        if isinstance(excinfo.value, _CheckFailed | CallproofError):
             return report.printable(str(excinfo.value))
         return super().repr_failure(excinfo, style)
 
@@ -78,5 +78,5 @@ class CheckItem(pytest.Item):
         return self.path, source.line - 1, self.name
 
 
-class _Violation(Exception):
+class _CheckFailed(Exception):
     """A check failed or is undecided. The message is the whole account."""

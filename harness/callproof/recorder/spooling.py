@@ -11,8 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from callproof.errors import CallproofError
-from callproof.os_errors import explained
+from callproof.errors import CallproofError, explained
 from callproof.recorder import workload
 from callproof.trace.packing import pack
 from callproof.trace.spool import MANIFEST, PLAN, Spool, spool_folder

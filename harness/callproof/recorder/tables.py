@@ -30,7 +30,7 @@ _UNBOUNDED = 0xFFFFFFFF
 _INTEGER_REGISTERS, _FLOAT_REGISTERS, _FIRST_STACK_WORD = range(6), range(6, 14), 16
 
 
-class _Kind(IntEnum):
+class _CaptureKind(IntEnum):
     END = 0
     COPY = 1
     STRING = 2
@@ -41,8 +41,8 @@ class _Kind(IntEnum):
 
 
 @dataclass(frozen=True)
-class _Step:
-    kind: _Kind = _Kind.END
+class _CaptureStep:
+    kind: _CaptureKind = _CaptureKind.END
     pointer: int = 0
     count: bytes = _NO_FIELD
     limit: bytes = _NO_FIELD
@@ -89,9 +89,9 @@ class _Compiler:
         self._bytes += data + bytes(-len(data) % WORD)
         return at
 
-    def _place_steps(self, steps: Iterator[_Step]) -> int:
+    def _place_steps(self, steps: Iterator[_CaptureStep]) -> int:
         packed = b"".join(step.pack() for step in steps)
-        return self._place(packed + _Step().pack()) if packed else 0
+        return self._place(packed + _CaptureStep().pack()) if packed else 0
 
     def _function(self, function: Function) -> bytes:
         layout = layout_of(self._api, function)
@@ -149,7 +149,7 @@ class _Compiler:
 
     def _steps(
         self, member: Member, siblings: Mapping[str, Member], owner: Type | None
-    ) -> Iterator[_Step]:
+    ) -> Iterator[_CaptureStep]:
         type_ = self._api.types[member.base]
         if member.extent:
             size = size_of(self._api, member)
@@ -169,9 +169,11 @@ class _Compiler:
                 for step in self._steps(placed, siblings, owner):
                     yield from (replace(step, guard=guard, guard_value=it) for it in field.cases)
 
-    def _follow(self, member: Member, siblings: Mapping[str, Member], owner: Type | None) -> _Step:
-        step = _Step(
-            _Kind.COPY,
+    def _follow(
+        self, member: Member, siblings: Mapping[str, Member], owner: Type | None
+    ) -> _CaptureStep:
+        step = _CaptureStep(
+            _CaptureKind.COPY,
             member.offset,
             count=self._field(member.length, siblings),
             limit=self._field(member.written, siblings),
@@ -181,24 +183,24 @@ class _Compiler:
             case "chain":
                 structs = self._api.chain_of(owner)
                 return replace(
-                    step, kind=_Kind.CHAIN, size=len(structs), nested=self._chain(structs)
+                    step, kind=_CaptureKind.CHAIN, size=len(structs), nested=self._chain(structs)
                 )
             case "binary" if member.depth == 1:
-                return replace(step, kind=_Kind.DIGEST)
+                return replace(step, kind=_CaptureKind.DIGEST)
             case "binary":
                 sizes = (
                     _FIELD.pack(siblings[member.sizes].offset, WORD, False)
                     if member.sizes
                     else _NO_FIELD
                 )
-                return replace(step, kind=_Kind.DIGESTS, limit=sizes)
+                return replace(step, kind=_CaptureKind.DIGESTS, limit=sizes)
             case "string" if member.depth == 1:
                 bound = member.length if isinstance(member.length, int) else _UNBOUNDED
-                return replace(step, kind=_Kind.STRING, fixed_count=bound)
+                return replace(step, kind=_CaptureKind.STRING, fixed_count=bound)
             case "bytes" | "info":
                 return step
         element = member.pointee
-        kind = _Kind.LIST if member.content == "list" else _Kind.COPY
+        kind = _CaptureKind.LIST if member.content == "list" else _CaptureKind.COPY
         size = size_of(self._api, element)
         return replace(step, kind=kind, size=size, nested=self._element(element))
 
@@ -215,7 +217,9 @@ class _Compiler:
             start = self._chains[id(structs)] = self._reserve(bytes(12 * len(structs)))
             for index, (stype, name) in enumerate(sorted(structs.items())):
                 own = self._steps(Member("", name), {}, None)
-                link = [it for it in own if not (it.kind == _Kind.CHAIN and it.pointer == WORD)]
+                link = [
+                    it for it in own if not (it.kind == _CaptureKind.CHAIN and it.pointer == WORD)
+                ]
                 entry = stype, self._api.types[name].size, self._place_steps(iter(link))
                 struct.pack_into("<III", self._bytes, start + 12 * index, *entry)
         return self._chains[id(structs)]

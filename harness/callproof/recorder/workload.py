@@ -12,8 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from callproof.errors import CallproofError
-from callproof.os_errors import explained
+from callproof.errors import CallproofError, explained
 
 TIMED_OUT = 124
 """The status that timeout(1) gives."""

@@ -9,7 +9,6 @@ from callproof.report.run_header import (
     ending,
     introduction,
     last_polls,
-    omissions,
     outermost_unfinished,
 )
 from callproof.report.selection import Filters, Selection, select_calls
@@ -34,7 +33,6 @@ __all__ = [
     "introduction",
     "json_lines",
     "last_polls",
-    "omissions",
     "outermost_unfinished",
     "printable",
     "render_difference",

@@ -2,11 +2,11 @@
 
 import re
 
+from callproof.api.semantics import CommandKind
 from callproof.objects import Allocations, Objects
 from callproof.report.style import Span
 from callproof.trace import Call, Handle, Trace
 
-_LAUNCHES = {"ur-launch", "ze-launch", "cl-launch"}
 _MANGLED = re.compile(r"_ZTSN?(?=[1-9])")
 _LENGTH = re.compile(r"[1-9][0-9]{0,3}")
 _POINTER_SIZE = 8
@@ -29,7 +29,7 @@ class Names:
 
     def launched(self, call: Call, handle: Handle) -> str | None:
         """The kernel's own name, if this is a launch and the handle is its kernel."""
-        if "kernel" not in handle.type or _LAUNCHES.isdisjoint(call.function.roles):
+        if "kernel" not in handle.type or call.traced.row.kind is not CommandKind.KERNEL:
             return None
         created = self._objects.at(call.id, handle).created
         if created is None:

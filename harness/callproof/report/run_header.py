@@ -5,8 +5,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from callproof.api.semantics import Action
 from callproof.report.style import Span, counted, paint, shortened
-from callproof.trace import Call, Ending, Gap, StackInfo, Trace
+from callproof.trace import Call, Coverage, Ending, Gap, StackInfo, Trace
 
 _MAX_COMMAND = 200
 _MAX_LISTED = 8
@@ -36,16 +37,8 @@ def ending(trace: Trace) -> str:
     }[trace.info.ending]
 
 
-def omissions(trace: Trace) -> list[str]:
-    """Whatever makes the trace less than all the calls of the run."""
-    info = trace.info
-    lines = [f"recorded with --only {name}" for name in info.only]
-    lines += [f"recorded with --skip {name}" for name in info.skip]
-    return lines + trace.warnings
-
-
 def warning_lines(trace: Trace, whose: str = "") -> list[list[Span]]:
-    texts = omissions(trace)
+    texts = Coverage.of(trace).warnings
     if len(texts) > _MAX_LISTED:
         texts[_MAX_LISTED:] = [f"and {len(texts) - _MAX_LISTED:,} more"]
     return [[Span(f"{whose}warning: {text}", "warn")] for text in texts]
@@ -104,7 +97,7 @@ def last_polls(trace: Trace) -> list[int]:
     if trace.info.ending is Ending.EXITED:
         return []
     polls = (trace.status != 0) & ~trace.failed  # such as a wait that timed out
-    polls[trace.where(lambda traced: "polls" in traced.function.roles)] = True
+    polls[trace.doing(Action.POLL)] = True
     return sorted(
         int(calls[-1])
         for calls in trace.by_thread(np.flatnonzero(trace.parent < 0))

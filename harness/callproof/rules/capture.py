@@ -3,9 +3,9 @@
 from bisect import bisect
 from collections.abc import Iterator
 
-from callproof.api.model import Function
+from callproof.api.semantics import Aspect
 from callproof.findings import Severity
-from callproof.order import WORK, Capture, Event, Intrusion, Order, Step, Verb, shapes_order
+from callproof.order import Capture, Event, Intrusion, Order, Step, Verb
 from callproof.rules.rule import (
     CUT_SHORT,
     Breach,
@@ -15,56 +15,47 @@ from callproof.rules.rule import (
     Undecided,
     ending,
 )
-from callproof.trace import Trace
 
+_NEEDS = Aspect.ZE_ORDER
 
-def _needs(trace: Trace, function: Function) -> bool:
-    return function.name.startswith("ze") and shapes_order(trace, function)
-
-
-def _needs_ur_too(trace: Trace, function: Function) -> bool:
-    roles = {"ur-enqueue", "ur-begin-capture", "ur-end-capture"}
-    return bool(roles & function.roles) or _needs(trace, function)
-
-
-FLUSH = Rule("capture.flush", Severity.ERROR, "lists are submitted to a capturing list", _needs)
+FLUSH = Rule("capture.flush", Severity.ERROR, "lists are submitted to a capturing list", _NEEDS)
 HOST_WAIT = Rule(
     "capture.host-wait",
     Severity.ERROR,
     "the host waits for a capturing list or a captured event",
-    _needs,
+    _NEEDS,
 )
 POLL = Rule(
     "capture.poll",
     Severity.WARNING,
     "the host polls a captured event, which says nothing of a command that is only stored",
-    _needs,
+    _NEEDS,
 )
 ESCAPED = Rule(
     "capture.escaped-command",
     Severity.ERROR,
     "a command that belongs in the graph is not captured",
-    _needs_ur_too,
+    _NEEDS | Aspect.UR_ORDER,
 )
 INTERRUPTED = Rule(
     "capture.interrupted",
     Severity.ERROR,
     "a capturing list is closed, reset, destroyed or captured again, or a fork ends the capture",
-    _needs,
+    _NEEDS,
 )
 UNJOINED = Rule(
     "capture.unjoined-fork",
     Severity.ERROR,
     "a capture ends before a forked list's work has rejoined its parent",
-    _needs,
+    _NEEDS,
 )
 EMPTY = Rule(
     "capture.empty",
     Severity.WARNING,
     "nothing is captured, while the same thread gives work to another list",
-    _needs,
+    _NEEDS,
 )
-NEVER_ENDED = Rule("capture.never-ended", Severity.WARNING, "a capture is never ended", _needs)
+NEVER_ENDED = Rule("capture.never-ended", Severity.WARNING, "a capture is never ended", _NEEDS)
 
 
 def find(order: Order) -> Iterator[Breach | Undecided]:
@@ -81,7 +72,7 @@ def find(order: Order) -> Iterator[Breach | Undecided]:
             reason = f"{CUT_SHORT}, and the capture begun by #{capture.begun} was still open"
             yield Undecided((UNJOINED, NEVER_ENDED), reason)
     if empty := [capture for capture in captures if not capture.operations]:
-        work = [step for step in order.device.steps if step.operation.kind in WORK]
+        work = [step for step in order.device.steps if step.operation.kind.is_work]
         work = sorted((s for s in work if not s.operation.capture), key=lambda step: step.call)
         for capture in empty:
             yield from _bypassed(order, capture, work)
@@ -102,7 +93,7 @@ def _intruded(order: Order, capture: Capture, intrusion: Intrusion) -> Breach:
         rule, message = HOST_WAIT, f"the host waits for {name} during a capture"
     elif verb is Verb.POLL:
         rule, message = POLL, f"the host polls {name}, whose command is captured and does not run"
-    elif verb is Verb.SUBMIT and "ze-submit" in order.function(call).roles:
+    elif verb is Verb.SUBMIT and "graph" not in order.row(call).uses:
         rule, message = FLUSH, f"work is flushed to {name} during its capture"
     elif verb is Verb.SIGNAL:
         rule, message = ESCAPED, f"{name} belongs to a capture, and is signalled outside it"
@@ -129,7 +120,7 @@ def _intruded(order: Order, capture: Capture, intrusion: Intrusion) -> Breach:
 def _unjoined(order: Order, capture: Capture) -> Iterator[Breach]:
     for fork in capture.forks:
         own = [op for op in capture.operations if op.cmdlist is fork.cmdlist]
-        last = max((op.call for op in own if op.kind in WORK), default=fork.call)
+        last = max((op.call for op in own if op.kind.is_work), default=fork.call)
         waited = (op.bound for op in capture.operations if op.cmdlist is fork.parent)
         if not any(
             op and op.cmdlist is fork.cmdlist and op.call >= last for ops in waited for op in ops

@@ -1,17 +1,17 @@
 """Runs the families over a trace, and weighs what they find against what the trace lacks."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from functools import reduce
+from operator import or_
 
 from callproof import progress
-from callproof.api import every_api
 from callproof.errors import CallproofError
 from callproof.findings import Evidence, Finding, Severity, Status, Verdict
 from callproof.order import Order, collector_paused
 from callproof.rules import capture, command_lists, events, lifetimes, memory, results, waits
-from callproof.rules.rule import Breach, Family, Needs, Rule, Undecided
-from callproof.trace import Trace
+from callproof.rules.rule import Breach, Family, Rule, Undecided
+from callproof.trace import Coverage, Omission, Trace
 
 _FAMILIES = {
     module.FAMILY.name: module.FAMILY
@@ -20,8 +20,6 @@ _FAMILIES = {
 FAMILIES: tuple[str, ...] = tuple(_FAMILIES)
 RULES: dict[str, Rule] = {rule.id: rule for family in _FAMILIES.values() for rule in family.rules}
 
-_LIBRARIES = {"ur": "libur_|libsycl", "ze": "libze_", "cl": "libOpenCL"}
-_QUERY = re.compile("Get|Is[A-Z]")
 _REPEATS_SHOWN = 3
 _REASONS_SHOWN = 3
 
@@ -50,12 +48,13 @@ def _verdict(trace: Trace, name: str, suppressed: Callable[[Finding], bool]) -> 
     family: Family = _FAMILIES[name.partition(".")[0]]
     rules = (RULES[name],) if name in RULES else family.rules
     reasons = {} if len(trace) else {"the trace holds no calls": None}
-    reasons |= {f"the trace has a gap: {gap.reason}": None for gap in trace.gaps}
+    coverage = Coverage.of(trace)
+    reasons |= dict.fromkeys(coverage.gap_reasons)
     folded = _Folded()
     for order in Order.of(trace):
-        blind = {rule: _blind_spots(order, rule.needs) for rule in rules}
-        for spots in (*blind.values(), *(_blind_spots(order, rule.inspects) for rule in rules)):
-            reasons |= dict.fromkeys(spots.values())
+        blind = {rule: coverage.lacks(order.process, rule.needs) for rule in rules}
+        required = reduce(or_, (rule.needs | rule.inspects for rule in rules))
+        reasons |= {it.reason: None for it in coverage.lacks(order.process, required)}
         for found in family.find(order):
             if isinstance(found, Undecided):
                 if any(rule in blind for rule in found.rules):
@@ -76,41 +75,16 @@ def _verdict(trace: Trace, name: str, suppressed: Callable[[Finding], bool]) -> 
     return Verdict(name, Status.PASSED, findings, family.caveat(trace))
 
 
-def _blind_spots(order: Order, needs: Needs) -> dict[str, str]:
-    """The APIs, of those that the process used, in which needed calls are missing; and why."""
-    trace = order.trace
-    spots: dict[str, str] = {}
-    process = trace.processes[order.process]
-    if trace.info.only or trace.info.skip or process.unrecorded:
-        for api in every_api():
-            loaded = any(re.search(_LIBRARIES[api.name], path) for path in process.libraries)
-            if api.name in spots or not (loaded or api.name in process.unrecorded):
-                continue
-            for name, function in api.functions.items():
-                if (reason := trace.hidden(api.name, name)) and needs(trace, function):
-                    spots[api.name] = f"calls of {name} are missing: {reason}"
-                    break
-    for traced in trace.functions:
-        if traced.known or not len(order.where(traced.name)):
-            continue
-        # An unknown driver function may do anything. One of UR acts through its driver calls.
-        modelled = [api.functions.get(traced.name) for api in every_api()]
-        if any(function and needs(trace, function) for function in modelled) or (
-            traced.api.name != "ur" and not _QUERY.search(traced.name)
-        ):
-            spots.setdefault(traced.api.name, f"the arguments of {traced.name} are not known")
-    return spots
-
-
-def _visible(order: Order, breach: Breach, blind: dict[str, str]) -> bool:
+def _visible(order: Order, breach: Breach, missing: list[Omission]) -> bool:
     """A finding stands in an incomplete trace, unless it may only be due to what is missing."""
     trace, calls = order.trace, breach.finding.calls
     latest = order.start[max(calls)]
     if any(gap.start <= latest for gap in trace.gaps_of(order.process)):
         return False
+    blind = {it.api for it in missing if it.since <= latest}
     apis = {trace.functions[trace.function[call]].api.name for call in calls}
     # The order of UR's work rests on the driver calls, whichever of them the finding names.
-    return not (apis & blind.keys() or (blind and breach.rule.from_order and "ur" in apis))
+    return not (apis & blind or (blind and breach.rule.from_order and "ur" in apis))
 
 
 def _doubt(order: Order, breach: Breach) -> str:

@@ -1,52 +1,42 @@
 """A command list goes from open to closed to submitted, and is left alone while it runs."""
 
-import re
 from collections.abc import Iterator
 
-from callproof.api.model import Function
+from callproof.api.semantics import Aspect
 from callproof.findings import Severity
 from callproof.order import CommandKind, CommandList, Handling, Order, Verb, unfinished
-from callproof.rules.rule import Breach, Family, Needs, Rule, Undecided
-from callproof.trace import Trace
+from callproof.rules.rule import Breach, Family, Rule, Undecided
 
-
-def _needs(names: str) -> Needs:
-    def needs(trace: Trace, function: Function) -> bool:
-        return bool(re.match(f"zeCommand(List|Queue)Create|{names}", function.name))
-
-    return needs
-
-
-_SUBMITS = "zeCommandQueueExecute|zeCommandListImmediateAppend"
 _UNASKED = "no call of zeDeviceGetCommandQueueGroupProperties says which groups only copy"
-_STATES = "zeCommandList(Close|Reset|UpdateMutable)"
+_STATES, _COMMANDS = Aspect.LIST_STATES, Aspect.ZE_ORDER
 
 APPEND_CLOSED = Rule(
     "command-lists.append-to-closed",
     Severity.ERROR,
     "an append to a closed list",
-    _needs(_STATES),
-    inspects=_needs("zex?CommandListAppend"),
+    _STATES,
+    _COMMANDS,
 )
 DOUBLE_CLOSE = Rule(
     "command-lists.double-close",
     Severity.ERROR,
     "a second close, with no reset or update since the first",
-    _needs(_STATES),
+    _STATES,
 )
 SUBMIT_OPEN = Rule(
     "command-lists.submit-open",
     Severity.ERROR,
     "a list is submitted that is not closed, or not closed again after an update",
-    _needs(_STATES),
-    inspects=_needs(_SUBMITS),
+    _STATES,
+    _COMMANDS,
 )
 WRONG_TARGET = Rule(
     "command-lists.wrong-target",
     Severity.ERROR,
     "a submission of an immediate list, to a regular list, to the wrong kind of engine, or with"
     " another queue's fence",
-    _needs(_SUBMITS),
+    _STATES,
+    _COMMANDS,
 )
 _IN_USE = {
     verb: Rule(f"command-lists.{done}-while-running", Severity.ERROR, summary, from_order=True)
@@ -61,7 +51,8 @@ KERNEL_ON_COPY = Rule(
     "command-lists.kernel-on-copy-list",
     Severity.ERROR,
     "a kernel is appended to a list of a copy-only queue group",
-    _needs("zeDeviceGetCommandQueueGroupProperties|zex?CommandListAppend.*Launch"),
+    _STATES,
+    _COMMANDS,
 )
 
 

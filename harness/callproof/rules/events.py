@@ -13,6 +13,7 @@ from callproof.order import (
     Step,
     Verb,
     coming_signals,
+    destruction,
     fate,
     lacking,
     obstacles,
@@ -197,6 +198,8 @@ def _role(step: Step, event: Event) -> str:
     operation = step.operation
     if operation.signal is event:
         return "its signal"
+    if event in operation.reads:
+        return "a query of its timestamps"
     return "its reset" if operation.resets is event else "a wait on it"
 
 
@@ -209,8 +212,8 @@ def _may_run(step: Step, time: int) -> bool:
 
 
 def _destroyed(order: Order, event: Event) -> Iterator[Breach]:
-    call = event.destroyed
-    if call is None:
+    call = destruction(order.trace, event) if event.uses else NEVER
+    if call == NEVER:
         return
     for step in event.uses:
         if step.call < call and _may_run(step, order.start[call]):
@@ -257,7 +260,8 @@ def _unordered_reset(order: Order, event: Event, before: Period, after: Period) 
     reset = after.reset
     if reset is None:
         return
-    racing = [step for step in (*before.signals, *before.waits) if not precedes(step, reset)]
+    users = (*before.signals, *before.waits, *before.reads)
+    racing = [step for step in users if not precedes(step, reset)]
     racing = [step for step in racing if _may_run(step, reset.released)]
     racing += [step for step in after.signals[:1] if not precedes(reset, step)]
     for step in racing:
@@ -272,14 +276,18 @@ def _unordered_reset(order: Order, event: Event, before: Period, after: Period) 
         if reset.done > order.start[wait.submitter or 0] and not any(
             step is reset or precedes(reset, step) for step in others
         ):
-            owner = int(order.owner[wait.call])
-            replayed = owner >= 0 and order.function(owner).name == "urEnqueueCommandBufferExp"
-            yield (COMMAND_BUFFER_RACE if replayed else STALE).broken(
+            yield (COMMAND_BUFFER_RACE if _replayed_by_v1(order, wait) else STALE).broken(
                 f"a wait on {order.name(event)} may pass on its old signal, ahead of its reset",
                 (wait.call, "waits for it"),
                 (reset.call, f"resets it, in no order with the wait: {fate(order, reset)}"),
                 (before.signals[0].call, "the old signal"),
             )
+
+
+def _replayed_by_v1(order: Order, wait: Step) -> bool:
+    owner = int(order.owner[wait.call])
+    replayed = owner >= 0 and "command_buffer" in order.row(owner).uses
+    return replayed and order.trace.info.stack.adapter == "level_zero_v1"
 
 
 def _signalled_again(order: Order, event: Event, period: Period) -> Iterator[Breach]:

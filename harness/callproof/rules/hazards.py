@@ -15,7 +15,7 @@ class Touch:
 
 
 @dataclass(slots=True)
-class _Stretch:
+class _Range:
     """The accesses to a range of addresses that a later one could still race with."""
 
     writes: list[Touch] = field(default_factory=list)
@@ -30,7 +30,7 @@ class Shadow:
 
     def __init__(self) -> None:
         self._bounds = [0]
-        self._stretches = [_Stretch()]
+        self._spans = [_Range()]
         self._last_read: Touch | None = None
         """A read that raced with nothing, if nothing has written its bytes since."""
 
@@ -39,17 +39,17 @@ class Shadow:
         touch, last_read = Touch(step, access), self._last_read
         repeated = last_read and not access.writes and _same_bytes(last_read.access, access)
         if last_read and repeated and precedes(last_read.step, step):
-            # The range may be in thousands of stretches, and all of them hold this one record.
+            # The range may be in thousands of spans, and all of them hold this one record.
             last_read.step, last_read.access = step, access
             return None
         first, last = self._split(access.start), self._split(access.end)
-        stretches = self._stretches[first:last]
-        rival = next(_rivals(stretches, touch), None)
-        if not access.strides and (access.writes or all(s.idle(step.released) for s in stretches)):
-            stretches = [_Stretch()]
-            self._bounds[first + 1 : last], self._stretches[first:last] = [], stretches
-        for stretch in stretches:
-            touches = stretch.writes if access.writes else stretch.reads
+        spans = self._spans[first:last]
+        rival = next(_rivals(spans, touch), None)
+        if not access.strides and (access.writes or all(s.idle(step.released) for s in spans)):
+            spans = [_Range()]
+            self._bounds[first + 1 : last], self._spans[first:last] = [], spans
+        for span in spans:
+            touches = span.writes if access.writes else span.reads
             while touches and _supersedes(touch, touches[-1]):
                 touches.pop()
             touches.append(touch)
@@ -62,16 +62,16 @@ class Shadow:
     def _split(self, address: int) -> int:
         index = bisect_left(self._bounds, address)
         if index == bisect_right(self._bounds, address):
-            whole = self._stretches[index - 1]
+            whole = self._spans[index - 1]
             self._bounds.insert(index, address)
-            self._stretches.insert(index, _Stretch(whole.writes[:], whole.reads[:]))
+            self._spans.insert(index, _Range(whole.writes[:], whole.reads[:]))
         return index
 
 
-def _rivals(stretches: list[_Stretch], touch: Touch) -> Iterator[Touch]:
+def _rivals(spans: list[_Range], touch: Touch) -> Iterator[Touch]:
     step, access = touch.step, touch.access
-    for stretch in stretches:
-        for others in (stretch.writes, stretch.reads)[: 1 + access.writes]:
+    for span in spans:
+        for others in (span.writes, span.reads)[: 1 + access.writes]:
             others[:] = [other for other in others if other.step.done > step.released]
             for other in others:
                 unordered = other.step is not step and not precedes(other.step, step)

@@ -5,6 +5,7 @@ from functools import cache, cached_property
 
 import numpy as np
 
+from callproof.api.semantics import Trait
 from callproof.objects import Allocation, Allocations, Lifetimes, Object, Objects
 from callproof.order import Order
 from callproof.trace import NEVER, Bools, Handle, Ints
@@ -24,7 +25,9 @@ class Leaks:
         allocations = Allocations.of(order.trace)
         spaces = (allocations.runtime, allocations.driver)
         self._memory = [it for space in spaces for it in space.never_freed(order.process)]
-        calls = order.trace.where(lambda it: it.api.name == "ze" and not it.name.startswith("zel"))
+        calls = order.trace.where(
+            lambda it: it.api.name == "ze" and not it.row.has(Trait.LOADER_ONLY)
+        )
         self._last_ze_call = int(calls[self._own(calls)].max(initial=-1))
 
     def __iter__(self) -> Iterator[tuple[Object | Allocation, int, tuple[Object, int] | None]]:

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from callproof.api.model import Function
+from callproof.api.semantics import Action, Aspect, Trait
 from callproof.findings import Severity
 from callproof.objects import Allocations, Lifetimes, Object, Objects
 from callproof.objects.parts import playing
-from callproof.order import Order, shapes_order
+from callproof.order import Order
 from callproof.rules.leaks import Leaks
 from callproof.rules.rule import (
     CUT_SHORT,
@@ -19,54 +20,47 @@ from callproof.rules.rule import (
     RunEnd,
     Undecided,
     ending,
-    everything,
 )
-from callproof.trace import NEVER, Ints, Trace
+from callproof.trace import NEVER, Ints
 
-_COUNTING = {"creates", "retains", "releases", "destroys", "allocates", "frees"}
 _QUERIES_SEARCHED = 256
-
-
-def _needs_counts(trace: Trace, function: Function) -> bool:
-    return bool(_COUNTING & function.uses.keys())
-
 
 LEAK = Rule(
     "lifetimes.leak",
     Severity.ERROR,
     "a driver object outlives its UR owner and all the owner's children",
-    _needs_counts,
+    Aspect.LIFETIMES,
 )
 ALIVE_AT_EXIT = Rule(
     "lifetimes.alive-at-exit",
     Severity.WARNING,
     "an object or allocation is never released",
-    _needs_counts,
+    Aspect.LIFETIMES,
 )
 DOUBLE_RELEASE = Rule(
     "lifetimes.double-release",
     Severity.ERROR,
     "a release, destroy or free of what is already gone",
-    _needs_counts,
+    Aspect.LIFETIMES,
 )
 USE_AFTER_RELEASE = Rule(
     "lifetimes.use-after-release",
     Severity.ERROR,
     "a call is given an object after its last release, or after its Level Zero parent's",
-    _needs_counts,
-    inspects=everything,
+    Aspect.LIFETIMES,
+    Aspect.CALLS,
 )
 OUTLIVED_CONTEXT = Rule(
     "lifetimes.outlived-context",
     Severity.WARNING,
     "a Level Zero object is destroyed after its context, as SYCL 2025.3 does at exit",
-    _needs_counts,
+    Aspect.LIFETIMES,
 )
 DESTROYED_IN_USE = Rule(
     "lifetimes.destroyed-in-use",
     Severity.ERROR,
     "a Level Zero kernel, module, image or context is destroyed while a command needs it",
-    lambda trace, function: _needs_counts(trace, function) or shapes_order(trace, function),
+    Aspect.LIFETIMES | Aspect.ZE_ORDER,
     from_order=True,
 )
 
@@ -79,7 +73,8 @@ def find(order: Order) -> Iterator[Breach | Undecided]:
         for row in np.flatnonzero(ended < calls).tolist():
             one = lifetimes.made(numbers.item(row))
             late.setdefault(one, []).append((calls.item(row), releases))
-        if "ze-append" in function.roles and lifetimes.kind in ("kernel", "image", "list"):
+        appends = lifetimes.api == "ze" and function.semantics.action is Action.COMMAND
+        if appends and lifetimes.kind in ("kernel", "image", "list"):
             doomed = (ended > calls) & (ended != NEVER)
             yield from _in_use(order, calls[doomed], map(lifetimes.made, numbers[doomed].tolist()))
     for one, uses_after in late.items():
@@ -158,7 +153,7 @@ def _handed_out_again(order: Order, one: Object, ended: int, use: int) -> bool:
             return True
     for call in between[-_QUERIES_SEARCHED:].tolist():
         function = order.function(call)
-        if "queries" in function.roles and function.name.startswith(one.api):
+        if function.semantics.has(Trait.QUERY) and order.trace[call].api == one.api:
             args = order.trace[call].args
             if any(
                 _holds(args[p.name], one.handle) for p in function.params if p.direction != "in"

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cache
 from itertools import pairwise
 
-from callproof.api.model import Function
+from callproof.api.semantics import Action, Aspect, CommandKind, Trait
 from callproof.findings import Severity
 from callproof.objects import Allocation, Allocations
 from callproof.order import (
@@ -16,72 +16,66 @@ from callproof.order import (
     Verb,
     fate,
     precedes,
-    shapes_order,
-    sides,
 )
 from callproof.rules.hazards import Shadow
-from callproof.rules.rule import Breach, Family, Rule
+from callproof.rules.rule import Breach, Family, Rule, Undecided
 from callproof.trace import Trace
 
-
-def _allocations(trace: Trace, function: Function) -> bool:
-    return bool({"allocates", "frees"} & function.uses.keys())
-
-
-def _transfers(trace: Trace, function: Function) -> bool:
-    return bool(sides(function.name))
-
-
-def _allocations_and_order(trace: Trace, function: Function) -> bool:
-    arguments = "SetArgumentValue" in function.name or "SetKernelArg" in function.name
-    return arguments or _allocations(trace, function) or shapes_order(trace, function)
-
+_PLACES = Aspect.ALLOCATIONS | Aspect.KERNEL_ARGUMENTS
+_PLACES_AND_ORDER = _PLACES | Aspect.DEVICE_ORDER
 
 FREED_IN_USE = Rule(
     "memory.freed-in-use",
     Severity.ERROR,
     "memory is freed while a copy, a fill or a kernel that was given it may still run",
-    _allocations_and_order,
+    _PLACES_AND_ORDER | Aspect.UR_ORDER,
+    Aspect.ACCESSES,
     from_order=True,
 )
 USE_AFTER_FREE = Rule(
     "memory.use-after-free",
     Severity.ERROR,
     "a copy, a fill or a kernel is given memory that was freed",
-    _allocations,
-    inspects=_transfers,
+    _PLACES,
+    Aspect.ACCESSES,
 )
 OUT_OF_BOUNDS = Rule(
     "memory.out-of-bounds",
     Severity.ERROR,
     "a copy or a fill goes outside its allocation or buffer",
-    _allocations,
-    inspects=_transfers,
+    Aspect.ALLOCATIONS,
+    Aspect.ACCESSES,
 )
 BAD_FREE = Rule(
     "memory.bad-free",
     Severity.ERROR,
     "a free of an address that does not begin an allocation",
-    _allocations,
+    Aspect.ALLOCATIONS,
 )
 OVERLAPPING_COPY = Rule(
     "memory.overlapping-copy",
     Severity.ERROR,
     "a copy's source and target partly overlap",
-    _allocations,
-    inspects=_transfers,
+    Aspect.ALLOCATIONS,
+    Aspect.ACCESSES,
 )
 RACE = Rule(
     "memory.race",
     Severity.ERROR,
     "copies or fills overlap, one of them writes, and nothing orders them",
-    _allocations_and_order,
+    _PLACES_AND_ORDER,
+    Aspect.ACCESSES,
     from_order=True,
 )
 
 
-def find(order: Order) -> Iterator[Breach]:
+def find(order: Order) -> Iterator[Breach | Undecided]:
     memory = order.memory
+    for call in memory.unsized[:1]:
+        reason = (
+            f"the trace does not say how many bytes #{call}, {order.function(call).name}, moves"
+        )
+        yield Undecided((OUT_OF_BOUNDS, RACE), reason)
     blamed: set[int] = set()
     for index, access in enumerate(memory.accesses):
         block = access.block
@@ -124,7 +118,7 @@ def _in_slab_only(order: Order, access: Access, block: Allocation) -> bool:
     if block.api == "ur" or block.freed_before(access.call) or order.memory.buffers:
         return False
     owner = int(order.owner[block.created])
-    if owner < 0 or not order.function(access.call).name.startswith("ur"):
+    if owner < 0 or order.trace[access.call].api != "ur":
         return False
     return "allocates" in order.function(owner).uses
 
@@ -168,7 +162,7 @@ def _mapped_again(order: Order, block: Allocation, step: Step) -> bool:
 def _may_be_malloc(order: Order, access: Access, block: Allocation, transfer: list[Access]) -> bool:
     """Whether a freed address may have become ordinary host memory since."""
     backing = access.backing or block
-    on_device = order.function(backing.created).name == "zeMemAllocDevice"
+    on_device = order.row(backing.created).has(Trait.DEVICE_ONLY)
     if not backing.freed_before(access.call) or (
         on_device and not order.trace.info.stack.simulated
     ):
@@ -195,7 +189,7 @@ def _overlapping_copies(order: Order) -> Iterator[Breach]:
 def _awaited_by_frees(order: Order) -> dict[int, set[Step]]:
     """For each UR enqueue without work, such as a free: the pending work that it follows."""
     awaited: dict[UrOperation, set[Step]] = {}
-    for ur_op in order.runtime.ur_ops:
+    for ur_op in order.runtime.operations:
         if not ur_op.work and not ur_op.captured:
             steps = (step for need in ur_op.needs for step in need.work or awaited.get(need, ()))
             now = order.start[ur_op.call]
@@ -213,7 +207,7 @@ def _freed_in_use(order: Order) -> Iterator[Breach]:
 
     def queued_behind(step: Step, call: int) -> bool:
         """Whether the free is itself a command, and follows the step."""
-        if "ur-enqueue" in order.function(call).roles:
+        if order.trace[call].api == "ur" and order.row(call).action is Action.COMMAND:
             ahead = awaited().get(call)
             return ahead is None or step in ahead or any(precedes(step, it) for it in ahead)
         return any(precedes(step, free) for free in order.device.runs(call))
@@ -276,7 +270,7 @@ def _races(order: Order) -> Iterator[Breach]:
 
 
 def _caveat(trace: Trace) -> str:
-    launches = trace.where(lambda it: bool(it.function.roles & {"ze-launch", "cl-launch"}))
+    launches = trace.where(lambda it: it.api.name != "ur" and it.row.kind is CommandKind.KERNEL)
     if not len(launches):
         return ""
     return f"what kernels read and write is not known; the trace has {len(launches)} launches"

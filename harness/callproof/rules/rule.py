@@ -5,22 +5,12 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from callproof.api.model import Function
+from callproof.api.semantics import Aspect
 from callproof.findings import Evidence, Finding, Severity
-from callproof.order import CommandKind, Order, Step, fate, held_up, shapes_order
-from callproof.trace import Trace
-
-Needs = Callable[[Trace, Function], bool]
+from callproof.order import CommandKind, Order, Step, fate, held_up
+from callproof.trace import Ending, Trace
 
 _CRASHES = (signal.SIGSEGV, signal.SIGBUS, signal.SIGABRT, signal.SIGILL, signal.SIGFPE)
-
-
-def nothing(trace: Trace, function: Function) -> bool:
-    return False
-
-
-def everything(trace: Trace, function: Function) -> bool:
-    return True
 
 
 @dataclass(frozen=True)
@@ -28,10 +18,10 @@ class Rule:
     id: str
     severity: Severity
     summary: str
-    needs: Needs = shapes_order
-    """The functions whose every call it must see before it can blame any."""
-    inspects: Needs = nothing
-    """Further functions whose calls can break it, so that it cannot pass without them."""
+    needs: Aspect = Aspect.DEVICE_ORDER
+    """What it must know in full before it can blame any call."""
+    inspects: Aspect = Aspect.NONE
+    """What else it must know in full before it can pass."""
     from_order: bool = False
     """It concludes from the absence of an order, which the model may have failed to follow."""
 
@@ -89,14 +79,12 @@ class RunEnd(Enum):
 
 
 def ending(order: Order) -> RunEnd:
-    trace = order.trace
-    status = trace.info.status
-    if status is None or trace.gaps_of(order.process):
+    trace, info = order.trace, order.trace.info
+    crashed = info.ending is Ending.SIGNALLED and info.signal in _CRASHES
+    if crashed or info.ending is Ending.RUNNING or trace.gaps_of(order.process):
         return RunEnd.OPEN
-    if status - 128 in _CRASHES and not trace.info.timed_out:
-        return RunEnd.OPEN
-    killed = trace.info.timed_out or 0 < status - 128 < signal.NSIG
-    return RunEnd.STOPPED if killed or not trace.finished[order.ids].all() else RunEnd.EXITED
+    exited = info.ending is Ending.EXITED and trace.finished[order.ids].all()
+    return RunEnd.EXITED if exited else RunEnd.STOPPED
 
 
 def hung_on(order: Order) -> dict[Step, int]:

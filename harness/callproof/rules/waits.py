@@ -1,11 +1,10 @@
 """The driver calls enforce every dependency that UR promises."""
 
-import re
 from collections.abc import Iterator
 
-from callproof.api.model import Function
+from callproof.api.semantics import Aspect, Trait
 from callproof.findings import Severity
-from callproof.order import CommandKind, Order, Step, UrOperation, fate, precedes, shapes_order
+from callproof.order import CommandKind, Order, Step, UrOperation, fate, precedes
 from callproof.rules.rule import (
     CUT_SHORT,
     Breach,
@@ -16,37 +15,30 @@ from callproof.rules.rule import (
     ending,
     hung_on,
 )
-from callproof.trace import NEVER, Trace
+from callproof.trace import NEVER
 
-_PROMISING = re.compile(r"urQueue(Create|Finish|Flush|Begin|End)|urEvent(Wait|GetInfo|Create)")
-_ALWAYS_WORK = re.compile(r"urEnqueue(KernelLaunch\w*|USM(Memcpy|Fill)|MemBuffer(Copy|Fill))")
 _PROOFS_KEPT = 8
-
-
-def _needs(trace: Trace, function: Function) -> bool:
-    promising = "ur-enqueue" in function.roles or _PROMISING.match(function.name)
-    return bool(promising) or shapes_order(trace, function)
-
+_NEEDS = Aspect.UR_ORDER | Aspect.DEVICE_ORDER
 
 NOT_ENFORCED = Rule(
     "waits.not-enforced",
     Severity.ERROR,
     "work may start before what its wait list, its in-order queue or a barrier puts first",
-    _needs,
+    _NEEDS,
     from_order=True,
 )
 RETURNED_EARLY = Rule(
     "waits.returned-early",
     Severity.ERROR,
     "a UR call that waits returned before the host had seen the work complete",
-    _needs,
+    _NEEDS,
     from_order=True,
 )
 NEVER_SUBMITTED = Rule(
     "waits.never-submitted",
     Severity.ERROR,
     "work that is waited for or flushed, or an enqueue's own work, never reached the device",
-    _needs,
+    _NEEDS,
     from_order=True,
 )
 
@@ -55,7 +47,7 @@ def find(order: Order) -> Iterator[Breach | Undecided]:
     trace = order.trace
     if not any(traced.api.name == "ur" for traced in trace.functions):
         return
-    ur_ops = [ur_op for ur_op in order.runtime.ur_ops if not ur_op.captured]
+    ur_ops = [ur_op for ur_op in order.runtime.operations if not ur_op.captured]
     drivers = trace.where(lambda traced: traced.api.name != "ur")
     if ur_ops and not (trace.process[drivers] == order.process).any():
         yield Undecided(FAMILY.rules, "UR's adapter made no Level Zero or OpenCL call")
@@ -96,7 +88,7 @@ class _Audit:
             return
         if ur_op.work:
             yield from self._ordered(ur_op, needs)
-        elif _ALWAYS_WORK.fullmatch(order.function(ur_op.call).name):
+        elif order.row(ur_op.call).has(Trait.DEVICE_ONLY):
             yield from self._dropped(ur_op.call)
         elif len(needs) > _PROOFS_KEPT:
             self._prove(ur_op, [ur_op])
@@ -156,7 +148,7 @@ class _Audit:
         order = self.order
         if need in ur_op.listed:
             why = "its wait list"
-        elif "Barrier" in order.function(need.call).name:
+        elif order.row(need.call).has(Trait.HOLDS_ALL):
             why = "a barrier"
         else:
             why = "its in-order queue"
@@ -216,8 +208,8 @@ class _Audit:
                     return
 
     def _dropped(self, call: int) -> Iterator[Breach]:
-        args = self.order.trace[call].args
-        sizes = args["pGlobalWorkSize"] if "pGlobalWorkSize" in args else [args["size"]]
+        size = self.order.trace[call].args[self.order.row(call).uses["size"]]
+        sizes = [size] if isinstance(size, int) else size
         if self.order.returned(call) and isinstance(sizes, list) and all(sizes):
             message = f"{self.order.function(call).name} gives the driver no work"
             yield NEVER_SUBMITTED.broken(message, (call, "reports success"))

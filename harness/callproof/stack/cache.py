@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from callproof import progress
-from callproof.os_errors import explained
+from callproof.errors import explained
 
 
 def cache_folder(environ: Mapping[str, str] = os.environ) -> Path:

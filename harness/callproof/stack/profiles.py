@@ -4,8 +4,7 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from callproof.errors import CallproofError
-from callproof.os_errors import explained
+from callproof.errors import CallproofError, explained
 
 _SHIPPED = Path(__file__).with_name("profiles")
 

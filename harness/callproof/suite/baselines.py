@@ -6,9 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from callproof.errors import CallproofError
+from callproof.errors import CallproofError, explained
 from callproof.findings import Evidence, Finding, Severity, Status, Verdict
-from callproof.os_errors import explained
 from callproof.trace import Trace
 
 if TYPE_CHECKING:

@@ -6,9 +6,8 @@ from dataclasses import asdict, dataclass, replace
 from itertools import takewhile
 from pathlib import Path
 
-from callproof.errors import CallproofError
+from callproof.errors import CallproofError, explained
 from callproof.findings import Status, Verdict
-from callproof.os_errors import explained
 from callproof.suite import baselines
 from callproof.suite.outcome import Outcome
 from callproof.suite.plan import WORKLOAD, Job

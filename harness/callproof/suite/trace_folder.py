@@ -5,7 +5,7 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from callproof.os_errors import explained
+from callproof.errors import explained
 
 
 class TraceFolder:

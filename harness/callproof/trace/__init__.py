@@ -2,6 +2,7 @@
 
 from callproof.trace.call import Call
 from callproof.trace.columns import Bools, Ints, Words
+from callproof.trace.coverage import Coverage, Omission
 from callproof.trace.metadata import (
     NEVER,
     UNKNOWN_RELEASE,
@@ -37,6 +38,7 @@ __all__ = [
     "Address",
     "Bools",
     "Call",
+    "Coverage",
     "Digest",
     "Ending",
     "Enumerator",
@@ -44,6 +46,7 @@ __all__ = [
     "Gap",
     "Handle",
     "Ints",
+    "Omission",
     "Process",
     "Region",
     "RunInfo",

@@ -9,7 +9,7 @@ from typing import Any, get_args, get_origin
 import numpy as np
 
 from callproof.api import annotate, codec
-from callproof.api.codec import _typed
+from callproof.api.codec import typed
 from callproof.api.model import RETURNED, Api, Function, Member
 from callproof.trace import container
 from callproof.trace.columns import Columns, WordStore
@@ -43,11 +43,11 @@ def parse(data: bytes) -> Contents:
 def _parse(data: bytes) -> Contents:
     index, frames = container.read(data)
     processes = [from_json(Process, record) for record in index["processes"]]
-    threads = [Thread(_within(it, processes), _typed(tid, int)) for it, tid in index["threads"]]
+    threads = [Thread(_within(it, processes), typed(tid, int)) for it, tid in index["threads"]]
     segments = [_segment(record, threads) for record in index["segments"]]
     stored = [StoredSegment(it, *own) for it, own in zip(segments, frames, strict=False)]
     gaps = [
-        Gap(it if it is None else _within(it, processes), _typed(start, int), _typed(reason, str))
+        Gap(it if it is None else _within(it, processes), typed(start, int), typed(reason, str))
         for it, start, reason in index["gaps"]
     ]
     if lost := segments[len(stored) :]:
@@ -65,7 +65,7 @@ def _functions(index: Any) -> list[TracedFunction]:
     apis = [codec.decode(document) for document in index["apis"]]
     decoders = [Decoder(api) for api in apis]
     return [
-        _function(apis[_within(api, apis)], _typed(name, str), decoders[api])
+        _function(apis[_within(api, apis)], typed(name, str), decoders[api])
         for api, name in index["functions"]
     ]
 
@@ -106,7 +106,7 @@ def _regions(marks: Sequence[Mark], threads: Sequence[Thread]) -> list[Region]:
 
 
 def _segment(record: Any, threads: Sequence[Thread]) -> Segment:
-    segment = Segment(*(_typed(number, int) for number in record))
+    segment = Segment(*(typed(number, int) for number in record))
     _within(segment.thread, threads)
     limit = container.MAX_SEGMENT_BYTES // 8
     if not (0 < segment.events <= limit and 0 <= segment.words <= limit):
@@ -117,19 +117,19 @@ def _segment(record: Any, threads: Sequence[Thread]) -> Segment:
 def from_json(kind: Any, value: Any) -> Any:
     """`value` as a `kind`, or TypeError. A dataclass is read by its fields' names and types."""
     if isinstance(kind, type) and is_dataclass(kind):
-        stored = [it for it in fields(kind) if it.name in _typed(value, dict)]
+        stored = [it for it in fields(kind) if it.name in typed(value, dict)]
         return kind(**{it.name: from_json(it.type, value[it.name]) for it in stored})
     origin, members = get_origin(kind), get_args(kind)
     if origin is UnionType:
         return None if value is None else from_json(members[0], value)
     if origin in (tuple, list):
-        return origin(from_json(members[0], it) for it in _typed(value, list))
+        return origin(from_json(members[0], it) for it in typed(value, list))
     if origin in (Mapping, dict):
         return {key: from_json(members[1], it) for key, it in value.items()}
-    return kind(_typed(value, str if issubclass(kind, str) else kind))
+    return kind(typed(value, str if issubclass(kind, str) else kind))
 
 
 def _within(index: Any, items: Sequence[object]) -> int:
-    if not 0 <= _typed(index, int) < len(items):
+    if not 0 <= typed(index, int) < len(items):
         raise IndexError(index)
     return int(index)

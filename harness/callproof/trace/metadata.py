@@ -9,6 +9,7 @@ from signal import NSIG, Signals
 from typing import Any
 
 from callproof.api.model import Api, Function, Member
+from callproof.api.semantics import Semantics
 from callproof.device_choice import DeviceChoice
 from callproof.trace.decode import Decoder, ReadValue, Siblings
 from callproof.trace.layout import Layout, layout_of
@@ -31,6 +32,10 @@ class TracedFunction:
     @property
     def name(self) -> str:
         return self.function.name
+
+    @property
+    def row(self) -> Semantics:
+        return self.function.semantics
 
     @cached_property
     def layout(self) -> Layout:

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from callproof.api import Api
+from callproof.api.semantics import Action, Semantics
 from callproof.errors import CallproofError
 from callproof.trace import alter, gather
 from callproof.trace.call import Call
@@ -19,7 +20,7 @@ from callproof.trace.columns import Bools, Ints, Words
 from callproof.trace.container import NewerFormatError
 from callproof.trace.contents import Contents, parse
 from callproof.trace.driver_info import driver_info
-from callproof.trace.metadata import NEVER, Gap, RunInfo, TracedFunction, filtered, shortcomings
+from callproof.trace.metadata import NEVER, Gap, RunInfo, TracedFunction, shortcomings
 from callproof.trace.packing import pack
 from callproof.trace.shapes import shapes
 from callproof.trace.spool import MANIFEST, Spool, spool_folder
@@ -140,13 +141,6 @@ class Trace:
             self._derived[work_out] = work_out(self)
         return cast(_T, self._derived[work_out])
 
-    def hidden(self, api: str, function: str) -> str | None:
-        """Why calls of this function may be missing throughout, if they may."""
-        run = self._contents.run
-        if option := filtered(run.only, run.skip, api, function):
-            return f"{function} was left out of the trace by {option}"
-        return next((it.unrecorded[api] for it in self.processes if api in it.unrecorded), None)
-
     def gaps_of(self, process: int) -> list[Gap]:
         return [gap for gap in self.gaps if gap.process in (None, process)]
 
@@ -165,15 +159,24 @@ class Trace:
         ids = ids[np.argsort(self.thread[ids], kind="stable")]
         return np.split(ids, np.flatnonzero(np.diff(self.thread[ids])) + 1) if len(ids) else []
 
-    def where(self, wanted: Callable[[TracedFunction], object]) -> Ints:
+    def where(self, wanted: Callable[[TracedFunction], object], among: Ints | None = None) -> Ints:
         """The ids of the calls of all functions that are `wanted`."""
         chosen = np.array([bool(wanted(it)) for it in self.functions], bool)
+        if among is not None:
+            return np.extract(chosen[self.function[among]], among)
         if chosen.sum() == 1:
             return np.flatnonzero(self.function == int(chosen.argmax()))
         return np.flatnonzero(chosen.take(self.function) if chosen.any() else ())
 
     def named(self, *names: str) -> Ints:
         return self.where(lambda it: it.name in names)
+
+    def doing(self, action: Action) -> Ints:
+        return self.where(lambda it: it.row.action is action)
+
+    def row(self, call: int) -> Semantics:
+        """What the call's function means."""
+        return self.functions[self.function.item(call)].row
 
     def values(self, ids: ArrayLike, param: str) -> tuple[Words, Bools]:
         """One argument of these calls as unsigned numbers, and for which calls it is known.
@@ -188,7 +191,7 @@ class Trace:
         return gather.elements(self._contents, np.asarray(ids, np.int64), param)
 
     def mentioning(self, value: int, span: int = 1) -> Ints:
-        """The calls with a stored word in `range(value, value + span)`: a sieve before decoding."""
+        """The calls with a stored word in `range(value, value + span)`, not decoded."""
         return gather.mentioning(self._contents, value, span)
 
     def shapes(self, ids: ArrayLike) -> Ints:

@@ -6,7 +6,7 @@ from scenarios import main, refused
 
 from callproof.api.kit import cl, int32
 
-QUEUE_PROPERTIES, OUT_OF_ORDER = 0x1093, 1
+QUEUE_PROPERTIES, OUT_OF_ORDER, PROFILING = 0x1093, 1, 2
 
 
 class Rig:
@@ -110,6 +110,70 @@ def queue_after_release(rig, faulty):
         cl.clReleaseCommandQueue(queue)
     with refused():
         cl.clFlush(queue)
+
+
+def completion_by_profiling(rig, faulty):
+    properties = [QUEUE_PROPERTIES, PROFILING, 0]
+    queue = rig.keep(cl.clCreateCommandQueueWithProperties(rig.context, rig.device, properties))
+    buffer = rig.buffer()
+    filled = rig.fill(queue, buffer)
+    cl.clFlush(queue)
+    while not faulty:
+        with refused():
+            cl.clGetEventProfilingInfo(filled, "CL_PROFILING_COMMAND_END")
+            break
+    rig.fill(rig.queue(), buffer)
+    rig.queues.append(queue)
+
+
+def _image(rig):
+    """4 by 4 texels of 4 bytes."""
+    format = {"image_channel_order": "CL_RGBA", "image_channel_data_type": "CL_UNSIGNED_INT8"}
+    desc = {"image_type": "CL_MEM_OBJECT_IMAGE2D", "image_width": 4, "image_height": 4}
+    return rig.keep(cl.clCreateImage(rig.context, "READ_WRITE", format, desc))
+
+
+def image_past_a_buffer(rig, faulty):
+    with refused():
+        cl.clEnqueueCopyImageToBuffer(
+            rig.queue(), _image(rig), rig.buffer(), [0, 0, 0], [4, 4, 1], 4 * faulty
+        )
+
+
+def padded_rows_past_the_end(rig, faulty):
+    texels, pitch = cl.clSVMAlloc(rig.context, "READ_WRITE", 64), 52 if faulty else 48
+    cl.clEnqueueWriteImage(rig.queue(), _image(rig), True, [0, 0, 0], [4, 2, 1], pitch, 0, texels)
+    cl.clSVMFree(rig.context, texels)
+
+
+def image_from_a_buffer_being_filled(rig, faulty):
+    queue, buffer = rig.queue(), rig.buffer()
+    rig.fill(rig.queue() if faulty else queue, buffer)
+    cl.clEnqueueCopyBufferToImage(queue, buffer, _image(rig), 0, [0, 0, 0], [4, 4, 1])
+
+
+def fill_behind_an_enqueued_free(rig, faulty):
+    queue, data = rig.queue(), cl.clSVMAlloc(rig.context, "READ_WRITE", 64)
+    gate = rig.keep(cl.clCreateUserEvent(rig.context))
+    cl.clEnqueueMarkerWithWaitList(queue, [gate])
+    steps = [
+        lambda: cl.clEnqueueSVMMemFill(queue, data, int32(1), size=64),
+        lambda: cl.clEnqueueSVMFree(queue, [data]),
+    ]
+    for step in reversed(steps) if faulty else steps:
+        step()
+    if faulty:
+        rig.made, rig.queues = [], []  # it would crash if it ran
+    else:
+        cl.clSetUserEventStatus(gate, 0)
+
+
+def order_switched_off(rig, _):
+    queue, buffer = rig.queue(), rig.buffer()
+    rig.fill(queue, buffer)
+    with refused():
+        cl.clSetCommandQueueProperty(queue, OUT_OF_ORDER, True)
+    rig.fill(queue, buffer)
 
 
 if __name__ == "__main__":

@@ -208,5 +208,22 @@ def last_command_with_event(rig, faulty):
     rig.keep(rig.fill(rig.kept_queue(*[OUT_OF_ORDER] * (not faulty)), rig.array(), 1, event=True))
 
 
+def marker_without_a_wait_list(rig, faulty):
+    queue = rig.kept_queue(OUT_OF_ORDER)
+    fills = [rig.keep(rig.fill(queue, rig.array(), 1, event=True)) for _ in range(6)]
+    marker = ur.urEnqueueEventsWait(queue, None if faulty else fills, phEvent=True)
+    ur.urEventWait([rig.keep(marker)])
+
+
+def queue_found_empty(rig, _):
+    for flags in ([], [OUT_OF_ORDER]):
+        queue, data = rig.kept_queue(*flags), rig.array()
+        # v1 never finds an in-order queue empty if its last command returned no event.
+        rig.keep(rig.fill(queue, data, 1, event=True))
+        ur.urQueueFlush(queue)
+        while not ur.urQueueGetInfo(queue, "EMPTY"):
+            pass
+
+
 if __name__ == "__main__":
     main(globals(), Rig)

@@ -4,6 +4,7 @@ from scenarios import main, refused
 from ze_rig import FOREVER, Rig
 
 from callproof.api.kit import ze
+from callproof.api.kit.values import as_bytes
 
 
 def forgotten_list(rig, faulty):
@@ -211,6 +212,92 @@ def free_after_callback(rig, _):
     rig.callback = lambda _: None
     ze.zeCommandListAppendHostFunction(commands, rig.callback)
     rig.drop(data)
+
+
+def _stamped(rig):
+    """An immediate list, and the event of a fill that has finished on it."""
+    flags = ["HOST_VISIBLE", "KERNEL_TIMESTAMP"]
+    pool = rig.keep(ze.zeEventPoolCreate(rig.context, {"flags": flags, "count": 1}))
+    commands, event = rig.immediate(), rig.keep(ze.zeEventCreate(pool, {"signal": "HOST"}))
+    rig.fill(commands, rig.array(), 1, signal=event)
+    ze.zeEventHostSynchronize(event, FOREVER)
+    return commands, event
+
+
+def timestamps_past_the_end(rig, faulty):
+    commands, event = _stamped(rig)
+    ze.zeCommandListAppendQueryKernelTimestamps(commands, [event], rig.array(8 - faulty))
+
+
+def timestamps_at_an_offset(rig, faulty):
+    commands, event = _stamped(rig)
+    offsets = [0, 64 if faulty else 32]
+    ze.zeCommandListAppendQueryKernelTimestamps(commands, [event, event], rig.array(16), offsets)
+
+
+def _under_a_timestamp_query(rig, faulty):
+    (commands, event), stamps = _stamped(rig), rig.array(8)
+    ze.zeCommandListAppendQueryKernelTimestamps(commands, [event], stamps)
+    if not faulty:
+        rig.idle()
+    return event, stamps
+
+
+def free_under_timestamp_query(rig, faulty):
+    rig.drop(_under_a_timestamp_query(rig, faulty)[1])
+
+
+def destroy_under_timestamp_query(rig, faulty):
+    rig.drop(_under_a_timestamp_query(rig, faulty)[0])
+
+
+def reset_under_timestamp_query(rig, faulty):
+    ze.zeEventHostReset(_under_a_timestamp_query(rig, faulty)[0])
+
+
+def completion_by_timestamp(rig, _):
+    (commands, event), data = _stamped(rig), rig.array()
+    ze.zeEventHostReset(event)
+    rig.fill(commands, data, 1, signal=event)
+    while not ze.zeEventQueryKernelTimestamp(event)["global"]["kernelEnd"]:
+        pass
+    rig.drop(data)
+
+
+def _launch_indirectly(rig, commands, groups):
+    kernel = rig.adder()
+    ze.zeKernelSetArgumentValue(kernel, 0, as_bytes(rig.array()))
+    ze.zeKernelSetArgumentValue(kernel, 1, as_bytes(1))
+    ze.zeKernelSetGroupSize(kernel, 1, 1, 1)
+    ze.zeCommandListAppendLaunchKernelIndirect(commands, kernel, groups)
+
+
+def group_counts_written_elsewhere(rig, faulty):
+    commands, groups = rig.immediate(), rig.array(3).write([1, 1, 1])
+    rig.fill(rig.immediate() if faulty else commands, groups, 1)
+    _launch_indirectly(rig, commands, groups)
+
+
+def group_counts_freed(rig, faulty):
+    groups = rig.array(3).write([1, 1, 1])
+    _launch_indirectly(rig, rig.immediate(), groups)
+    if not faulty:
+        rig.idle()
+    rig.drop(groups)
+
+
+def unmap(rig, faulty):
+    """No driver at hand has virtual memory: an allocation stands in for the reserved range."""
+    commands, reserved = rig.immediate(), rig.array()
+    with refused():
+        ze.zeVirtualMemMap(rig.context, reserved, reserved.size)
+    rig.fill(commands, reserved, 1)
+    if not faulty:
+        rig.idle()
+    with refused():
+        ze.zeVirtualMemUnmap(rig.context, reserved, reserved.size)
+    if faulty:
+        rig.fill(commands, reserved, 2)
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ from callproof.api.bindings.memory import (
     text,
 )
 from callproof.api.model import RETURNED, Api, Function, Member
+from callproof.api.semantics import Trait
 
 _BYTE = Member("byte", "uint8_t")
 
@@ -42,7 +43,7 @@ class BoundFunction:
         self._on_request = {
             it.name
             for it in self._outputs
-            if it.optional and not it.written and "queries" not in function.roles
+            if it.optional and not it.written and not function.semantics.has(Trait.QUERY)
         }
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:

@@ -48,7 +48,7 @@ def same(a: Hashable, b: Hashable, may_be_reborn: Callable[[Object], bool]) -> b
     ):
         return None
     if isinstance(a, Object) and isinstance(b, Object):
-        # Across APIs, one is the other cast: the same address, while both are alive.
+        # An adapter may pass on a driver's handle as its own: one address, with both alive.
         cast = a.api != b.api and (a.process, a.handle) == (b.process, b.handle)
         return a is b or (cast and not _outlived(a, b) and not _outlived(b, a))
     if isinstance(a, Struct) and isinstance(b, Struct):

@@ -4,9 +4,7 @@ from callproof.api import UR_RELEASES, every_api
 from callproof.api.model import Api, Function
 from callproof.pattern import catalog
 from callproof.pattern.syntax import Pattern
-from callproof.trace import UNKNOWN_RELEASE, Trace
-
-_PARTS = {"creates": "creates", "also_creates": "creates", "releases": "ends", "destroys": "ends"}
+from callproof.trace import UNKNOWN_RELEASE, Coverage, Trace
 
 
 def blind_spot(trace: Trace, pattern: Pattern) -> str | None:
@@ -23,9 +21,9 @@ def blind_spot(trace: Trace, pattern: Pattern) -> str | None:
                 return f"no function has the parameters of {pattern} in UR {release}"
             return f"{' or '.join(pattern.calls)} does not exist in UR {release}"
     for api_name, name in dict.fromkeys((api.name, function.name) for api, function in usable):
-        if reason := trace.hidden(api_name, name):
+        if reason := Coverage.of(trace).why_hidden(api_name, name):
             return f"{name} is not in the trace: {reason}"
-    if not all(traced.name.isidentifier() for traced in trace.functions):
+    if Coverage.of(trace).lost_names:
         return "the trace has calls whose names were lost"
     return blind_spot(trace, pattern.inside) if pattern.inside else None
 
@@ -45,17 +43,3 @@ def _absent(trace: Trace, pattern: Pattern, usable: list[tuple[Api, Function]]) 
 
 def _has_arguments(function: Function, pattern: Pattern) -> bool:
     return all(catalog.parameter(function, argument.name) for argument in pattern.args)
-
-
-def hidden_parts(trace: Trace) -> set[tuple[str, str]]:
-    """Each handle type, with `creates` or `ends`, for which such calls were filtered out."""
-    if not (trace.info.only or trace.info.skip):
-        return set()
-    return {
-        (member.base, _PARTS[part])
-        for api in every_api()
-        for name in api.functions
-        if trace.hidden(api.name, name)
-        for part, param in api.functions[name].uses.items()
-        if part in _PARTS and (member := catalog.parameter(api.functions[name], param))
-    }

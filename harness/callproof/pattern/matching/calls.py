@@ -6,11 +6,10 @@ from functools import cached_property, lru_cache
 from callproof.objects import Object, Objects
 from callproof.pattern import catalog
 from callproof.pattern.matching.bindings import Env, ThreadId, distinct, freeze
-from callproof.pattern.matching.blind_spots import hidden_parts
 from callproof.pattern.matching.budget import Budget
 from callproof.pattern.matching.comparing import ValueMatcher
 from callproof.pattern.syntax import Expected, Null, Pattern, ResultClass
-from callproof.trace import UNRECORDED, UNWRITTEN, Call, Trace
+from callproof.trace import UNRECORDED, UNWRITTEN, Call, Coverage, Trace
 
 ParameterNames = tuple[str | None, ...]
 """For each argument of a pattern, the header's name for it; None in an unknown function."""
@@ -41,10 +40,6 @@ class CallMatcher:
     @cached_property
     def objects(self) -> Objects:
         return Objects.of(self.trace)
-
-    @cached_property
-    def hidden_parts(self) -> set[tuple[str, str]]:
-        return hidden_parts(self.trace)
 
     def signatures(self, pattern: Pattern) -> dict[int, ParameterNames]:
         """By index into the trace's functions, for those that the pattern could match."""
@@ -127,9 +122,10 @@ class CallMatcher:
 
     def _may_be_reborn(self, one: Object, call: int) -> bool:
         """Whether a call that was filtered out may have made another object at its address."""
-        if (one.type, "creates") not in self.hidden_parts:
+        coverage = Coverage.of(self.trace)
+        if not coverage.hides(one.type, "creates", "also_creates"):
             return False
-        unseen = one.created is None or (one.type, "ends") in self.hidden_parts
+        unseen = one.created is None or coverage.hides(one.type, "releases", "destroys")
         return unseen or (one.end is not None and one.end[0] < call)
 
     def _return_lost(self, call: Call) -> bool:

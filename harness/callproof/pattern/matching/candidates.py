@@ -24,7 +24,7 @@ from callproof.pattern.syntax import (
     Variable,
     variables_in,
 )
-from callproof.trace import Bools, Ints, TracedFunction
+from callproof.trace import Bools, Coverage, Ints, TracedFunction
 
 THREAD = "thread"
 NUMBER = "number"
@@ -227,6 +227,6 @@ def _domain(calls: CallMatcher, member: Member, type_: Type) -> str | None:
     if member.content == "address" or type_.kind in ("void", "callback"):
         return NUMBER
     if type_.kind == "handle":
-        vague = type_.name == _NATIVE_HANDLE or (type_.name, "creates") in calls.hidden_parts
-        return None if vague else type_.name
+        reborn = Coverage.of(calls.trace).hides(type_.name, "creates", "also_creates")
+        return None if reborn or type_.name == _NATIVE_HANDLE else type_.name
     return NUMBER if type_.kind == "int" and not type_.signed else None

@@ -11,9 +11,9 @@ from callproof.objects import Object
 from callproof.pattern.matching.bindings import Env, ThreadId, index_key
 from callproof.pattern.matching.calls import CallMatcher
 from callproof.pattern.matching.candidates import NUMBER, THREAD, find_candidates
-from callproof.pattern.matching.timeline import Ids, Window
+from callproof.pattern.matching.timeline import Window
 from callproof.pattern.syntax import Pattern
-from callproof.trace import UNRECORDED
+from callproof.trace import UNRECORDED, Ints
 
 _SCANS_BEFORE_SORTING = 8
 _MAX_REMEMBERED = 10_000
@@ -26,9 +26,9 @@ class _Groups:
     def __init__(self, keys: NDArray[Any]) -> None:
         self.keys = keys
         self._scans = 0
-        self._sorted: tuple[Ids, NDArray[Any]] | None = None
+        self._sorted: tuple[Ints, NDArray[Any]] | None = None
 
-    def rows(self, key: int) -> Ids:
+    def rows(self, key: int) -> Ints:
         if self._sorted is None:
             self._scans += 1
             if self._scans <= _SCANS_BEFORE_SORTING:
@@ -50,9 +50,9 @@ class Index:
         self._names = sorted(pattern.variables)
         self._groups: dict[Hashable, _Groups] = {}
         self._decoded: dict[str, dict[Hashable, list[int]]] | None = None
-        self._remembered: dict[Hashable, tuple[Ids, Ids, bool]] = {}
+        self._remembered: dict[Hashable, tuple[Ints, Ints, bool]] = {}
 
-    def lookup(self, env: Env, window: Window) -> tuple[Ids, Ids, bool]:
+    def lookup(self, env: Env, window: Window) -> tuple[Ints, Ints, bool]:
         """The candidates' rows and ids, and whether every one of them matches."""
         if self._decoded is None and self.misses > len(self.candidates.ids) + _PATIENCE:
             self._decode_all()
@@ -69,7 +69,7 @@ class Index:
         """For each candidate, a number that is equal just where the variable's values are."""
         return self._identity_groups(name).keys
 
-    def _find(self, env: Env, window: Window) -> tuple[Ids, Ids, bool]:
+    def _find(self, env: Env, window: Window) -> tuple[Ints, Ints, bool]:
         ids, exact = self.candidates.ids, self.candidates.exact
         conditions = self._extent(window)
         for name in self.candidates.columns.keys() & env.keys():

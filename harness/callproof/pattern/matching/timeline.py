@@ -7,8 +7,6 @@ import numpy as np
 
 from callproof.trace import Ints, Trace
 
-Ids = Ints
-
 
 class Window(NamedTuple):
     """The calls of a process, or of one thread of it, whose ids lie in [low, high)."""

@@ -12,7 +12,7 @@ from callproof.report.run_header import command_line, gap_text, origin
 from callproof.report.style import one_line
 from callproof.trace import NEVER, Trace
 
-_Event = dict[str, object]
+_TraceEvent = dict[str, object]
 
 _CLOCK = "Host times only. A command is drawn where the host appended it, not where it ran."
 _FIRST_MADE_UP_TRACK = 1 << 22  # above any id that Linux gives a thread
@@ -22,29 +22,29 @@ def write_perfetto(trace: Trace, file: TextIO) -> None:
     facts = {"clock": _CLOCK, "command": command_line(trace), **trace.info.stack.labels}
     file.write(f'{{"displayTimeUnit":"ns","otherData":{json.dumps(facts)},"traceEvents":[')
     encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
-    for index, event in enumerate(_Timeline(trace).events()):
+    for index, event in enumerate(_Tracks(trace).events()):
         file.write((",\n" if index else "\n") + encode(event))
     file.write("\n]}\n")
 
 
-class _Timeline:
+class _Tracks:
     def __init__(self, trace: Trace) -> None:
         self._trace = trace
         self._arguments = JsonArguments(trace)
         self._origin = origin(trace)
         ends = trace.end[trace.finished]
         self._close = max(int(trace.start.max(initial=0)), int(ends.max(initial=0))) + 1000
-        self._tracks: dict[tuple[int, str], _Event] = {}
+        self._tracks: dict[tuple[int, str], _TraceEvent] = {}
         self._arrow_ids = count(1)
 
-    def events(self) -> Iterator[_Event]:
+    def events(self) -> Iterator[_TraceEvent]:
         yield from self._calls()
         yield from self._regions_and_gaps()
         with progress.task("following the device's work"):
             yield from self._commands()
         yield from self._names()
 
-    def _calls(self) -> Iterator[_Event]:
+    def _calls(self) -> Iterator[_TraceEvent]:
         with progress.task("exporting calls", len(self._trace)) as work:
             for work.done, call in enumerate(self._trace):
                 name = call.name if call.end is not None else f"{call.name} (did not return)"
@@ -52,7 +52,7 @@ class _Timeline:
                 track = self._thread(call.thread)
                 yield self._slice(track, name, call.api, *self._times(call.id), details)
 
-    def _regions_and_gaps(self) -> Iterator[_Event]:
+    def _regions_and_gaps(self) -> Iterator[_TraceEvent]:
         trace = self._trace
         for region in trace.regions:
             thread = trace.threads[region.thread]
@@ -63,8 +63,8 @@ class _Timeline:
             start = min(max(gap.start, self._origin), self._close)
             yield self._slice(track, gap_text(trace, gap), "gap", start, NEVER, {})
 
-    def _commands(self) -> Iterator[_Event]:
-        cmdlists: dict[int, _Event] = {}
+    def _commands(self) -> Iterator[_TraceEvent]:
+        cmdlists: dict[int, _TraceEvent] = {}
         waits: dict[tuple[int, int, str], None] = {}
         for command in order.commands(self._trace):
             if command.call not in cmdlists:  # a list that runs again is drawn once
@@ -90,7 +90,7 @@ class _Timeline:
         values = self._arguments.of(self._trace[call_id]).values()
         return any(event in (it if isinstance(it, list) else [it]) for it in values)
 
-    def _command(self, command: order.Command, track: _Event) -> _Event:
+    def _command(self, command: order.Command, track: _TraceEvent) -> _TraceEvent:
         name = self._trace.functions[self._trace.function[command.call]].name
         details = {
             "call": command.call,
@@ -103,8 +103,8 @@ class _Timeline:
         return self._slice(track, name, "command", *self._times(command.call), details)
 
     def _arrow(
-        self, event: str, signaller: int, waiter: int, cmdlists: dict[int, _Event]
-    ) -> Iterator[_Event]:
+        self, event: str, signaller: int, waiter: int, cmdlists: dict[int, _TraceEvent]
+    ) -> Iterator[_TraceEvent]:
         source, target = (
             cmdlists.get(call) or self._thread(int(self._trace.thread[call]))
             for call in (signaller, waiter)
@@ -118,7 +118,7 @@ class _Timeline:
         yield {"ph": "s", **arrow, **source, "ts": self._stamp(leaves)}
         yield {"ph": "f", "bp": "e", **arrow, **target, "ts": self._stamp(max(began, leaves + 1))}
 
-    def _names(self) -> Iterator[_Event]:
+    def _names(self) -> Iterator[_TraceEvent]:
         trace = self._trace
         device = trace.info.stack.labels["device"]
         for process in trace.processes:
@@ -129,11 +129,11 @@ class _Timeline:
         for name, track in tracks:
             yield {"ph": "M", "name": "thread_name", **track, "args": {"name": name}}
 
-    def _thread(self, index: int) -> _Event:
+    def _thread(self, index: int) -> _TraceEvent:
         thread = self._trace.threads[index]
         return {"pid": self._trace.processes[thread.process].pid, "tid": thread.tid}
 
-    def _track(self, process: int, name: str) -> _Event:
+    def _track(self, process: int, name: str) -> _TraceEvent:
         """A track that is no thread, though the format knows only threads."""
         tid = _FIRST_MADE_UP_TRACK + len(self._tracks)
         pid = self._trace.processes[process].pid
@@ -143,8 +143,8 @@ class _Timeline:
         return int(self._trace.start[call]), int(self._trace.end[call])
 
     def _slice(
-        self, track: _Event, name: str, category: str, start: int, end: int, details: object
-    ) -> _Event:
+        self, track: _TraceEvent, name: str, category: str, start: int, end: int, details: object
+    ) -> _TraceEvent:
         took = max((self._close if end == NEVER else end) - start, 0)
         times = {"ts": self._stamp(start), "dur": took / 1000}
         return {"ph": "X", "name": name, "cat": category, **track, **times, "args": details}

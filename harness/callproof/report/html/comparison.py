@@ -8,11 +8,10 @@ from callproof.findings import Evidence
 from callproof.report.html.markup import Children, Markup, styled, tag
 from callproof.report.html.page import MAX_DETAIL_BYTES, facts, table, write_page
 from callproof.report.html.stretch import stretch
-from callproof.report.run_header import omissions
 from callproof.report.style import counted, shortened
 from callproof.report.text.difference import change_lines, conclusion, context_of
 from callproof.report.text.excerpt import Extent, excerpt
-from callproof.trace import Trace
+from callproof.trace import Coverage, Trace
 
 if TYPE_CHECKING:
     from callproof.differ import Change, Difference
@@ -29,7 +28,7 @@ def write_difference_html(
 ) -> None:
     sides = {"A": before, "B": after}
     left_out = [f"Not compared: {reason}" for reason in difference.unknown[:_MAX_VALUES]]
-    left_out += [f"{side}: {text}" for side, t in sides.items() for text in omissions(t)]
+    left_out += [f"{side}: {text}" for side, t in sides.items() for text in Coverage.of(t).warnings]
     cards: list[Markup] = []
     for change in difference.changes[:_MAX_CHANGES]:
         if sum(map(len, cards)) < MAX_DETAIL_BYTES:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from callproof import order
+from callproof.api.semantics import Trait
 from callproof.findings import Evidence
 from callproof.report.html.markup import Markup, tag
 from callproof.report.naming import Names
@@ -16,12 +17,11 @@ _MAX_WAITS = 4
 _LABELS, _GAP, _ROW, _HEIGHT, _TOP = 76, 26, 78, 38, 8
 _LETTER, _MIN_WIDTH, _MAX_LETTERS = 6.8, 92, 32
 _HOST = "host"
-_HOST_WAITS = {"ze-host-wait", "polls"}
 _VERBOSE = re.compile(r"^(zex?CommandList(Append)?|zex?|clEnqueue|cl|ur)|(Exp|Ext|INTEL)$")
 
 
 @dataclass
-class _Box:
+class _DrawnCall:
     """A command, or a call of the host that bears on the commands."""
 
     call: int
@@ -71,9 +71,9 @@ def list_diagram(trace: Trace, calls: Sequence[int], evidence: Sequence[Evidence
     return tag("div.lists", tag("h4", "Lists and events", tag("small", remark)), picture)
 
 
-def _boxes(trace: Trace, calls: Sequence[int], marked: Sequence[int]) -> dict[int, _Box]:
+def _boxes(trace: Trace, calls: Sequence[int], marked: Sequence[int]) -> dict[int, _DrawnCall]:
     boxes = {
-        it.call: _Box(it.call, (it.process, it.cmdlist), _label(trace, it.call), it, it.waits)
+        it.call: _DrawnCall(it.call, (it.process, it.cmdlist), _label(trace, it.call), it, it.waits)
         for it in order.commands(trace, calls)
     }
     wanted = {*marked, *(call for box in boxes.values() for call in _signallers(box))}
@@ -83,22 +83,22 @@ def _boxes(trace: Trace, calls: Sequence[int], marked: Sequence[int]) -> dict[in
             continue
         subject = call.inputs[call.function.params[0].name]
         name = names.handle(call, subject).text if isinstance(subject, Handle) else ""
-        on_list = name.startswith("list#")
-        if call.id in wanted or (on_list and "queries" not in call.function.roles):
+        on_list, row = name.startswith("list#"), call.function.semantics
+        if call.id in wanted or (on_list and not row.has(Trait.QUERY)):
             cmdlist = (call.process, name if on_list else _HOST)
-            box = boxes[call.id] = _Box(call.id, cmdlist, _label(trace, call.id))
-            if name.startswith("event#") and _HOST_WAITS & call.function.roles:
+            box = boxes[call.id] = _DrawnCall(call.id, cmdlist, _label(trace, call.id))
+            if name.startswith("event#") and row.asks_for_completion:
                 box.waits = _host_wait(name, call.id, boxes)
     for box in boxes.values():
         call = trace[box.call]
-        if isinstance(lists := call.args.get("phCommandLists"), list):
+        if isinstance(lists := call.args.get(call.function.uses.get("lists", "")), list):
             box.submits = tuple(
                 names.handle(call, it).text for it in lists if isinstance(it, Handle)
             )
     return boxes
 
 
-def _host_wait(event: str, call: int, boxes: dict[int, _Box]) -> tuple[order.Wait, ...]:
+def _host_wait(event: str, call: int, boxes: dict[int, _DrawnCall]) -> tuple[order.Wait, ...]:
     """Drawn only if the picture has a command that signals the event."""
     signallers = [
         box.call
@@ -108,11 +108,11 @@ def _host_wait(event: str, call: int, boxes: dict[int, _Box]) -> tuple[order.Wai
     return (order.Wait(event, max(signallers)),) if signallers else ()
 
 
-def _signallers(box: _Box) -> list[int]:
+def _signallers(box: _DrawnCall) -> list[int]:
     return [wait.signaller for wait in box.waits[:_MAX_WAITS] if wait.signaller is not None]
 
 
-def _most_telling(boxes: dict[int, _Box], marked: Sequence[int]) -> list[int]:
+def _most_telling(boxes: dict[int, _DrawnCall], marked: Sequence[int]) -> list[int]:
     """The evidence, then what it waits for, then whatever is nearest to the call to blame."""
     evidence = [call for call in marked if call in boxes]
     awaited = [other for call in evidence for other in _signallers(boxes[call]) if other in boxes]
@@ -136,7 +136,7 @@ def _row(trace: Trace, cmdlist: tuple[int, str], row: int, width: float) -> Mark
     )
 
 
-def _drawn(trace: Trace, box: _Box, marked: Sequence[int]) -> Markup:
+def _drawn(trace: Trace, box: _DrawnCall, marked: Sequence[int]) -> Markup:
     role = "blamed" if box.call == marked[0] else "evidence" if box.call in marked else ""
     held = "unsubmitted" if box.command and box.command.submitted is None else ""
     centre = box.x + box.width / 2
@@ -154,7 +154,7 @@ def _drawn(trace: Trace, box: _Box, marked: Sequence[int]) -> Markup:
     )
 
 
-def _waits(box: _Box, boxes: dict[int, _Box]) -> Iterator[Markup]:
+def _waits(box: _DrawnCall, boxes: dict[int, _DrawnCall]) -> Iterator[Markup]:
     waits = box.waits
     if not waits:
         return
@@ -169,9 +169,9 @@ def _waits(box: _Box, boxes: dict[int, _Box]) -> Iterator[Markup]:
             yield _arrow("signals", source, box, wait.event)
 
 
-def _submissions(boxes: dict[int, _Box]) -> Iterator[Markup]:
+def _submissions(boxes: dict[int, _DrawnCall]) -> Iterator[Markup]:
     """An arrow from the last box of each list to the call that submits the list."""
-    last: dict[str, _Box] = {}
+    last: dict[str, _DrawnCall] = {}
     for box in boxes.values():
         yield from (_arrow("submits", last[it], box, it) for it in box.submits if it in last)
         last[box.cmdlist[1]] = box
@@ -182,7 +182,7 @@ def _event(event: str, lead: str, x: float, y: float, more: str = "") -> Markup:
     return tag("text.event", lead, name, more, x=x, y=y)
 
 
-def _arrow(kind: str, source: _Box, target: _Box, key: str) -> Markup:
+def _arrow(kind: str, source: _DrawnCall, target: _DrawnCall, key: str) -> Markup:
     """From the right of one box to the left of another, by way of the space between rows."""
     x1, y1 = source.x + source.width, source.y + _HEIGHT / 2
     x2, y2 = target.x, target.y + _HEIGHT / 2

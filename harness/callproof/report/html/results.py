@@ -11,14 +11,13 @@ from callproof.report.html.list_diagram import list_diagram
 from callproof.report.html.markup import Children, Markup, prose, tag
 from callproof.report.html.page import MAX_DETAIL_BYTES, badge, facts, table, write_page
 from callproof.report.html.stretch import stretch
-from callproof.report.run_header import omissions
 from callproof.report.style import counted, shortened
 from callproof.report.text.excerpt import Extent, excerpt
 from callproof.report.text.results import file_labels, merge_rules
 from callproof.report.text.rows import CallRow
 from callproof.report.text.source_snippet import source_snippet
 from callproof.report.text.verdicts import STATUS_STYLES, gravest_first, tally
-from callproof.trace import Trace
+from callproof.trace import Coverage, Trace
 
 if TYPE_CHECKING:
     from callproof.suite import Outcome
@@ -68,7 +67,7 @@ class _Report:
 
     def _read(self, path: Path) -> Trace:
         trace = Trace.open(path)
-        for text in omissions(trace)[:_MAX_DETAILS]:
+        for text in Coverage.of(trace).warnings[:_MAX_DETAILS]:
             self.left_out[f"{path.name}: {text}"] = None
         return trace
 

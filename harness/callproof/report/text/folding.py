@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from callproof.api.model import Function
+from callproof.api.semantics import Action, Trait
 from callproof.report.selection import region_sums, with_enclosing_calls
 from callproof.trace import Ints, Trace
 
@@ -22,7 +23,6 @@ class Rank(IntEnum):
     WORK = 2
 
 
-_BOOKKEEPING = {"urDeviceRetain", "urDeviceRelease", "urDeviceSelectBinary"}
 _CLEANUP_PARTS = {"retains", "releases", "destroys", "frees"}
 _FUNCTION_BITS = 16
 _MIN_ROUNDS = 6
@@ -99,9 +99,10 @@ def folder_for(trace: Trace, keep_answers: bool) -> Folder:
 
 
 def rank_of(function: Function, keep_answers: bool = False) -> Rank:
-    if "polls" in function.roles:
+    row = function.semantics
+    if row.action is Action.POLL:
         return Rank.QUERY
-    if "queries" in function.roles or function.name in _BOOKKEEPING:
+    if row.has(Trait.QUERY) or row.has(Trait.BOOKKEEPING):
         return Rank.CLEANUP if keep_answers else Rank.QUERY
     return Rank.WORK if _CLEANUP_PARTS.isdisjoint(function.uses) else Rank.CLEANUP
 

@@ -19,7 +19,7 @@ from callproof.trace import NEVER, Ints, Trace
 _MAX_NAMED = 4
 _Edge = tuple[int, str, int]
 """A moment, a region's name, and 1 if it begins there or -1 if it ends."""
-_Entry = tuple[int, int | Fold | Remark]
+_Listed = tuple[int, int | Fold | Remark]
 """A moment, and the outermost call, the fold or the remark that stands there."""
 
 
@@ -78,7 +78,7 @@ class _Tree:
                 yield from self._introduce_thread(entry)
                 yield from self._subtree(entry, 0)
 
-    def _entries(self, calls: Ints, edges: deque[_Edge]) -> Iterator[_Entry]:
+    def _entries(self, calls: Ints, edges: deque[_Edge]) -> Iterator[_Listed]:
         """One thread's outermost calls and the edges of its regions."""
         for item in self._items(calls):
             first, last = item.calls[[0, -1]] if isinstance(item, Fold) else (item, item)
@@ -171,12 +171,12 @@ class _Tree:
                 edges[region.thread].append((region.end, region.name, -1))
         return {thread: deque(sorted(found, key=itemgetter(0))) for thread, found in edges.items()}
 
-    def _gaps(self) -> list[_Entry]:
+    def _gaps(self) -> list[_Listed]:
         gaps = sorted(self._trace.gaps, key=lambda gap: gap.start)
         return [(gap.start, Remark(f"!! {gap_text(self._trace, gap)}", 0, "bad")) for gap in gaps]
 
 
-def _edge_entry(edge: _Edge) -> _Entry:
+def _edge_entry(edge: _Edge) -> _Listed:
     moment, name, step = edge
     return moment, Remark(f"== region {name} {'begins' if step > 0 else 'ends'}", style="strong")
 
