@@ -1,9 +1,7 @@
 """Packs a spool into the released format, a chunk at a time so that memory stays flat."""
 
-import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from pathlib import PurePath
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -12,11 +10,13 @@ from numpy.typing import NDArray
 from callproof import progress
 from callproof.api import codec, load
 from callproof.api.model import API_NAMES, Api, Type
+from callproof.trace.anonymous import anonymous
 from callproof.trace.container import ENTRY, TAG, Writer
-from callproof.trace.metadata import UNKNOWN_RELEASE, filtered, shortcomings
-from callproof.trace.spool import Image, Spool
+from callproof.trace.gaps import Clock, gaps_of
+from callproof.trace.metadata import UNKNOWN_RELEASE, shortcomings
+from callproof.trace.processes import Model, describe_process, warnings_of
+from callproof.trace.spool import Spool
 
-_FOLDERS = re.compile(r"(?<![\w.])(?:/[^/:,\s'\"]+)+/")
 _UNKNOWN_UR = Api(
     "ur",
     UNKNOWN_RELEASE,
@@ -26,10 +26,6 @@ _UNKNOWN_UR = Api(
     {"ur_result_t": Type("ur_result_t", "enum", 4, values={"UR_RESULT_SUCCESS": 0})},
     {},
 )
-
-_Clock = Callable[[Any], Any]
-_Model = tuple[str, str]
-"""An API's name and release."""
 
 
 @dataclass(frozen=True)
@@ -51,13 +47,13 @@ def pack(spool: Spool, file: BinaryIO) -> list[str]:
     functions = _functions(spool, survey.codes)
     models = _models(spool, functions.values())
     processes = [
-        _process(image, spool.manifest, {functions[code][0] for code in codes})
+        describe_process(image, spool.manifest, {functions[code][0] for code in codes})
         for image, codes in zip(spool.images, survey.codes, strict=True)
     ]
-    gaps, warnings = _gaps(spool, clock, survey.last), _warnings(spool)
+    gaps, warnings = gaps_of(spool, clock, survey.last), warnings_of(spool)
     run = spool.manifest["run"]
     facts = {"run": run, "processes": processes, "gaps": gaps, "warnings": warnings}
-    index = (_anonymous(facts) if spool.manifest["anonymous"] else facts) | {
+    index = (anonymous(facts) if spool.manifest["anonymous"] else facts) | {
         "apis": [codec.encode(api) for api in models.values()],
         "functions": [[list(models).index(model), name] for model, name in functions.values()],
         "threads": survey.threads,
@@ -77,7 +73,7 @@ def pack(spool: Spool, file: BinaryIO) -> list[str]:
     return shortcomings([reason for _, _, reason in gaps], unrecorded, warnings)
 
 
-def _survey(spool: Spool, clock: _Clock) -> _Survey:
+def _survey(spool: Spool, clock: Clock) -> _Survey:
     segments = np.empty((sum(len(image.offsets) for image in spool.images), 6), np.int64)
     threads: dict[tuple[int, int, int], int] = {}
     codes: list[set[int]] = [set() for _ in spool.images]
@@ -118,7 +114,7 @@ def _entries(tags: NDArray[Any]) -> NDArray[np.int64]:
     return np.flatnonzero(tags["depth_and_kind"] & 3 == ENTRY)
 
 
-def _clock(spool: Spool) -> _Clock:
+def _clock(spool: Spool) -> Clock:
     """Ticks to CLOCK_MONOTONIC: one straight line for all processes, which keeps their order."""
     first = min((it.attached for it in spool.images), default=(0, 0))
     last = max((it.opened for image in spool.images for it in image.chunks()), default=first)
@@ -126,7 +122,7 @@ def _clock(spool: Spool) -> _Clock:
     return lambda ticks: np.multiply(ticks - first[0], rate).astype(np.int64) + first[1]
 
 
-def _functions(spool: Spool, used: Sequence[set[int]]) -> dict[int, tuple[_Model, str]]:
+def _functions(spool: Spool, used: Sequence[set[int]]) -> dict[int, tuple[Model, str]]:
     """The functions that were called, in the order of their codes."""
     tables = spool.manifest["tables"]
     named = dict(enumerate(((api, release), it) for api, release, names in tables for it in names))
@@ -145,8 +141,8 @@ def _functions(spool: Spool, used: Sequence[set[int]]) -> dict[int, tuple[_Model
     return {code: named.get(code, nameless) for code in sorted(set().union(*used))}
 
 
-def _models(spool: Spool, functions: Iterable[tuple[_Model, str]]) -> dict[_Model, Api]:
-    wanted: dict[_Model, list[str]] = {}
+def _models(spool: Spool, functions: Iterable[tuple[Model, str]]) -> dict[Model, Api]:
+    wanted: dict[Model, list[str]] = {}
     for model, name in functions:
         wanted.setdefault(model, []).append(name)
     models = {}
@@ -160,69 +156,3 @@ def _models(spool: Spool, functions: Iterable[tuple[_Model, str]]) -> dict[_Mode
         known = [name for name in names if name in api.functions]
         models[api_name, release] = replace(codec.subset(api, known), release=release)
     return models
-
-
-def _process(image: Image, manifest: Mapping[str, Any], models: set[_Model]) -> dict[str, Any]:
-    notes, run = image.notes, manifest["run"]
-    functions = {api: names for api, _, names in manifest["tables"]}
-
-    def loaded(kind: str, *names: str) -> bool:
-        return any(PurePath(path).name.startswith(names) for path in notes[kind])
-
-    unrecorded = {}
-    if notes["ur-started"] and not notes["ur-reported"]:
-        unrecorded["ur"] = (
-            "UR started but reported no calls: it needs XPTI's libxptifw.so beside it or on "
-            "LD_LIBRARY_PATH, a build with tracing, and UR_ENABLE_LAYERS as callproof set it"
-        )
-    if notes["driver"] and not any(api == "ze" for api, _ in models):
-        hidden = [filtered(run["only"], run["skip"], "ze", name) for name in functions["ze"]]
-        if not all(hidden):
-            unrecorded["ze"] = "a Level Zero driver was used without going through libze_loader.so"
-            unrecorded["ze"] += ", or the filters left out all its calls" if any(hidden) else ""
-    for api, loader in ("ze", "libze_loader"), ("cl", "libOpenCL"):
-        if loaded("unreachable", loader):
-            unrecorded[api] = f"the system did not let the tracer take hold of {loader}"
-    has_own_ur = manifest["own_ur"] and any(api == "ur" for api, _ in models)
-    return {
-        "pid": image.pid,
-        "executable": "".join(notes["executable"]),
-        "ur_release": max((release for api, release in models if api == "ur"), default=None),
-        "libraries": notes["library"] + notes["driver"] + notes["unreachable"],
-        "unrecorded": unrecorded,
-    } | ({"ur_functions": functions["ur"]} if has_own_ur else {})
-
-
-def _gaps(spool: Spool, clock: _Clock, last: int) -> list[tuple[int | None, int, str]]:
-    gaps: list[tuple[int | None, int, str]] = []
-    if not spool.attached:
-        gaps.append((None, 0, "the tracer was never loaded (is the program static or setuid?)"))
-    if spool.lost_images:
-        gaps.append((None, 0, "a process could not create its spool (is the disk full?)"))
-    if spool.manifest["run"]["status"] is None:
-        gaps.append((None, last + 1, "the recording is still running, or callproof was killed"))
-    current = {image.pid: image for image in spool.images}
-    for process, image in enumerate(spool.images):
-        if image.loss:
-            gaps.append((process, int(clock(image.loss[0])), image.loss[1]))
-        elif image.pid in spool.manifest["survivors"] and current[image.pid] is image:
-            gaps.append((process, last + 1, f"process {image.pid} outlived the workload"))
-    return gaps
-
-
-def _warnings(spool: Spool) -> list[str]:
-    unknown = sorted({path for image in spool.images for path in image.notes["unknown-ur"]})
-    return list(spool.manifest["warnings"]) + [
-        f"{path} is no known release of UR, so its calls are recorded without their arguments. "
-        "Record with --ur-header path/to/ur_api.h"
-        for path in unknown
-    ]
-
-
-def _anonymous(facts: Any) -> Any:
-    """Without the host's name and without the folders of any path."""
-    if isinstance(facts, str):
-        return _FOLDERS.sub("", facts)
-    if isinstance(facts, dict):
-        return {key: None if key == "host" else _anonymous(it) for key, it in facts.items()}
-    return [_anonymous(it) for it in facts] if isinstance(facts, list | tuple) else facts
