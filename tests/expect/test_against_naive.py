@@ -14,8 +14,8 @@ from callproof.errors import CallproofError
 from callproof.expect import check_entry, loads, search, vectorized
 from callproof.findings import Status
 from callproof.pattern.matching import index
-from callproof.pattern.reading.diagnostics import Diagnostics
 from callproof.trace import Gap
+from callproof.yamlfile.diagnostics import Diagnostics
 
 HERE = Path(__file__).parent
 Naive = runpy.run_path(HERE / "naive.py")["Naive"]

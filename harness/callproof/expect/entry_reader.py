@@ -19,9 +19,9 @@ from callproof.expect.requirement_reader import read_known_failures, read_requir
 from callproof.pattern import Pattern
 from callproof.pattern.catalog import NUMBER
 from callproof.pattern.matching.comparing import may_accept
-from callproof.pattern.reading.document import List, Node, Table
 from callproof.pattern.reading.pattern_reader import PATTERN_KEYS, PatternReader
-from callproof.pattern.reading.reader import Reader
+from callproof.yamlfile.document import List, Node, Table
+from callproof.yamlfile.reader import Reader
 
 SCOPES = ("inside", "between", "after", "before", "region")
 ASSERTIONS = ("sequence", "never", "count", "every", "expect")

@@ -12,10 +12,10 @@ from callproof.expect.matrix import STACK_AXES, Combination, read_matrix
 from callproof.expect.model import Entry, ExpectationFile, RuleChoice, Suppression, Variant
 from callproof.expect.requirement_reader import read_known_failures, read_requirements
 from callproof.expect.workload_reader import read_workload
-from callproof.pattern.reading import document
-from callproof.pattern.reading.diagnostics import Diagnostics, suggest
-from callproof.pattern.reading.document import List, Node, Scalar, Table
-from callproof.pattern.reading.reader import Reader
+from callproof.yamlfile import document
+from callproof.yamlfile.diagnostics import Diagnostics, suggest
+from callproof.yamlfile.document import List, Node, Scalar, Table
+from callproof.yamlfile.reader import Reader
 
 CHECKS = ("expect", "rules", "baseline")
 FILE_KEYS = ("workload", "matrix", "requires", "known_failure", "suppress", *CHECKS)

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from callproof.expect.requirement_reader import read_device
 from callproof.options import ADAPTERS
-from callproof.pattern.reading.document import List, Node, Scalar, Table
-from callproof.pattern.reading.reader import NAME, Reader
+from callproof.yamlfile.document import List, Node, Scalar, Table
+from callproof.yamlfile.reader import NAME, Reader
 
 STACK_AXES: dict[str, Callable[[Reader, Node], str]] = {
     "runtime": Reader.word,

@@ -7,8 +7,8 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from callproof.device_choice import DEVICE_KINDS, DeviceChoice
 from callproof.expect.model import KnownFailure, Requirements
 from callproof.options import ADAPTERS
-from callproof.pattern.reading.document import Node
-from callproof.pattern.reading.reader import Reader
+from callproof.yamlfile.document import Node
+from callproof.yamlfile.reader import Reader
 
 REQUIREMENT_KEYS = ("runtime", "adapter", "device", "driver", "extension", "executes")
 

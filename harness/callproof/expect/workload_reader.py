@@ -4,8 +4,8 @@ import shlex
 from pathlib import Path
 
 from callproof.expect.model import Workload
-from callproof.pattern.reading.document import List, Node, Scalar, Table
-from callproof.pattern.reading.reader import Reader, variable_in
+from callproof.yamlfile.document import List, Node, Scalar, Table
+from callproof.yamlfile.reader import Reader, variable_in
 
 WORKLOAD_KEYS = ("run", "source", "flags", "args", "env", "stdout", "stderr", "exit", "timeout")
 

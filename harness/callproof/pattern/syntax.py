@@ -6,7 +6,7 @@ from enum import StrEnum
 from functools import cached_property
 
 from callproof.findings import Source
-from callproof.pattern.regex import Regex
+from callproof.regex import Regex
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,11 @@ from callproof.api import ROLES
 from callproof.findings import Source
 from callproof.pattern import catalog
 from callproof.pattern.catalog import ANY, NUMBER
-from callproof.pattern.reading.diagnostics import Diagnostics, suggest
-from callproof.pattern.reading.document import List, Node, Scalar, Table, from_python, parse
-from callproof.pattern.reading.reader import Reader
 from callproof.pattern.reading.value_reader import ValueReader
 from callproof.pattern.syntax import Expected, Field, Pattern, ResultClass
+from callproof.yamlfile.diagnostics import Diagnostics, suggest
+from callproof.yamlfile.document import List, Node, Scalar, Table, from_python, parse
+from callproof.yamlfile.reader import Reader
 
 PATTERN_KEYS = ("call", "args", "result", "thread", "inside")
 

@@ -6,8 +6,6 @@ from contextlib import contextmanager
 
 from callproof.pattern import catalog
 from callproof.pattern.catalog import ANY, NUMBER, Shape, Shapes
-from callproof.pattern.reading.document import List, Node, Scalar, Table
-from callproof.pattern.reading.reader import BOOLEANS, Reader, number_in, trap_in, variable_in
 from callproof.pattern.reading.variables import Variables
 from callproof.pattern.syntax import (
     AllOf,
@@ -25,6 +23,8 @@ from callproof.pattern.syntax import (
     Null,
     Variable,
 )
+from callproof.yamlfile.document import List, Node, Scalar, Table
+from callproof.yamlfile.reader import BOOLEANS, Reader, number_in, trap_in, variable_in
 
 OPERATORS = ("not", "any_of", "min", "max", "matches", "has", "at", "all", "len", "unordered")
 

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from callproof.findings import Source
 from callproof.pattern.catalog import Shapes
-from callproof.pattern.reading.diagnostics import Diagnostics, suggest
+from callproof.yamlfile.diagnostics import Diagnostics, suggest
 
 T = TypeVar("T")
 R = TypeVar("R")

@@ -8,7 +8,7 @@ from pathlib import PurePath
 import yaml
 
 from callproof.findings import Source
-from callproof.pattern.reading.diagnostics import Diagnostics
+from callproof.yamlfile.diagnostics import Diagnostics
 
 MAX_BYTES = 1_000_000
 MAX_DEPTH = 40

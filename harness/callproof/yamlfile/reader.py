@@ -5,9 +5,9 @@ import re
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 
-from callproof.pattern.reading.diagnostics import Diagnostics
-from callproof.pattern.reading.document import List, Node, Scalar, Table
-from callproof.pattern.regex import Regex
+from callproof.regex import Regex
+from callproof.yamlfile.diagnostics import Diagnostics
+from callproof.yamlfile.document import List, Node, Scalar, Table
 
 NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 BOOLEANS = {"true": True, "false": False}

@@ -1,0 +1,1 @@
+"""Reads the YAML that users write: text with positions, and all of its mistakes at once."""
