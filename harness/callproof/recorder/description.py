@@ -40,7 +40,8 @@ def describe(
     paths = [Path(library) for library in libraries]
     runtime = _first(paths, "libsycl.so", "libur_loader.so")
     adapter = _adapter(paths, environment, ip_versions) if runtime else None
-    driver = _driver(paths, environment, adapter)
+    drivers = _drivers(paths, environment)
+    likely = drivers["ze"] if drivers["ze"] and adapter != "opencl" else drivers["cl"]
     loader = _first(paths, "libze_loader.so") if adapter != "opencl" else None
 
     software = stack.device.kind == "soft" or _first(paths, soft.LIBRARY) is not None
@@ -52,7 +53,8 @@ def describe(
         adapter=adapter,
         runtime=StackPart(discovery.runtime_version(runtime), str(runtime)) if runtime else None,
         loader=_versioned_file(loader) if loader else None,
-        driver=_versioned_file(driver) if driver else None,
+        driver=likely[0] if len(likely) == 1 else None,
+        loaded_drivers=drivers,
     )
 
 
@@ -86,12 +88,15 @@ def _adapter(
     return "level_zero_v2" if use_v2 else "level_zero_v1"
 
 
-def _driver(
-    paths: Sequence[Path], environment: Mapping[str, str], adapter: str | None
-) -> Path | None:
+def _drivers(
+    paths: Sequence[Path], environment: Mapping[str, str]
+) -> dict[str, tuple[StackPart, ...]]:
     named = environment.get("ZE_ENABLE_ALT_DRIVERS", "").split(",")
-    level_zero = [*(Path(name).resolve().name for name in named if name), "libze_intel_gpu"]
-    return _first(paths, *(() if adapter == "opencl" else level_zero), *_OPENCL_DRIVERS)
+    level_zero = (*(Path(name).resolve().name for name in named if name), "libze_intel_")
+    return {
+        api: tuple(_versioned_file(it) for it in dict.fromkeys(paths) if it.name.startswith(names))
+        for api, names in (("ze", level_zero), ("cl", _OPENCL_DRIVERS))
+    }
 
 
 def _first(paths: Sequence[Path], *names: str) -> Path | None:

@@ -20,7 +20,7 @@ def origin(trace: Trace) -> int:
 
 
 def stack_json(stack: StackInfo) -> dict[str, object]:
-    device = {"device": stack.device, "device_name": stack.reported.device_name}
+    device = {"device": stack.device_used, "device_name": stack.reported.device_name}
     return {**stack.labels, **device, "simulated": stack.simulated}
 
 

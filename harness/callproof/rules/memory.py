@@ -164,7 +164,7 @@ def _may_be_malloc(order: Order, access: Access, block: Allocation, transfer: li
     backing = access.backing or block
     on_device = order.row(backing.created).has(Trait.DEVICE_ONLY)
     if not backing.freed_before(access.call) or (
-        on_device and not order.trace.info.stack.simulated
+        on_device and order.trace.info.stack.has_own_memory
     ):
         return False
     # Then a copy between it and a live allocation is just an upload or a download. OpenCL on a CPU

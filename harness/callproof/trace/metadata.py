@@ -95,13 +95,41 @@ class StackPart:
 
 
 @dataclass(frozen=True)
+class DeviceInfo:
+    """What a driver said of one device, as far as the workload asked."""
+
+    api: str
+    handle: int
+    name: str | None = None
+    kind: str | None = None
+    """GPU, CPU, NPU and so on."""
+    platform: str | None = None
+    driver_version: str | None = None
+    extensions: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class DriverInfo:
-    """What the driver said about itself, as far as the workload asked."""
+    """What the calls tell of the devices that were used, and of their drivers."""
 
     device_name: str | None = None
-    version: str | None = None
-    extensions: tuple[str, ...] = ()
+    """Those of several devices are joined by "and"."""
+    devices: tuple[DeviceInfo, ...] = ()
+    under_ur: frozenset[str] = frozenset()
+    """The APIs in which UR made queues."""
     ip_versions: tuple[int, ...] = ()
+
+    @property
+    def versions(self) -> list[str]:
+        return list(dict.fromkeys(filter(None, (it.driver_version for it in self.devices))))
+
+    @property
+    def extensions(self) -> tuple[str, ...]:
+        return tuple(sorted({name for device in self.devices for name in device.extensions}))
+
+    @property
+    def kinds(self) -> list[str]:
+        return list(dict.fromkeys(filter(None, (it.kind for it in self.devices))))
 
 
 @dataclass(frozen=True)
@@ -109,6 +137,7 @@ class StackInfo:
     """What a workload really ran on. None stands for what is not known, or was not loaded."""
 
     device: DeviceChoice
+    """As `--device` chose it."""
     simulated: bool = False
     executes: bool | None = None
     adapter: str | None = None
@@ -116,21 +145,41 @@ class StackInfo:
     loader: StackPart | None = None
     driver: StackPart | None = None
     reported: DriverInfo = DriverInfo()
+    loaded_drivers: Mapping[str, tuple[StackPart, ...]] = field(default_factory=dict, hash=False)
+    """For `ze` and `cl`. A loader opens all that are installed, whichever is used."""
+
+    @property
+    def device_used(self) -> str:
+        """`device`, unless the work went past the software device, straight to OpenCL."""
+        return "opencl" if self.device.kind == "soft" and not self.simulated else str(self.device)
+
+    @property
+    def has_own_memory(self) -> bool:
+        """Whether device memory lies apart from the host's heap."""
+        return (
+            not self.simulated and self.device.kind != "soft" and "CPU" not in self.reported.kinds
+        )
 
     @property
     def versions(self) -> dict[str, str]:
         """Of `runtime`, `loader` and `driver`, where known."""
         parts = {"runtime": self.runtime, "loader": self.loader, "driver": self.driver}
         known = {name: part.version for name, part in parts.items() if part and part.version}
-        return known | ({"driver": self.reported.version} if self.reported.version else {})
+        reported = self.reported.versions
+        return known | ({"driver": reported[0]} if len(reported) == 1 else {})
 
     @property
     def labels(self) -> dict[str, str]:
         """The device, the adapter and the versions, for people to read."""
-        remarks = ", ".join(filter(None, ("simulated" * self.simulated, self.reported.device_name)))
-        device = f"{self.device} ({remarks})" if remarks else str(self.device)
+        reported = self.reported
+        kinds = " and ".join(reported.kinds) if reported.kinds != ["GPU"] else ""
+        remarks = ", ".join(
+            filter(None, ("simulated" * self.simulated, kinds, reported.device_name))
+        )
+        device = f"{self.device_used} ({remarks})" if remarks else self.device_used
         adapter = {"adapter": self.adapter} if self.adapter else {}
-        return {"device": device, **adapter, **self.versions}
+        drivers = {"driver": " and ".join(reported.versions)} if reported.versions else {}
+        return {"device": device, **adapter, **self.versions, **drivers}
 
     def __str__(self) -> str:
         return ", ".join(f"{part} {label}" for part, label in self.labels.items())

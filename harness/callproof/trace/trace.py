@@ -24,8 +24,8 @@ from callproof.trace.metadata import NEVER, Gap, RunInfo, TracedFunction, shortc
 from callproof.trace.packing import pack
 from callproof.trace.shapes import shapes
 from callproof.trace.spool import MANIFEST, Spool, spool_folder
+from callproof.trace.used_stack import used_stack
 
-_QUERIES_CONSULTED = 200
 _T = TypeVar("_T")
 
 
@@ -123,11 +123,8 @@ class Trace:
 
     @cached_property
     def info(self) -> RunInfo:
-        def answered(name: str) -> Iterator[Call]:
-            return map(self.__getitem__, self.named(name)[:_QUERIES_CONSULTED])
-
         run = self._contents.run
-        return replace(run, stack=replace(run.stack, reported=driver_info(answered)))
+        return replace(run, stack=used_stack(run, driver_info(self)))
 
     @property
     def warnings(self) -> list[str]:

@@ -108,7 +108,7 @@ _COMMANDS = {
 
 _QUEUES_AND_EVENTS = {
     **each(
-        row(Action.CREATE_QUEUE, creates=_RETURNED, descriptor="properties"),
+        row(Action.CREATE_QUEUE, creates=_RETURNED, device="device", descriptor="properties"),
         "clCreateCommandQueue clCreateCommandQueueWithProperties",
     ),
     **_counted("CommandQueue", _QUEUE),

@@ -12,6 +12,7 @@ from callproof.findings import Status, Verdict
 from callproof.report.style import Span, one_line, paint
 from callproof.report.text.verdicts import STATUS_STYLES, status_word
 from callproof.rules import FAMILIES
+from callproof.trace import StackInfo
 
 if TYPE_CHECKING:
     from callproof.suite import Outcome
@@ -45,9 +46,7 @@ def results_table(outcomes: Sequence["Outcome"], color: bool = False) -> str:
             for name, row in checks.items()
         }
         rows += [[Span(file), Span(name), *row] for name, row in _with_rules_merged(cells)]
-    # Whether a trace has the device's own name depends on what its workload asked.
-    stacks = sorted((o.stack for o in outcomes if o.stack), key=lambda it: len(it.labels["device"]))
-    devices = sorted({stack.device: stack.labels["device"] for stack in stacks}.values())
+    devices = _devices([outcome.stack for outcome in outcomes if outcome.stack])
     footer = ["", one_line(f"Device: {'; '.join(devices)}.")] if devices else []
     return "\n".join([*_markdown(rows, color), *footer])
 
@@ -64,6 +63,13 @@ def merge_rules(verdicts: Iterable[Verdict]) -> list[Verdict]:
         else first
         for first, *rest in groups.values()
     ]
+
+
+def _devices(stacks: Sequence[StackInfo]) -> list[str]:
+    """A trace lacks the device's own name if its workload did not ask. Another may have it."""
+    named = {it.device_used for it in stacks if it.reported.device_name}
+    telling = (it for it in stacks if it.reported.device_name or it.device_used not in named)
+    return sorted({it.labels["device"] for it in telling})
 
 
 def _with_rules_merged(rows: dict[str, tuple[Span, ...]]) -> list[tuple[str, tuple[Span, ...]]]:
