@@ -11,6 +11,7 @@ rules:
     known_failure: &submits_twice
       when: {runtime: 2026.0}
       reason: the eleventh batch is closed and submitted twice (intel/llvm#21660)
+      finding: [command-lists.double-close, command-lists.resubmitted-while-running]
 
 expect:
   - name: each flush closes and submits one batch
@@ -19,7 +20,7 @@ expect:
       - {call: zeCommandListClose, args: {list: $batch}}
       - {call: +ze-submit, args: {phCommandLists: [$batch]}}
     exact: true
-    known_failure: *submits_twice
+    known_failure: {<<: *submits_twice, finding: sequence, message: zeCommandListClose .* is left over}
 
   - name: only the eleventh flush waits
     between: [urQueueCreate, urQueueFinish]

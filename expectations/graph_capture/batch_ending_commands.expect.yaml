@@ -10,15 +10,16 @@ requires:
 rules:
   - all
   - rule: capture
-    known_failure: &flushes
+    known_failure: &renews
       when: {runtime: 2026.2}
       reason: the adapter renews the batch without asking whether a capture is open
+      finding: capture.flush
 
 expect:
   - name: a captured barrier flushes nothing
     inside: urEnqueueEventsWaitWithBarrier
     never: &flush [zeCommandListClose, +ze-submit]
-    known_failure: *flushes
+    known_failure: &flushes {<<: *renews, finding: never}
 
   - name: a captured wait flushes nothing
     inside: urEnqueueEventsWait

@@ -14,6 +14,8 @@ rules:
     known_failure:
       when: {runtime: 2026.2}
       reason: a kernel that is captured on a batched queue is never released
+      finding: lifetimes.leak
+      message: zeKernelCreate|zeModuleCreate
 
 expect:
   - name: the recorded kernels are captured without a flush

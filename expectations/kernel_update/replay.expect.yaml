@@ -12,3 +12,5 @@ rules: [events]
 known_failure:
   when: {adapter: level_zero_v1, runtime: [2025.3, 2026.0, 2026.1, 2026.2]}
   reason: the queue's wait for the second run can pass on the signal of the first
+  finding: exit
+  message: the device computed .1, 1, 1, 1., not .2, 2, 2, 2.

@@ -11,6 +11,8 @@ rules:
     known_failure:
       when: {runtime: [2025.3, 2026.0, 2026.1, 2026.2]}
       reason: the log of a failed link replaces the build log, which leaks
+      finding: lifetimes.leak
+      message: ^log#
 
 expect:
   - name: a link builds one module for each device

@@ -9,6 +9,8 @@ rules:
     known_failure: &cycle
       when: {runtime: [2025.3, 2026.0, 2026.1, 2026.2]}
       reason: the queue and its last event keep each other alive (intel/llvm#23076)
+      finding: lifetimes.leak
+      message: clCreateContext|clCreateCommandQueue|clEnqueueMemFill
 
 expect:
   - name: an in-order queue without events is released
@@ -24,4 +26,4 @@ expect:
   - name: an in-order queue with an event is released
     region: in-order, with an event
     sequence: *released
-    known_failure: *cycle
+    known_failure: {<<: *cycle, finding: sequence, message: no call matches clReleaseCommandQueue}

@@ -1,8 +1,11 @@
 """What a check reports, whether it is an expectation, a built-in rule or a comparison."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
+
+EMPTY_SCOPE = "scope"
+"""The `key` of a finding that says that an entry had nothing to check."""
 
 
 class Status(StrEnum):
@@ -50,6 +53,8 @@ class Finding:
     evidence: tuple[Evidence, ...] = ()
     source: Source | None = None
     details: tuple[str, ...] = ()
+    key: str = ""
+    """The key of an entry or a workload that does not hold, such as `never`; or `EMPTY_SCOPE`."""
 
     @property
     def calls(self) -> list[int]:
@@ -68,6 +73,9 @@ class Verdict:
     variant: str = ""
     stretches: int | None = None
     source: Source | None = None
+
+    def noting(self, note: str) -> "Verdict":
+        return replace(self, reason="; ".join(filter(None, (note, self.reason))))
 
 
 def exit_status(verdicts: Iterable[Verdict]) -> int:

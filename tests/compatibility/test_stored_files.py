@@ -50,6 +50,11 @@ def test_they_notice_a_change(run, tmp_path):
 
 
 def test_a_workload_from_source(run, tmp_path):
+    assert run("fails.yaml")["workload"] == "failed", "a run without calls has no excuse"
+    source = tmp_path / "fails.c"
+    calls = "uint32_t n; urLoaderInit(0, NULL); urAdapterGet(0, NULL, &n); return"
+    headers = "#include <stdbool.h>\n#include <ur_api.h>\n"
+    source.write_text(headers + source.read_text().replace("return", calls))
     assert run("fails.yaml")["workload"] == "known_failure"
     file = tmp_path / "fails.yaml"
     file.write_text(file.read_text().replace("{source:", "{exit: 4, source:"))

@@ -36,6 +36,7 @@ KEYS = {
     None: loading.FILE_KEYS,
     "workload": workload_reader.WORKLOAD_KEYS,
     "requirements": requirement_reader.REQUIREMENT_KEYS,
+    "knownFailure": requirement_reader.KNOWN_FAILURE_KEYS,
     "entry": entry_reader.ENTRY_KEYS,
     "step": entry_reader.STEP_KEYS,
     "partialPattern": pattern_reader.PATTERN_KEYS,

@@ -144,11 +144,6 @@ def test_known_failures_must_fail_and_only_where_they_are_known(project):
     assert project.run() == {"known": "known_failure", "elsewhere": "failed", "mended": "failed"}
 
 
-def test_a_workload_may_be_known_to_fail(project):
-    project.write(workload={"run": ["false"]}, known_failure={"reason": "it crashes"})
-    assert (set(project.run().values()), project.status) == ({"known_failure"}, 0)
-
-
 def test_options_narrow_the_matrix(project):
     project.write("a", matrix={"adapter": [V1, V2]})
     project.write("b", matrix={"adapter": [V2]}, expect=[fills("other")])

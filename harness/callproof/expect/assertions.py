@@ -22,9 +22,10 @@ from callproof.trace import UNRECORDED
 class Violation:
     entry: Entry
     assertion: str
-    """Its key, or `scope`."""
+    """Its key, or `EMPTY_SCOPE`."""
     explain: Callable[[], Finding]
     """Lazy: it is slow, and another binding may yet hold."""
+    forbidden: Pattern | None = None
 
 
 class Assertions:
@@ -61,10 +62,16 @@ class Assertions:
                 if not every or self._every(every, stretch, counted, lenient):
                     yield counted
 
-    def _fail(self, assertion: str, explain: Callable[..., Finding], *arguments: object) -> None:
+    def _fail(
+        self,
+        assertion: str,
+        explain: Callable[..., Finding],
+        *arguments: object,
+        forbidden: Pattern | None = None,
+    ) -> None:
         if not self.violation:
             explanation = partial(explain, self._entry, *arguments)
-            self.violation = Violation(self._entry, assertion, explanation)
+            self.violation = Violation(self._entry, assertion, explanation, forbidden)
 
     def _sequence(self, stretch: Stretch, lenient: bool) -> Iterator[Env]:
         sequence = self._entry.sequence
@@ -85,7 +92,8 @@ class Assertions:
     def _never(self, stretch: Stretch, env: Env, lenient: bool) -> bool:
         for pattern in self._entry.never:
             if found := next(self._matcher.scan(pattern, env, stretch.window, not lenient), None):
-                self._fail("never", self._explainer.forbidden, stretch, pattern, env, found[0])
+                explain = self._explainer.forbidden
+                self._fail("never", explain, stretch, pattern, env, found[0], forbidden=pattern)
                 return False
         return True
 

@@ -11,9 +11,10 @@ from functools import partial
 from callproof.expect.assertions import Assertions, Violation
 from callproof.expect.explaining import FindingWriter
 from callproof.expect.model import Entry, patterns_in
+from callproof.expect.remainder import assertion_count, remainder
 from callproof.expect.scopes import Cutter, Stretch, whole_processes
 from callproof.expect.vectorized import VectorizedCheck
-from callproof.findings import Finding, Severity, Status, Verdict
+from callproof.findings import EMPTY_SCOPE, Finding, Severity, Status, Verdict
 from callproof.pattern.matching.bindings import Env
 from callproof.pattern.matching.budget import OutOfBudget
 from callproof.pattern.matching.matcher import Matcher
@@ -22,13 +23,21 @@ from callproof.trace import Coverage, Ints, Trace
 MAX_FINDINGS = 3
 
 
-def check_entry(entry: Entry, trace: Trace) -> Verdict:
+def check_entry(
+    entry: Entry, trace: Trace, suppressed: Callable[[Finding], bool] | None = None
+) -> Verdict:
     """Its `requires` and `known_failure` are left to the caller."""
     if entry.undefined:
         names = ", ".join(f"${name}" for name in entry.undefined)
         reason = f"the matrix gives {names} several values; use `callproof run`"
         return Verdict(entry.name, Status.UNDECIDED, reason=reason, source=entry.source)
-    return Judge(entry, Matcher(trace)).verdict()
+    judge = Judge(entry, Matcher(trace), suppressed=suppressed)
+    verdict = judge.verdict()
+    if judge.silenced and verdict.status == Status.PASSED:
+        rest = remainder(entry, judge.silenced)
+        if assertion_count(rest) < assertion_count(entry):
+            return check_entry(rest, trace, suppressed)
+    return verdict
 
 
 @dataclass
@@ -56,10 +65,13 @@ class Judge:
         entry: Entry,
         matcher: Matcher,
         observe: Callable[[Entry, Stretch, Env], None] | None = None,
+        suppressed: Callable[[Finding], bool] | None = None,
     ) -> None:
         """`observe` is shown every stretch in which an entry holds, with its bindings."""
         self._entry = entry
         self._observe = observe
+        self._suppressed = suppressed
+        self.silenced: list[Violation] = []
         self._matcher = matcher
         self._explainer = FindingWriter(matcher.trace, entry.name)
         self._assertions = {
@@ -82,7 +94,7 @@ class Judge:
         self.examine()
         entry, tally = self._entry, self.tally
         violations = tally.violations[:MAX_FINDINGS]
-        if not violations and not tally.doubt and not self._matcher.trace.gaps:
+        if not (violations or tally.doubt or self.silenced or self._matcher.trace.gaps):
             violations = self._emptiness(entry)
         findings = tuple(map(self._explain, violations))
         empty = "" if len(self._matcher.trace) else "the workload made no calls at all"
@@ -92,10 +104,17 @@ class Judge:
 
     def _explain(self, violation: Violation) -> Finding:
         try:
-            return violation.explain()
+            finding = violation.explain()
         except OutOfBudget:
             message = f"this `{violation.assertion}` does not hold; it takes too long to say more"
-            return Finding(self._entry.name, Severity.ERROR, message, (), violation.entry.source)
+            finding = Finding(self._entry.name, Severity.ERROR, message, (), violation.entry.source)
+        return replace(finding, key=violation.assertion)
+
+    def _silences(self, violation: Violation) -> bool:
+        if not self._suppressed or not self._suppressed(self._explain(violation)):
+            return False
+        self.silenced.append(violation)
+        return True
 
     def _blind_spot(self, entry: Entry) -> str:
         for pattern in (pattern for member in entry.family() for pattern in member.patterns()):
@@ -110,14 +129,14 @@ class Judge:
             patterns = [*patterns_in(scope.given), *filter(None, (scope.opener, scope.closer))]
             if scope.optional or any(map(blind, patterns)) or self._all_hidden():
                 return []
-            return [Violation(entry, "scope", partial(self._explainer.nowhere, entry))]
+            return [Violation(entry, EMPTY_SCOPE, partial(self._explainer.nowhere, entry))]
         if any(map(blind, entry.patterns())):
             return []
         if entry.every and entry not in self.tally.witnessed:
             if self._assertions[entry].perhaps_witnessed:
                 self.tally.doubt = self._unknown()
                 return []
-            return [Violation(entry, "scope", partial(self._explainer.no_witness, entry))]
+            return [Violation(entry, EMPTY_SCOPE, partial(self._explainer.no_witness, entry))]
         return [violation for nested in entry.nested for violation in self._emptiness(nested)]
 
     def _all_hidden(self) -> bool:
@@ -143,12 +162,15 @@ class Judge:
             self._matcher.budget.spend()
             tally.stretches += 1
             tally.opened.add(entry)
-            tally.add(self._check_stretch(entry, stretch))
+            found = self._check_stretch(entry, stretch)
+            if entry is self._entry:
+                found.violations = [it for it in found.violations if not self._silences(it)]
+            tally.add(found)
 
     def _check_stretch(self, entry: Entry, stretch: Stretch) -> Tally:
         if stretch.unclosed:
             explain = partial(self._explainer.unclosed, entry, stretch)
-            return Tally(violations=[Violation(entry, "scope", explain)])
+            return Tally(violations=[Violation(entry, "between", explain)])
         assertions, inner = self._assertions[entry], _Nested(self, entry, stretch)
         held = None
         for env in assertions.bindings(stretch, lenient=False):

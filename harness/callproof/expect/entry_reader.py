@@ -25,6 +25,7 @@ from callproof.yamlfile.reader import Reader
 
 SCOPES = ("inside", "between", "after", "before", "region")
 ASSERTIONS = ("sequence", "never", "count", "every", "expect")
+FINDINGS = ("sequence", "never", "count", "every", "between")
 OUTER_KEYS = ("requires", "known_failure")
 ENTRY_KEYS = ("name", *SCOPES, "per", "given", "optional", *ASSERTIONS, "exact", *OUTER_KEYS)
 STEP_KEYS = ("never", "any_order", "one_of", "repeat", "steps")
@@ -54,7 +55,9 @@ class EntryReader:
                 every=self._every(parts["every"]) if "every" in parts else None,
                 nested=self._nested(parts["expect"]) if "expect" in parts else (),
                 requires=read_requirements(self._reader, parts.get("requires")),
-                known_failures=read_known_failures(self._reader, parts.get("known_failure")),
+                known_failures=read_known_failures(
+                    self._reader, parts.get("known_failure"), FINDINGS
+                ),
             )
         return entry if entry.name else replace(entry, name=f"line {node.source.line}")
 

@@ -11,7 +11,7 @@ from callproof.expect.entry_reader import EntryReader
 from callproof.expect.matrix import STACK_AXES, Combination, read_matrix
 from callproof.expect.model import Entry, ExpectationFile, RuleChoice, Suppression, Variant
 from callproof.expect.requirement_reader import read_known_failures, read_requirements
-from callproof.expect.workload_reader import read_workload
+from callproof.expect.workload_reader import WORKLOAD_FINDINGS, read_workload
 from callproof.yamlfile import document
 from callproof.yamlfile.diagnostics import Diagnostics, suggest
 from callproof.yamlfile.document import List, Node, Scalar, Table
@@ -112,7 +112,9 @@ class _FileReader:
             stack={it: read(reader, row[it]) for it, read in STACK_AXES.items() if it in row},
             workload=read_workload(reader, workload, folder) if workload else None,
             requires=read_requirements(reader, parts.get("requires")),
-            known_failures=read_known_failures(reader, parts.get("known_failure")),
+            known_failures=read_known_failures(
+                reader, parts.get("known_failure"), WORKLOAD_FINDINGS
+            ),
             rules=tuple(self._rule_choice(reader, item) for item in items("rules")),
             suppress=tuple(self._suppression(reader, entries, item) for item in items("suppress")),
             baseline=folder / reader.word(baseline) if baseline else None,
@@ -131,7 +133,8 @@ class _FileReader:
             return RuleChoice(self._rule(reader, node, "all"), node.source)
         table = reader.table(node, ("rule", "known_failure"), "an item of `rules`")
         name = self._rule(reader, reader.required(table, "rule", "an item of `rules`"), "all")
-        failures = read_known_failures(reader, table.values.get("known_failure"))
+        own = [it for it in self._rule_names or () if name in ("all", it, it.partition(".")[0])]
+        failures = read_known_failures(reader, table.values.get("known_failure"), own or None)
         return RuleChoice(name, node.source, failures)
 
     def _suppression(self, reader: Reader, entries: EntryReader, node: Node) -> Suppression:

@@ -48,11 +48,19 @@ class Requirements:
     """Whether the device really runs kernels and copies."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class KnownFailure:
     when: Requirements
     reason: str
     source: Source
+    findings: tuple[str, ...] = ()
+    """The key `finding`: ids or families of rules, or the keys of an entry or a workload."""
+    message: Regex | None = None
+    """To find in the text of each."""
+
+    @property
+    def is_specific(self) -> bool:
+        return bool(self.findings or self.message)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Reads `requires` and `known_failure`."""
 
 import re
+from collections.abc import Collection
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
@@ -11,6 +12,7 @@ from callproof.yamlfile.document import Node
 from callproof.yamlfile.reader import Reader
 
 REQUIREMENT_KEYS = ("runtime", "adapter", "device", "driver", "extension", "executes")
+KNOWN_FAILURE_KEYS = ("when", "reason", "finding", "message")
 
 _CLAUSE = re.compile(r"(==|!=|<=|>|)\s*([0-9]+(?:\.[0-9]+){0,8})")
 
@@ -33,15 +35,25 @@ def read_requirements(reader: Reader, node: Node | None, what: str = "`requires`
     )
 
 
-def read_known_failures(reader: Reader, node: Node | None) -> tuple[KnownFailure, ...]:
+def read_known_failures(
+    reader: Reader, node: Node | None, findings: Collection[str] | None
+) -> tuple[KnownFailure, ...]:
+    """`findings` are the names of the ways in which the marked check can fail; None accepts any."""
+
+    def name(node: Node) -> str:
+        return reader.word(node) if findings is None else reader.choice(node, "finding", findings)
+
     failures = []
     for item in reader.items(node) if node else ():
         before = reader.diagnostics.count
-        table = reader.table(item, ("when", "reason"), "`known_failure`")
-        when = read_requirements(reader, table.values.get("when"), "`when`")
-        if table.values or reader.diagnostics.count == before:
-            reason = reader.required(table, "reason", "`known_failure`")
-            failures.append(KnownFailure(when, reader.sentence(reason), item.source))
+        table = reader.table(item, KNOWN_FAILURE_KEYS, "`known_failure`")
+        parts = table.values
+        when = read_requirements(reader, parts.get("when"), "`when`")
+        if parts or reader.diagnostics.count == before:
+            reason = reader.sentence(reader.required(table, "reason", "`known_failure`"))
+            named = tuple(map(name, reader.items(parts["finding"]))) if "finding" in parts else ()
+            message = reader.regex(parts["message"]) if "message" in parts else None
+            failures.append(KnownFailure(when, reason, item.source, named, message))
     return tuple(failures)
 
 

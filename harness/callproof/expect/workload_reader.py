@@ -8,6 +8,7 @@ from callproof.yamlfile.document import List, Node, Scalar, Table
 from callproof.yamlfile.reader import Reader, variable_in
 
 WORKLOAD_KEYS = ("run", "source", "flags", "args", "env", "stdout", "stderr", "exit", "timeout")
+WORKLOAD_FINDINGS = ("exit", "timeout", "stdout", "stderr")
 
 _SHELL_OPERATORS = frozenset({"|", "||", "&", "&&", ";", "<", ">", ">>", "2>", "2>&1"})
 _MAX_TIMEOUT_S = 1_000_000

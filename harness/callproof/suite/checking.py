@@ -1,6 +1,6 @@
 """Checking one trace against entries and rules."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from difflib import get_close_matches
 from pathlib import Path
 
@@ -9,7 +9,8 @@ from callproof.errors import CallproofError
 from callproof.expect import Entry, ExpectationFile, RuleChoice, Suppression
 from callproof.findings import Finding, Source, Status, Verdict
 from callproof.options import listed
-from callproof.suite.conditions import covers, excuse, obstacle
+from callproof.suite.conditions import covers, obstacle
+from callproof.suite.known_failures import applying, excuse
 from callproof.suite.outcome import Outcome
 from callproof.trace import StackInfo, Trace
 
@@ -51,16 +52,19 @@ def check_entries(
     entries: Sequence[Entry], trace: Trace, stack: StackInfo, mutate: bool = False
 ) -> list[Verdict]:
     """With `mutate`, an entry that holds passes only if some change to the trace breaks it."""
-    verdicts = []
-    for entry in entries:
-        if blocked := obstacle(entry.requires, stack):
-            verdict = Verdict(entry.name, blocked.status, (), blocked.reason, source=entry.source)
-        else:
-            [verdict] = excuse([expect.check_entry(entry, trace)], entry.known_failures, stack)
-        if mutate and verdict.status == Status.PASSED:
-            verdict = expect.mutate(entry, trace)
-        verdicts.append(verdict)
-    return verdicts
+    return [_check_entry(entry, trace, stack, mutate) for entry in entries]
+
+
+def _check_entry(entry: Entry, trace: Trace, stack: StackInfo, mutate: bool) -> Verdict:
+    if blocked := obstacle(entry.requires, stack):
+        return Verdict(entry.name, blocked.status, (), blocked.reason, source=entry.source)
+    [verdict] = excuse(
+        [expect.check_entry(entry, trace)],
+        applying(entry.known_failures, stack),
+        trace,
+        lambda _, expected: expect.check_entry(entry, trace, expected),
+    )
+    return expect.mutate(entry, trace) if mutate and verdict.status == Status.PASSED else verdict
 
 
 def rule_checks(choices: Sequence[RuleChoice]) -> list[str]:
@@ -81,12 +85,16 @@ def check_rules(
     def suppressed(finding: Finding) -> bool:
         return any(_silences(suppression, finding, trace) for suppression in suppressions)
 
+    def recheck(name: str, expected: Callable[[Finding], bool]) -> Verdict:
+        return rules.check(trace, [name], lambda it: suppressed(it) or expected(it))[0]
+
     names = rule_checks(choices)
     found = rules.check(trace, names, suppressed if suppressions else None)
     verdicts = {verdict.name: verdict for verdict in found}
     for choice in choices:
         group = [verdicts[name] for name in rule_checks([choice])]
-        verdicts |= {v.name: v for v in excuse(group, choice.known_failures, stack)}
+        marks = applying(choice.known_failures, stack)
+        verdicts |= {verdict.name: verdict for verdict in excuse(group, marks, trace, recheck)}
     return [verdicts[name] for name in names]
 
 

@@ -1,15 +1,15 @@
-"""Deciding `requires` and `known_failure` against what is known of a stack."""
+"""Deciding `requires` and `when` against what is known of a stack."""
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from packaging.specifiers import SpecifierSet
 
 from callproof.device_choice import DeviceChoice
-from callproof.expect import KnownFailure, Requirements
-from callproof.findings import Finding, Severity, Status, Verdict
+from callproof.expect import Requirements
+from callproof.findings import Status
 from callproof.trace import StackInfo
 
 
@@ -31,27 +31,6 @@ def obstacle(requirements: Requirements, stack: StackInfo) -> Obstacle | None:
         if met is None:
             return Obstacle(Status.UNDECIDED, f"needs {need}, of which the trace says nothing")
     return None
-
-
-def excuse(
-    verdicts: Sequence[Verdict], known_failures: Sequence[KnownFailure], stack: StackInfo
-) -> list[Verdict]:
-    """`verdicts`, of which one at least must fail if a known failure applies to this stack."""
-    known = next((k for k in known_failures if obstacle(k.when, stack) is None), None)
-    if known is None:
-        return list(verdicts)
-    if all(verdict.status == Status.PASSED for verdict in verdicts):
-        first, *others = verdicts
-        message = f"this passes, but is marked as a known failure: {known.reason}"
-        remedy = "Remove `known_failure`, or narrow its `when` to the stacks that still fail."
-        finding = Finding(first.name, Severity.ERROR, message, (), known.source, (remedy,))
-        return [replace(first, status=Status.FAILED, findings=(finding,)), *others]
-    return [
-        replace(verdict, status=Status.KNOWN_FAILURE, reason=known.reason)
-        if verdict.status == Status.FAILED
-        else verdict
-        for verdict in verdicts
-    ]
 
 
 def covers(general: str, specific: str) -> bool:

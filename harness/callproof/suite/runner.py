@@ -13,8 +13,9 @@ from callproof.stack import Stack, UnsupportedStack, for_worker, resolve
 from callproof.suite import baselines, workloads
 from callproof.suite.building import build
 from callproof.suite.checking import check_entries, check_rules
-from callproof.suite.conditions import Obstacle, excuse, obstacle
-from callproof.suite.outcome import TROUBLE, Outcome
+from callproof.suite.conditions import Obstacle, obstacle
+from callproof.suite.known_failures import applying, excuse, take_along
+from callproof.suite.outcome import Outcome
 from callproof.suite.plan import BASELINE, WORKLOAD, Job
 from callproof.suite.trace_folder import TraceFolder
 from callproof.trace import StackInfo, Trace
@@ -105,23 +106,35 @@ class Runner:
         if blocked:
             failed = ran.status == Status.FAILED and job.checks != [WORKLOAD]
             return [ran] * failed + _unchecked(job, blocked), {}
-        [workload] = excuse([ran], variant.known_failures, ran_on)
+        marks = applying(variant.known_failures, ran_on)
+        [workload] = excuse(
+            [ran],
+            marks,
+            trace,
+            lambda _, expected: workloads.judge_run(job.workload, run, trace, expected),
+        )
         verdicts = [
             *check_entries(variant.entries, trace, ran_on, self.options.mutate),
             *check_rules(variant.rules, variant.suppress, trace, ran_on),
         ]
-        differences = {}
-        if job.baseline and self.options.update_baselines:
-            verdicts.append(_update_baseline(job.baseline, ran, run))
-        elif job.baseline:
-            verdict, difference = _check_baseline(job.baseline, trace)
-            verdicts.append(verdict)
-            differences = {BASELINE: difference} if difference else {}
-        if ran.status != Status.PASSED:
-            verdicts = [_in_wake_of(workload, verdict) for verdict in verdicts]
+        is_known = workload.status == Status.KNOWN_FAILURE
+        if is_known and not all(mark.is_specific for mark in marks):
+            verdicts = [take_along(verdict, marks, trace) for verdict in verdicts]
+        elif ran.status == Status.FAILED and not is_known:
+            verdicts = list(map(_unless_unreached, verdicts))
+        difference = None
+        if job.baseline:
+            updating = self.options.update_baselines
+            if updating:
+                verdict = _update_baseline(job.baseline, ran, run)
+            else:
+                verdict, difference = _check_baseline(job.baseline, trace)
+            # A baseline is of a run that succeeded, and has no mark of its own.
+            follows = is_known and (updating or difference is not None)
+            verdicts.append(take_along(verdict, marks, trace) if follows else verdict)
         if workload.status != Status.PASSED or not verdicts:
             verdicts.insert(0, workload)
-        return verdicts, differences
+        return verdicts, {} if difference is None else {BASELINE: difference}
 
 
 def _command(job: Job) -> list[str]:
@@ -146,10 +159,8 @@ def _update_baseline(path: Path, ran: Verdict, run: recorder.Run) -> Verdict:
     return Verdict(BASELINE, Status.PASSED, reason=f"wrote {path}")
 
 
-def _in_wake_of(workload: Verdict, verdict: Verdict) -> Verdict:
-    """A run that is known to fail takes its checks with it; any other explains their silence."""
-    if workload.status == Status.KNOWN_FAILURE and verdict.status in TROUBLE:
-        return replace(verdict, status=Status.KNOWN_FAILURE, reason=workload.reason)
+def _unless_unreached(verdict: Verdict) -> Verdict:
+    """The workload's failure explains why a scope matched nowhere."""
     if verdict.status == Status.FAILED and verdict.stretches == 0:
         return replace(verdict, findings=(), reason="not reached, as the workload failed")
     return verdict

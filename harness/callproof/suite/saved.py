@@ -136,8 +136,8 @@ def _workload_failed(outcome: Outcome) -> bool:
 def _noting_noise(verdict: Verdict, statuses: Sequence[str]) -> Verdict:
     if len(set(statuses)) == 1 and len(statuses) == _RUNS:
         return verdict
-    return _noting(
-        verdict, f"noise: {verdict.status} in {statuses.count(verdict.status)} of {_RUNS} runs"
+    return verdict.noting(
+        f"noise: {verdict.status} in {statuses.count(verdict.status)} of {_RUNS} runs"
     )
 
 
@@ -147,9 +147,9 @@ def _since(record: _Record, verdict: Verdict) -> Verdict:
         message = f"this passed in the saved run, and is now skipped: {verdict.reason}"
         return replace(baselines.failure(verdict.name, message), source=verdict.source)
     if len(set(before)) > 1:
-        return _noting(verdict, f"noise: the saved runs gave {', '.join(before)}")
+        return verdict.noting(f"noise: the saved runs gave {', '.join(before)}")
     if before and (before[0] != verdict.status or verdict.status == Status.FAILED):
-        return _noting(verdict, f"{before[0].replace('_', ' ')} in the saved run")
+        return verdict.noting(f"{before[0].replace('_', ' ')} in the saved run")
     return verdict
 
 
@@ -158,7 +158,3 @@ def _lost(record: _Record, outcome: Outcome) -> Iterator[Verdict]:
     for name in record.statuses:
         if name not in present and record.always_passed(name):
             yield baselines.failure(name, "this passed in the saved run, and is no longer checked")
-
-
-def _noting(verdict: Verdict, note: str) -> Verdict:
-    return replace(verdict, reason="; ".join(filter(None, (note, verdict.reason))))

@@ -2,7 +2,8 @@
 
 import os
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from callproof.expect import Workload
@@ -46,21 +47,26 @@ def asked_to_skip(workload: Workload, run: Run) -> str | None:
     return run.last_words[:_LINE_LENGTH] or f"exits with status {_SKIP_STATUS}"
 
 
-def judge_run(workload: Workload, run: Run, trace: Trace) -> Verdict:
+def judge_run(
+    workload: Workload,
+    run: Run,
+    trace: Trace,
+    suppressed: Callable[[Finding], bool] = lambda finding: False,
+) -> Verdict:
     """Whether the workload ended and printed as its file says."""
-    faults = list(_faults(workload, run, trace.info))
-    if not faults:
-        return Verdict(WORKLOAD, Status.PASSED, source=workload.source)
     unfinished = (~trace.finished).nonzero()[0][::-1][:_UNFINISHED_CALLS]
-    finding = Finding(
-        WORKLOAD,
-        Severity.ERROR,
-        "\n".join(faults),
-        tuple(Evidence(int(call), "never returned") for call in unfinished),
-        workload.source,
-        (*_tail("stdout", run.stdout), *_tail("stderr", run.stderr)),
+    evidence = tuple(Evidence(int(call), "never returned") for call in unfinished)
+    output = (*_tail("stdout", run.stdout), *_tail("stderr", run.stderr))
+    faults = (
+        Finding(WORKLOAD, Severity.ERROR, text, evidence, workload.source, output, key)
+        for key, text in _faults(workload, run, trace.info)
     )
-    return Verdict(WORKLOAD, Status.FAILED, (finding,), source=workload.source)
+    findings = [finding for finding in faults if not suppressed(finding)]
+    if not findings:
+        return Verdict(WORKLOAD, Status.PASSED, source=workload.source)
+    # They share their calls and output, so one account serves.
+    together = replace(findings[0], message="\n".join(it.message for it in findings))
+    return Verdict(WORKLOAD, Status.FAILED, (together,), source=workload.source)
 
 
 def wrong_stack(request: Request, stack: Stack, trace: Trace) -> str | None:
@@ -94,21 +100,22 @@ def _is_requested(wanted: str, stack: Stack, runtime: StackPart) -> bool:
     )
 
 
-def _faults(workload: Workload, run: Run, info: RunInfo) -> Iterator[str]:
+def _faults(workload: Workload, run: Run, info: RunInfo) -> Iterator[tuple[str, str]]:
+    """Each key of the workload that does not hold, and why."""
     if run.timed_out:
-        yield f"the workload did not end within {workload.timeout or DEFAULT_TIMEOUT_S:g} s"
+        limit = workload.timeout or DEFAULT_TIMEOUT_S
+        yield "timeout", f"the workload did not end within {limit:g} s"
         return
     if run.status != workload.exit:
         signal = f" ({info.signal_name})" if info.signal else ""
-        yield f"the workload ended with status {run.status}{signal}, not {workload.exit}"
+        yield "exit", f"the workload ended with status {run.status}{signal}, not {workload.exit}"
     for name, wanted, text in (
         ("stdout", workload.stdout, run.stdout),
         ("stderr", workload.stderr, run.stderr),
     ):
         if wanted is not None and not wanted.search(text):
-            yield f"its {name} does not match {wanted.pattern!r}" + (
-                "" if text else ": it is empty"
-            )
+            empty = "" if text else ": it is empty"
+            yield name, f"its {name} does not match {wanted.pattern!r}{empty}"
 
 
 def _tail(name: str, text: str) -> list[str]:
