@@ -90,6 +90,26 @@ def test_the_lists_of_a_hang(callproof, hang, page):
     assert not re.search(r"https?:|<link|<img|url\(|src=", text)
 
 
+@pytest.mark.parametrize(
+    ("script", "ending"),
+    [
+        ("kill -SEGV $$", "ended by SIGSEGV"),
+        ("exit 3", "exit status 3"),
+        ("sleep 60", "stopped by the timeout"),
+    ],
+)
+def test_a_workload_that_did_not_succeed_is_not_hidden(script, ending, callproof, recorded, page):
+    trace = recorded(["sh", "-c", script], timeout=0.5 if "sleep" in script else 60).trace
+    callproof("check", trace, "--rules", "lifetimes", "--html", page, status=2)
+    assert ending in re.search("<h1>(.*)</h1>", page.read_text())[1]
+    assert f"{script}': {ending}" in page.read_text()
+
+    assert f"B: sh -c '{script}': {ending}" in callproof(
+        "diff", trace, trace, "--html", page, status=2
+    )
+    assert f"B: sh -c '{script}': {ending}" in page.read_text()
+
+
 def test_a_workloads_text_stays_text(program, page, browse):
     trace = program("odd_text.py")
     call = trace[trace.named("zeDriverGetExtensionFunctionAddress")[-1]]

@@ -37,6 +37,13 @@ def ending(trace: Trace) -> str:
     }[trace.info.ending]
 
 
+def mishap(trace: Trace) -> str | None:
+    """How the workload ended, unless it was with status 0."""
+    if trace.info.status == 0:
+        return None
+    return f"{shortened(command_line(trace), _MAX_COMMAND)}: {ending(trace)}"
+
+
 def warning_lines(trace: Trace, whose: str = "") -> list[list[Span]]:
     texts = Coverage.of(trace).warnings
     if len(texts) > _MAX_LISTED:

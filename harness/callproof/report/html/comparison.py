@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 
 from callproof.findings import Evidence
 from callproof.report.html.markup import Children, Markup, styled, tag
-from callproof.report.html.page import MAX_DETAIL_BYTES, facts, table, write_page
+from callproof.report.html.page import MAX_DETAIL_BYTES, facts, mishaps, table, write_page
 from callproof.report.html.stretch import stretch
+from callproof.report.run_header import mishap
 from callproof.report.style import counted, shortened
 from callproof.report.text.difference import change_lines, conclusion, context_of
 from callproof.report.text.excerpt import Extent, excerpt
@@ -37,6 +38,7 @@ def write_difference_html(
         left_out.append(f"{counted(rest, 'more change')}, which --json lists.")
     left_out.append("Every call but those around the first occurrence of each change.")
     content: list[Children] = [
+        mishaps(f"{side}: {text}" for side, trace in sides.items() if (text := mishap(trace))),
         [facts(trace.info.stack, side) for side, trace in sides.items()],
         [tag("h2", "Changes"), *cards] if cards else None,
         list(_context(difference, left_out)),

@@ -44,6 +44,10 @@ def facts(stack: StackInfo, label: str = "") -> Markup:
     return tag("p.facts", label and tag("b", label), items)
 
 
+def mishaps(texts: Iterable[str]) -> list[Markup]:
+    return [tag("p.mishap", text) for text in texts]
+
+
 def table(headings: Iterable[str], rows: Iterable[Children]) -> Markup:
     head = tag("thead", tag("tr", (tag("th", heading) for heading in headings)))
     return tag("div.card", tag("table.grid", head, tag("tbody", rows)))

@@ -9,8 +9,9 @@ from callproof import progress
 from callproof.findings import Finding, Severity, Status, Verdict, exit_status
 from callproof.report.html.list_diagram import list_diagram
 from callproof.report.html.markup import Children, Markup, prose, tag
-from callproof.report.html.page import MAX_DETAIL_BYTES, badge, facts, table, write_page
+from callproof.report.html.page import MAX_DETAIL_BYTES, badge, facts, mishaps, table, write_page
 from callproof.report.html.stretch import stretch
+from callproof.report.run_header import ending, mishap
 from callproof.report.style import counted, shortened
 from callproof.report.text.excerpt import Extent, excerpt
 from callproof.report.text.results import file_labels, merge_rules
@@ -49,13 +50,17 @@ def write_html(path: Path, outcomes: Sequence["Outcome"]) -> None:
     report = _Report()
     with progress.task("writing the HTML report"):
         cards = report.cards(checks)
+        report.read_the_rest(outcomes)
         content: list[Children] = [
+            report.mishaps(),
             report.stacks(outcomes),
             report.results(checks, cards),
             [tag("h2", "Findings"), *cards.values()] if cards else None,
         ]
     verdicts = [verdict for outcome in outcomes for verdict in outcome.verdicts]
     headline = tally(sorted((verdict.status for verdict in verdicts), key=_RANK.__getitem__))
+    if endings := list(report.endings.values()):
+        headline += f"; {_summary(endings)}"
     status = (Status.PASSED, Status.FAILED, Status.UNDECIDED)[exit_status(verdicts)]
     write_page(path, headline, status, content, report.left_out)
 
@@ -63,17 +68,35 @@ def write_html(path: Path, outcomes: Sequence["Outcome"]) -> None:
 class _Report:
     def __init__(self) -> None:
         self.left_out = {"Every call but those around the findings.": None}
+        self.endings: dict[str, str] = {}
+        """Of the workloads that did not end with status 0: in full, and in short."""
+        self._seen: set[Path] = set()
         self._open = lru_cache(maxsize=2)(self._read)
 
     def _read(self, path: Path) -> Trace:
         trace = Trace.open(path)
+        self._seen.add(path)
+        if text := mishap(trace):
+            self.endings[f"{text} ({path.name})"] = ending(trace)
         for text in Coverage.of(trace).warnings[:_MAX_DETAILS]:
             self.left_out[f"{path.name}: {text}"] = None
         return trace
 
+    def read_the_rest(self, outcomes: Sequence["Outcome"]) -> None:
+        """A trace without findings may still have crashed, or have gaps."""
+        for outcome in outcomes:
+            was_checked = any(it.status != Status.SKIPPED for it in outcome.verdicts)
+            if was_checked and outcome.trace_path and outcome.trace_path not in self._seen:
+                self._read(outcome.trace_path)
+
+    def mishaps(self) -> list[Markup]:
+        texts = list(self.endings)
+        if rest := texts[_MAX_STACKS:]:
+            texts[_MAX_STACKS:] = [f"... and {counted(len(rest), 'more workload')}"]
+        return mishaps(texts)
+
     def stacks(self, outcomes: Sequence["Outcome"]) -> list[Markup]:
-        paths = {str(o.stack): o.trace_path for o in outcomes if o.trace_path}
-        found = list(dict.fromkeys(facts(self._open(path).info.stack) for path in paths.values()))
+        found = list(dict.fromkeys(facts(it.stack) for it in outcomes if it.stack))
         self._leave_out(len(found) - _MAX_STACKS, "more stack")
         return found[:_MAX_STACKS]
 
@@ -118,6 +141,12 @@ class _Report:
     def _leave_out(self, number: int, noun: str, whose: str = "") -> None:
         if number > 0:
             self.left_out[f"{counted(number, noun)}{whose}, which --json lists."] = None
+
+
+def _summary(endings: Sequence[str]) -> str:
+    if len(endings) == 1:
+        return f"workload: {endings[0]}"
+    return f"{len(endings):,} workloads did not exit with status 0"
 
 
 def _row(check: _Check, index: int, has_card: bool) -> Markup:

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 from callproof.findings import Status
-from callproof.report.run_header import stack_json, warning_lines
+from callproof.report.run_header import mishap, stack_json, warning_lines
 from callproof.report.style import Span, Style, counted, paint, shortened
 from callproof.report.text.verdicts import STATUS_STYLES, left_out
 from callproof.trace import Trace
@@ -29,6 +29,7 @@ def render_difference(
     if traces:
         sides = list(zip(("A: ", "B: "), traces, strict=True))
         blocks.append([[Span(f"{side}{trace.info.stack}", "faint")] for side, trace in sides])
+        blocks.append([[Span(side + text, "bad")] for side, it in sides if (text := mishap(it))])
         blocks.append([line for side, trace in sides for line in warning_lines(trace, side)])
     blocks += [list(change_lines(change)) for change in difference.changes[:_MAX_CHANGES]]
     blocks.append(left_out(len(difference.changes) - _MAX_CHANGES, "change"))
