@@ -16,6 +16,15 @@ class CallproofError(Exception):
         return f"{self.cause}\n  {self.remedy}" if self.remedy else self.cause
 
 
+def without_shared_ur(build: object) -> CallproofError:
+    """Both callproof and a workload's kit may be the first to find that out."""
+    return CallproofError(
+        f"the build in {build} has no libur_loader.so",
+        "intel/llvm links UR's loader statically by default. "
+        "Configure the build with -DUR_STATIC_LOADER=OFF to get libur_loader.so.",
+    )
+
+
 @contextmanager
 def explained(cause: str, remedy: str = "") -> Iterator[None]:
     """Turns an OSError into a CallproofError: "cannot write x: Permission denied"."""

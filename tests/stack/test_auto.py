@@ -7,8 +7,10 @@ import pytest
 from callproof.errors import CallproofError
 from callproof.stack import Request, Runtimes, cache_folder, resolve
 
-INTEL, NVIDIA = 0x8086, 0x10DE
+INTEL, NVIDIA, MICROSOFT = 0x8086, 0x10DE, 0x1414
 VGA, DISPLAY, NETWORK = 0x030000, 0x038000, 0x020000
+WSL = "usr/lib/wsl/drivers"
+INTEL_IN_WSL = f"{WSL}/iigd_dch.inf_amd64_0/libwsl_compute_helper.so"
 
 
 @pytest.fixture
@@ -77,8 +79,9 @@ def test_a_driver_that_crashes_is_an_error(machine, compiled, tmp_path):
         resolve(Request("2026.2"), environ)
 
 
-def test_a_gpu_that_opens_is_used(machine, tmp_path):
-    environ = machine()
+@pytest.mark.parametrize("hardware", [{}, {"vendor": MICROSOFT, "driver": "dxgkrnl"}])
+def test_a_gpu_that_opens_is_used(hardware, machine, tmp_path):
+    environ = machine(**hardware)
     soft = resolve(Request("2026.2", "soft")).environment
     (tmp_path / "libze_intel_gpu.so.1").unlink()
     (tmp_path / "libze_intel_gpu.so.1").symlink_to(soft["ZE_ENABLE_ALT_DRIVERS"])
@@ -94,6 +97,57 @@ def test_a_named_driver_that_does_not_load_is_an_error(machine):
 def test_opencl_does_not_fall_back_from_the_gpu_to_the_cpu(machine):
     stack = resolve(Request("2026.2", adapter="opencl"), machine())
     assert (stack.device, stack.environment["ONEAPI_DEVICE_SELECTOR"]) == ("system", "opencl:gpu")
+
+
+def test_opencl_on_the_system_means_its_gpu_if_it_has_one(machine, tmp_path):
+    request, environ = Request("2026.2", "system", "opencl"), machine()
+    assert resolve(request, environ).environment["ONEAPI_DEVICE_SELECTOR"] == "opencl:gpu"
+    environ["CALLPROOF_SYSFS"] = str(tmp_path / "empty")
+    assert resolve(request, environ).environment["ONEAPI_DEVICE_SELECTOR"] == "opencl:*"
+
+
+def test_opencl_says_why_it_cannot_reach_the_gpu(machine):
+    with pytest.raises(CallproofError, match="pass /dev/dri to the container"):
+        resolve(Request("2026.2", adapter="opencl"), machine(node="renderD999"))
+
+
+def test_the_remedy_is_for_the_gpu_that_is_nearest_to_working(machine, tmp_path):
+    environ = machine(node="renderD999")
+    integrated = tmp_path / "sys/bus/pci/devices/0000:00:02.0"
+    integrated.mkdir()
+    (integrated / "vendor").write_text(f"{INTEL:#06x}\n")
+    (integrated / "class").write_text(f"{VGA:#08x}\n")
+    with pytest.raises(CallproofError, match=r"(?s)at 0000:03.*pass /dev/dri"):
+        resolve(Request("2026.2"), environ)
+
+
+def create(root, *files):
+    for file in files:
+        (root / file).parent.mkdir(parents=True, exist_ok=True)
+        (root / file).touch()
+
+
+@pytest.mark.parametrize(
+    ("driver", "files", "remedy"),
+    [
+        (None, ["dev/dxg"], "both in Windows and here"),
+        (None, ["dev/dxg", f"{WSL}/nv/libcuda.so", INTEL_IN_WSL], "both in Windows and here"),
+        (None, ["sys/class/misc/dxg/dev"], "pass /dev/dxg and /usr/lib/wsl"),
+        ("dxgkrnl", [], "pass /dev/dxg and /usr/lib/wsl"),
+    ],
+)
+def test_wsl_does_not_fall_back(driver, files, remedy, machine, tmp_path):
+    environ = machine(vendor=MICROSOFT, driver=driver)
+    create(tmp_path, *files)
+    with pytest.raises(CallproofError, match="cannot open the GPU of WSL") as error:
+        resolve(Request("2026.2"), environ)
+    assert remedy in error.value.remedy
+
+
+def test_wsl_with_another_vendors_gpu_gets_the_software_device(machine, tmp_path):
+    environ = machine(vendor=MICROSOFT, driver="dxgkrnl")
+    create(tmp_path, "dev/dxg", f"{WSL}/nv/libcuda.so")
+    assert resolve(Request("2026.2"), environ).device == "soft"
 
 
 def test_record_exits_2_and_runs_nothing(machine, cli, tmp_path):

@@ -7,7 +7,14 @@ import pytest
 
 from callproof.errors import CallproofError
 from callproof.recorder.description import steering
-from callproof.stack import Request, Runtimes, UnsupportedStack, cache_folder, resolve
+from callproof.stack import (
+    Request,
+    Runtimes,
+    UnsupportedStack,
+    cache_folder,
+    resolve,
+    tiny_workload,
+)
 
 
 @pytest.fixture
@@ -96,6 +103,10 @@ def test_a_prefix_comes_before_the_environments_runtime(environ, toolkit):
         ("level_zero_v1", "level_zero:0;opencl:*", "level_zero:*"),
         ("level_zero_v1", "!level_zero:0", "level_zero:*;!level_zero:0"),
         ("opencl", "level_zero:1", "opencl:*"),
+        ("opencl", "*:gpu", "opencl:gpu"),
+        ("opencl", "!*:cpu", "opencl:*;!opencl:cpu"),
+        ("level_zero_v1", "LEVEL_ZERO:1", "level_zero:1"),
+        ("level_zero_v1", "*:cpu", "level_zero:*"),
         (None, "opencl:cpu", "opencl:cpu"),
     ],
 )
@@ -140,6 +151,21 @@ def test_an_opencl_device_is_named_by_its_icd_file(environ, tmp_path):
 def test_a_bad_option_is_explained(options, complaint, environ):
     with pytest.raises(CallproofError, match=complaint):
         resolve(Request(**{"runtime": "2026.2"} | options), environ)
+
+
+def test_a_build_with_a_static_ur_loader_is_told_how_to_get_a_shared_one(environ, tmp_path, cli):
+    libraries = tmp_path / "build/lib"
+    libraries.mkdir(parents=True)
+    (libraries / "libur_loader.a").touch()
+    for request in Request(str(libraries.parent)), Request():
+        with pytest.raises(CallproofError, match="-DUR_STATIC_LOADER=OFF"):
+            resolve(request, environ | {"LD_LIBRARY_PATH": str(libraries)})
+
+    # With SYCL it is a runtime, but not for a workload that opens UR itself.
+    (libraries / "libsycl.so").symlink_to(Runtimes().add("2026.2") / "lib/libsycl.so")
+    options = ["--runtime", libraries.parent, "--device", "soft", "-o", tmp_path / "t.cptrace"]
+    result = cli("record", *options, "--", sys.executable, tiny_workload.__file__, "ur")
+    assert "-DUR_STATIC_LOADER=OFF" in result.stderr.splitlines()[-1]
 
 
 def test_a_prefix_that_would_split_the_search_path_is_refused(environ, toolkit):

@@ -77,3 +77,9 @@ def test_intels_driver_shows_one_device_under_each_mask(hierarchy, inherited, sh
 
     masks = device_masks(listed(inherited), inherited, hierarchy)
     assert [len(listed(mask)) for mask in masks] == [1] * shares
+
+
+def test_an_npu_does_not_keep_the_gpus_from_being_shared_out(four_gpus, monkeypatch):
+    npu = replace(GPU, name="NPU", gpu=False, device_id=0x7D1D)
+    monkeypatch.setattr("callproof.stack.workers.level_zero_devices", lambda _: [npu, GPU, GPU])
+    assert for_worker(four_gpus(), 3).environment["ZE_AFFINITY_MASK"] == "1"

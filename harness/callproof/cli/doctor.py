@@ -67,7 +67,8 @@ def _list_hardware() -> None:
     print("\nMachine")
     gpus = stack.intel_gpus(os.environ)
     for gpu in gpus:
-        _row("Intel GPU", f"{gpu.address}, kernel driver {gpu.kernel_driver or 'none'}")
+        label = "WSL's GPU" if gpu.in_wsl else "Intel GPU"
+        _row(label, f"{gpu.address}, kernel driver {gpu.kernel_driver or 'none'}")
     if not gpus:
         _row("Intel GPU", "none")
     for name, library in stack.opencl_implementations(os.environ).items():
@@ -140,9 +141,10 @@ def _remedy(resolved: Stack, command: list[str], trace: Trace) -> str:
 
 
 def _outcome(trace: Trace) -> str:
-    result = "right result" if trace.info.stack.executes else "accepted, not executed"
-    simulated = " (simulated device)" if trace.info.stack.simulated else ""
-    return f"{len(trace)} calls recorded; {result}{simulated}"
+    ran_on = trace.info.stack
+    result = "right result" if ran_on.executes else "accepted, not executed"
+    where = " (simulated device)" if ran_on.simulated else f" on {ran_on.labels['device']}"
+    return f"{len(trace)} calls recorded; {result}{where}"
 
 
 def _row(label: str, value: object) -> None:

@@ -9,10 +9,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from callproof.errors import without_shared_ur
 from callproof.stack.runtimes import is_version
 from callproof.stack.search_path import library_folders
 
 _RUNTIME_LIBRARIES = ("libur_loader.so*", "libsycl.so*")
+_LIBRARY_FOLDERS = ("lib", "lib64", "compiler/latest/lib", ".")
 _PACKAGE_RECORDS = (
     "lib/python*/site-packages/intel_cmplr_lib_ur-*.dist-info",
     "conda-meta/intel-cmplr-lib-ur-*.json",
@@ -28,8 +30,15 @@ def runtime_library(folder: Path) -> Path | None:
 
 def runtime_folder(prefix: Path) -> Path | None:
     """The library folder of a prefix, a build tree or the root of a oneAPI toolkit."""
-    candidates = (prefix / name for name in ("lib", "lib64", "compiler/latest/lib", "."))
+    candidates = (prefix / name for name in _LIBRARY_FOLDERS)
     return next((folder for folder in candidates if runtime_library(folder)), None)
+
+
+def refuse_static_build(*prefixes: Path) -> None:
+    """Of prefixes that hold no runtime: raise if one has the rest of a build of UR."""
+    for folder in (prefix / name for prefix in prefixes for name in _LIBRARY_FOLDERS):
+        if any(folder.glob("libur_loader.a")) or any(folder.glob("libur_adapter_*")):
+            raise without_shared_ur(folder)
 
 
 def own_runtime_folder(environ: Mapping[str, str], command: Sequence[str] = ()) -> Path | None:

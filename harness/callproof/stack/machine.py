@@ -5,7 +5,7 @@ import json
 import signal
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,15 +16,28 @@ INTEL = 0x8086
 
 _DISPLAY_CLASS = 0x03
 _TIMEOUT_S = 60
+_WSL_DRIVER = "dxgkrnl"
 
 
 @dataclass(frozen=True)
-class PciGpu:
+class Gpu:
     """An Intel GPU as the kernel sees it."""
 
     address: str
     kernel_driver: str | None
-    render_node: Path | None
+    node: Path | None
+    """The device file through which programs reach it."""
+
+    @property
+    def in_wsl(self) -> bool:
+        return self.kernel_driver == _WSL_DRIVER
+
+    @property
+    def claimed(self) -> bool:
+        return self.in_wsl or self.kernel_driver in ("i915", "xe")
+
+    def __str__(self) -> str:
+        return "the GPU of WSL" if self.in_wsl else f"the Intel GPU at {self.address}"
 
 
 @dataclass(frozen=True)
@@ -39,7 +52,7 @@ class ZeDeviceInfo:
     copy_engines: int
 
 
-def intel_gpus(environ: Mapping[str, str]) -> list[PciGpu]:
+def intel_gpus(environ: Mapping[str, str]) -> list[Gpu]:
     """The Intel GPUs in sysfs, including those that no kernel driver has claimed."""
     sysfs = Path(environ.get("CALLPROOF_SYSFS") or "/sys")
     folders = {folder.resolve() for folder in sysfs.glob("class/drm/*/device")} | {
@@ -47,7 +60,8 @@ def intel_gpus(environ: Mapping[str, str]) -> list[PciGpu]:
         for folder in sysfs.glob("bus/pci/devices/*")
         if _read_number(folder / "class") >> 16 == _DISPLAY_CLASS
     }
-    return [_gpu(folder) for folder in sorted(folders) if _read_number(folder / "vendor") == INTEL]
+    gpus = [_gpu(folder) for folder in sorted(folders) if _read_number(folder / "vendor") == INTEL]
+    return gpus or _wsl_gpus(sysfs, folders)
 
 
 def level_zero_devices(
@@ -85,13 +99,26 @@ def _list_devices(
     return tuple(ZeDeviceInfo(**fields) for fields in json.loads(answers[-1]))
 
 
-def _gpu(folder: Path) -> PciGpu:
+def _wsl_gpus(sysfs: Path, displays: Iterable[Path]) -> list[Gpu]:
+    """WSL 2 hides the vendor. The GPU may be Intel's unless the drivers of Windows say no."""
+    root, node = sysfs.parent, sysfs.parent / "dev/dxg"
+    is_wsl = (
+        node.exists()
+        or (sysfs / "class/misc/dxg").exists()
+        or any(_gpu(it).in_wsl for it in displays)
+    )
+    store = root / "usr/lib/wsl/drivers"
+    is_anothers = any(store.glob("*")) and not any(store.glob("*/libwsl_compute_helper.so"))
+    return [Gpu(str(node), _WSL_DRIVER, node)] if is_wsl and not is_anothers else []
+
+
+def _gpu(folder: Path) -> Gpu:
     driver = folder / "driver"
     node = next(folder.glob("drm/renderD*"), None)
-    return PciGpu(
+    return Gpu(
         address=folder.name,
         kernel_driver=driver.resolve().name if driver.exists() else None,
-        render_node=Path("/dev/dri", node.name) if node else None,
+        node=Path("/dev/dri", node.name) if node else None,
     )
 
 

@@ -11,7 +11,7 @@ from callproof.errors import CallproofError
 from callproof.options import ADAPTERS, Request
 from callproof.stack import auto, discovery, intel_sim, soft
 from callproof.stack.runtimes import Runtimes, is_version
-from callproof.stack.search_path import search_first, search_last
+from callproof.stack.search_path import library_folders, search_first, search_last
 
 
 class UnsupportedStack(CallproofError):
@@ -54,6 +54,7 @@ def resolve(
 
     libraries = _use_runtime(environment, request.runtime, command, runtimes)
     if libraries is None and (kind != "system" or request.adapter):
+        discovery.refuse_static_build(*library_folders(environment))
         raise CallproofError(
             "there is no oneAPI runtime in this environment",
             "Add `--runtime 2026.2` to the command, which installs one on first use "
@@ -67,7 +68,9 @@ def resolve(
         device = f"soft:{Path(detail).name}" if detail else "soft"
     elif kind == "intel-sim":
         launcher = intel_sim.configure(environment, detail, runtimes)
-    elif request.device == "auto" and adapter != "opencl":
+    elif request.device == "auto" and adapter == "opencl":
+        auto.require_reachable_gpu(environment)
+    elif request.device == "auto":
         auto.require_working_driver(environment)
 
     # A workload reads this to know that it has no results to verify.
@@ -77,8 +80,8 @@ def resolve(
 
     _select_adapter(environment, adapter)
     if adapter == "opencl":
-        # Under `auto`, a GPU whose OpenCL driver is broken must not give way to the CPU.
-        only_gpu = request.device == "auto" and kind == "system"
+        # The CPU must not stand in for a GPU, by coming first or because its driver is broken.
+        only_gpu = kind == "system" and auto.default_device(environ) == "system"
         _select_backend(environment, "opencl", "gpu" if only_gpu else "*")
     elif adapter:
         _select_backend(environment, "level_zero", "*")
@@ -152,6 +155,8 @@ def _named_runtime(wanted: str, runtimes: Runtimes) -> Path:
     prefix = Path(os.path.expanduser(wanted)).resolve()  # noqa: PTH111 (Path's raises on ~nobody)
     if wanted and (libraries := discovery.runtime_folder(prefix)):
         return libraries
+    if wanted:
+        discovery.refuse_static_build(prefix)
     raise CallproofError(
         f"{prefix} holds no oneAPI runtime: it has neither lib/libur_loader.so nor lib/libsycl.so"
         if wanted and prefix.is_dir()
@@ -172,8 +177,15 @@ def _select_adapter(environment: dict[str, str], adapter: str | None) -> None:
 
 def _select_backend(environment: dict[str, str], backend: str, devices: str) -> None:
     """Show the workload only `backend`, but keep the user's choice among its devices."""
-    terms = environment.get("ONEAPI_DEVICE_SELECTOR", "").split(";")
+    selector = environment.get("ONEAPI_DEVICE_SELECTOR", "").lower()
+    # `*:gpu` is a choice among this backend's devices too. Level Zero has no CPU.
+    no_choice = ("*:*", "*:cpu") if backend == "level_zero" else ("*:*",)
+    terms = [
+        term if term in no_choice else term.replace("*:", f"{backend}:")
+        for term in selector.split(";")
+    ]
     wanted = [term for term in terms if term and not term.startswith("!")]
     if not wanted or not all(term.startswith(f"{backend}:") for term in wanted):
         excluded = [term for term in terms if term.startswith(f"!{backend}:")]
-        environment["ONEAPI_DEVICE_SELECTOR"] = ";".join([f"{backend}:{devices}", *excluded])
+        terms = [f"{backend}:{devices}", *excluded]
+    environment["ONEAPI_DEVICE_SELECTOR"] = ";".join(terms)

@@ -20,7 +20,7 @@ def for_worker(stack: Stack, worker: int | None) -> Stack:
     if worker is None or stack.device != "system" or selects:
         return stack
     try:
-        devices = level_zero_devices(environment)
+        devices = [device for device in level_zero_devices(environment) if device.gpu]
     except CallproofError:
         return stack  # the workload will say what is wrong
     masks = device_masks(

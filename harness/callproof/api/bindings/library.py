@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import os
 import re
 import sys
 from collections.abc import Iterator
@@ -11,7 +12,7 @@ from callproof.api import catalog
 from callproof.api.bindings.call import BoundFunction
 from callproof.api.bindings.memory import Handle
 from callproof.api.model import Api
-from callproof.errors import CallproofError
+from callproof.errors import CallproofError, without_shared_ur
 
 
 class Library:
@@ -49,15 +50,23 @@ class Library:
     @functools.cached_property
     def _library(self) -> ctypes.CDLL:
         beside_python = Path(sys.prefix, "lib", self.soname)  # where Intel's wheels put it
+        runtime = os.environ.get("CALLPROOF_RUNTIME_PREFIX")
         try:
             return ctypes.CDLL(self.soname)
         except OSError as error:
+            is_absent = str(error).startswith(f"{self.soname}:")
+            if runtime and is_absent and self.name == "ur":
+                raise without_shared_ur(runtime) from error
             if beside_python.exists():
                 return ctypes.CDLL(str(beside_python))
-            raise CallproofError(
-                f"cannot load {self.soname}: {error}",
-                f"Run the workload under `callproof record --runtime {catalog.UR_RELEASES[-1]}`.",
-            ) from error
+            if not runtime:
+                release = catalog.UR_RELEASES[-1]
+                remedy = f"Run the workload under `callproof record --runtime {release}`."
+            elif is_absent:
+                remedy = "Install this loader, or use --device soft, which brings its own."
+            else:
+                remedy = "Put the libraries that it needs on LD_LIBRARY_PATH."
+            raise CallproofError(f"cannot load {self.soname}: {error}", remedy) from error
 
     def _exported(self, name: str) -> int:
         symbol = getattr(self._library, name, None)
