@@ -19,7 +19,7 @@ def witnessed(recorded):
         trace, run = recording.trace, recording.run
         assert run.status == 0, run.stderr
         assert not trace.gaps
-        assert trace.finished.all()
+        assert not len(trace.unfinished)
 
         # The log moves to standard error for the last calls, which SYCL makes after main.
         logged = re.findall(r"   ---> (ur\w+)", run.stdout + run.stderr)

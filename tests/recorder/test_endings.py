@@ -30,7 +30,7 @@ def test_a_death_inside_a_call_loses_nothing(recorded, stress, marks, how, statu
     result = recorded([stress, "dies", 5000, how])
     trace = result.trace
     assert result.run.status == trace.info.status == status
-    assert marks(trace, trace.thread) == [list(range(5001))]
+    assert marks(trace, trace.thread[:]) == [list(range(5001))]
     [call] = unfinished(trace)
     assert call.name == "zeGraphDestroyExt"
     assert isinstance(call.args["hGraph"], Handle)
@@ -83,7 +83,7 @@ def test_what_a_killed_recorder_had_opens_and_survives_the_next_recording(
     assert "hang.cptrace.unfinished" in cli(*record_command(output), "true").stderr
     assert len(Trace.open(output)) == 0
     for trace in (left, Trace.open(f"{output}.unfinished")):
-        assert marks(trace, trace.thread) == [list(range(100))]
+        assert marks(trace, trace.thread[:]) == [list(range(100))]
         assert [call.name for call in unfinished(trace)] == ["zeEventHostSynchronize"]
         assert "callproof was killed" in trace.gaps[0].reason
 
@@ -118,7 +118,7 @@ def test_a_process_that_outlives_the_workload_leaves_a_gap(recorded, stress, tmp
 
 def test_a_straggler_is_waited_for(recorded, stress, marks):
     trace = recorded(["sh", "-c", f"(sleep 0.1; {stress} marks 2) &"]).trace
-    assert (marks(trace, trace.thread), trace.warnings) == ([[0, 1]], [])
+    assert (marks(trace, trace.thread[:]), trace.warnings) == ([[0, 1]], [])
 
 
 def test_a_missing_program_is_an_error_that_leaves_nothing(cli, record_command, tmp_path):

@@ -11,7 +11,7 @@ from callproof.trace import UNRECORDED, Coverage, Trace
 
 
 def assert_cut_short(trace, marks, reason):
-    [serials] = marks(trace, trace.thread)
+    [serials] = marks(trace, trace.thread[:])
     assert 0 < len(serials) < 100_000
     assert serials == list(range(len(serials)))
     [gap] = trace.gaps

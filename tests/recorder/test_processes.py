@@ -15,8 +15,8 @@ KIT = "from callproof.api.kit import UrDevice"
 
 def test_64_threads_at_once(recorded, stress, marks):
     trace = recorded([stress, "threads_at_once", 2000]).trace
-    assert marks(trace, trace.thread) == [list(range(2000))] * 64
-    assert trace.finished.all()
+    assert marks(trace, trace.thread[:]) == [list(range(2000))] * 64
+    assert not len(trace.unfinished)
     assert (np.diff(trace.start) >= 0).all()
     assert (trace.parent[trace.named("zeCommandListAppendMemoryFill")] == -1).all()
 
@@ -32,7 +32,7 @@ def test_fork_inside_a_call_and_exec_each_start_a_process_image(recorded, stress
     assert marks(trace, trace.process) == [[1, 2], [3], [0]]
     parent, child, replaced = (process.pid for process in trace.processes)
     assert parent != child == replaced
-    assert trace.finished.all()
+    assert not len(trace.unfinished)
     assert not trace.warnings
 
 
@@ -51,13 +51,13 @@ def test_a_shell_wrapper_that_changes_folder(recorded, stress, marks):
 
 def test_calls_after_main(recorded, stress, marks):
     trace = recorded([stress, "after_main"]).trace
-    assert marks(trace, trace.thread) == [[1, 2]]
+    assert marks(trace, trace.thread[:]) == [[1, 2]]
 
 
 @pytest.mark.parametrize(("case", "first"), [("closes_descriptors", [0]), ("on_a_coroutine", [])])
 def test_a_workload_may_manage_its_own_descriptors_and_stacks(recorded, stress, marks, case, first):
     trace = recorded([stress, case, 3000]).trace
-    assert marks(trace, trace.thread) == [first + list(range(3000))]
+    assert marks(trace, trace.thread[:]) == [first + list(range(3000))]
     assert trace[-1].args["pattern"] == b"x"
 
 

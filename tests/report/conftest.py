@@ -61,7 +61,7 @@ def hanging(tmp_path_factory):
             try:
                 assert recorder.stdout.readline() == b"waiting\n"
                 deadline = time.monotonic() + 60
-                while not arguments and Trace.open(path).finished.all():
+                while not arguments and not len(Trace.open(path).unfinished):
                     assert time.monotonic() < deadline
                     time.sleep(0.05)
                 yield path

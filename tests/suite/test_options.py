@@ -76,7 +76,9 @@ def test_a_trace_says_how_its_run_ended(recorded, script, ending, signal):
 
 
 def stored_run():
-    return container.read(FORMAT_1.read_bytes())[0]["run"]
+    with FORMAT_1.open("rb") as file:
+        container.read_version(file)
+        return container.read_index(file, FORMAT_1.stat().st_size)["run"]
 
 
 def test_a_run_is_stored_as_format_1_stored_it():

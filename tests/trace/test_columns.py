@@ -80,4 +80,4 @@ def test_altered_arguments_leave_the_original_and_its_repeats_alone(trace):
     )
     assert (altered[1].args["phEvent"], altered[1].args["workDim"]) == (64, 2)
     assert altered[0].args["workDim"] == trace[launch].args["workDim"] == 1
-    assert altered.failed.tolist() == [True, False]
+    assert altered.failed[:].tolist() == [True, False]

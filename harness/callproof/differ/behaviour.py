@@ -32,7 +32,12 @@ class Behaviour:
         self.floats = self.having(Trait.DEFERRED) & self.in_api("ur") & (not options.exact)
         """SYCL lets go of things when, and in whichever thread, it finds their work complete."""
         chosen = self._chosen(options, hidden)
-        cached = self.having(Trait.CACHED) & (trace.parent >= 0) & ~trace.failed & trace.finished
+        cached = (
+            self.having(Trait.CACHED)
+            & (trace.parent[:] >= 0)
+            & ~trace.failed[:]
+            & trace.finished[:]
+        )
         cached &= not options.exact
         counted = chosen & ~cached & ~self._idle_polls(chosen & ~cached)
 
@@ -73,12 +78,12 @@ class Behaviour:
 
     def in_api(self, api: str) -> Bools:
         table = np.array([traced.api.name == api for traced in self.trace.functions], dtype=bool)
-        return table[self.trace.function]
+        return table[self.trace.function[:]]
 
     def having(self, test: Trait | Callable[[Semantics], bool]) -> Bools:
         rows = (traced.row for traced in self.trace.functions)
         table = [row.has(test) if isinstance(test, Trait) else test(row) for row in rows]
-        return np.array(table, dtype=bool)[self.trace.function]
+        return np.array(table, dtype=bool)[self.trace.function[:]]
 
     def _polls(self) -> Bools:
         """The calls that ask whether work is complete, without waiting until it is."""
@@ -90,9 +95,9 @@ class Behaviour:
         for index, traced in enumerate(trace.functions):
             row = traced.row
             if row.action is Action.POLL_TARGET and row.question and traced.known:
-                ids = np.flatnonzero(trace.function == index)
+                ids = np.flatnonzero(trace.function[:] == index)
                 polls[ids] = trace.values(ids, row.uses["query"])[0] == row.question.asked
-        return polls & ~trace.failed & trace.finished
+        return polls & ~trace.failed[:] & trace.finished[:]
 
     def _chosen(self, options: Options, hidden: Callable[[str, str], bool]) -> Bools:
         trace = self.trace
@@ -105,7 +110,7 @@ class Behaviour:
             it.api.name in options.apis and not hidden(it.api.name, it.name)
             for it in trace.functions
         ]
-        chosen: Bools = np.array(wanted, dtype=bool)[trace.function] & ~ignored
+        chosen: Bools = np.array(wanted, dtype=bool)[trace.function[:]] & ~ignored
         return chosen
 
     def _idle_polls(self, chosen: Bools) -> Bools:
@@ -133,7 +138,7 @@ def is_wait(row: Semantics) -> bool:
 
 def _levels(trace: Trace) -> list[Ints]:
     """The nested calls, by depth."""
-    nested = np.flatnonzero(trace.parent >= 0)
+    nested = np.flatnonzero(trace.parent[:] >= 0)
     nested = nested[np.argsort(trace.depth[nested], kind="stable")]
     return np.split(nested, np.flatnonzero(np.diff(trace.depth[nested])) + 1)
 

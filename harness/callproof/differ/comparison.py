@@ -23,7 +23,7 @@ def compare(
 ) -> Difference:
     """What changed. The kinds of change by which `repeats` differ from `before` are noise."""
     signatures = Signatures()
-    traces = (before, after, *repeats)
+    traces = [it.in_memory() for it in (before, after, *repeats)]
 
     def hidden(api: str, name: str) -> bool:
         return any(Coverage.of(trace).why_hidden(api, name) for trace in traces)

@@ -49,10 +49,10 @@ class PendingWork:
     def _news(self) -> Ints:
         run = self._run
         tells = run.may_wait | run.having(lambda row: "frees" in row.uses)
-        return np.append(-1, np.flatnonzero(tells & (run.trace.status == 0)))
+        return np.append(-1, np.flatnonzero(tells & (run.trace.status[:] == 0)))
 
     @cached_property
     def _work(self) -> Ints:
         run = self._run
         gives = run.having(lambda row: row.action in (Action.COMMAND, Action.SUBMIT))
-        return np.flatnonzero(gives & self._in_level_zero & ~run.trace.failed)
+        return np.flatnonzero(gives & self._in_level_zero & ~run.trace.failed[:])

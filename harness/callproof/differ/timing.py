@@ -94,5 +94,5 @@ def _batch_ends(divergence: Divergence, signatures: Signatures) -> set[Swap]:
 
 def _completions(run: Behaviour) -> Ints:
     """For each root, how many polls inside it found their work complete."""
-    found = run.root[run.is_poll & (run.trace.status == 0) & (run.root >= 0)]
+    found = run.root[run.is_poll & (run.trace.status[:] == 0) & (run.root >= 0)]
     return np.bincount(found, minlength=len(run.trace))

@@ -135,7 +135,7 @@ def is_timing(
         pending -= (other.awaited(other_root) or {}).keys()
     if not pending:
         return not is_partner or any(awaited.values()) or waiting.repeats_itself(root)
-    threads = other.run.trace.thread
+    threads = other.run.trace.thread[:]
 
     def is_spared_rightly(producer: int) -> bool:
         if other_root is not None and other.had_seen(producer, other_root):

@@ -46,7 +46,7 @@ class Mutator:
 
     def repeats(self, pattern: Pattern) -> Iterator[Mutant]:
         for call in self._calls(pattern)[:1]:
-            place = int(self._matcher.timeline.nested_end[call])
+            place = self._trace.nested_end(call)
             order = [*self._all[:place], call, *self._all[place:]]
             parents = {place: int(self._trace.parent[call])}
             yield self._mutant(f"repeating {self._name(call)}", order, parents=parents)

@@ -74,11 +74,13 @@ class Cutter:
 
     def _per_thread(self, outer: Stretch) -> Iterator[Stretch]:
         window = outer.window
-        active = np.bincount(self._trace.thread[window.low : window.high])
+        batches = self._trace.batches(within=range(window.low, window.high))
+        counts = (np.bincount(self._trace.thread[ids]) for ids in batches)
+        active = {thread for it in counts for thread in np.flatnonzero(it).tolist()}
         threads = (
             self._timeline.threads(window.process) if window.thread is None else [window.thread]
         )
-        for thread in (thread for thread in threads if thread < len(active) and active[thread]):
+        for thread in (thread for thread in threads if thread in active):
             yield replace(
                 outer,
                 window=window._replace(thread=thread),
@@ -181,7 +183,7 @@ class Cutter:
             matcher.index(scope.opener).misses += 1
         gap = outer.gap
         if scope.kind == "inside":
-            high = min(window.high, int(self._timeline.nested_end[call]))
+            high = min(window.high, self._trace.nested_end(call))
             window = Window(window.process, int(self._trace.thread[call]), call + 1, high)
             gap = _gap_before(gap, int(self._trace.end[call]))
         elif scope.kind == "before":

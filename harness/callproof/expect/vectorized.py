@@ -141,7 +141,7 @@ class _Batch:
         self.threads = None
         self.low, self.high = (np.full(len(openers), end) for end in (window.low, window.high))
         if scope.kind == "inside":
-            self.low, self.high = openers + 1, np.minimum(timeline.nested_end[openers], self.high)
+            self.low, self.high = openers + 1, np.minimum(timeline.nested_ends(openers), self.high)
             self.threads = matcher.trace.thread[openers] if window.thread is None else None
         elif scope.kind == "before":
             self.high = openers

@@ -72,7 +72,7 @@ class AddressSpace:
         self._changes = np.sort(np.concatenate([made.created, made.since - 1, [NEVER]])).data
         self._recent: dict[int, tuple[int, int, int, Allocation | None]] = {}
         """By address, the last answer of `at`: its process, and the calls for which it holds."""
-        self._process = trace.process.data
+        self._process = trace.process
 
     def __getitem__(self, number: int) -> Allocation:
         if number not in self._made:
@@ -89,14 +89,14 @@ class AddressSpace:
     def at(self, call: int, address: int) -> Allocation | None:
         """The latest to hold the address when `call` began. See `within`."""
         process, first, last, found = self._recent.get(address, (-1, 0, 0, None))
-        if first <= call <= last and process == self._process[call]:
+        if first <= call <= last and process == self._process.item(call):
             return found
         found = max(self.within(call, address, address + 1), key=lambda it: it.since, default=None)
         if found and found.destroyed and found.since <= call <= found.destroyed:
             last = found.destroyed
         else:  # until the next allocation
             last = self._changes[bisect_left(self._changes, call)] - 1
-        self._recent[address] = self._process[call], call, last, found
+        self._recent[address] = self._process.item(call), call, last, found
         return found
 
     def within(self, call: int, start: int, stop: int) -> list[Allocation]:

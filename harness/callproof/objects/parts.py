@@ -32,10 +32,11 @@ def occurrences(trace: Trace, choose: Choice, among: Ints | None = None) -> tupl
             functions[name].add(traced)
     all_calls, all_values = [np.empty(0, np.int64)], [np.empty(0, np.uint64)]
     for name, having in functions.items():
-        ids = trace.where(having.__contains__, among)
-        rows, values = trace.elements(ids, name)
-        all_calls.append(ids[rows[values != 0]])
-        all_values.append(values[values != 0])
+        wanted = having.__contains__
+        for ids in trace.batches(wanted) if among is None else [trace.where(wanted, among)]:
+            rows, values = trace.elements(ids, name)
+            all_calls.append(ids[rows[values != 0]])
+            all_values.append(values[values != 0])
     calls = np.concatenate(all_calls)
     order = np.argsort(calls, kind="stable")
     return calls[order], np.concatenate(all_values)[order]
@@ -53,4 +54,4 @@ def leaves(call: Call) -> Iterator[Value]:
 
 def first_after(trace: Trace, calls: Ints) -> Ints:
     """The id of the first call to begin after each of these has returned."""
-    return np.searchsorted(trace.start, trace.end[calls])
+    return trace.start.searchsorted(trace.end[calls])

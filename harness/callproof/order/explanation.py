@@ -29,7 +29,7 @@ def explain(trace: Trace, call: int) -> Explanation:
 
 
 def _calls_under(trace: Trace, call: int) -> set[int]:
-    last = max(np.searchsorted(trace.start, trace.end[call], side="right"), call + 1)
+    last = max(np.searchsorted(trace.start[:], trace.end[call], side="right"), call + 1)
     later = np.flatnonzero(trace.thread[call:last] == trace.thread[call]) + call
     outside = np.flatnonzero(trace.depth[later] <= trace.depth[call])[1:]
     return set(later[: outside[0] if len(outside) else None].tolist())
@@ -81,7 +81,7 @@ class _WaitTracer:
             if not (steps or ur_op):
                 text += "; it waits for no device work"
         else:
-            inner = np.flatnonzero((trace.parent == call) & (trace.end == NEVER)).tolist()
+            inner = np.flatnonzero((trace.parent[:] == call) & (trace.end[:] == NEVER)).tolist()
             causes = [self.about(child) for child in inner]
             steps = [] if inner else steps_under(order, call)
             steps = [s for s in steps if s.operation.kind is CommandKind.HOST] or steps

@@ -31,10 +31,10 @@ class Interpreter:
         self.trace = trace
         self.doubts = doubts
         self.now = 0
-        self.status = column(trace.status)
-        self.failed = column(trace.failed)
-        self.end = column(trace.end)
-        self._functions = column(trace.function)
+        self.status = column(trace.status[:])
+        self.failed = column(trace.failed[:])
+        self.end = column(trace.end[:])
+        self._functions = column(trace.function[:])
         self._rows = [traced.row for traced in trace.functions]
         self._returns: list[tuple[int, int, Callable[..., object], tuple[Any, ...]]] = []
         self._sequence = count()

@@ -32,12 +32,12 @@ class Order:
         self._watched = watched
         self.trace = trace
         self.process = process
-        self.ids: Ints = np.flatnonzero(trace.process == process)
+        self.ids: Ints = np.flatnonzero(trace.process[:] == process)
         self.owner = owner
         """For each call, the nearest UR call around it, or -1."""
-        self._functions = column(trace.function)
+        self._functions = column(trace.function[:])
         self.row = trace.row
-        self.start, self.end = column(trace.start), column(trace.end)
+        self.start, self.end = column(trace.start[:]), column(trace.end[:])
 
     @staticmethod
     def of(trace: Trace) -> list["Order"]:
@@ -139,7 +139,7 @@ def _subject(call: Call) -> object:
 
 def _owners(trace: Trace) -> Ints:
     is_ur = np.array([traced.api.name == "ur" for traced in trace.functions], dtype=bool)
-    owner = trace.parent.astype(np.int64)
+    owner = trace.parent[:].copy()
     climbing = np.flatnonzero(owner >= 0)
     while len(climbing := climbing[~is_ur[trace.function[owner[climbing]]]]):
         owner[climbing] = trace.parent[owner[climbing]]

@@ -179,7 +179,7 @@ def _steps_by_owner(trace: Trace, device: DeviceWork, owner: Ints) -> dict[int, 
 
     A command of a command buffer or a graph belongs to each enqueue that runs it.
     """
-    owners, functions = column(owner), column(trace.function)
+    owners, functions = column(owner), column(trace.function[:])
     enqueues = [it.row.action is Action.COMMAND for it in trace.functions]
     found: dict[int, list[Step]] = {}
     for step in device.steps:

@@ -86,12 +86,7 @@ def store(spool: Spool, output: Path) -> list[str]:
     draft = spool.folder / "packed"
     remedy = f"What was recorded is in {spool.folder}, which opens like a trace."
     with explained(f"cannot write {output}", remedy):
-        try:
-            with draft.open("wb") as file:
-                warnings = pack(spool, file)
-        except OSError as error:
-            if error.errno not in (errno.ENOSPC, errno.EDQUOT):
-                raise
+        if (warnings := _pack_if_it_fits(spool, draft)) is None:
             # The spool itself has filled the disk, and its packed form is far smaller.
             warnings = pack(spool, packed := io.BytesIO())
             for part in spool.folder.glob("*.spool"):
@@ -100,3 +95,13 @@ def store(spool: Spool, output: Path) -> list[str]:
         draft.replace(output)
     shutil.rmtree(spool.folder, ignore_errors=True)
     return warnings
+
+
+def _pack_if_it_fits(spool: Spool, path: Path) -> list[str] | None:
+    try:
+        with path.open("wb") as file:
+            return pack(spool, file)
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        return None

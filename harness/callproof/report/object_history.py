@@ -32,7 +32,8 @@ def _driver_events_uses(trace: Trace, event: Object) -> Ints:
     objects, found = Objects.of(trace), [np.empty(0, np.int64)]
     if event.api != "ur" or event.kind != "event":
         return found[0]
-    for child in np.flatnonzero(np.isin(trace.parent, event.returned_by)).tolist():
+    inside = ((it, call) for it in event.returned_by for call in range(it, trace.nested_end(it)))
+    for child in (call for parent, call in inside if trace.parent[call] == parent):
         if signalled := _signalled(objects, trace[child]):
             uses = objects.uses(signalled)
             uses = uses[uses > child]

@@ -2,8 +2,7 @@
 
 import shlex
 from collections.abc import Iterator
-
-import numpy as np
+from itertools import islice
 
 from callproof.api.semantics import Action
 from callproof.report.style import Span, counted, paint, shortened
@@ -78,7 +77,7 @@ def _introduction(trace: Trace) -> Iterator[list[Span]]:
         f"{counted(len(trace), 'call')} on {counted(len(trace.threads), 'thread')}"
         f" of {counted(len(trace.processes), 'process', 'processes')}"
     )
-    failed = int(trace.failed.sum())
+    failed = sum(map(len, trace.failures()))
     yield [Span(size), Span(f", {failed:,} failed" if failed else "", "warn")]
     yield from warning_lines(trace)
     stuck = outermost_unfinished(trace)
@@ -94,7 +93,7 @@ def _introduction(trace: Trace) -> Iterator[list[Span]]:
 
 def outermost_unfinished(trace: Trace) -> list[int]:
     """The calls in which the threads were when the trace ends."""
-    calls = np.flatnonzero(~trace.finished)
+    calls = trace.unfinished
     parents = trace.parent[calls]
     return [int(call) for call in calls[(parents < 0) | trace.finished[parents]]]
 
@@ -103,10 +102,15 @@ def last_polls(trace: Trace) -> list[int]:
     """The last call of each thread that was spinning when its run was cut short."""
     if trace.info.ending is Ending.EXITED:
         return []
-    polls = (trace.status != 0) & ~trace.failed  # such as a wait that timed out
-    polls[trace.doing(Action.POLL)] = True
-    return sorted(
-        int(calls[-1])
-        for calls in trace.by_thread(np.flatnonzero(trace.parent < 0))
-        if len(calls) >= _SPINNING and trace.finished[calls[-1]] and polls[calls[-_SPINNING:]].all()
-    )
+    found = []
+    for thread in trace.active_threads:
+        outermost = (call for call in trace.last_calls(thread) if trace.parent[call] < 0)
+        last = list(islice(outermost, _SPINNING))
+        if len(last) == _SPINNING and all(_polls(trace, call) for call in last):
+            found += [last[0]] if trace.finished[last[0]] else []
+    return sorted(found)
+
+
+def _polls(trace: Trace, call: int) -> bool:
+    gave_up = trace.status[call] and not trace.failed[call]  # such as a wait that timed out
+    return bool(gave_up) or trace.row(call).action is Action.POLL

@@ -44,7 +44,7 @@ def select_calls(trace: Trace, filters: Filters) -> Selection:
     if filters.objects:
         picks.append(_mask(trace, *(life_of(trace, name) for name in filters.objects)))
     if filters.failed:
-        picks.append(trace.failed | ~trace.finished)
+        picks.append(trace.failed[:] | ~trace.finished[:])
     if not picks and filters.ids is None:
         return Selection(within, within, marked=False)
 
@@ -67,8 +67,8 @@ def with_enclosing_calls(trace: Trace, calls: Bools) -> Bools:
 
 def _with_nested_calls(trace: Trace, calls: Bools) -> Bools:
     result = calls.copy()
-    for _ in range(int(trace.depth.max(initial=0))):
-        result |= result[trace.parent] & (trace.parent >= 0)
+    for _ in range(int(trace.depth[:].max(initial=0))):
+        result |= result[trace.parent[:]] & (trace.parent[:] >= 0)
     return result
 
 
@@ -84,7 +84,7 @@ def region_sums(trace: Trace, weights: Mapping[str, int]) -> Ints:
         moments, steps = np.array(edges, np.int64).T
         changes = np.zeros(len(trace) + 1, np.int64)
         np.add.at(changes, trace.start.searchsorted(moments), steps)
-        np.copyto(sums, changes.cumsum()[:-1], where=trace.process == process)
+        np.copyto(sums, changes.cumsum()[:-1], where=trace.process[:] == process)
     return sums
 
 
@@ -93,13 +93,13 @@ def _within_bounds(trace: Trace, filters: Filters) -> Bools:
     if filters.apis:
         within &= _mask(trace, trace.where(lambda traced: traced.api.name in filters.apis))
     if filters.threads:
-        within &= np.isin(trace.thread, [i for t in filters.threads for i in _threads(trace, t)])
+        within &= np.isin(trace.thread[:], [i for t in filters.threads for i in _threads(trace, t)])
     if filters.regions:
         within &= _in_regions(trace, filters.regions)
     if filters.since is not None:
-        within &= trace.end - origin(trace) >= filters.since * 1e9
+        within &= trace.end[:] - origin(trace) >= filters.since * 1e9
     if filters.until is not None:
-        within &= trace.start - origin(trace) <= filters.until * 1e9
+        within &= trace.start[:] - origin(trace) <= filters.until * 1e9
     return within
 
 

@@ -54,7 +54,7 @@ def judge_run(
     suppressed: Callable[[Finding], bool] = lambda finding: False,
 ) -> Verdict:
     """Whether the workload ended and printed as its file says."""
-    unfinished = (~trace.finished).nonzero()[0][::-1][:_UNFINISHED_CALLS]
+    unfinished = trace.unfinished[::-1][:_UNFINISHED_CALLS]
     evidence = tuple(Evidence(int(call), "never returned") for call in unfinished)
     output = (*_tail("stdout", run.stdout), *_tail("stderr", run.stderr))
     faults = (

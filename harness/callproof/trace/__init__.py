@@ -1,7 +1,7 @@
 """The trace: its file format, and its calls as columns and as objects."""
 
+from callproof.trace.block import Bools, Ints, Words
 from callproof.trace.call import Call
-from callproof.trace.columns import Bools, Ints, Words
 from callproof.trace.coverage import Coverage, Omission
 from callproof.trace.metadata import (
     NEVER,
@@ -16,7 +16,7 @@ from callproof.trace.metadata import (
     TracedFunction,
 )
 from callproof.trace.shapes import looks_like_address, scramble
-from callproof.trace.trace import Trace
+from callproof.trace.trace import Trace, joined
 from callproof.trace.values import (
     UNRECORDED,
     UNWRITTEN,
@@ -56,6 +56,7 @@ __all__ = [
     "TracedFunction",
     "Value",
     "Words",
+    "joined",
     "looks_like_address",
     "scramble",
 ]

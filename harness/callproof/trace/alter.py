@@ -2,24 +2,21 @@
 
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from itertools import groupby
 
 import numpy as np
 
 from callproof.api import Api
 from callproof.trace import gather
-from callproof.trace.columns import Columns, Ints, WordStore
-from callproof.trace.contents import Contents
+from callproof.trace.block import SPARE_WORDS, Block, Ints
 from callproof.trace.decode import Decoder
 from callproof.trace.layout import WORD
 from callproof.trace.metadata import NEVER, TracedFunction
 
 
-def reordered(contents: Contents, ids: Sequence[int], parents: Mapping[int, int]) -> Contents:
+def reordered(old: Block, ids: Sequence[int], parents: Mapping[int, int]) -> Block:
     """The most calls that are still in order keep their place in time; the rest are fitted in."""
-    old = contents.columns
-    rows = old.take(np.asarray(ids, np.int64))
+    new = old.take(np.asarray(ids, np.int64))
     anchors = _longest_rise(ids)
     parent = _parents(old, ids, anchors, parents)
 
@@ -27,7 +24,7 @@ def reordered(contents: Contents, ids: Sequence[int], parents: Mapping[int, int]
     runs = [list(run) for kept, run in groupby(range(len(ids)), anchors.__contains__) if not kept]
     edges: list[tuple[int, str, int]] = []
     for run in runs:
-        edges += _edges(run, parent, rows["start"], rows["end"], anchors)
+        edges += _edges(run, parent, new.start, new.end, anchors)
     edges.sort(key=lambda edge: edge[0])
     moments = np.array([moment for moment, _, _ in edges], np.int64)
 
@@ -35,66 +32,56 @@ def reordered(contents: Contents, ids: Sequence[int], parents: Mapping[int, int]
         shift = np.searchsorted(moments, times, "right")
         return times + np.where(times == NEVER, 0, shift)
 
-    rows["start"], rows["end"] = later(rows["start"]), later(rows["end"])
+    new.start, new.end = later(new.start), later(new.end)
     for rank, (moment, column, position) in enumerate(edges):
-        rows[column][position] = moment + rank
-    rows["parent"][:] = parent
+        getattr(new, column)[position] = moment + rank
+    new.parent[:] = parent
     for position, above in enumerate(parent):
-        rows["depth"][position] = rows["depth"][above] + 1 if above >= 0 else 0
+        new.depth[position] = new.depth[above] + 1 if above >= 0 else 0
         if above >= 0:
-            rows["thread"][position] = rows["thread"][above]
-    spans = later(np.array([(it.start, it.end) for it in contents.regions], np.int64)).tolist()
-    return replace(
-        contents,
-        columns=Columns(**rows),
-        regions=[
-            replace(it, start=start, end=end)
-            for it, (start, end) in zip(contents.regions, spans, strict=True)
-        ],
-    )
+            new.thread[position] = new.thread[above]
+    times = later(np.array([it.time for it in old.marks], np.int64)).tolist()
+    new.marks = [it._replace(time=time) for it, time in zip(old.marks, times, strict=True)]
+    return new
 
 
-def with_blanks(contents: Contents, blanks: Mapping[int, tuple[Api, str]]) -> Contents:
-    """Makes each call one of another function, in columns that `reordered` has just copied."""
-    columns, functions, words = contents.columns, list(contents.functions), contents.words.at()
+def blank(
+    block: Block, functions: list[TracedFunction], blanks: Mapping[int, tuple[Api, str]]
+) -> None:
+    """Makes each call one of another function, which is added to `functions` if it is new."""
     indices = {it.name: index for index, it in enumerate(functions) if it.known}
-    zeros = 0
     for call, (api, name) in blanks.items():
         if indices.setdefault(name, len(functions)) == len(functions):
             functions.append(TracedFunction(api, api.functions[name], True, Decoder(api)))
         layout = functions[indices[name]].layout
-        columns.function[call], columns.code[call] = indices[name], 0
-        columns.entry_at[call] = columns.exit_at[call] = len(words)
-        columns.entry_words[call], columns.exit_words[call] = layout.entry_words, layout.exit_words
-        zeros = max(zeros, layout.entry_words, layout.exit_words)
-    store = WordStore.holding(np.concatenate([words, np.zeros(zeros, np.uint64)]))
-    return replace(contents, functions=functions, words=store)
+        block.function[call], block.code[call] = indices[name], 0
+        block.entry_at[call] = block.exit_at[call] = len(block.words)
+        block.entry_words[call], block.exit_words[call] = layout.entry_words, layout.exit_words
+        zeros = np.zeros(max(layout.entry_words, layout.exit_words), np.uint64)
+        block.words = np.concatenate([block.words, zeros, SPARE_WORDS])
 
 
-def with_arguments(
-    contents: Contents, changes: Mapping[int, Mapping[str, int | Sequence[int]]]
-) -> Contents:
-    """Gives each changed call words of its own, in columns that `reordered` has just copied."""
-    columns, words = contents.columns, [contents.words.at()]
-    size = len(words[0])
+def overwrite(
+    block: Block,
+    functions: Sequence[TracedFunction],
+    changes: Mapping[int, Mapping[str, int | Sequence[int]]],
+) -> None:
+    """Gives each changed call words of its own."""
+    words, size = [block.words], len(block.words)
     for call in changes:
-        for at, count in (
-            (columns.entry_at, columns.entry_words),
-            (columns.exit_at, columns.exit_words),
-        ):
-            words.append(words[0][at[call] : at[call] + count[call]])
+        for at, count in (block.entry_at, block.entry_words), (block.exit_at, block.exit_words):
+            words.append(block.words[at[call] : at[call] + count[call]])
             at[call], size = size, size + len(words[-1])
-    contents = replace(contents, words=WordStore.holding(np.concatenate(words)))
+    block.words = np.concatenate([*words, SPARE_WORDS])
     for call, arguments in changes.items():
-        traced = contents.functions[columns.function[call]]
+        traced = functions[block.function[call]]
         for name, value in arguments.items():
             new = [value] if isinstance(value, int) else value
-            place = gather.locate(contents, traced, np.array([call]), traced.layout.members[name])
+            place = gather.locate(block, traced, np.array([call]), traced.layout.members[name])
             if not place or not place.known[0] or place.count[0] < len(new):
                 raise ValueError(f"{name} of call {call} has no room for {value}")
             first = place.at[0] * WORD // place.size
-            contents.words.at().view(f"<u{place.size}")[first : first + len(new)] = new
-    return contents
+            block.words.view(f"<u{place.size}")[first : first + len(new)] = new
 
 
 def _longest_rise(ids: Sequence[int]) -> set[int]:
@@ -115,7 +102,7 @@ def _longest_rise(ids: Sequence[int]) -> set[int]:
 
 
 def _parents(
-    old: Columns, ids: Sequence[int], anchors: set[int], given: Mapping[int, int]
+    old: Block, ids: Sequence[int], anchors: set[int], given: Mapping[int, int]
 ) -> list[int]:
     old_parent = old.parent.tolist()
 

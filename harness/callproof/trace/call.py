@@ -3,10 +3,12 @@
 from collections.abc import Iterator, Mapping
 
 from callproof.api.model import RETURNED, Function
+from callproof.trace.block import Block
 from callproof.trace.contents import Contents
 from callproof.trace.decode import CapturedMemory
 from callproof.trace.layout import WORD, is_followed, is_read_at_entry
 from callproof.trace.metadata import NEVER, TracedFunction
+from callproof.trace.outcomes import status_of
 from callproof.trace.values import UNWRITTEN, Enumerator, Value
 
 UNTOLD_ERROR = -(1 << 31)
@@ -15,21 +17,15 @@ UNTOLD_ERROR = -(1 << 31)
 _NO_MEMORY = CapturedMemory(b"", 0)
 
 
-def status_of(traced: TracedFunction, code: int) -> int:
-    """OpenCL's codes are negative, and a function that the model lacks may return anything."""
-    if traced.api.name != "cl":
-        return code
-    return code - (code >> 31 << 32) if traced.known else 0
-
-
 class Call:
-    __slots__ = ("_args", "_contents", "id", "traced")
+    __slots__ = ("_args", "_block", "_contents", "_row", "id", "traced")
 
     def __init__(self, contents: Contents, id: int) -> None:
-        self._contents = contents
+        self._contents, self._block = contents, contents.blocks.holding(id)
+        self._row = id - self._block.first
         self._args: Arguments | None = None
         self.id = id
-        self.traced: TracedFunction = contents.functions[contents.columns.function.item(id)]
+        self.traced: TracedFunction = contents.functions[self._block.function.item(self._row)]
 
     def __repr__(self) -> str:
         return f"<call {self.id}: {self.name}>"
@@ -53,12 +49,12 @@ class Call:
 
     @property
     def parent(self) -> int | None:
-        parent = self._contents.columns.parent.item(self.id)
+        parent = self._block.parent.item(self._row)
         return None if parent < 0 else parent
 
     @property
     def thread(self) -> int:
-        return self._contents.columns.thread.item(self.id)
+        return self._block.thread.item(self._row)
 
     @property
     def process(self) -> int:
@@ -74,11 +70,11 @@ class Call:
 
     @property
     def start(self) -> int:
-        return self._contents.columns.start.item(self.id)
+        return self._block.start.item(self._row)
 
     @property
     def end(self) -> int | None:
-        end = self._contents.columns.end.item(self.id)
+        end = self._block.end.item(self._row)
         return None if end == NEVER else end
 
     @property
@@ -100,13 +96,13 @@ class Call:
     def args(self) -> "Arguments":
         """By the header's parameter names. An output has the value that the call wrote."""
         if self._args is None:
-            self._args = Arguments(self._contents, self.id, self.traced, at_exit=True)
+            self._args = Arguments(self._block, self._row, self.traced, at_exit=True)
         return self._args
 
     @property
     def inputs(self) -> "Arguments":
         """The arguments as they were at entry."""
-        return Arguments(self._contents, self.id, self.traced, at_exit=False)
+        return Arguments(self._block, self._row, self.traced, at_exit=False)
 
     @property
     def raw(self) -> tuple[bytes, bytes]:
@@ -115,7 +111,7 @@ class Call:
 
     @property
     def _status(self) -> int:
-        return status_of(self.traced, self._contents.columns.code.item(self.id))
+        return status_of(self.traced, self._block.code.item(self._row))
 
 
 class Arguments(Mapping[str, Value]):
@@ -123,26 +119,24 @@ class Arguments(Mapping[str, Value]):
         "_after",
         "_at_exit",
         "_before",
-        "_contents",
-        "_id",
+        "_block",
+        "_row",
         "_traced",
         "_written",
         "entry",
     )
 
-    def __init__(self, contents: Contents, id: int, traced: TracedFunction, at_exit: bool) -> None:
-        columns = contents.columns
-        self._contents, self._id, self._traced = contents, id, traced
+    def __init__(self, block: Block, row: int, traced: TracedFunction, at_exit: bool) -> None:
+        self._block, self._row, self._traced = block, row, traced
         self._at_exit = at_exit
-        self._written = at_exit and columns.end.item(id) != NEVER and not columns.code.item(id)
+        self._written = at_exit and block.end.item(row) != NEVER and not block.code.item(row)
         self._before: CapturedMemory | None = None
         self._after: CapturedMemory | None = None
-        self.entry = contents.words.event(columns.entry_at.item(id), columns.entry_words.item(id))
+        self.entry = block.entry(row)
 
     @property
     def exit(self) -> bytes:
-        columns, id = self._contents.columns, self._id
-        return self._contents.words.event(columns.exit_at.item(id), columns.exit_words.item(id))
+        return self._block.exit(self._row)
 
     def __getitem__(self, name: str) -> Value:
         member, read = self._traced.readers[name]

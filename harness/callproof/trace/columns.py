@@ -1,93 +1,102 @@
-"""The calls in memory: one numpy column for each thing known about them, and their words."""
+"""One thing known about every call, such as its thread, read from the blocks as it is needed."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, fields
-from typing import Any, Self
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar, overload
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from callproof.trace.container import StoredSegment
+from callproof.trace.block import Block, Ints
+from callproof.trace.storage import Blocks
 
-Ints = NDArray[np.int64]
-Bools = NDArray[np.bool_]
-Words = NDArray[np.uint64]
-
-
-class WordStore:
-    """The words of all segments as one array, each part decompressed when first wanted."""
-
-    def __init__(self, segments: Sequence[StoredSegment]) -> None:
-        self._segments = segments
-        self._bounds = np.cumsum([0, *(it.segment.words for it in segments)])
-        self._missing = np.ones(len(segments) + 1, bool)
-        self._missing[-1] = False
-        self._complete = not segments
-        # Spare words at the end let a damaged snapshot header be read before it is rejected.
-        self._array: Words = np.zeros(self._bounds[-1] + 4, np.uint64)
-
-    @classmethod
-    def holding(cls, words: Words) -> Self:
-        store = cls([])
-        store._array = np.concatenate([words, store._array])
-        return store
-
-    def at(self, offsets: Ints | None = None) -> Words:
-        """The array, valid at least for the events that start at `offsets`; None is all."""
-        if not self._complete:
-            wanted = np.full(len(self._missing), offsets is None)
-            if offsets is not None:
-                wanted[np.searchsorted(self._bounds, offsets, "right") - 1] = True
-            for index in np.flatnonzero(wanted & self._missing):
-                self._load(index)
-        return self._array
-
-    def event(self, offset: int, count: int) -> bytes:
-        if count and not self._complete:
-            index = self._bounds.searchsorted(offset, "right") - 1
-            if self._missing[index]:
-                self._load(index)
-        return self._array[offset : offset + count].tobytes()
-
-    def _load(self, index: Any) -> None:
-        self._array[self._bounds[index] : self._bounds[index + 1]] = self._segments[index].words()
-        self._missing[index] = False
-        self._complete = not self._missing.any()
+_Scalar = TypeVar("_Scalar", bound=np.generic)
 
 
-@dataclass(frozen=True)
-class Columns:
-    function: NDArray[np.int32]
-    thread: NDArray[np.int32]
-    parent: NDArray[np.int32]
-    depth: NDArray[np.int32]
-    start: Ints
-    end: Ints
-    code: NDArray[np.uint32]
-    entry_at: Ints
-    entry_words: NDArray[np.uint16]
-    exit_at: Ints
-    exit_words: NDArray[np.uint16]
+class Column(Generic[_Scalar]):
+    """Indexed by id, like an array. `[:]` reads it whole, which a long trace does not allow."""
 
-    @classmethod
-    def of_zeros(cls, rows: int) -> Self:
-        return cls(
-            function=np.zeros(rows, np.int32),
-            thread=np.zeros(rows, np.int32),
-            parent=np.zeros(rows, np.int32),
-            depth=np.zeros(rows, np.int32),
-            start=np.zeros(rows, np.int64),
-            end=np.zeros(rows, np.int64),
-            code=np.zeros(rows, np.uint32),
-            entry_at=np.zeros(rows, np.int64),
-            entry_words=np.zeros(rows, np.uint16),
-            exit_at=np.zeros(rows, np.int64),
-            exit_words=np.zeros(rows, np.uint16),
-        )
+    def __init__(
+        self,
+        blocks: Blocks,
+        name: str,
+        type_: type[_Scalar],
+        derive: Callable[[Block], NDArray[_Scalar]] | None = None,
+    ) -> None:
+        self._blocks, self._name, self._type, self._derive = blocks, name, type_, derive
 
-    def first(self, rows: int) -> Self:
-        return type(self)(*(getattr(self, column.name)[:rows] for column in fields(self)))
+    def of(self, block: Block) -> NDArray[_Scalar]:
+        found: NDArray[_Scalar] | None = vars(block).get(self._name)
+        if found is None:
+            found = self._derive(block) if self._derive else getattr(block, self._name)
+            setattr(block, self._name, found)
+        return found
 
-    def take(self, ids: Ints) -> dict[str, Any]:
-        """These rows of each column. `parent` still holds the old ids."""
-        return {column.name: getattr(self, column.name).take(ids) for column in fields(self)}
+    def item(self, call: int) -> Any:
+        block = self._blocks.holding(call)
+        return self.of(block).item(call - block.first)
+
+    @overload
+    def __getitem__(self, ids: int | np.integer[Any]) -> _Scalar: ...
+    @overload
+    def __getitem__(self, ids: slice | NDArray[Any] | list[int]) -> NDArray[_Scalar]: ...
+    def __getitem__(self, ids: Any) -> Any:
+        if isinstance(ids, int | np.integer):
+            block = self._blocks.holding(call := int(ids if ids >= 0 else ids + len(self)))
+            return self.of(block)[call - block.first]
+        if isinstance(ids, slice):
+            return self._stretch(range(len(self))[ids])
+        ids = np.asarray(ids)
+        ids = np.flatnonzero(ids) if ids.dtype == bool else ids.astype(np.int64, copy=False)
+        found = np.empty(len(ids), self._type)
+        if ids.min(initial=0) < 0:
+            ids = ids % len(self)
+        for block, places, rows in self._blocks.split(ids):
+            found[places] = self.of(block).take(rows)
+        return found
+
+    def __len__(self) -> int:
+        return self._blocks.calls
+
+    def __eq__(self, other: object) -> bool:
+        raise TypeError("index a column before comparing it")  # else it is silently False
+
+    def __array__(self, dtype: Any = None, copy: Any = None) -> NDArray[Any]:
+        return np.asarray(self[:], dtype)
+
+    def _stretch(self, ids: range) -> NDArray[_Scalar]:
+        parts = [
+            self.of(it)[max(ids.start - it.first, 0) : ids.stop - it.first]
+            for it in self._blocks.having(within=ids)
+        ]
+        return parts[0] if len(parts) == 1 else np.concatenate([np.empty(0, self._type), *parts])
+
+
+class Starts(Column[np.int64]):
+    """The times of entry, which never fall."""
+
+    def __init__(self, blocks: Blocks) -> None:
+        super().__init__(blocks, "start", np.int64)
+        filled = [(index, it.start) for index, it in enumerate(blocks.summaries) if it.calls]
+        self._filled, self._starts = np.array(filled, np.int64).reshape(-1, 2).T
+
+    @overload
+    def searchsorted(self, times: int | np.integer[Any]) -> int: ...
+    @overload
+    def searchsorted(self, times: ArrayLike) -> Ints: ...
+    def searchsorted(self, times: Any) -> Any:
+        """The id of the first call to begin at each time or later."""
+        if isinstance(times, int | np.integer):
+            if (place := self._starts.searchsorted(times) - 1) < 0:
+                return 0
+            block = self._blocks[self._filled.item(place)]
+            return block.first + int(block.start.searchsorted(times))
+        times = np.asarray(times, np.int64)
+        flat = times.ravel()
+        order = np.argsort(flat, kind="stable")
+        found = np.zeros(len(flat), np.int64)
+        own = np.split(order, flat[order].searchsorted(self._starts, "right"))[1:]
+        for index, places in zip(self._filled.tolist(), own, strict=True):
+            if len(places):
+                block = self._blocks[index]
+                found[places] = block.first + block.start.searchsorted(flat[places])
+        return found.reshape(times.shape)

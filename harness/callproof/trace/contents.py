@@ -1,22 +1,26 @@
-"""Reads a packed trace into memory, trusting nothing in it."""
+"""Opens a packed trace, trusting nothing in it."""
 
-from collections import defaultdict
+import io
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, is_dataclass
+from pathlib import Path
 from types import UnionType
-from typing import Any, get_args, get_origin
-
-import numpy as np
+from typing import IO, Any, get_args, get_origin
 
 from callproof.api import annotate, codec
 from callproof.api.codec import typed
 from callproof.api.model import RETURNED, Api, Function, Member
-from callproof.trace import container
-from callproof.trace.columns import Columns, WordStore
-from callproof.trace.container import DamagedError, Segment, StoredSegment
+from callproof.trace import container, format_1
+from callproof.trace.block import LateReturn
+from callproof.trace.container import DamagedError
 from callproof.trace.decode import Decoder
-from callproof.trace.metadata import NEVER, Gap, Process, Region, RunInfo, Thread, TracedFunction
-from callproof.trace.pairing import Mark, pair
+from callproof.trace.encoding import MAX_BYTES, MAX_CALLS, Summary, split_frames
+from callproof.trace.metadata import NEVER, Gap, Process, RunInfo, Thread, TracedFunction
+from callproof.trace.storage import Blocks, StoredBlocks
+
+_SMALL_FILE = 16 << 20
+"""Up to this size, a file is read and checked at once, and is not kept open."""
+_MAX_PIPED = 256 << 20
 
 
 @dataclass(frozen=True)
@@ -25,40 +29,95 @@ class Contents:
     functions: list[TracedFunction]
     processes: list[Process]
     threads: list[Thread]
-    regions: list[Region]
     gaps: list[Gap]
     warnings: list[str]
-    columns: Columns
-    words: WordStore
+    blocks: Blocks
+    unfinished: list[int]
 
 
-def parse(data: bytes) -> Contents:
-    """Raises ValueError if nothing can be made of `data`."""
+def parse(file: IO[bytes], path: Path) -> Contents:
+    """Takes over the file. Run it inside `storage.reading`."""
     try:
-        return _parse(data)
-    except (LookupError, TypeError, AttributeError, OverflowError, RecursionError) as error:
-        raise DamagedError(f"its index is malformed ({error!r:.80})") from error
+        version = container.read_version(file)
+        file, size = _rest_of(file)
+        index = container.read_index(file, size)
+        if version == 1:
+            with file:
+                index, file = format_1.convert(index, file, size)
+            size = file.tell()
+            file.seek(0)
+        return _contents(index, file, size, path)
+    except BaseException:
+        file.close()
+        raise
 
 
-def _parse(data: bytes) -> Contents:
-    index, frames = container.read(data)
+def _rest_of(file: IO[bytes]) -> tuple[IO[bytes], int]:
+    """With the position at which it ends."""
+    if file.seekable():
+        at, size = file.tell(), file.seek(0, io.SEEK_END)
+        file.seek(at)
+        if size > _SMALL_FILE:
+            return file, size
+    with file:
+        if len(data := file.read(size if file.seekable() else _MAX_PIPED)) == _MAX_PIPED:
+            raise DamagedError(f"over {_MAX_PIPED >> 20} MiB of it must be in a file, not a pipe")
+    return io.BytesIO(data), len(data)
+
+
+def _contents(index: Any, file: IO[bytes], size: int, path: Path) -> Contents:
     processes = [from_json(Process, record) for record in index["processes"]]
     threads = [Thread(_within(it, processes), typed(tid, int)) for it, tid in index["threads"]]
-    segments = [_segment(record, threads) for record in index["segments"]]
-    stored = [StoredSegment(it, *own) for it, own in zip(segments, frames, strict=False)]
     gaps = [
         Gap(it if it is None else _within(it, processes), typed(start, int), typed(reason, str))
         for it, start, reason in index["gaps"]
     ]
-    if lost := segments[len(stored) :]:
-        gaps.append(Gap(None, min(it.start for it in lost), "the file is cut off or damaged"))
-
     functions = _functions(index)
-    columns, words, marks = pair(stored)
-    _check(columns, functions)
+    summaries = [_summary(record, functions, threads) for record in index["blocks"]]
+    kept = _count_intact(summaries, file, size)
+    gaps += [Gap(None, lost.start, container.CUT_OFF) for lost in summaries[kept : kept + 1]]
+    summaries = summaries[:kept]
+
+    running = {typed(call, int) for it in summaries for call in it.running}
+    if not all(map(range(sum(it.calls for it in summaries)).__contains__, running)):
+        raise DamagedError("its index names a call that it does not have")
+    late = [it for it in map(LateReturn._make, index["late_returns"]) if it.call in running]
+    # A summary was written before the late returns of its block.
+    unsuccessful = {it.call for it in late if it.code}
+    for summary in summaries if unsuccessful else ():
+        summary.unsuccessful += len(unsuccessful.intersection(summary.running))
+    stored = StoredBlocks(file, path, summaries, late, functions, len(threads))
     run, warnings = from_json(RunInfo, index["run"]), from_json(list[str], index["warnings"])
-    regions = _regions(marks, threads)
-    return Contents(run, functions, processes, threads, regions, gaps, warnings, columns, words)
+    unfinished = sorted(running - {it.call for it in late})
+    blocks = Blocks(summaries, stored)
+    return Contents(run, functions, processes, threads, gaps, warnings, blocks, unfinished)
+
+
+def _summary(record: Any, functions: Sequence[object], threads: Sequence[object]) -> Summary:
+    it = Summary(**record)
+    limits = (it.calls, MAX_CALLS), (it.bytes, MAX_BYTES), (it.start, NEVER), (it.marks, NEVER)
+    if not all(0 <= typed(number, int) <= limit for number, limit in limits):
+        raise DamagedError("a block has an impossible size")
+    for indices, items in (it.functions, functions), (it.threads, threads):
+        if indices and not 0 <= min(indices) <= max(indices) < len(items):
+            raise DamagedError("a block is of no function or thread")
+    return it
+
+
+def _count_intact(summaries: Sequence[Summary], file: IO[bytes], size: int) -> int:
+    """In a large file, damage other than a missing end is found when its block is read."""
+    first = end = file.tell()
+    try:
+        for count, summary in enumerate(summaries):
+            if (end := end + summary.bytes) > size:
+                return count
+            if size <= _SMALL_FILE:
+                split_frames(file.read(summary.bytes))
+    except DamagedError:
+        return count
+    finally:
+        file.seek(first)
+    return len(summaries)
 
 
 def _functions(index: Any) -> list[TracedFunction]:
@@ -74,44 +133,6 @@ def _function(api: Api, name: str, decoder: Decoder) -> TracedFunction:
     if name in api.functions:
         return TracedFunction(api, annotate(api.name, api.functions[name]), True, decoder)
     return TracedFunction(api, Function(name, (), Member(RETURNED, api.status)), False, decoder)
-
-
-def _check(columns: Columns, functions: Sequence[TracedFunction]) -> None:
-    if len(columns.function) == 0:
-        return
-    if columns.function.min() < 0 or columns.function.max() >= len(functions):
-        raise DamagedError("a call is of no function")
-    needed = np.array([(it.layout.entry_words, it.layout.exit_words) for it in functions], np.int32)
-    short_exit = (columns.exit_words < needed[:, 1][columns.function]) & (columns.end != NEVER)
-    if (columns.entry_words < needed[:, 0][columns.function]).any() or short_exit.any():
-        raise DamagedError("a call lacks its arguments")
-    if (columns.parent >= np.arange(len(columns.parent), dtype=np.int32)).any():
-        raise DamagedError("a call begins before its parent")
-
-
-def _regions(marks: Sequence[Mark], threads: Sequence[Thread]) -> list[Region]:
-    """An end closes the latest begin of its name: of its own thread if there is one."""
-    regions = []
-    begun: dict[tuple[int, str], list[Mark]] = defaultdict(list)
-    for mark in sorted(marks, key=lambda it: it.time):
-        waiting = begun[threads[mark.thread].process, mark.name]
-        if mark.begins:
-            waiting.append(mark)
-        elif waiting:
-            begin = next((it for it in reversed(waiting) if it.thread == mark.thread), waiting[-1])
-            waiting.remove(begin)
-            regions.append(Region(mark.name, begin.thread, begin.time, mark.time))
-    regions += [Region(it.name, it.thread, it.time, NEVER) for all in begun.values() for it in all]
-    return sorted(regions, key=lambda it: it.start)
-
-
-def _segment(record: Any, threads: Sequence[Thread]) -> Segment:
-    segment = Segment(*(typed(number, int) for number in record))
-    _within(segment.thread, threads)
-    limit = container.MAX_SEGMENT_BYTES // 8
-    if not (0 < segment.events <= limit and 0 <= segment.words <= limit):
-        raise DamagedError("a segment has an impossible size")
-    return segment
 
 
 def from_json(kind: Any, value: Any) -> Any:

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from callproof.api.semantics import Action
+from callproof.trace.block import Ints
 from callproof.trace.call import Call
-from callproof.trace.columns import Ints
 from callproof.trace.metadata import DeviceInfo, DriverInfo
 
 if TYPE_CHECKING:

@@ -1,21 +1,25 @@
 """Packs a spool into the released format, a chunk at a time so that memory stays flat."""
 
+import io
+import shutil
+import tempfile
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, BinaryIO
+from dataclasses import replace
+from typing import IO, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from callproof import progress
 from callproof.api import codec, load
 from callproof.api.model import API_NAMES, Api, Type
+from callproof.trace import container
 from callproof.trace.anonymous import anonymous
-from callproof.trace.container import ENTRY, TAG, Writer
+from callproof.trace.events import ENTRY, TAG, Events
 from callproof.trace.gaps import Clock, gaps_of
 from callproof.trace.metadata import UNKNOWN_RELEASE, shortcomings
 from callproof.trace.processes import Model, describe_process, warnings_of
-from callproof.trace.spool import Spool
+from callproof.trace.spool import Chunk, Spool
+from callproof.trace.writing import BlockWriter
 
 _UNKNOWN_UR = Api(
     "ur",
@@ -28,90 +32,71 @@ _UNKNOWN_UR = Api(
 )
 
 
-@dataclass(frozen=True)
-class _Survey:
-    """What the index needs to know of all events."""
-
-    segments: NDArray[np.int64]
-    """A row for each chunk: its line of the index, then its process and its place there."""
-    threads: list[tuple[int, int]]
-    codes: list[set[int]]
-    """The functions that each process called."""
-    last: int
-
-
-def pack(spool: Spool, file: BinaryIO) -> list[str]:
+def pack(spool: Spool, file: IO[bytes]) -> list[str]:
     """Returns what the trace's `warnings` will be."""
-    clock = _clock(spool)
-    survey = _survey(spool, clock)
-    functions = _functions(spool, survey.codes)
-    models = _models(spool, functions.values())
-    processes = [
-        describe_process(image, spool.manifest, {functions[code][0] for code in codes})
-        for image, codes in zip(spool.images, survey.codes, strict=True)
-    ]
-    gaps, warnings = gaps_of(spool, clock, survey.last), warnings_of(spool)
-    run = spool.manifest["run"]
-    facts = {"run": run, "processes": processes, "gaps": gaps, "warnings": warnings}
-    index = (anonymous(facts) if spool.manifest["anonymous"] else facts) | {
-        "apis": [codec.encode(api) for api in models.values()],
-        "functions": [[list(models).index(model), name] for model, name in functions.values()],
-        "threads": survey.threads,
-    }
-
-    writer = Writer(file, index | {"segments": survey.segments[:, :4].tolist()})
-    codes = np.array(list(functions), np.uint32)
-    with progress.task("packing the trace", len(survey.segments)) as task:
-        for task.done, (*_, words, process, place) in enumerate(survey.segments):
-            chunk = spool.images[process].chunk(place)
-            events = chunk.events()
-            tags = _tags(events)
-            entries = _entries(tags)
-            tags["value"][entries] = np.searchsorted(codes, tags["value"][entries])
-            writer.add(tags, _steps(clock(events["ticks"])), chunk.words(words))
-    unrecorded = [it["unrecorded"] for it in processes]
-    return shortcomings([reason for _, _, reason in gaps], unrecorded, warnings)
+    in_memory = isinstance(file, io.BytesIO)
+    with io.BytesIO() if in_memory else tempfile.TemporaryFile(dir=spool.folder) as body:
+        packer = _Packer(spool, body)
+        index, warnings = packer.run()
+        container.write_index(file, index)
+        body.seek(0)
+        shutil.copyfileobj(body, file)
+    return warnings
 
 
-def _survey(spool: Spool, clock: Clock) -> _Survey:
-    segments = np.empty((sum(len(image.offsets) for image in spool.images), 6), np.int64)
-    threads: dict[tuple[int, int, int], int] = {}
-    codes: list[set[int]] = [set() for _ in spool.images]
-    rows, last = iter(segments), 0
-    for process, image in enumerate(spool.images):
-        for place, chunk in enumerate(image.chunks()):
-            events = chunk.events()
-            tags = _tags(events)
-            thread = threads.setdefault((process, chunk.tid, chunk.thread), len(threads))
-            start, end = clock(events["ticks"][[0, -1]])
-            words = tags["words"].sum(dtype=np.int64)
-            next(rows)[:] = thread, start, chunk.count, words, process, place
-            codes[process].update(_distinct(tags["value"].take(_entries(tags))))
-            last = max(last, int(end))
-    # In order of time, so that a file that is cut off has lost only the end of the run.
-    segments = segments[np.argsort(segments[:, 1], kind="stable")]
-    return _Survey(segments, [(process, tid) for process, tid, _ in threads], codes, last)
+class _Packer:
+    def __init__(self, spool: Spool, body: IO[bytes]) -> None:
+        self._spool, self._clock, self._writer = spool, _clock(spool), BlockWriter(body)
+        self._threads: dict[tuple[int, int, int], int] = {}
+        self._indices: dict[int, int] = {}
+        """By the tracer's code, each function's place in the index."""
+        self._codes: list[set[int]] = [set() for _ in spool.images]
+        """The functions that each process called."""
 
+    def run(self) -> tuple[dict[str, Any], list[str]]:
+        chunks = []
+        for process, image in enumerate(self._spool.images):
+            for place, chunk in enumerate(image.chunks()):
+                self._threads.setdefault((process, chunk.tid, chunk.thread), len(self._threads))
+                chunks.append((chunk.events()["ticks"].item(0), process, place))
+        with progress.task("packing the trace", len(chunks)) as task:
+            for task.done, (_, process, place) in enumerate(sorted(chunks)):
+                self._add(process, self._spool.images[process].chunk(place))
+            return self._index(self._writer.finish())
 
-def _distinct(codes: NDArray[np.uint32]) -> list[int]:
-    """Several times as fast as `np.unique`, which also takes long to import what it needs."""
-    codes = np.sort(codes)
-    return [*codes[:1].tolist(), *codes[1:][codes[1:] != codes[:-1]].tolist()]
+    def _add(self, process: int, chunk: Chunk) -> None:
+        events = chunk.events()
+        tags = events["tag"].copy().view(TAG)
+        entries = np.flatnonzero(tags["depth_and_kind"] & 3 == ENTRY)
+        called = tags["value"].take(entries)
+        codes = np.flatnonzero(np.bincount(called)).tolist()
+        self._codes[process].update(codes)
+        indices = np.zeros(max(codes, default=0) + 1, np.uint32)
+        indices[codes] = [self._indices.setdefault(it, len(self._indices)) for it in codes]
+        tags["value"][entries] = indices.take(called)
+        words = np.frombuffer(chunk.words(int(tags["words"].sum(dtype=np.int64))), np.uint64)
+        thread = self._threads[process, chunk.tid, chunk.thread]
+        self._writer.add(Events(thread, self._clock(events["ticks"]), tags, words))
 
-
-def _steps(times: NDArray[np.int64]) -> NDArray[np.int64]:
-    """Two events of a thread never share a time, so that times alone give their order."""
-    steps = np.zeros_like(times)
-    np.maximum(times[1:] - times[:-1], 1, out=steps[1:])
-    return steps
-
-
-def _tags(events: NDArray[Any]) -> NDArray[Any]:
-    return events["tag"].copy().view(TAG)
-
-
-def _entries(tags: NDArray[Any]) -> NDArray[np.int64]:
-    return np.flatnonzero(tags["depth_and_kind"] & 3 == ENTRY)
+    def _index(self, blocks: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
+        spool = self._spool
+        functions = _functions(spool, self._codes)
+        models = _models(spool, functions.values())
+        processes = [
+            describe_process(image, spool.manifest, {functions[code][0] for code in codes})
+            for image, codes in zip(spool.images, self._codes, strict=True)
+        ]
+        gaps, warnings = gaps_of(spool, self._clock, self._writer.last), warnings_of(spool)
+        run = spool.manifest["run"]
+        facts = {"run": run, "processes": processes, "gaps": gaps, "warnings": warnings}
+        called = map(functions.__getitem__, self._indices)
+        index = (anonymous(facts) if spool.manifest["anonymous"] else facts) | {
+            "apis": [codec.encode(api) for api in models.values()],
+            "functions": [[list(models).index(model), name] for model, name in called],
+            "threads": [(process, tid) for process, tid, _ in self._threads],
+        }
+        unrecorded = [it["unrecorded"] for it in processes]
+        return index | blocks, shortcomings([it[-1] for it in gaps], unrecorded, warnings)
 
 
 def _clock(spool: Spool) -> Clock:

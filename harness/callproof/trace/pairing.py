@@ -1,129 +1,121 @@
-"""Pairs the stored events into calls.
+"""Pairs the entries and exits of a stretch of time into a block of calls."""
 
-It goes a segment at a time: all that is worked out on the way then stays in the processor's cache,
-and the only fresh memory, which is slow to come by, is that of the columns.
-"""
-
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields
-from itertools import groupby
 
 import numpy as np
 from numpy.typing import NDArray
 
-from callproof.trace.columns import Columns, Ints, WordStore
-from callproof.trace.container import ENTRY, EXIT, REGION_BEGIN, DamagedError, StoredSegment
+from callproof.trace.block import Block, Ints, LateReturn, Mark, Words
+from callproof.trace.container import DamagedError
+from callproof.trace.events import ENTRY, EXIT, REGION_BEGIN, Events
 from callproof.trace.metadata import NEVER
 
 _NO_CALL = -1
 
 
-@dataclass(frozen=True)
-class Mark:
-    """One edge of a region."""
+class Pairer:
+    def __init__(self) -> None:
+        self.calls = 0
+        self.late_returns: list[LateReturn] = []
+        self.latest: dict[int, dict[int, int]] = defaultdict(dict)
+        """By thread and depth, the last call to begin there."""
 
-    begins: bool
-    thread: int
-    time: int
-    name: str
+    def pair(self, runs: Sequence[Events]) -> Block:
+        """The next block. The runs of one thread are in order."""
+        parts = [_Run(it) for it in runs]
+        block = Block.of_zeros(self.calls, sum(len(it.entries) for it in parts))
+        block.words = np.concatenate([it.words for it in runs])
+        row = word = 0
+        for part in parts:
+            part.at += word
+            part.enter(block, row)
+            self.late_returns += part.nest(block, row, self.latest[part.thread])
+            block.marks += part.marks(block.words)
+            row, word = row + len(part.entries), word + part.word_count
+        self.calls += block.size
+        return self._by_entry(block, {it.thread for it in runs})
+
+    def _by_entry(self, block: Block, threads: set[int]) -> Block:
+        if (block.start[1:] >= block.start[:-1]).all():
+            return block
+        order, first = np.argsort(block.start, kind="stable"), block.first
+        new_id = np.empty(block.size, np.int64)
+        new_id[order] = block.ids
+        block = block.take(order)
+        own = block.parent >= first
+        block.parent[own] = new_id[block.parent[own] - first]
+        for latest in map(self.latest.__getitem__, threads):
+            latest |= {at: new_id.item(it - first) for at, it in latest.items() if it >= first}
+        return block
 
 
-def pair(stored: Sequence[StoredSegment]) -> tuple[Columns, WordStore, list[Mark]]:
-    segments = sorted(stored, key=_thread_of)
-    store, marks = WordStore(segments), list[Mark]()
-    # There are at most as many calls as events, and rows that stay unwritten take no memory.
-    columns = Columns.of_zeros(sum(it.segment.events for it in segments))
-    calls = words = 0
-    for _, of_thread in groupby(segments, _thread_of):
-        latest: dict[int, int] = {}
-        for segment in of_thread:
-            events = _Events(segment, first_word=words)
-            events.enter(columns, first_call=calls)
-            events.nest(columns, latest, first_call=calls)
-            marks += events.marks(store)
-            calls += len(events.entries)
-            words += segment.segment.words
-    columns = columns.first(calls)
-    _sort_by_entry(columns)
-    return columns, store, marks
-
-
-def _thread_of(stored: StoredSegment) -> int:
-    return stored.segment.thread
-
-
-class _Events:
-    """Those of one segment."""
-
-    def __init__(self, stored: StoredSegment, first_word: int) -> None:
-        tags = stored.tags()
-        self._thread, self._times = stored.segment.thread, stored.times()
+class _Run:
+    def __init__(self, events: Events) -> None:
+        tags = events.tags
+        self.thread, self._times = events.thread, events.times
         self._values, self._words = tags["value"].copy(), tags["words"].copy()
-        self._at = np.cumsum(self._words, dtype=np.int64)
-        if self._at[-1] != stored.segment.words:
-            raise DamagedError("a segment's events do not add up to its words")
-        self._at += first_word
-        self._at -= self._words
+        self.at = np.cumsum(self._words, dtype=np.int64)
+        self.word_count = len(events.words)
+        if self.at[-1] != self.word_count:
+            raise DamagedError("a thread's events do not add up to its words")
+        self.at -= self._words
         self._shapes = tags["depth_and_kind"].copy()
         self._kinds = self._shapes & 3
         self.entries = np.flatnonzero(self._kinds == ENTRY)
 
-    def enter(self, columns: Columns, first_call: int) -> None:
+    def enter(self, block: Block, row: int) -> None:
         """Adds a call for each entry, as one that never returns."""
-        entries, rows = self.entries, slice(first_call, first_call + len(self.entries))
-        columns.function[rows] = self._values.take(entries)
-        columns.thread[rows] = self._thread
-        columns.parent[rows] = _NO_CALL
-        columns.depth[rows] = self._shapes.take(entries) >> 2
-        columns.start[rows] = self._times.take(entries)
-        columns.end[rows] = NEVER
-        columns.entry_at[rows] = self._at.take(entries)
-        columns.entry_words[rows] = self._words.take(entries)
+        entries, rows = self.entries, slice(row, row + len(self.entries))
+        block.function[rows] = self._values.take(entries)
+        block.thread[rows] = self.thread
+        block.parent[rows] = _NO_CALL
+        block.depth[rows] = self._shapes.take(entries) >> 2
+        block.start[rows] = self._times.take(entries)
+        block.end[rows] = NEVER
+        block.entry_at[rows] = self.at.take(entries)
+        block.entry_words[rows] = self._words.take(entries)
 
-    def nest(self, columns: Columns, latest: dict[int, int], first_call: int) -> None:
-        """Finds each call's parent and exit. `latest` is the thread's last call at each depth."""
-        depths = columns.depth[first_call : first_call + len(self.entries)]
+    def nest(self, block: Block, row: int, latest: dict[int, int]) -> Iterator[LateReturn]:
+        """Finds each call's parent and exit."""
+        depths = block.depth[row : row + len(self.entries)]
         outermost, innermost = int(self._shapes.min()) >> 2, int(self._shapes.max()) >> 2
         children = np.empty(0, np.int64)
-        # One depth further out lie the parents that began in an earlier segment.
+        # One depth further out lie the parents that began in an earlier run.
         for depth in reversed(range(max(outermost - 1, 0), innermost + 1)):
             own = np.flatnonzero(depths == depth)
-            calls = np.concatenate([[latest.get(depth, _NO_CALL)], own + first_call])
+            calls = np.concatenate([[latest.get(depth, _NO_CALL)], own + (block.first + row)])
             begun = np.cumsum(self._shapes == depth << 2 | ENTRY, dtype=np.int32)
             exits = np.flatnonzero(self._shapes == depth << 2 | EXIT)
-            parents = _latest(calls, begun.take(self.entries.take(children)))
-            columns.parent[children + first_call] = parents
-            self._leave(columns, _latest(calls, begun.take(exits)), exits)
+            block.parent[children + row] = _latest(calls, begun.take(self.entries.take(children)))
+            yield from self._leave(block, _latest(calls, begun.take(exits)), exits)
             latest[depth], children = int(calls[-1]), own
 
-    def _leave(self, columns: Columns, calls: Ints, exits: Ints) -> None:
-        columns.end[calls] = self._times.take(exits)
-        columns.code[calls] = self._values.take(exits)
-        columns.exit_at[calls] = self._at.take(exits)
-        columns.exit_words[calls] = self._words.take(exits)
+    def _leave(self, block: Block, calls: Ints, exits: Ints) -> Iterator[LateReturn]:
+        if late := int(calls.searchsorted(block.first)):
+            at = exits[0]
+            words = self._words_of(at, block.words).tolist()
+            yield LateReturn(calls.item(0), self._times.item(at), self._values.item(at), words)
+        rows, exits = calls[late:] - block.first, exits[late:]
+        block.end[rows] = self._times.take(exits)
+        block.code[rows] = self._values.take(exits)
+        block.exit_at[rows] = self.at.take(exits)
+        block.exit_words[rows] = self._words.take(exits)
 
-    def marks(self, store: WordStore) -> Iterator[Mark]:
-        for at in np.flatnonzero(self._kinds > EXIT):
-            name = store.event(self._at.item(at), self._words.item(at))[16:].rstrip(b"\0")
+    def marks(self, words: Words) -> Iterator[Mark]:
+        for at in np.flatnonzero(self._kinds > EXIT).tolist():
+            name = self._words_of(at, words)[2:].tobytes().rstrip(b"\0")
             begins, time = self._kinds.item(at) == REGION_BEGIN, self._times.item(at)
-            yield Mark(begins, self._thread, time, name.decode(errors="backslashreplace"))
+            yield Mark(begins, self.thread, time, name.decode(errors="backslashreplace"))
+
+    def _words_of(self, event: int, words: Words) -> Words:
+        at = self.at.item(event)
+        return words[at : at + self._words.item(event)]
 
 
 def _latest(calls: Ints, begun: NDArray[np.int32]) -> Ints:
-    """The latest call, once so many have begun. `calls[0]` is the one from before the segment."""
+    """The latest call, once so many have begun. `calls[0]` is the one from before the run."""
     found = calls.take(begun)
     if len(found) and found[0] == _NO_CALL:
         raise DamagedError("its calls are not properly nested")
     return found
-
-
-def _sort_by_entry(columns: Columns) -> None:
-    if (columns.start[1:] >= columns.start[:-1]).all():
-        return
-    order = np.argsort(columns.start, kind="stable")
-    for field in fields(columns):
-        column = getattr(columns, field.name)
-        column[:] = column.take(order)
-    new_id = np.full(len(order) + 1, _NO_CALL, np.int32)  # the last stays, for the lack of a parent
-    new_id[order] = np.arange(len(order), dtype=np.int32)
-    columns.parent[:] = new_id[columns.parent]

@@ -4,13 +4,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from callproof.api.model import Api, Member
-from callproof.trace.columns import Bools, Ints, Words
+from callproof.trace.block import Block, Bools, Ints, Words
 from callproof.trace.contents import Contents
 from callproof.trace.layout import DIGESTED, WORD, is_followed, words_for
 from callproof.trace.metadata import TracedFunction
 
 _KEPT, _POINTER, _EITHER = range(3)
-_WORDS_AT_ONCE = 1 << 20
 
 
 def looks_like_address(words: Words) -> Bools:
@@ -29,25 +28,27 @@ def scramble(numbers: Ints) -> Ints:
 
 
 def shapes(contents: Contents, ids: Ints) -> Ints:
-    columns = contents.columns
     digests = np.empty(len(ids), np.int64)
-    forms = columns.function[ids].astype(np.int64) << 32
-    forms |= columns.entry_words[ids].astype(np.int64) << 16 | columns.exit_words[ids]
+    for block, places, rows in contents.blocks.split(ids):
+        digests[places] = _shapes(contents, block, rows)
+    return digests
+
+
+def _shapes(contents: Contents, block: Block, rows: Ints) -> Ints:
+    digests = np.empty(len(rows), np.int64)
+    forms = block.function[rows].astype(np.int64) << 32
+    forms |= block.entry_words[rows].astype(np.int64) << 16 | block.exit_words[rows]
     order = np.argsort(forms, kind="stable")
-    for same in np.split(order, np.flatnonzero(np.diff(forms[order])) + 1) if len(ids) else ():
-        first = ids[same[0]]
-        traced = contents.functions[columns.function[first]]
-        entry_words, exit_words = int(columns.entry_words[first]), int(columns.exit_words[first])
-        batches = len(same) * (entry_words + exit_words) // _WORDS_AT_ONCE + 1
-        for rows in np.array_split(same, batches):
-            entries, exits = columns.entry_at[ids[rows]], columns.exit_at[ids[rows]]
-            places = (
-                entries[:, None] + np.arange(entry_words),
-                exits[:, None] + np.arange(exit_words),
-            )
-            words = contents.words.at()[np.hstack(places)]
-            digests[rows] = _digests(traced, words, entry_words)
-    return scramble(scramble(digests + forms) + columns.code[ids])
+    for same in np.split(order, np.flatnonzero(np.diff(forms[order])) + 1):
+        first = rows[same[0]]
+        entry_words, exit_words = int(block.entry_words[first]), int(block.exit_words[first])
+        places = (
+            block.entry_at[rows[same], None] + np.arange(entry_words),
+            block.exit_at[rows[same], None] + np.arange(exit_words),
+        )
+        traced = contents.functions[block.function[first]]
+        digests[same] = _digests(traced, block.words[np.hstack(places)], entry_words)
+    return scramble(scramble(digests + forms) + block.code[rows])
 
 
 def _digests(traced: TracedFunction, words: Words, entry_words: int) -> Ints:

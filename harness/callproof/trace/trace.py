@@ -1,125 +1,118 @@
-"""A trace in memory. Filter on its columns; build `Call` objects only for what is left."""
+"""A trace, read a block at a time. Filter on its columns; build a `Call` only for what is left."""
 
 import io
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self, TypeVar, cast
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from callproof.api import Api
 from callproof.api.semantics import Action, Semantics
-from callproof.errors import CallproofError
-from callproof.trace import alter, gather
+from callproof.trace import alter, gather, outcomes
+from callproof.trace.block import Block, Bools, Ints, Words
 from callproof.trace.call import Call
-from callproof.trace.columns import Bools, Ints, Words
-from callproof.trace.container import NewerFormatError
+from callproof.trace.columns import Column, Starts
 from callproof.trace.contents import Contents, parse
 from callproof.trace.driver_info import driver_info
-from callproof.trace.metadata import NEVER, Gap, RunInfo, TracedFunction, shortcomings
+from callproof.trace.metadata import NEVER, Gap, Region, RunInfo, TracedFunction, shortcomings
 from callproof.trace.packing import pack
+from callproof.trace.regions import regions
 from callproof.trace.shapes import shapes
 from callproof.trace.spool import MANIFEST, Spool, spool_folder
+from callproof.trace.storage import Blocks, reading
 from callproof.trace.used_stack import used_stack
 
 _T = TypeVar("_T")
+Wanted = Callable[[TracedFunction], object]
 
 
 class Trace:
-    """Calls have the ids 0 to n-1, in order of entry. Every column is indexed by id."""
+    """Calls have the ids 0 to n-1, in order of entry. Every column is indexed by id.
+
+    Whatever may meet every call of a long trace must take them in `batches`.
+    """
 
     def __init__(self, contents: Contents, path: Path) -> None:
-        self._contents = contents
+        self._contents, self._blocks = contents, (blocks := contents.blocks)
         self._derived: dict[object, object] = {}
         self.path = path
-        self.functions = contents.functions
+        self.functions = functions = contents.functions
         self.processes = contents.processes
         self.threads = contents.threads
-        self.regions = contents.regions
         self.gaps = contents.gaps
-        columns = contents.columns
-        self.function = columns.function
-        self.thread = columns.thread
-        self.parent = columns.parent
-        self.depth = columns.depth
-        self.start = columns.start
-        self.end = columns.end
+        self.unfinished = np.array(contents.unfinished, np.int64)
+        """The calls that never returned."""
+        self.function = Column(blocks, "function", np.int32)
+        self.thread = Column(blocks, "thread", np.int32)
+        self.parent = Column(blocks, "parent", np.int64)
+        self.depth = Column(blocks, "depth", np.int32)
+        self.start = Starts(blocks)
+        self.end = Column(blocks, "end", np.int64)
+        processes = np.array([thread.process for thread in self.threads], np.int32)
+        self.process = Column(blocks, "process", np.int32, lambda it: processes.take(it.thread))
+        self.finished = Column(blocks, "finished", np.bool_, lambda it: it.end != NEVER)
+        self.status = Column(blocks, "status", np.int64, partial(outcomes.statuses, functions))
+        """Result codes; 0 for a call that did not return."""
+        self.failed = Column(blocks, "failed", np.bool_, partial(outcomes.failures, functions))
+        """Returned an error. An answer such as "not ready" is none."""
 
     @classmethod
     def open(cls, path: str | os.PathLike[str]) -> Self:
         """Open a packed trace, or the spool of a recording that is running or was cut short."""
-        path = Path(path)
-        try:
+        with reading(path := Path(path)):
             # A spool is newer than any trace of its name, which would have replaced it.
             if path.name and (spool_folder(path) / MANIFEST).exists():
                 path = spool_folder(path)
+        with reading(path):
             if path.is_dir():
                 return cls.of_spool(Spool.read(path))
-            return cls(parse(path.read_bytes()), path)
-        except OSError as error:
-            raise CallproofError(
-                f"cannot read the trace {path}: {error.strerror}",
-                "Make one with `callproof record -o TRACE -- COMMAND`.",
-            ) from error
-        except NewerFormatError as error:
-            raise CallproofError(
-                f"{path} has trace format {error}, which is newer than this callproof",
-                "Upgrade callproof.",
-            ) from error
-        except ValueError as error:
-            raise CallproofError(
-                f"{path} is not a readable callproof trace: {error}",
-                "Copy or record it again.",
-            ) from error
+            return cls(parse(path.open("rb"), path), path)
 
     @classmethod
     def of_spool(cls, spool: Spool) -> Self:
-        packed = io.BytesIO()
-        pack(spool, packed)
-        return cls(parse(packed.getvalue()), spool.folder)
+        pack(spool, packed := io.BytesIO())
+        packed.seek(0)
+        return cls(parse(packed, spool.folder), spool.folder)
+
+    def in_memory(self) -> Self:
+        """The same calls, all decoded, for one who must jump about in them."""
+        return type(self)(replace(self._contents, blocks=Blocks.of(self._whole)), self.path)
+
+    @cached_property
+    def _whole(self) -> Block:
+        return self._blocks.joined()
 
     def __len__(self) -> int:
-        return len(self.function)
+        return self._blocks.calls
 
     def __getitem__(self, id: int | np.integer[Any]) -> Call:
-        return Call(self._contents, range(len(self.function))[id])
+        return Call(self._contents, range(self._blocks.calls)[id])
 
     def __iter__(self) -> Iterator[Call]:
         return (Call(self._contents, id) for id in range(len(self)))
 
     @cached_property
-    def process(self) -> NDArray[np.int32]:
-        return np.array([thread.process for thread in self.threads], np.int32)[self.thread]
+    def regions(self) -> list[Region]:
+        blocks = self._blocks.having(lambda it: it.marks)
+        return regions((mark for block in blocks for mark in block.marks), self.threads)
 
     @cached_property
-    def finished(self) -> Bools:
-        finished: Bools = self.end != NEVER
-        return finished
+    def active_threads(self) -> list[int]:
+        """Those that made calls."""
+        return sorted(self._blocks_of)
 
     @cached_property
-    def status(self) -> Ints:
-        """Result codes; 0 for a call that did not return."""
-        status = self._contents.columns.code.astype(np.int64)
-        opencl = self.where(lambda it: it.api.name == "cl")
-        status[opencl] = status[opencl].astype(np.int32)
-        status[self.where(lambda it: it.api.name == "cl" and not it.known)] = 0
-        return status
-
-    @cached_property
-    def failed(self) -> Bools:
-        """Returned an error. An answer such as "not ready" is none."""
-        failed = np.zeros(len(self), bool)
-        nonzero = np.flatnonzero(self._contents.columns.code != 0)
-        functions = self.function[nonzero]
-        for index in np.flatnonzero(np.bincount(functions)):
-            traced, own = self.functions[index], nonzero[functions == index]
-            statuses = self.status if traced.api.name == "cl" else self._contents.columns.code
-            failed[own] = ~np.isin(statuses[own], [0, *traced.api.answers])
-        return failed
+    def _blocks_of(self) -> dict[int, list[int]]:
+        by_thread: dict[int, list[int]] = {}
+        for index, summary in enumerate(self._blocks.summaries):
+            for thread in summary.threads:
+                by_thread.setdefault(thread, []).append(index)
+        return by_thread
 
     @cached_property
     def info(self) -> RunInfo:
@@ -145,25 +138,70 @@ class Trace:
         """A call, then the calls that it ran inside, from the innermost."""
         while call >= 0:
             yield call
-            call = int(self.parent[call])
+            call = self.parent.item(call)
 
     def outermost(self, call: int) -> int:
         *_, outermost = self.with_enclosing(call)
         return outermost
+
+    def nested_end(self, call: int) -> int:
+        """An id after those of all calls inside this one, and not after its thread's next."""
+        if (end := int(self.end[call])) != NEVER:
+            return self.start.searchsorted(end)
+        # A `longjmp` leaves a call without its return.
+        thread, depth = self.thread[call], self.depth[call]
+        for ids in self.batches(within=range(call + 1, len(self))):
+            if len(beside := ids[(self.thread[ids] == thread) & (self.depth[ids] <= depth)]):
+                return int(beside[0])
+        return len(self)
+
+    def last_calls(self, thread: int) -> Iterator[int]:
+        """Those of one thread, from its last backwards."""
+        for index in reversed(self._blocks_of.get(thread, ())):
+            block = self._blocks[index]
+            yield from map(int, np.flatnonzero(block.thread == thread)[::-1] + block.first)
 
     def by_thread(self, ids: Ints) -> list[Ints]:
         """These calls, in their order, for each thread that has any."""
         ids = ids[np.argsort(self.thread[ids], kind="stable")]
         return np.split(ids, np.flatnonzero(np.diff(self.thread[ids])) + 1) if len(ids) else []
 
-    def where(self, wanted: Callable[[TracedFunction], object], among: Ints | None = None) -> Ints:
+    def batches(
+        self,
+        wanted: Wanted = bool,
+        *,
+        process: int | None = None,
+        within: range | None = None,
+    ) -> Iterator[Ints]:
+        """The ids of the calls of all functions that are `wanted`, some thousands at a time."""
+        chosen = self._chosen(wanted)
+        functions = set(np.flatnonzero(chosen).tolist())
+        threads = {n for n, it in enumerate(self.threads) if process in (None, it.process)}
+        for block in self._blocks.having(
+            lambda it: not (functions.isdisjoint(it.functions) or threads.isdisjoint(it.threads)),
+            within,
+        ):
+            ids = np.flatnonzero(chosen.take(block.function)) + block.first
+            if len(threads) < len(self.threads):
+                ids = ids[self.process[ids] == process]
+            if within is not None:
+                ids = ids[ids.searchsorted(within.start) : ids.searchsorted(within.stop)]
+            if len(ids):
+                yield ids
+
+    def where(self, wanted: Wanted, among: Ints | None = None) -> Ints:
         """The ids of the calls of all functions that are `wanted`."""
-        chosen = np.array([bool(wanted(it)) for it in self.functions], bool)
-        if among is not None:
-            return np.extract(chosen[self.function[among]], among)
-        if chosen.sum() == 1:
-            return np.flatnonzero(self.function == int(chosen.argmax()))
-        return np.flatnonzero(chosen.take(self.function) if chosen.any() else ())
+        if among is None:
+            return joined(self.batches(wanted))
+        return np.extract(self._chosen(wanted)[self.function[among]], among)
+
+    def _chosen(self, wanted: Wanted) -> Bools:
+        return np.array([bool(wanted(it)) for it in self.functions], bool)
+
+    def failures(self) -> Iterator[Ints]:
+        """The calls that returned an error, in batches."""
+        for block in self._blocks.having(lambda it: it.unsuccessful):
+            yield np.flatnonzero(self.failed.of(block)) + block.first
 
     def named(self, *names: str) -> Ints:
         return self.where(lambda it: it.name in names)
@@ -173,7 +211,7 @@ class Trace:
 
     def row(self, call: int) -> Semantics:
         """What the call's function means."""
-        return self.functions[self.function.item(call)].row
+        return self.functions[self.function[call]].row
 
     def values(self, ids: ArrayLike, param: str) -> tuple[Words, Bools]:
         """One argument of these calls as unsigned numbers, and for which calls it is known.
@@ -189,7 +227,7 @@ class Trace:
 
     def mentioning(self, value: int, span: int = 1) -> Ints:
         """The calls with a stored word in `range(value, value + span)`, not decoded."""
-        return gather.mentioning(self._contents, value, span)
+        return joined(gather.mentioning(it, value, span) for it in self._blocks.having())
 
     def shapes(self, ids: ArrayLike) -> Ints:
         """A number for each call, equal only for calls alike but for handles and addresses.
@@ -215,11 +253,18 @@ class Trace:
         it or one around that; `blanks` makes it a successful call of the named function, with
         all arguments zero; `arguments` then overwrites what `values` or `elements` would read.
         """
-        contents = alter.reordered(self._contents, [int(id) for id in ids], parents or {})
-        if blanks:
-            contents = alter.with_blanks(contents, blanks)
+        block = alter.reordered(self._whole, [int(id) for id in ids], parents or {})
+        functions = list(self.functions)
+        alter.blank(block, functions, blanks or {})
         if arguments:
-            contents = alter.with_arguments(contents, arguments)
+            alter.overwrite(block, functions, arguments)
         for position, status in (statuses or {}).items():
-            contents.columns.code[position] = status & 0xFFFFFFFF
-        return type(self)(contents, self.path)
+            block.code[position] = status & 0xFFFFFFFF
+        blocks = Blocks.of(block)
+        unfinished = blocks.summaries[0].running
+        changed = replace(self._contents, functions=functions, blocks=blocks, unfinished=unfinished)
+        return type(self)(changed, self.path)
+
+
+def joined(batches: Iterable[Ints]) -> Ints:
+    return np.concatenate([np.empty(0, np.int64), *batches])

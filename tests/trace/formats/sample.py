@@ -1,7 +1,7 @@
 """The workload of the stored sample of each trace format, which is made once and never again:
 
 callproof record --runtime 2026.2 --device soft --adapter level_zero_v2 --anonymous \\
-    -o tests/trace/formats/1.cptrace -- python tests/trace/formats/sample.py
+    -o tests/trace/formats/VERSION.cptrace -- python tests/trace/formats/sample.py
 """
 
 import os

@@ -64,18 +64,23 @@ class Candidates:
 
 
 def find_candidates(calls: CallMatcher, pattern: Pattern) -> Candidates:
+    named = {calls.trace.functions[index] for index in calls.signatures(pattern)}
+    return _merge([narrow(calls, pattern, ids) for ids in calls.trace.batches(named.__contains__)])
+
+
+def narrow(calls: CallMatcher, pattern: Pattern, ids: Ints) -> Candidates:
+    """The candidates among these calls."""
     trace, signatures = calls.trace, calls.signatures(pattern)
-    ids = trace.where({trace.functions[index] for index in signatures}.__contains__)
     functions = trace.function[ids]
     present = np.flatnonzero(np.bincount(functions)).tolist()
     parts = []
-    for index in present:
+    for index in filter(signatures.__contains__, present):
         part = Candidates(ids if len(present) == 1 else ids[functions == index])
         _narrow_by_result(calls, pattern, part)
         for argument, name in zip(pattern.args, signatures[index], strict=True):
             _narrow_by_argument(calls, trace.functions[index], argument, name, part)
         parts.append(part)
-    found = _merge([part for part in parts if len(part.ids)])
+    found = _merge(parts)
     if isinstance(pattern.thread, Variable):
         found.bind(pattern.thread.name, Column(THREAD, trace.thread[found.ids].astype(np.uint64)))
     elif pattern.thread is not None:
@@ -86,10 +91,10 @@ def find_candidates(calls: CallMatcher, pattern: Pattern) -> Candidates:
 
 
 def _merge(parts: list[Candidates]) -> Candidates:
-    if len(parts) <= 1:
+    if len(parts := [part for part in parts if len(part.ids)]) <= 1:
         return parts[0] if parts else Candidates(np.empty(0, np.int64))
     ids = np.concatenate([part.ids for part in parts])
-    order = ids.argsort(kind="stable")
+    order = slice(None) if (ids[1:] > ids[:-1]).all() else ids.argsort(kind="stable")
     merged = Candidates(ids[order], all(part.exact for part in parts))
     for name in {name for part in parts for name in part.columns}:
         columns = [part.columns[name] for part in parts if name in part.columns]
@@ -183,17 +188,14 @@ def _narrow_by_elements(
 
 
 def _narrow_by_ancestor(calls: CallMatcher, inside: Pattern, found: Candidates) -> None:
-    outer = find_candidates(calls, inside)
-    encloses = np.zeros(len(calls.trace), bool)
-    encloses[outer.ids] = True
     keep = np.zeros(len(found.ids), bool)
     rows, ancestors = np.arange(len(found.ids)), found.ids
-    while len(rows):
-        ancestors = calls.trace.parent[ancestors].astype(np.int64)
-        rows, ancestors = rows[ancestors >= 0], ancestors[ancestors >= 0]
-        keep[rows] |= encloses[ancestors]
+    while len(rows := rows[(ancestors := calls.trace.parent[ancestors]) >= 0]):
+        ancestors = ancestors[ancestors >= 0]
+        outer = narrow(calls, inside, np.unique(ancestors, return_index=True)[0])
+        keep[rows] |= np.isin(ancestors, outer.ids)
+        found.exact &= outer.exact and not inside.variables
     found.keep(keep)
-    found.exact &= outer.exact and not inside.variables
 
 
 def _keep_classes(

@@ -21,31 +21,23 @@ class Timeline:
     def __init__(self, trace: Trace) -> None:
         self._trace = trace
 
-    @cached_property
-    def nested_end(self) -> Ints:
-        """For each call, one past the id of the last call nested in it."""
-        trace = self._trace
-        end = np.arange(1, len(trace) + 1)
-        for depth in range(int(trace.depth.max(initial=0)), 0, -1):
-            ids = np.flatnonzero((trace.depth == depth) & (trace.parent >= 0))
-            np.maximum.at(end, trace.parent[ids], end[ids])
-        return end
+    def nested_ends(self, ids: Ints) -> Ints:
+        """For each call, an id up to which the later calls of its thread are nested in it."""
+        ends = self.returns(ids)
+        for row in np.flatnonzero(np.isin(ids, self._trace.unfinished)):
+            ends[row] = self._trace.nested_end(ids.item(row))
+        return ends
 
     def returns(self, ids: Ints) -> Ints:
         """For each call, the id of the first that began after it returned."""
-        later = self._trace.start.searchsorted(self._trace.end[ids])
-        return np.maximum(later, self.nested_end[ids])
+        return self._trace.start.searchsorted(self._trace.end[ids])
 
     def after(self, call: int) -> int:
         """`returns`, for one call."""
-        start, end = self._trace.start, self._trace.end[call]
-        later = int(start.searchsorted(end))
-        # A coarse clock may give a nested call the very time at which this one returned.
-        tied = later < len(start) and start[later] == end
-        return max(later, int(self.nested_end[call])) if tied else later
+        return self.first_from(self._trace.end.item(call))
 
     def first_from(self, time: int) -> int:
-        return int(self._trace.start.searchsorted(time))
+        return self._trace.start.searchsorted(time)
 
     def threads(self, process: int) -> list[int]:
         """Only those that made calls."""
@@ -56,9 +48,7 @@ class Timeline:
 
     @cached_property
     def _threads(self) -> dict[int, list[int]]:
-        active = np.zeros(len(self._trace.threads), bool)
-        active[self._trace.thread] = True
         threads: dict[int, list[int]] = {}
-        for index in np.flatnonzero(active).tolist():
+        for index in self._trace.active_threads:
             threads.setdefault(self._trace.threads[index].process, []).append(index)
         return threads

@@ -32,8 +32,8 @@ class _Tracks:
         self._trace = trace
         self._arguments = JsonArguments(trace)
         self._origin = origin(trace)
-        ends = trace.end[trace.finished]
-        self._close = max(int(trace.start.max(initial=0)), int(ends.max(initial=0))) + 1000
+        ends = trace.end[trace.finished[:]]
+        self._close = max(int(trace.start[:].max(initial=0)), int(ends.max(initial=0))) + 1000
         self._tracks: dict[tuple[int, str], _TraceEvent] = {}
         self._arrow_ids = count(1)
 

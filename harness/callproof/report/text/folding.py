@@ -85,13 +85,13 @@ class Folder:
 
 def folder_for(trace: Trace, keep_answers: bool) -> Folder:
     """Calls are the same if their function and regions are, and whether all went well in them."""
-    signatures = trace.function.astype(np.int64)
+    signatures = trace.function[:].astype(np.int64)
     ranks = np.array([rank_of(it.function, keep_answers) for it in trace.functions], np.int8)
-    ranks = ranks.take(trace.function)
+    ranks = ranks.take(trace.function[:])
     if trace.regions:
         weights = {it.name: crc32(it.name.encode(errors="replace")) + 1 for it in trace.regions}
         signatures += region_sums(trace, weights) << _FUNCTION_BITS + 2
-    for bit, calls in enumerate((trace.failed, ~trace.finished), start=_FUNCTION_BITS):
+    for bit, calls in enumerate((trace.failed[:], ~trace.finished[:]), start=_FUNCTION_BITS):
         troubled = np.flatnonzero(with_enclosing_calls(trace, calls))
         signatures[troubled] |= 1 << bit
         ranks[troubled] = Rank.WORK

@@ -41,7 +41,7 @@ def tree_lines(
     yield layout.heading()
     for row in _Tree(trace, selection, folded).rows():
         yield from layout.lines(row)
-    unfinished = selection.shown & ~trace.finished
+    unfinished = selection.shown & ~trace.finished[:]
     if unfinished.any():
         text = f"{counted(int(unfinished.sum()), 'call')} above without a return"
         yield from ("", paint([Span(text, "bad")], look.color))
@@ -182,7 +182,7 @@ def _edge_entry(edge: _Edge) -> _Listed:
 
 
 def _nearest_shown_parents(trace: Trace, selection: Selection) -> Ints:
-    parent = trace.parent.astype(np.int64)
+    parent = trace.parent[:].astype(np.int64)
     orphans = np.flatnonzero(selection.shown)
     while len(orphans):
         orphans = orphans[(parent[orphans] >= 0) & ~selection.shown[parent[orphans]]]

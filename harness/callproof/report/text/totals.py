@@ -26,10 +26,10 @@ class Total:
 
 def function_totals(trace: Trace, calls: Bools) -> list[Total]:
     """One for each function, the most time first."""
-    took = np.where(trace.finished, trace.end - trace.start, 0)
-    nested = trace.parent >= 0
+    took = np.where(trace.finished[:], trace.end[:] - trace.start[:], 0)
+    nested = trace.parent[:] >= 0
     inside = np.bincount(trace.parent[nested], took[nested], len(trace))
-    own = np.where(trace.finished, took - inside, 0)
+    own = np.where(trace.finished[:], took - inside, 0)
 
     # Processes with different releases of UR each have their own entry for one name.
     names = sorted({(traced.api.name, traced.name) for traced in trace.functions})
@@ -41,7 +41,7 @@ def function_totals(trace: Trace, calls: Bools) -> list[Total]:
     np.maximum.at(longest, rows, took[calls])
     sums = [
         np.bincount(rows, column[calls], len(names))
-        for column in (calls, trace.failed, ~trace.finished, took, own)
+        for column in (calls, trace.failed[:], ~trace.finished[:], took, own)
     ]
     found = [
         Total(api, name, *(int(column[row]) for column in (*sums, longest)))

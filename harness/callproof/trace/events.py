@@ -1,0 +1,31 @@
+"""What the tracer records: each thread's entries, exits and region marks, in order."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from callproof.trace.block import Ints, Words
+
+ENTRY, EXIT, REGION_BEGIN, REGION_END = range(4)
+TAG = np.dtype([("value", "<u4"), ("words", "<u2"), ("depth_and_kind", "<u2")])
+"""An event without its time. `value` is a function's index at entry and a status at exit."""
+
+
+@dataclass(frozen=True)
+class Events:
+    """A run of one thread's events."""
+
+    thread: int
+    times: Ints
+    tags: NDArray[Any]
+    words: Words
+
+    def split(self, count: int) -> tuple[Self, Self]:
+        words = int(self.tags["words"][:count].sum(dtype=np.int64))
+        head, rest = (
+            replace(self, times=self.times[rows], tags=self.tags[rows], words=self.words[own])
+            for rows, own in ((np.s_[:count], np.s_[:words]), (np.s_[count:], np.s_[words:]))
+        )
+        return head, rest
