@@ -8,13 +8,18 @@ target_compile_options(callproof_tracer PRIVATE -ftls-model=initial-exec)
 target_link_options(callproof_tracer PRIVATE -Wl,-z,now -Wl,-z,defs)
 set_target_properties(callproof_tracer PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
 
+target_sources(callproof_tracer PRIVATE exec.c folder.c program.c)
+
 add_library(callproof_hooks SHARED hooks.c)
+
+add_executable(supervisor supervisor.c)
+target_compile_definitions(supervisor PRIVATE _GNU_SOURCE)
 
 foreach(library callproof_tracer callproof_hooks)
   target_compile_definitions(${library} PRIVATE _GNU_SOURCE)
   target_link_libraries(${library} PRIVATE ${CMAKE_DL_LIBS})
 endforeach()
 
-add_custom_target(tracer DEPENDS callproof_tracer callproof_hooks)
-install(TARGETS callproof_tracer callproof_hooks DESTINATION callproof/lib COMPONENT tracer)
+add_custom_target(tracer DEPENDS callproof_tracer callproof_hooks supervisor)
+install(TARGETS callproof_tracer callproof_hooks supervisor DESTINATION callproof/lib COMPONENT tracer)
 install(FILES callproof.h DESTINATION callproof/include COMPONENT tracer)

@@ -7,6 +7,7 @@
 
 #include "calls.h"
 #include "environment.h"
+#include "exec.h"
 #include "image.h"
 #include "library.h"
 #include "memory.h"
@@ -73,8 +74,9 @@ static void note_library(const char *role, const struct library *library) {
 }
 
 EXPORT unsigned la_version(unsigned version) {
-    if (!plan_open() || !image_attach())
+    if (!plan_open(exec_spool()) || !image_attach())
         return 0;
+    exec_arrive();
     environment_attach();
     note("executable %s", (const char *)getauxval(AT_EXECFN));
     return version < LAV_CURRENT ? version : LAV_CURRENT;
@@ -83,6 +85,8 @@ EXPORT unsigned la_version(unsigned version) {
 EXPORT unsigned la_objopen(struct link_map *map, Lmid_t namespace, uintptr_t *cookie) {
     *cookie = (uintptr_t)map;
     struct library library = library_read(map);
+    if (namespace == LM_ID_BASE)
+        exec_watch(&library);
     for (size_t i = 0; i < sizeof REDIRECTED / sizeof *REDIRECTED; i++) {
         if (starts_with(library.soname, REDIRECTED[i].soname)) {
             bool redirected = library_redirect(&library, REDIRECTED[i].replace);

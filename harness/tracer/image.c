@@ -9,10 +9,12 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/statfs.h>
 #include <time.h>
 #include <unistd.h>
 #include <x86intrin.h>
 
+#include "folder.h"
 #include "plan.h"
 
 #ifndef MADV_POPULATE_WRITE
@@ -78,6 +80,9 @@ void image_lock(void) {
     image_notice_fork();
     while (atomic_flag_test_and_set(&image->lock))
         sched_yield();
+    if (!image->has_locked)
+        image->inherited_notes = notes_size;
+    image->has_locked = true;
 }
 
 void image_unlock(void) { atomic_flag_clear(&image->lock); }
@@ -123,11 +128,20 @@ static void *map_spool(uint64_t offset, size_t size) {
     return mapped;
 }
 
+// Whether the spool would take more of the disk than it leaves to the workload.
+__attribute__((noinline)) static bool crowds_disk(uint64_t used, size_t size) {
+    char path[PATH_MAX];
+    struct statfs disk;
+    return spool_path(path, "") && statfs(path, &disk) == 0 && disk.f_blocks &&
+           used + size > disk.f_bavail * disk.f_frsize;
+}
+
 void *image_extend(size_t size) {
     if (!image->header || image->header->loss)
         return NULL;
-    if (atomic_fetch_add(&plan->used_bytes, size) + size > plan->max_bytes) {
-        image_lose(LOSS_SIZE_LIMIT);
+    uint64_t used = atomic_fetch_add(&plan->used_bytes, size) + size;
+    if (used > plan->max_bytes || (roster->spares_disk && crowds_disk(used, size))) {
+        image_lose(used > plan->max_bytes ? LOSS_SIZE_LIMIT : LOSS_DISK_SPARED);
         return NULL;
     }
     // Aligned, the page cache can hold a full chunk in a few large pieces.
@@ -161,7 +175,8 @@ void image_open(void) {
     if (!image->identity) {
         image->number = plan->images++;
         if ((image->header = map_spool(0, PAGE))) {
-            *image->header = (struct image_header){getpid(), .attached = attached, .end = PAGE};
+            *image->header = (struct image_header){getpid(), .attached = attached, .end = PAGE,
+                                                   .inherited_notes = image->inherited_notes};
             write_notes();
         } else {
             plan->lost_images++;

@@ -11,7 +11,7 @@
 enum { PAGE = 4096, HUGE_PAGE = 2 << 20 };
 
 // Why recording stopped, where it is not an errno value.
-enum { LOSS_SIZE_LIMIT = -1, LOSS_REENTERED = -2, LOSS_TABLE_FULL = -3 };
+enum { LOSS_SIZE_LIMIT = -1, LOSS_REENTERED = -2, LOSS_TABLE_FULL = -3, LOSS_DISK_SPARED = -4 };
 
 struct clock_pair {
     uint64_t ticks;
@@ -26,6 +26,7 @@ struct image_header {
     struct clock_pair attached;
     _Atomic uint64_t end;
     _Atomic uint32_t threads;
+    uint32_t inherited_notes; // this many bytes of its notes are from before the fork
 };
 
 // The kernel zeroes this in a forked child, which so starts a spool of its own and inherits no
@@ -36,6 +37,8 @@ struct image {
     uint32_t number;
     pid_t pid;
     size_t notes_written;
+    size_t inherited_notes;
+    bool has_locked;
     struct image_header *header; // null if the spool could not be made
 };
 

@@ -1,39 +1,15 @@
 #include "plan.h"
 
-#include <fcntl.h>
-#include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
+
+#include "folder.h"
 
 struct plan *plan;
 
-// A copy, because workloads overwrite their environment, if only to set their title.
-static char folder[PATH_MAX];
-
-bool spool_path(char *path, const char *name) {
-    return snprintf(path, PATH_MAX, "%s/%s", folder, name) < PATH_MAX;
-}
-
-bool plan_open(void) {
-    const char *named = getenv("CALLPROOF_SPOOL");
-    char path[PATH_MAX];
-    if (!named || snprintf(folder, PATH_MAX, "%s", named) >= PATH_MAX || !spool_path(path, "plan"))
+bool plan_open(const char *folder) {
+    if (!folder || !folder_attach(folder) || !(plan = folder_map("plan")))
         return false;
-    int fd = open(path, O_RDWR | O_CLOEXEC);
-    if (fd < 0)
-        return false;
-    struct stat file;
-    void *mapped = MAP_FAILED;
-    if (fstat(fd, &file) == 0)
-        mapped = mmap(NULL, file.st_size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-    close(fd);
-    if (mapped == MAP_FAILED)
-        return false;
-    plan = mapped;
     plan->attached++;
     return true;
 }

@@ -98,7 +98,7 @@ struct plan {
 
 extern struct plan *plan;
 
-bool plan_open(void);
+bool plan_open(const char *folder);
 // The table of `api` that comes after `previous`, which may be null.
 const struct table *plan_next_table(enum api api, const struct table *previous);
 const struct function *table_function(const struct table *table, const char *name);
@@ -108,6 +108,3 @@ const struct chained *table_chained(const struct table *table, const struct step
 static inline const void *table_at(const struct table *table, uint32_t offset) {
     return (const char *)table + offset;
 }
-
-// The path of a file in the spool folder, or false if it does not fit into PATH_MAX.
-bool spool_path(char *path, const char *name);

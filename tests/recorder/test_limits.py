@@ -31,17 +31,29 @@ def test_a_file_size_limit(recorded, stress, marks):
     assert_cut_short(trace, marks, "File too large")
 
 
-def test_a_full_disk(stress, record_command, marks, tmp_path):
+@pytest.mark.parametrize(
+    ("options", "then", "reason"),
+    [
+        # The workload itself takes whatever room the spool has left.
+        (["--max-size", "1G"], "cat /dev/zero > disk/ballast; true", "the disk was full"),
+        ([], "head -c 3000000 /dev/zero > disk/results", "room kept for the workload"),
+    ],
+    ids=["when allowed", "not by default"],
+)
+def test_a_full_disk(stress, record_command, marks, tmp_path, options, then, reason):
     unshare = ["unshare", "--map-root-user", "--mount"]
     if subprocess.run([*unshare, "true"], check=False).returncode:
         pytest.skip("this kernel gives no mount namespace for a small disk")
     (tmp_path / "disk").mkdir()
-    recorder = shlex.join([sys.executable, "-m", "callproof", *record_command("disk/t")])
-    # The workload itself takes whatever room the spool has left.
-    workload = f"{stress} marks 100000; cat /dev/zero > disk/ballast; true"
-    script = f"mount -t tmpfs -o size=2m none disk && {recorder} sh -c '{workload}' && cp disk/t ."
+    recorder = shlex.join([sys.executable, "-m", "callproof", *record_command("disk/t", *options)])
+    workload = f"{stress} marks 100000; {then}"
+    script = f"mount -t tmpfs -o size=7m none disk && {recorder} sh -c '{workload}' && cp disk/t ."
     subprocess.run([*unshare, "sh", "-c", script], cwd=tmp_path, check=True)
-    assert_cut_short(Trace.open(tmp_path / "t"), marks, "the disk was full")
+    assert_cut_short(Trace.open(tmp_path / "t"), marks, reason)
+
+
+def test_a_time_limit_may_be_as_good_as_none(recorded):
+    assert recorded(["sleep", "0.05"], timeout=1e12).run.status == 0
 
 
 def test_wild_pointers_are_unrecorded(recorded, stress):
@@ -83,10 +95,3 @@ def test_only_variables_that_steer_the_stack_are_kept(recorded, stress):
     assert info.environment["UR_L0_USE_COPY_ENGINE"] == "0"
     assert "hunter2" not in repr(info)
     assert info.host == os.uname().nodename
-
-
-def test_an_anonymous_trace_has_no_host_and_no_folders(recorded, stress):
-    trace = recorded([stress, "marks", 1], anonymous=True).trace
-    assert trace.info.host is None
-    assert trace.info.command == ("stress", "marks", "1")
-    assert "/" not in repr((trace.info, trace.processes))

@@ -11,6 +11,7 @@ from importlib import import_module
 from types import ModuleType
 
 from callproof import progress
+from callproof.cli._signals import unwinding
 from callproof.errors import CallproofError
 
 _BLAS_THREADS = "OPENBLAS_NUM_THREADS"
@@ -44,8 +45,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         # Python would otherwise complain once more when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 128 + signal.SIGPIPE
-    except KeyboardInterrupt:
-        return 128 + signal.SIGINT
     except OSError as error:
         print(f"callproof: {error}", file=sys.stderr)
         return 2
@@ -57,6 +56,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     return status
 
 
+@unwinding()
 def _run(verb: str, words: list[str]) -> int:
     module = _import_verb(verb)
     parser = argparse.ArgumentParser(

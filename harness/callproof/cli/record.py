@@ -15,7 +15,7 @@ from pathlib import Path
 from callproof.cli._options import add_options
 from callproof.errors import CallproofError
 from callproof.options import RecordOptions, Request
-from callproof.recorder import record
+from callproof.recorder import inherited, outputs, record
 from callproof.stack import resolve
 
 _RANKS = ("PMIX_RANK", "PMI_RANK", "OMPI_COMM_WORLD_RANK", "PALS_RANKID", "SLURM_PROCID")
@@ -38,9 +38,11 @@ def main(args: argparse.Namespace) -> int:
     command = args.command[1:] if args.command[:1] == ["--"] else args.command
     if not command:
         raise CallproofError("there is no command to record", "Give it after `--`.")
-    options = RecordOptions().updated(vars(args))
-    stack = resolve(Request().updated(vars(args)), os.environ, command)
-    run = record(command, _expand(args.output, os.environ), options, stack=stack)
+    output = _expand(args.output, os.environ)
+    with outputs.superseding(output):
+        options = RecordOptions().updated(vars(args))
+        stack = resolve(Request().updated(vars(args)), inherited.environment(), command)
+        run = record(command, output, options, stack=stack)
     if run.timed_out:
         print(
             f"callproof: killed after {options.timeout:g} s; "
@@ -49,6 +51,8 @@ def main(args: argparse.Namespace) -> int:
         )
     for warning in run.warnings:
         print(f"callproof: warning: {warning}", file=sys.stderr)
+    if run.interrupted:
+        raise KeyboardInterrupt
     return run.status
 
 

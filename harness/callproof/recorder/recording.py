@@ -1,7 +1,6 @@
 """One recording, from the empty spool to the packed trace."""
 
 import os
-import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,15 +10,14 @@ from callproof._native import installed
 from callproof.api import codec, parse_ur_header
 from callproof.errors import CallproofError
 from callproof.options import RecordOptions
-from callproof.recorder import plans, spooling, workload
+from callproof.recorder import outputs, plans, spooling, workload
 from callproof.recorder.description import STEERING_PREFIXES, describe, steering
+from callproof.recorder.supervisor import LostError
 from callproof.stack import Stack
 from callproof.trace import RunInfo, StackInfo, Trace
-from callproof.trace.spool import Spool
+from callproof.trace.spool import PLAN, Spool
 
 _LAYER = "UR_LAYER_TRACING"
-_GRACE_S = 2.0
-"""How long the workload's other processes may take to follow its first."""
 _OPENING_CHUNKS = 6
 """Enough of each process to hold its search for devices."""
 
@@ -43,7 +41,20 @@ def record(
     """Run `command` under the tracer and write its trace to `output`, however it ends."""
     if not command:
         raise CallproofError("there is no command to record", "Give it after `--`.")
-    options = replace(options or RecordOptions(), **changes)
+    output = Path(output)
+    with outputs.superseding(output):
+        options = replace(options or RecordOptions(), **changes)
+        return _record(command, output, options, stack, cwd, capture)
+
+
+def _record(
+    command: Sequence[str],
+    output: Path,
+    options: RecordOptions,
+    stack: Stack,
+    cwd: str | os.PathLike[str] | None,
+    capture: bool,
+) -> Run:
     own_ur = parse_ur_header(options.ur_header) if options.ur_header else None
     tables = plans.tables_for(own_ur)
     plan = plans.plan_of(tables, options.only, options.skip, options.max_size)
@@ -65,38 +76,70 @@ def record(
         "survivors": [],
         "warnings": [],
     }
-    output = Path(output)
     with spooling.claimed(output) as folder:
-        rescued, mark = spooling.rescue(folder, output), spooling.mark_of(folder)
-        spooling.prepare(folder, plan, manifest)
+        warnings = spooling.rescue(folder, output)
+        files = spooling.prepare(folder, plan, manifest, spares_disk=options.max_size is None)
         try:
             completed = workload.run(
                 stack.command(command),
-                _traced(stack.environment, folder),
-                mark=mark,
+                _traced(stack.environment, files),
                 cwd=cwd,
                 timeout=options.timeout,
                 capture=capture,
             )
         except CallproofError:
-            shutil.rmtree(folder)
+            spooling.remove(folder)
             raise
-        survivors = workload.survivors(mark, patience=_GRACE_S)
-        spool = Spool.read(folder)
-        steered = _steering_seen(spool) or run.environment
-        described = _describe(stack, spool, steered)
-        run = replace(
-            run,
-            status=completed.status,
-            timed_out=completed.timed_out,
-            stack=described,
-            environment=steered,
+        except LostError:
+            raise CallproofError(
+                "the process that supervised the workload was killed",
+                f"What was recorded is in {folder}, which opens like a trace.",
+            ) from None
+        run = replace(run, status=completed.status, timed_out=completed.timed_out)
+        spools = _collect(folder, completed, alone=capture)
+        paths = spooling.trace_paths(spools, output)
+        for spool, path in zip(spools, paths, strict=True):
+            _conclude(spool, run, stack)
+            stored = spooling.store(spool, path)
+            if path != output:
+                stored = [f"the calls on {spool.roster.host} are in {path}"]
+            warnings += stored
+        spooling.remove(folder)
+    return Run(**vars(completed), trace_path=output, warnings=tuple(warnings))
+
+
+def _collect(folder: Path, completed: workload.Completed, alone: bool) -> list[Spool]:
+    """This host's spool, then those of others. `alone`: the caller will look only at the first."""
+    # Asked before they are read, so that no process can add calls unnoticed and then end.
+    busy = {it.parent for it in folder.rglob(PLAN) if spooling.is_in_use(it.parent)}
+    try:
+        own = Spool.read(folder)
+        others = [it for it in own.of_other_hosts() if it.files in busy or not it.is_blank]
+    except (FileNotFoundError, ValueError) as error:
+        spooling.remove(folder)
+        raise CallproofError(
+            f"{folder} was removed or damaged while the workload ran, and its calls are lost",
+            "Record to a folder that nothing cleans up meanwhile.",
+        ) from error
+    own.manifest.update(pid=completed.pid, survivors=completed.survivors or (), absent=[])
+    if completed.survivors is not None:
+        busy.add(own.files)
+    for spool in (own, *others):
+        if spool.files in busy and not spool.manifest["survivors"]:
+            spool.manifest["absent"].append("a process outlived the workload")
+    if others:
+        own.manifest["absent" if alone else "warnings"].append(
+            "processes on other hosts left their calls in a trace for each host"
         )
-        idle = survivors - {image.pid for image in spool.images}
-        surprises = list(_surprises(stack, described, idle))
-        spool.manifest.update(run=run.as_json(), survivors=survivors, warnings=surprises)
-        warnings = (*rescued, *spooling.store(spool, output))
-    return Run(**vars(completed), trace_path=output, warnings=warnings)
+    return [own, *others]
+
+
+def _conclude(spool: Spool, run: RunInfo, stack: Stack) -> None:
+    steered = _steering_seen(spool) or run.environment
+    described = _describe(stack, spool, steered)
+    run = replace(run, host=spool.roster.host, stack=described, environment=steered)
+    spool.manifest["run"] = run.as_json()
+    spool.manifest["warnings"] += _surprises(stack, described)
 
 
 def _traced(environment: Mapping[str, str], spool: Path) -> dict[str, str]:
@@ -105,7 +148,9 @@ def _traced(environment: Mapping[str, str], spool: Path) -> dict[str, str]:
     hooks = str(installed("lib/libcallproof_hooks.so"))
 
     def adding(name: str, separator: str, item: str) -> dict[str, str]:
-        items = [it for it in environment.get(name, "").split(separator) if it and it != item]
+        # An enclosing recording may have added its own, from another installation.
+        given = environment.get(name, "").split(separator)
+        items = [it for it in given if it and Path(it).name != Path(item).name]
         return {name: separator.join([*items, item])}
 
     return {
@@ -144,12 +189,10 @@ def _describe(stack: Stack, spool: Spool, steered: Mapping[str, str]) -> StackIn
     return described
 
 
-def _surprises(stack: Stack, described: StackInfo, idle: set[int]) -> Iterator[str]:
+def _surprises(stack: Stack, described: StackInfo) -> Iterator[str]:
     loaded = described.runtime
     if stack.runtime and loaded and loaded.version not in (None, stack.runtime):
         yield (
             f"the workload loaded runtime {loaded.version} from {loaded.path}, "
             f"not {stack.runtime}: its own RPATH comes first"
         )
-    for pid in sorted(idle):
-        yield f"process {pid} outlived the workload without a call; any later ones are not recorded"

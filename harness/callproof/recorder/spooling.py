@@ -5,33 +5,29 @@ import fcntl
 import io
 import json
 import os
+import re
 import shutil
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from callproof.errors import CallproofError, explained
-from callproof.recorder import workload
+from callproof.recorder.outputs import UNWRITABLE, require_replaceable
 from callproof.trace.packing import pack
+from callproof.trace.roster import ROSTER, blank_roster
 from callproof.trace.spool import MANIFEST, PLAN, Spool, spool_folder
 
 VARIABLE = "CALLPROOF_SPOOL"
-_UNWRITABLE = "Choose a writable folder with free space."
-
-
-def mark_of(folder: Path) -> str:
-    """The entry in the environment of all processes that record into `folder`."""
-    return f"{VARIABLE}={folder}"
+_DRAFT = "packed"
+_OWN_NAME = re.compile(rf"{MANIFEST}|{PLAN}|{_DRAFT}|run-[0-9a-f]{{16}}|\d+\.(spool|notes)")
 
 
 @contextmanager
 def claimed(output: Path) -> Iterator[Path]:
     """The spool lies beside the trace, where `Trace.open` finds it if callproof is killed."""
-    folder = spool_folder(output.absolute())
-    if output.exists() and not output.is_file():
-        raise CallproofError(f"{output} is not a regular file", "Name a file with -o.")
-    with explained(f"cannot write {output}", _UNWRITABLE):
+    with explained(f"cannot write {output}", UNWRITABLE):
+        folder = spool_folder(output.absolute())
         folder.mkdir(parents=True, exist_ok=True)
         lock = os.open(folder, os.O_RDONLY)
     try:
@@ -49,51 +45,93 @@ def claimed(output: Path) -> Iterator[Path]:
         os.close(lock)
 
 
+def is_in_use(files: Path) -> bool:
+    """Whether a process records into this folder, on whichever host and whoever started it."""
+    try:
+        with (files / PLAN).open("r+b") as plan:
+            fcntl.flock(plan, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False
+
+
+def _writers(files: Path) -> list[str]:
+    """The processes of this host that record into the folder."""
+    plan, pids = os.fsencode(files.resolve() / PLAN) + b"\n", []
+    for process in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            if plan in (process / "maps").read_bytes():
+                pids.append(process.name)
+    return sorted(pids, key=int)
+
+
 def rescue(folder: Path, output: Path) -> list[str]:
     """Empties the folder of what a killed recorder left, and says where that went."""
-    if not any(folder.iterdir()):
+    names = [part.name for part in folder.iterdir()]
+    if not names:
         return []
-    if pids := workload.survivors(mark_of(folder), patience=0):
+    if foreign := [name for name in names if not _OWN_NAME.fullmatch(name)]:
         raise CallproofError(
-            f"an earlier workload is still recording into {folder}",
-            f"End it (kill {' '.join(map(str, sorted(pids)))}), or choose another name.",
+            f"{folder} is in the way: {min(foreign)} in it is no part of a recording",
+            "Move it, or choose another name.",
         )
-    kept = output.with_name(f"{output.name}.unfinished")
     try:
         spool = Spool.read(folder)
-        with kept.open("wb") as file:
-            pack(spool, file)
-    except (OSError, ValueError) as error:
+        spools = [spool, *spool.of_other_hosts()]
+    except (FileNotFoundError, ValueError):
+        _empty(folder)  # the kill came before the workload started, or after the trace was written
+        return []
+    if (pids := _writers(spool.files)) or any(is_in_use(it.files) for it in spools):
+        how = f" (kill {' '.join(pids)})" if pids else ""
         raise CallproofError(
-            f"{folder} is in the way: {error}", "Remove it, or choose another name."
-        ) from error
-    for part in folder.iterdir():
-        part.unlink()
-    return [f"an earlier recording did not finish; what it had is now {kept}"]
+            f"an earlier workload is still recording into {folder}",
+            f"End it{how}, or choose another name.",
+        )
+    kept = [it.with_name(f"{it.name}.unfinished") for it in trace_paths(spools, output)]
+    for it, path in zip(spools, kept, strict=True):
+        store(it, path)
+    _empty(folder)
+    return [f"an earlier recording did not finish; what it had is now {path}" for path in kept]
 
 
-def prepare(folder: Path, plan: bytes, manifest: Mapping[str, Any]) -> None:
+def prepare(folder: Path, plan: bytes, manifest: Mapping[str, Any], spares_disk: bool) -> Path:
+    """Returns the folder for the tracer. A process left from another run cannot know its name."""
+    files = folder / f"run-{os.urandom(8).hex()}"
     try:
-        (folder / PLAN).write_bytes(plan)
-        (folder / MANIFEST).write_text(json.dumps(manifest))
+        files.mkdir()
+        (files / PLAN).write_bytes(plan)
+        (files / ROSTER).write_bytes(blank_roster(spares_disk))
+        (files / MANIFEST).write_text(json.dumps({**manifest, "files": files.name}))
+        (files / MANIFEST).replace(folder / MANIFEST)
     except OSError as error:
-        shutil.rmtree(folder)
-        raise CallproofError(f"cannot write {folder}: {error.strerror}", _UNWRITABLE) from error
+        remove(folder)
+        raise CallproofError(f"cannot write {folder}: {error.strerror}", UNWRITABLE) from error
+    return files
+
+
+def trace_paths(spools: list[Spool], output: Path) -> list[Path]:
+    """`app.cptrace` for the first, which is this host's, and `app.HOST.cptrace` for the others."""
+    paths = [output]
+    for number, spool in enumerate(spools[1:], 1):
+        host = spool.roster.host.replace("/", "_")
+        path = output.with_name(f"{output.stem}.{host}{output.suffix}")
+        paths.append(path.with_stem(f"{path.stem}-{number}") if path in paths else path)
+    return paths
 
 
 def store(spool: Spool, output: Path) -> list[str]:
-    """Replaces the spool by the packed trace, and returns the trace's warnings."""
-    draft = spool.folder / "packed"
+    """Writes the packed trace, and returns its warnings."""
+    require_replaceable(output)
+    draft = spool.folder / _DRAFT
     remedy = f"What was recorded is in {spool.folder}, which opens like a trace."
     with explained(f"cannot write {output}", remedy):
         if (warnings := _pack_if_it_fits(spool, draft)) is None:
             # The spool itself has filled the disk, and its packed form is far smaller.
             warnings = pack(spool, packed := io.BytesIO())
-            for part in spool.folder.glob("*.spool"):
+            for part in spool.files.glob("*.spool"):
                 part.unlink()
             draft.write_bytes(packed.getbuffer())
         draft.replace(output)
-    shutil.rmtree(spool.folder, ignore_errors=True)
     return warnings
 
 
@@ -105,3 +143,19 @@ def _pack_if_it_fits(spool: Spool, path: Path) -> list[str] | None:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT):
             raise
         return None
+
+
+def remove(folder: Path) -> None:
+    with suppress(OSError):
+        _empty(folder)
+        folder.rmdir()
+
+
+def _empty(folder: Path) -> None:
+    """The manifest goes first: without it, what a kill leaves is not taken for a recording."""
+    (folder / MANIFEST).unlink(missing_ok=True)
+    for part in folder.iterdir():
+        if part.is_dir():
+            shutil.rmtree(part, ignore_errors=True)
+        else:
+            part.unlink()

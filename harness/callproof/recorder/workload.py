@@ -1,22 +1,23 @@
 """Runs a workload as if callproof were not in between, and finds the processes that it leaves."""
 
+import math
 import os
 import signal
-import subprocess
 import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 from typing import IO
 
-from callproof.errors import CallproofError, explained
+from callproof.recorder.supervisor import Supervisor
 
 TIMED_OUT = 124
 """The status that timeout(1) gives."""
 
+_GRACE_S = 2.0
+"""How long the workload's other processes may take to follow its first."""
 _RELAYED = (
     signal.SIGHUP,
     signal.SIGINT,
@@ -25,7 +26,6 @@ _RELAYED = (
     signal.SIGUSR1,
     signal.SIGUSR2,
 )
-_FROM_KEYBOARD = (signal.SIGINT, signal.SIGQUIT)
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,11 @@ class Completed:
     timed_out: bool
     stdout: str
     stderr: str
+    pid: int | None
+    survivors: frozenset[int] | None
+    """The descendants that are still running, as far as they can be named. None: there are none."""
+    interrupted: bool
+    """By a Ctrl-C that is meant for our caller too."""
 
     @property
     def last_words(self) -> str:
@@ -45,131 +50,54 @@ def run(
     command: Sequence[str],
     environment: Mapping[str, str],
     *,
-    mark: str,
     cwd: str | os.PathLike[str] | None,
     timeout: float | None,
     capture: bool,
 ) -> Completed:
-    """`mark` is an entry of `environment` that only this workload's processes have."""
     with ExitStack() as scope:
         # Files rather than pipes: a child that lingers with a pipe would hold us up.
         output = [scope.enter_context(tempfile.TemporaryFile()) for _ in range(2 * capture)]
-        process = _start(command, environment, cwd, output)
-        if not capture:
-            scope.enter_context(_relaying_signals(process.send_signal))
-        expired = threading.Event()
-
-        def expire() -> None:
-            expired.set()
-            _kill_all(process.pid, mark)
-
-        timer = threading.Timer(timeout or 0, expire)
+        supervisor = Supervisor(command, environment, cwd, output)
+        scope.callback(supervisor.close, _GRACE_S)
         try:
-            if timeout is not None:
-                timer.start()
-            code = process.wait()
+            if not capture:
+                scope.enter_context(_relaying_signals(supervisor.send))
+            code, expired = _wait(supervisor, math.inf if timeout is None else timeout)
         except BaseException:
-            _kill_all(process.pid, mark)
-            process.wait()
+            supervisor.send(signal.SIGKILL)
             raise
-        finally:
-            timer.cancel()
-            if timer.is_alive():
-                timer.join()
-        timed_out = expired.is_set() and code == -signal.SIGKILL
+        survivors = None if supervisor.finished else frozenset(supervisor.descendants())
+        timed_out = expired and code == -signal.SIGKILL
         status = TIMED_OUT if timed_out else code if code >= 0 else 128 - code
         stdout, stderr = [_text(file) for file in output] or ["", ""]
-        return Completed(status, timed_out, stdout, stderr)
-
-
-def survivors(mark: str, patience: float) -> set[int]:
-    """The processes of a workload that are still running after `patience` seconds."""
-    deadline = time.monotonic() + patience
-    while True:
-        pids = {pid for pid in _all_pids() if _is_marked(pid, mark)}
-        if not pids or time.monotonic() >= deadline:
-            return pids
-        time.sleep(0.02)
-
-
-def _start(
-    command: Sequence[str],
-    environment: Mapping[str, str],
-    cwd: str | os.PathLike[str] | None,
-    output: Sequence[IO[bytes]],
-) -> subprocess.Popen[bytes]:
-    if cwd is not None and not Path(cwd).is_dir():
-        raise CallproofError(f"cannot start {command[0]} in {cwd}: there is no such folder")
-    remedy = "Check its spelling, that it is executable, and PATH."
-    with explained(f"cannot start {command[0]}", remedy):
-        return subprocess.Popen(
-            command,
-            env=environment,
-            cwd=cwd,
-            stdin=subprocess.DEVNULL if output else None,
-            stdout=output[0] if output else None,
-            stderr=output[1] if output else None,
-            close_fds=bool(output),  # an MPI launcher talks to its ranks through inherited ones
+        return Completed(
+            status, timed_out, stdout, stderr, supervisor.pid, survivors, supervisor.interrupted
         )
+
+
+def _wait(supervisor: Supervisor, timeout: float) -> tuple[int, bool]:
+    """The exit code of the first process, and whether time ran out."""
+    deadline, expired = time.monotonic() + timeout, False
+    while supervisor.code is None:
+        if not supervisor.listen(deadline):
+            supervisor.send(signal.SIGKILL)
+            deadline, expired = math.inf, True
+    deadline = time.monotonic() + _GRACE_S
+    while not supervisor.finished and supervisor.listen(deadline):
+        pass
+    return supervisor.code, expired
 
 
 @contextmanager
 def _relaying_signals(send: Callable[[int], None]) -> Iterator[None]:
-    def relay(number: int, frame: object) -> None:
-        # The terminal has sent these to the workload already.
-        if not (number in _FROM_KEYBOARD and _in_foreground()):
-            send(number)
-
     in_main_thread = threading.current_thread() is threading.main_thread()
-    previous = {it: signal.signal(it, relay) for it in (_RELAYED if in_main_thread else ())}
+    relayed = _RELAYED if in_main_thread else ()
+    previous = {it: signal.signal(it, lambda number, _: send(number)) for it in relayed}
     try:
         yield
     finally:
         for number, handler in previous.items():
             signal.signal(number, handler)
-
-
-def _in_foreground() -> bool:
-    with suppress(OSError), Path("/dev/tty").open("rb") as terminal:
-        return os.tcgetpgrp(terminal.fileno()) == os.getpgrp()
-    return False
-
-
-def _kill_all(root: int, mark: str) -> None:
-    """The workload stays in our process group for the terminal's sake, so it is searched for.
-
-    All are stopped before any is killed, so that none can fork or be orphaned out of sight.
-    """
-    stopped: set[int] = set()
-    found = {root}
-    while found:
-        _signal_all(found, signal.SIGSTOP)
-        stopped |= found
-        others = _all_pids() - stopped
-        found = {pid for pid in others if _parent_of(pid) in stopped or _is_marked(pid, mark)}
-    _signal_all(stopped, signal.SIGKILL)
-
-
-def _signal_all(pids: set[int], number: int) -> None:
-    for pid in pids:
-        with suppress(ProcessLookupError, PermissionError):
-            os.kill(pid, number)
-
-
-def _all_pids() -> set[int]:
-    return {int(entry.name) for entry in Path("/proc").iterdir() if entry.name.isdecimal()}
-
-
-def _parent_of(pid: int) -> int | None:
-    with suppress(OSError, IndexError):
-        return int(Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[1])
-    return None
-
-
-def _is_marked(pid: int, mark: str) -> bool:
-    with suppress(OSError):
-        return os.fsencode(mark) in Path(f"/proc/{pid}/environ").read_bytes().split(b"\0")
-    return False
 
 
 def _text(file: IO[bytes]) -> str:

@@ -9,7 +9,7 @@ from pathlib import Path
 from callproof.expect import Workload
 from callproof.findings import Evidence, Finding, Severity, Status, Verdict
 from callproof.options import Request
-from callproof.recorder import Run
+from callproof.recorder import Run, inherited
 from callproof.stack import Stack
 from callproof.suite.conditions import covers
 from callproof.suite.plan import WORKLOAD
@@ -32,7 +32,7 @@ def with_own_python(command: Sequence[str]) -> list[str]:
 
 def environment_with(changes: Mapping[str, str | None]) -> dict[str, str]:
     """This process's environment with `changes`, in which None unsets a variable."""
-    environment = dict(os.environ)
+    environment = inherited.environment()
     if sys.prefix != sys.base_prefix:
         # As if activated, for a `python` that a shell or mpirun starts.
         folders = (str(Path(sys.executable).parent), environment.get("PATH", os.defpath))

@@ -15,18 +15,21 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from callproof.trace.roster import Roster
+
 PLAN, MANIFEST = "plan", "manifest.json"
 PLAN_HEADER = struct.Struct("<IIQQIII4x")
 """Tables, whether to use the TSC, size limit; bytes used, processes attached, images, lost ones."""
 
 EVENT = np.dtype([("ticks", "<i8"), ("tag", "<u8")])
 _PAGE = 4096
-_IMAGE = struct.Struct("<IiQQQQ")
+_IMAGE = struct.Struct("<IiQQQQ4xI")
 _CHUNK = struct.Struct("<IIIIQQ")
 _LOSSES = {
     -1: "the recording reached --max-size",
     -2: "a signal handler or endless recursion re-entered the tracer",
     -3: "the process has more functions or libraries than the tracer can hold",
+    -4: "the disk was full, but for room kept for the workload (--max-size overrides that)",
     errno.ENOSPC: "the disk was full",
 }
 
@@ -87,31 +90,56 @@ class Spool:
     attached: int
     lost_images: int
     images: list[Image]
+    roster: Roster
+    files: Path
+    """Where the tracer writes: below `folder`, by a name that no other run has."""
 
     @classmethod
     def read(cls, folder: Path) -> Self:
         if not (folder / MANIFEST).is_file():
             raise ValueError("it is a folder, and no recording was made into it")
         manifest = json.loads((folder / MANIFEST).read_bytes())
+        return cls._of(folder, manifest, folder / manifest.get("files", ""))
+
+    @classmethod
+    def _of(cls, folder: Path, manifest: dict[str, Any], files: Path) -> Self:
         try:
-            with (folder / PLAN).open("rb") as plan:
+            with (files / PLAN).open("rb") as plan:
                 *_, attached, count, lost = PLAN_HEADER.unpack(plan.read(PLAN_HEADER.size))
+            roster = Roster.read(files) if "files" in manifest else Roster()
         except struct.error as error:
             raise ValueError("its plan is cut off") from error
-        paths = (folder / f"{number}.spool" for number in range(count))
+        paths = (files / f"{number}.spool" for number in range(count))
         images = [image for path in paths if (image := _image(path))]
-        return cls(folder, manifest, attached, lost, images)
+        return cls(folder, manifest, attached, lost, images, roster, files)
+
+    @property
+    def is_blank(self) -> bool:
+        """It has no calls, and none can be missing."""
+        roster = self.roster
+        return not (self.images or self.lost_images or roster.departures or roster.unwatched)
+
+    def of_other_hosts(self) -> list[Self]:
+        """Processes that see this folder from another host have a spool for that host in it."""
+        folders = sorted(self.files.glob("host-*"))
+        spools = [self._of(self.folder, dict(self.manifest), it) for it in folders]
+        for it in spools:
+            run = self.manifest["run"] | {"host": it.roster.host}
+            it.manifest.update(run=run, pid=None, survivors=[], absent=[], warnings=[])
+        return spools
 
 
 def _image(path: Path) -> Image | None:
     if not path.exists() or path.stat().st_size < _PAGE:
         return None
     # The end is read first: a thread that has a later chunk is done with its earlier ones.
-    pid, loss, lost_at, ticks, nanoseconds, end = _IMAGE.unpack(_read(path, 0, _IMAGE.size))
+    header = _read(path, 0, _IMAGE.size)
+    pid, loss, lost_at, ticks, nanoseconds, end, inherited = _IMAGE.unpack(header)
     chunks = _find_chunks(path, min(end, path.stat().st_size))
     reason = _LOSSES.get(loss) or f"the spool could not be written: {os.strerror(loss)}"
     stopped = (lost_at or ticks, reason) if loss else None
-    return Image(pid, (ticks, nanoseconds), stopped, _notes(path), path, *chunks) if pid else None
+    notes = _notes(path, inherited)
+    return Image(pid, (ticks, nanoseconds), stopped, notes, path, *chunks) if pid else None
 
 
 def _find_chunks(path: Path, end: int) -> tuple[Sequence[int], Sequence[int]]:
@@ -143,9 +171,12 @@ def _mapped(path: Path, offset: int, size: int) -> memoryview:
     return memoryview(mapping)[skipped:]
 
 
-def _notes(spool: Path) -> dict[str, list[str]]:
+def _notes(spool: Path, inherited: int) -> dict[str, list[str]]:
     notes, path = defaultdict(list), spool.with_suffix(".notes")
-    for line in (path.read_bytes() if path.exists() else b"").split(b"\0")[:-1]:
+    data = path.read_bytes() if path.exists() else b""
+    from_parent = data.count(b"\0", 0, inherited)
+    for number, line in enumerate(data.split(b"\0")[:-1]):
         kind, _, text = line.decode(errors="backslashreplace").partition(" ")
-        notes[kind].append(text)
+        # Loading a driver is a sign of using it. Being forked with one is not.
+        notes["library" if kind == "driver" and number < from_parent else kind].append(text)
     return notes

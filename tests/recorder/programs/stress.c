@@ -176,6 +176,33 @@ static void recycles(void) {
     }
 }
 
+// A daemon that overwrites its environment, as setproctitle does.
+static void retitles(void) {
+    pid_t daemon = fork();
+    if (daemon) {
+        printf("%d\n", daemon);
+        return;
+    }
+    for (char **entry = environ; *entry; entry++)
+        memset(*entry, 0, strlen(*entry));
+    mark(0);
+    pause();
+}
+
+static void resumes(void) {
+    getchar();
+    marks();
+}
+
+static void forks_idly(void) {
+    if (!fork()) {
+        callproof_region_begin("idle");
+        callproof_region_end("idle");
+        _exit(0);
+    }
+    wait(NULL);
+}
+
 static void at_exit(void) { mark(1); }
 static void after_main(void) { atexit(at_exit); }
 
@@ -203,5 +230,8 @@ int main(int argc, char **argv) {
     CASE(regions)
     CASE(recycles)
     CASE(after_main)
+    CASE(retitles)
+    CASE(resumes)
+    CASE(forks_idly)
     return 98;
 }
