@@ -4,7 +4,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 _PATIENCE_S = 2.0
@@ -36,12 +36,14 @@ def task(label: str, total: int = 0) -> Iterator[Task]:
         yield work
         return
     reporter = threading.Thread(target=_report, args=(work, finished), daemon=True)
-    reporter.start()
+    with suppress(RuntimeError):  # no memory for a thread: the work may still fit
+        reporter.start()
     try:
         yield work
     finally:
         finished.set()
-        reporter.join()
+        if reporter.is_alive():
+            reporter.join()
 
 
 def _report(work: Task, finished: threading.Event) -> None:

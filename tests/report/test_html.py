@@ -134,6 +134,14 @@ def test_what_the_trace_lacks_is_among_what_is_left_out(callproof, program, page
     assert "recorded with --only ur" in page.read_text().partition("Left out")[2]
 
 
+def test_the_verdicts_outlive_a_trace_that_is_deleted(tmp_path, page):
+    verdict = Verdict("a", Status.FAILED, (Finding("a", Severity.ERROR, "wrong", (Evidence(0),)),))
+    write_html(page, [Outcome(Path("a"), "", tmp_path / "gone.cptrace", (verdict,))])
+    account, _, left_out = page.read_text().partition("Left out")
+    assert "wrong" in account
+    assert "cannot read the trace" in left_out
+
+
 def test_it_stays_small_and_says_what_it_left_out(two_queues, page):
     evidence = tuple(Evidence(call) for call in range(0, len(two_queues), 9))
     finding = Finding("a", Severity.ERROR, "x" * 100_000, evidence, details=("y" * 999,) * 999)

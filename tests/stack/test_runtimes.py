@@ -1,5 +1,6 @@
 """Installing runtimes. The mechanics run on tiny local wheels; the last test on Intel's."""
 
+import errno
 import os
 import signal
 import subprocess
@@ -123,6 +124,18 @@ cached(pathlib.Path(sys.argv[1]), build)
     cached(part, lambda draft: (draft / "whole").touch())
     assert [path.name for path in part.iterdir()] == ["whole"]
     assert not list(tmp_path.rglob("half"))
+
+
+def test_a_cache_without_locks_works_even_if_two_build_at_once(tmp_path, monkeypatch):
+    def refuse(*_):
+        raise OSError(errno.ENOLCK, os.strerror(errno.ENOLCK))
+
+    def slowly(draft):
+        cached(tmp_path / "part", lambda rival: (rival / "file").write_text("first"))
+        (draft / "file").write_text("second")
+
+    monkeypatch.setattr("fcntl.flock", refuse)
+    assert (cached(tmp_path / "part", slowly) / "file").read_text() == "first"
 
 
 def test_an_unwritable_cache_names_the_remedy(tmp_path):

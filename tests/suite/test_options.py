@@ -82,7 +82,9 @@ def stored_run():
 
 
 def test_a_run_is_stored_as_format_1_stored_it():
-    assert json.dumps(Trace.open(FORMAT_1).info.as_json()) == json.dumps(stored_run())
+    run = Trace.open(FORMAT_1).info.as_json()
+    assert run["stack"].pop("loaded_drivers") == {}
+    assert json.dumps(run) == json.dumps(stored_run())
 
 
 @pytest.mark.parametrize(

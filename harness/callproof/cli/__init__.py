@@ -2,7 +2,6 @@
 
 import argparse
 import gc
-import io
 import os
 import signal
 import sys
@@ -11,6 +10,7 @@ from importlib import import_module
 from types import ModuleType
 
 from callproof import progress
+from callproof.cli import _failures, _streams
 from callproof.cli._signals import unwinding
 from callproof.errors import CallproofError
 
@@ -28,32 +28,33 @@ _VERBS = {
 }
 _WORDS_OF_THEIR_OWN = ("record", "runtimes")
 """These end in a command. The other verbs take options anywhere among their arguments."""
+_LISTINGS = ("show", "export")
+"""These are piped into `head` or a pager, which leaves when it has seen enough."""
+_READER_LEFT = CallproofError(
+    "the pipe was closed before all output was written", "Redirect the output to a file instead."
+)
+_DEFECT = "this is a defect in callproof; please report it"
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     progress.enabled = True
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+    _streams.guard()
+    verb = words[0] if words and words[0] in _VERBS else None
     try:
-        status = _run(words[0], words[1:]) if words and words[0] in _VERBS else _introduce(words)
-        sys.stdout.flush()
-    except CallproofError as error:
-        print(f"callproof: {error}", file=sys.stderr)
-        return 2
+        try:
+            return _run(verb, words[1:]) if verb else _introduce(words)
+        finally:
+            sys.stdout.flush()
     except BrokenPipeError:
-        # Python would otherwise complain once more when it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if verb not in _LISTINGS:
+            print(f"callproof: {_READER_LEFT}", file=sys.stderr)
         return 128 + signal.SIGPIPE
-    except OSError as error:
-        print(f"callproof: {error}", file=sys.stderr)
-        return 2
-    except Exception:
-        # Python's own status of 1 would read as "a check is violated".
-        sys.excepthook(*sys.exc_info())
-        print("callproof: this is a defect in callproof; please report it", file=sys.stderr)
-        return 2
-    return status
+    except Exception as error:
+        if not (explained := _failures.explanation(error)):
+            sys.excepthook(*sys.exc_info())
+        print(f"callproof: {explained or _DEFECT}", file=sys.stderr)
+        return 2  # Python's own status of 1 would read as "a check is violated"
 
 
 @unwinding()
@@ -90,6 +91,7 @@ def _introduce(words: list[str]) -> int:
 
 def _import_verb(verb: str) -> ModuleType:
     """Without collecting garbage meanwhile, or numpy starting a thread a core for algebra."""
+    _failures.require_headroom()
     threads = os.environ.get(_BLAS_THREADS)
     os.environ[_BLAS_THREADS] = "1"
     gc.disable()

@@ -5,6 +5,8 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+from callproof.errors import CallproofError
+
 
 class _Signalled(BaseException):
     pass
@@ -32,7 +34,7 @@ def unwinding() -> Iterator[None]:
 
 
 def _die_of(number: int) -> None:
-    with suppress(OSError, ValueError, AttributeError):
+    with suppress(OSError, ValueError, CallproofError):
         sys.stdout.flush()
     signal.signal(number, signal.SIG_DFL)
     signal.raise_signal(number)

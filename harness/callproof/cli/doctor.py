@@ -32,6 +32,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
+    Path.cwd()  # UR does not start in a deleted folder, and that is no fault of the machine's
     runtimes = _list_runtimes()
     _list_hardware()
     default = stack.default_device(os.environ)

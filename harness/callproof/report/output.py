@@ -20,6 +20,7 @@ def created(path: Path) -> Iterator[TextIO]:
             else path.open("w", encoding="utf-8")
         ) as file:
             yield file
+        path.stat()  # writing succeeds even if the folder has been deleted meanwhile
     except BrokenPipeError:
         raise
     except OSError as error:

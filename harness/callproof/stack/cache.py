@@ -5,7 +5,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from callproof import progress
@@ -28,22 +28,34 @@ def cached(folder: Path, build: Callable[[Path], object]) -> Path:
                 draft = scratch / "draft"
                 draft.mkdir()
                 build(draft)
-                draft.rename(folder)
+                put_in_place(draft, folder)
     return folder
+
+
+def put_in_place(draft: Path, folder: Path) -> Path:
+    """Where there are no locks, another process may have been faster. Its folder is as good."""
+    try:
+        return draft.rename(folder)
+    except OSError:
+        if not folder.is_dir():
+            raise
+        return folder
 
 
 @contextmanager
 def workshop(parent: Path, name: str) -> Iterator[Path]:
-    """Exclusive use of `name`, and a scratch folder whose contents can be renamed into `parent`."""
+    """The lock on `name`, and a scratch folder whose contents can be renamed into `parent`."""
     remedy = "Set CALLPROOF_CACHE to a writable folder with 2 GB free."
     bench = parent / ".work" / name
     with explained(f"cannot write {name} to the cache at {parent}", remedy):
         bench.mkdir(parents=True, exist_ok=True)
         with (bench / "lock").open("w") as lock:
-            with progress.task(f"waiting for another process to finish with {name}"):
-                fcntl.flock(lock, fcntl.LOCK_EX)
-            for abandoned in bench.glob("scratch*"):
-                shutil.rmtree(abandoned, ignore_errors=True)
+            # Some cluster file systems have no locks. There, no scratch is known to be abandoned.
+            with suppress(OSError):
+                with progress.task(f"waiting for another process to finish with {name}"):
+                    fcntl.flock(lock, fcntl.LOCK_EX)
+                for abandoned in bench.glob("scratch*"):
+                    shutil.rmtree(abandoned, ignore_errors=True)
             # A fresh name, because the children of a killed installer may still be writing.
             scratch = Path(tempfile.mkdtemp(prefix="scratch", dir=bench))
             try:

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from callproof.errors import CallproofError
-from callproof.stack.cache import cache_folder, cached, workshop
+from callproof.stack.cache import cache_folder, cached, put_in_place, workshop
 
 LOADER_VERSION = "1.33.1"
 CPU_OPENCL_VERSION = "2026.2.1"
@@ -91,7 +91,7 @@ class Runtimes:
             wanted = f"{version}.*" if version == release else version
             versions = install_wheels([f"intel-sycl-rt=={wanted}"], draft, scratch)
             _prepare_for_compilers(draft)
-            return draft.rename(self._folder / versions["intel_sycl_rt"])
+            return put_in_place(draft, self._folder / versions["intel_sycl_rt"])
 
     def loader(self) -> Path:
         """The folder with the Level Zero loader and its layers, installed on first use."""

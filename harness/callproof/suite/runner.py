@@ -47,6 +47,7 @@ class Runner:
         trace_path = trace_path or self.traces.name(job.slug)
         try:
             run = self._record(job, stack, trace_path)
+            workloads.require_fair_chance(job.workload, run)
             trace = Trace.open(trace_path)
         except CallproofError as error:
             return _outcome(job, _unchecked(job, Obstacle(Status.UNDECIDED, str(error))))

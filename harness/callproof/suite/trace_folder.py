@@ -7,6 +7,8 @@ from pathlib import Path
 
 from callproof.errors import explained
 
+_REMEDY = "Name a writable folder with --keep."
+
 
 class TraceFolder:
     """A folder from which `close` removes every trace that it named and was not told to keep."""
@@ -15,7 +17,7 @@ class TraceFolder:
         self._temporary = chosen is None
         self._named: set[Path] = set()
         self._kept: set[Path] = set()
-        with explained(f"cannot keep traces in {chosen or 'a temporary folder'}"):
+        with explained(f"cannot keep traces in {chosen or 'a temporary folder'}", _REMEDY):
             self._path = (
                 chosen.absolute() if chosen else Path(tempfile.mkdtemp(prefix="callproof-"))
             )

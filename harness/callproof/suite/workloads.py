@@ -1,11 +1,13 @@
 """Starting a workload, and judging how it ran and what it ran on."""
 
 import os
+import resource
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from callproof.errors import CallproofError
 from callproof.expect import Workload
 from callproof.findings import Evidence, Finding, Severity, Status, Verdict
 from callproof.options import Request
@@ -20,6 +22,7 @@ DEFAULT_TIMEOUT_S = 300.0
 _OUTPUT_LINES = 20
 _LINE_LENGTH = 300
 _UNFINISHED_CALLS = 8
+_AMPLE_ADDRESS_SPACE = 4 << 30
 _SKIP_STATUS = 77  # as in Automake, CTest and Meson
 
 
@@ -38,6 +41,16 @@ def environment_with(changes: Mapping[str, str | None]) -> dict[str, str]:
         folders = (str(Path(sys.executable).parent), environment.get("PATH", os.defpath))
         environment["PATH"] = os.pathsep.join(folders)
     return {name: value for name, value in {**environment, **changes}.items() if value is not None}
+
+
+def require_fair_chance(workload: Workload, run: Run) -> None:
+    """Drivers that run out of address space fail in ways that look like any other fault."""
+    limit, _ = resource.getrlimit(resource.RLIMIT_AS)
+    if run.status not in (workload.exit, _SKIP_STATUS) and 0 <= limit < _AMPLE_ADDRESS_SPACE:
+        raise CallproofError(
+            f"the workload ended with status {run.status} in only {limit >> 20} MiB of memory",
+            f"Raise `ulimit -v` to at least {_AMPLE_ADDRESS_SPACE >> 10}.",
+        )
 
 
 def asked_to_skip(workload: Workload, run: Run) -> str | None:

@@ -2,7 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
 
 from callproof.api.semantics import Action
 from callproof.trace.block import Ints
@@ -12,8 +15,10 @@ from callproof.trace.metadata import DeviceInfo, DriverInfo
 if TYPE_CHECKING:
     from callproof.trace.trace import Trace
 
+# Every verb prints the stack, so only a sample of each function's calls is read.
+_FIRST_BATCHES = 16
+_LAST_CALLS = 100_000
 _CALLS_AT_EACH_END = 1000
-"""Every verb prints the stack, so of each function only the first and the last calls are read."""
 _REPEATS_READ = 32
 """Of the calls that ask one thing of one device."""
 
@@ -45,7 +50,7 @@ class _Subject(NamedTuple):
 def driver_info(trace: "Trace") -> DriverInfo:
     """A device is used once it has a queue. Failing that, it must be the only one in sight."""
     answers, queues = _Answers(trace), list(_queues(trace))
-    used = {device: answers.about(device) for device, _ in queues}
+    used = {it: answers.about(it) for it in dict.fromkeys(device for device, _ in queues)}
     devices = [it for it in used.values() if it.api != "ur"]
     names = _names(devices) or _names(used.values())
     if not devices:
@@ -72,8 +77,9 @@ def _names(devices: Iterable[DeviceInfo]) -> tuple[str, ...]:
 
 def _queues(trace: "Trace") -> Iterator[tuple[_Subject, bool]]:
     """The device of each queue and immediate list, and whether UR made it."""
-    for action in (Action.CREATE_QUEUE, Action.CREATE_IMMEDIATE_LIST):
-        for call in _sample(trace, trace.doing(action)):
+    making = (Action.CREATE_QUEUE, Action.CREATE_IMMEDIATE_LIST)
+    for name in dict.fromkeys(it.name for it in trace.functions if it.row.action in making):
+        for call in _sample(trace, name):
             caller = "" if call.parent is None else trace[call.parent].name
             # v1 gives a context a list on its first device, and SYCL's context has them all.
             # The software device makes OpenCL queues of its own.
@@ -87,15 +93,16 @@ class _Answers:
     """The queries of a trace by what they ask. An answer is decoded only when it is wanted."""
 
     def __init__(self, trace: "Trace") -> None:
-        self._calls: dict[tuple[_Subject, str], list[Call]] = defaultdict(list)
+        self._trace = trace
+        self._calls: dict[tuple[_Subject, str], list[int]] = defaultdict(list)
         self._owners: dict[_Subject, _Subject] = {}
         self._listed_as: dict[_Subject, str] = {}
         for name, (about, question, _) in _QUERIES.items():
-            for call in _sample(trace, trace.named(name)):
+            for call in _sample(trace, name):
                 if subject := _subject(call, about):
-                    self._calls[subject, str(call.args.get(question, name))].append(call)
+                    self._calls[subject, str(call.args.get(question, name))].append(call.id)
         for name, (about, parts) in _LISTINGS.items():
-            for call in _sample(trace, trace.named(name)):
+            for call in _sample(trace, name):
                 for handle in _listed(call.args.get(parts), int):
                     part = _Subject(call.process, call.api, int(handle))
                     if owner := _subject(call, about):
@@ -153,14 +160,22 @@ class _Answers:
 
     def _decoded(self, subject: _Subject, question: str) -> Iterator[Any]:
         """Without the calls that asked only for the size of the answer."""
-        for call in self._calls.get((subject, question), [])[:_REPEATS_READ]:
+        ids = self._calls.get((subject, question), [])
+        for call in map(self._trace.__getitem__, ids[:_REPEATS_READ]):
             value = call.args.get(_QUERIES[call.name][-1])
             if value and isinstance(value, str | dict | list | tuple):
                 yield value
 
 
-def _sample(trace: "Trace", ids: Ints) -> Iterator[Call]:
-    """The successful calls among the first and the last of `ids`."""
+def _sample(trace: "Trace", name: str) -> Iterator[Call]:
+    """The successful calls among the first and the last of one function."""
+
+    def batches(start: int) -> Iterator[Ints]:
+        return trace.batches(lambda it: it.name == name, within=range(start, len(trace)))
+
+    if not (first := list(islice(batches(0), _FIRST_BATCHES))):
+        return iter(())
+    ids = np.concatenate([*first, *batches(max(int(first[-1][-1]) + 1, len(trace) - _LAST_CALLS))])
     ends = (*ids[:_CALLS_AT_EACH_END], *ids[_CALLS_AT_EACH_END:][-_CALLS_AT_EACH_END:])
     return (call for call in map(trace.__getitem__, ends) if not call.failed)
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from callproof import progress
+from callproof.errors import CallproofError
 from callproof.findings import Finding, Severity, Status, Verdict, exit_status
 from callproof.report.html.list_diagram import list_diagram
 from callproof.report.html.markup import Children, Markup, prose, tag
@@ -73,9 +74,13 @@ class _Report:
         self._seen: set[Path] = set()
         self._open = lru_cache(maxsize=2)(self._read)
 
-    def _read(self, path: Path) -> Trace:
-        trace = Trace.open(path)
+    def _read(self, path: Path) -> Trace | None:
         self._seen.add(path)
+        try:
+            trace = Trace.open(path)
+        except CallproofError as error:  # deleted since it was checked: the verdicts still stand
+            self.left_out[error.cause] = None
+            return None
         if text := mishap(trace):
             self.endings[f"{text} ({path.name})"] = ending(trace)
         for text in Coverage.of(trace).warnings[:_MAX_DETAILS]:
