@@ -75,6 +75,16 @@ def test_a_failed_workload_fails_its_entries_and_a_known_failure_is_an_xfail(pro
     project.runpytest(*STACK).assert_outcomes(failed=2, xfailed=1)
 
 
+def test_lost_calls_fail_a_file_and_the_fixture(project):
+    unrecorded = "workload: {run: [env, UR_ENABLE_LAYERS=, python, fill.py]}\n"
+    write(project, a=unrecorded + "expect: [{name: x, never: zeFenceCreate}]")
+    write(project, b=unrecorded + "expect: [{never: zeInit, requires: {device: system}}]")
+    project.makepyfile("def test_it(callproof): callproof.record('python fill.py', max_size=4096)")
+    result = project.runpytest(*STACK)
+    result.assert_outcomes(failed=3)
+    result.stdout.fnmatch_lines(["*complete trace*reported no calls*", "*complete trace*a gap*"])
+
+
 def test_a_run_that_checked_nothing_fails(project):
     write(project, a=SKIPPED)
     result = project.runpytest(*STACK, "-rs")

@@ -1,3 +1,6 @@
+import subprocess
+from pathlib import Path
+
 import pytest
 
 from callproof.stack import Runtimes
@@ -13,13 +16,21 @@ int main(void) {
     return urLoaderInit(0, NULL) || urAdapterGet(0, NULL, &adapters);
 }
 """
+BOTH_LOADERS = """
+#include <CL/cl.h>
+#include <ze_api.h>
+int main(void) {
+    cl_uint platforms;
+    return zeInit(ZE_INIT_FLAG_GPU_ONLY) || clGetPlatformIDs(0, NULL, &platforms);
+}
+"""
 ASKS = [{"name": "asks", "sequence": ["urAdapterGet"]}]
 
 
 @pytest.fixture
 def builds(project, monkeypatch):
     """Sets up a C workload, and counts the compiler's runs that make a program."""
-    (project.folder / "main.c").write_text(f"{PROGRAM}// {project.folder}\n")
+    (project.folder / "main.c").write_text(PROGRAM)
     (project.folder / "an answer.h").write_text("#define ANSWER 42\n")
     compiler, calls = project.folder / "counting-cc", project.folder / "calls"
     compiler.write_text(f'#!/bin/sh\necho "$@" >> {calls}\nexec cc "$@"\n')
@@ -28,14 +39,48 @@ def builds(project, monkeypatch):
     return lambda: calls.read_text().count(" -o ")
 
 
-def test_a_source_is_built_again_only_when_an_input_changes(project, builds):
-    project.write(workload={"source": "main.c", "stdout": "42"}, expect=ASKS)
-    assert project.run() == project.run() == {"asks": "passed"}
-    assert builds() == 1
-    (project.folder / "an answer.h").write_text("#define ANSWER 41\n")
-    assert (project.run()["workload"], builds()) == ("failed", 2)
-    project.run(runtime="2026.0")
-    assert builds() == 3
+def test_a_matrix_builds_once_for_each_way_of_building(project, builds):
+    for answer in ("41", "42"):
+        (project.folder / answer).mkdir()
+        (project.folder / answer / "an answer.h").write_text(f"#define ANSWER {answer}\n")
+    (project.folder / "an answer.h").unlink()
+    workload = {"source": "main.c", "env": {"CPATH": "$n", "MODE": "$mode"}, "stdout": "$n"}
+    matrix = {"n": [41, 42], "mode": ["a", "b"]}
+    project.write(workload=workload, matrix=matrix, expect=ASKS)
+    assert list(project.run().values()) == ["passed"] * 4
+    assert builds() == 2
+    program = (project.folder / "calls").read_text().split()[-1]
+    assert not Path(program).parent.exists()
+
+
+def test_no_stale_program_runs(project, builds):
+    def archive(number):
+        Path("part.c").write_text(f"int part(void) {{ return {number}; }}")
+        subprocess.run("cc -c part.c && ar rc lib/libpart.a part.o", shell=True, check=True)
+
+    def prints(text):
+        flags = ["-Ifirst", "-Isecond", "-L", "lib", "-Wl,-lpart"]
+        project.write(workload={"source": "main.c", "flags": flags, "stdout": text}, expect=ASKS)
+        return project.run() == {"asks": "passed"}
+
+    for name in ("first", "second", "lib"):
+        Path(name).mkdir()
+    Path("an answer.h").unlink()
+    Path("second/an answer.h").write_text("int part(void);\n#define ANSWER part()\n")
+    archive(41)
+    assert prints("41")
+    archive(42)
+    assert prints("42")
+    Path("first/an answer.h").write_text("#define ANSWER 43\n")
+    assert prints("43")
+
+
+@pytest.mark.parametrize("name", ["main.c", "main.cpp"])
+def test_level_zero_and_opencl_need_no_flags(project, name):
+    Path(name).write_text(BOTH_LOADERS)
+    calls = {"name": "calls", "sequence": ["zeInit", "clGetPlatformIDs"]}
+    project.write(workload={"source": name}, expect=calls)
+    assert project.run() == {"calls": "passed"}
 
 
 def test_a_compiler_error_is_shown(project, builds):

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from callproof.suite import bundled_suite, load_files
@@ -99,6 +101,18 @@ def test_a_file_that_cannot_run_stops_the_run_at_once(project, keys, message):
 def test_an_empty_folder_is_no_pass(project):
     assert (project.run(), project.status) == ({}, 2)
     assert "holds no expectation files" in project.err
+
+
+def test_linked_folders_are_followed_and_none_twice(project):
+    for name in ("suite/own", "elsewhere"):
+        Path(name).mkdir(parents=True)
+        project.write(f"{name}/a")
+    links = {"linked": "../elsewhere", "twice": "../elsewhere", "alias": "own", "own/loop": ".."}
+    links |= {"self": "self", "dangling": "absent", "a.expect.yaml": "own/a.expect.yaml"}
+    for name, target in links.items():
+        Path("suite", name).symlink_to(target)
+    found = load_files([Path("suite"), Path("elsewhere")])
+    assert [str(file.path.parent) for file in found] == ["suite", "suite/linked", "suite/own"]
 
 
 def test_requirements_are_decided_entry_by_entry(project):

@@ -1,10 +1,15 @@
 """Baselines, --save and --against."""
 
+import json
+import shutil
+from pathlib import Path
+
 import pytest
 
 from callproof.trace import Trace
 
 SAME = "same calls as the saved run"
+BESIDE = {"run": ["python", "../fill.py"]}
 
 
 def test_a_baseline_must_exist_and_match(project, monkeypatch):
@@ -60,7 +65,66 @@ def test_what_was_checked_before_must_still_be(project, needs):
     project.write("b")
     (project.folder / "a.expect.yaml").unlink()
     assert project.run("--against", "saved", *stack)[SAME] == "undecided"
-    assert "1 of the saved runs are not repeated" in project.err
+    assert "a.expect.yaml is gone" in project.out
+
+
+def test_a_file_variant_or_check_that_is_gone_fails_and_one_not_chosen_does_not(project):
+    def against(*paths):
+        status = project.callproof("run", *paths, "--runtime=2026.2", "--against=saved", "--json")
+        return status, " ".join(it["message"] for it in json.loads(project.out)["findings"])
+
+    def write(folder, **changes):
+        known = {"name": "known", "never": "urEnqueueUSMFill", "known_failure": {"reason": "x"}}
+        keys = {"matrix": {"adapter": ["level_zero_v1", "level_zero_v2"]}, "expect": [known]}
+        project.write(f"{folder}/a", workload=BESIDE, **keys | changes)
+
+    Path("old").mkdir()
+    write("old")
+    project.write("old/b", workload=BESIDE)
+    assert project.run("--save", "saved")["fills"] == "passed"
+    shutil.copytree("old", "new")
+    assert against("new/a.expect.yaml", "--adapter=level_zero_v1")[0] == 0
+    assert "2 of the saved runs are not repeated" in project.err
+
+    Path("new/b.expect.yaml").unlink()
+    write("new", matrix={"adapter": ["level_zero_v1"]}, expect={"never": "urQueueFlush"})
+    status, messages = against("new/a.expect.yaml", "--html=report.html")
+    assert status == 1
+    for text in ("new/b.expect.yaml is gone", "this variant of", "is no longer checked"):
+        assert text in messages
+
+
+def test_a_failed_run_is_not_saved_and_replaces_no_other(project):
+    def saved():
+        return {path.name: path.read_bytes() for path in Path("saved").iterdir()}
+
+    project.write(workload={"run": ["false"]})
+    project.run("--save", "saved")
+    assert "nothing is saved" in project.err
+    assert "results.json" not in saved()
+
+    project.write()
+    project.run("--save", "saved")
+    good = saved()
+    project.write(expect={"never": "urEnqueueUSMFill"})
+    project.run("--save", "saved")
+    assert "keeps its earlier saved run" in project.err
+    assert saved().items() >= good.items()
+
+    project.write()
+    project.run("--save", "saved")
+    assert saved().keys() & good.keys() == {"results.json"}
+    assert project.run("--against", "saved") == {"fills": "passed", SAME: "passed"}
+
+
+def test_nothing_is_compared_with_a_workload_that_could_not_start(project):
+    project.write("a", workload={"run": ["./absent"]}, expect={"name": "x", "never": "zeInit"})
+    project.write("b")
+    project.run("--save", "saved")
+    project.write("a", expect={"name": "x", "never": "urQueueFlush"})
+    project.run("--against", "saved")
+    same = [it["status"] for it in project.report["checks"] if it["name"] == SAME]
+    assert (same, project.status) == (["undecided", "passed"], 2)
 
 
 @pytest.mark.parametrize(

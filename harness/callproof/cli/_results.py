@@ -53,7 +53,7 @@ def print_outcome(outcome: Outcome, opened: Trace | None = None) -> None:
         else:
             text = report.verdict_line(verdict, color)
         print(*(f"  {line}".rstrip() for line in text.split("\n")), sep="\n")
-    for warning in opened.warnings if opened is not None else ():
+    for warning in outcome.warnings:
         print(report.printable(f"  warning: {warning}"))
     if outcome.needs_attention and outcome.trace_path:
         print(report.printable(f"  trace: {outcome.trace_path}"))
@@ -69,7 +69,8 @@ def conclude(outcomes: Sequence[Outcome], args: argparse.Namespace) -> int:
 
         write_html(args.html, outcomes)
     if args.json:
-        print(json.dumps(report.verdicts_json(verdicts, stacks), indent=2))
+        warnings = [text for outcome in outcomes for text in outcome.warnings]
+        print(json.dumps(report.verdicts_json(verdicts, stacks, warnings), indent=2))
     else:
         lines = dict.fromkeys(report.printable(str(stack)) for stack in stacks)
         statuses = sorted((verdict.status for verdict in verdicts), key=list(Status).index)

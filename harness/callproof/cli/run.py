@@ -13,8 +13,9 @@ Examples:
 import argparse
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 from callproof import progress, report, suite
@@ -24,7 +25,7 @@ from callproof.errors import CallproofError
 from callproof.findings import Status, Verdict
 from callproof.options import RecordOptions, Request, SuiteOptions
 from callproof.report.text.results import results_table
-from callproof.suite import Job, Outcome, Runner, SavedRun
+from callproof.suite import Job, Outcome, Runner, SavedRun, Saver
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -42,26 +43,37 @@ def main(args: argparse.Namespace) -> int:
     several = len(requests) > 1
     _refuse_conflicts(args, several)
     require_writable(args.html)
-    files = suite.load_files(args.paths or [suite.bundled_suite()])
+    paths = args.paths or [suite.bundled_suite()]
+    files = suite.load_files(paths)
     jobs = [job for file in files for job in suite.plan(file, requests)]
     saved = SavedRun(args.against) if args.against else None
-    if saved and (count := saved.left_out(jobs)):
-        print(f"callproof: {count} of the saved runs are not repeated here", file=sys.stderr)
+    gone, unchosen = saved.left_out(paths, files, jobs) if saved else ([], 0)
+    if unchosen:
+        _tell(f"{unchosen} of the saved runs are not repeated here")
 
-    with closing(suite.TraceFolder(options.keep)) as traces:
+    with ExitStack() as cleanup:
+        traces = cleanup.enter_context(closing(suite.TraceFolder(options.keep)))
         runner = Runner(traces, options, RecordOptions().updated(vars(args)))
+        cleanup.callback(runner.close)
         for job in jobs:
             runner.prepare(job)
+        saver = cleanup.enter_context(closing(Saver(args.save))) if args.save else None
         outcomes = []
-        for outcome in _run(jobs, runner, saved, args):
+        for outcome in chain(_run(jobs, runner, saved, saver), gone):
             outcomes.append(outcome)
             if outcome.needs_attention and outcome.trace_path:
                 traces.keep(outcome.trace_path)
             if not args.json and (not several or outcome.needs_attention):
                 print_outcome(outcome)
+        if saver and (refusal := saver.finish()):
+            _tell(refusal)
         if not args.json and several:
             print(results_table(outcomes, report.use_color(sys.stdout)))
         return conclude(outcomes, args)
+
+
+def _tell(text: str) -> None:
+    print(report.printable(f"callproof: {text}"), file=sys.stderr)
 
 
 def _refuse_conflicts(args: argparse.Namespace, several: bool) -> None:
@@ -79,9 +91,8 @@ def _refuse_conflicts(args: argparse.Namespace, several: bool) -> None:
 
 
 def _run(
-    jobs: Sequence[Job], runner: Runner, saved: SavedRun | None, args: argparse.Namespace
+    jobs: Sequence[Job], runner: Runner, saved: SavedRun | None, saver: Saver | None
 ) -> Iterator[Outcome]:
-    saver = suite.Saver(args.save) if args.save else None
     for number, job in enumerate(jobs, 1):
         with progress.task(f"running {job.path.name} {job.label} ({number} of {len(jobs)})"):
             outcome = saver.run(runner, job) if saver else runner.run(job)
@@ -89,8 +100,6 @@ def _run(
         if runner.options.fail_on_skip:
             outcome = replace(outcome, verdicts=tuple(map(_failing_a_skip, outcome.verdicts)))
         yield outcome
-    if saver:
-        saver.finish()
 
 
 def _failing_a_skip(verdict: Verdict) -> Verdict:

@@ -47,8 +47,8 @@ class Callproof:
     ) -> Trace:
         """Trace a command, or a function that a child process calls with `args`.
 
-        It must end with the status `exit`; None allows any ending, the timeout included. An
-        option that is left out has the value that pytest was given.
+        It must end with the status `exit`; None allows any ending, the timeout included. The
+        trace must be complete. An option that is left out has the value that pytest was given.
         """
         given = self._options, options, {"timeout": timeout, "device": device}
         output = self._session.traces.name(
@@ -69,6 +69,8 @@ class Callproof:
             pytest.fail(f"the workload did not end within {timeout:g} s")
         if exit is not None and trace.status != exit:
             pytest.fail(f"the workload ended with status {trace.status}, not {exit}")
+        for verdict in suite.check_complete(trace._stored):
+            pytest.fail(report.verdict_line(verdict))
         return trace
 
     def check(

@@ -54,8 +54,11 @@ class CheckItem(pytest.Item):
         if outcome.trace_path and outcome.stack:
             session.note_run(self, outcome.trace_path, outcome.stack)
         first_check = len(outcome.verdicts) - len(self._job.checks)
-        own = outcome.verdicts[first_check + self._index]
-        verdicts = [own] if own.status == Status.SKIPPED else [*outcome.verdicts[:first_check], own]
+        of_run, checks = outcome.verdicts[:first_check], outcome.verdicts[first_check:]
+        own = checks[self._index]
+        # A fault of the run fails a skipped check only if no other check would show it.
+        is_spared = own.status == Status.SKIPPED and any(it.status != own.status for it in checks)
+        verdicts = [own] if is_spared else [*of_run, own]
         note_findings(self, verdicts)
 
         if troubles := [verdict for verdict in verdicts if verdict.status in TROUBLE]:

@@ -46,8 +46,14 @@ class Session:
         self._config.add_cleanup(folder.close)
         return folder
 
+    @cached_property
+    def _runner(self) -> Runner:
+        runner = Runner(self.traces, self._options, self.recording, self.worker)
+        self._config.add_cleanup(runner.close)
+        return runner
+
     def _run(self, job: Job) -> Outcome:
-        return Runner(self.traces, self._options, self.recording, self.worker).run(job)
+        return self._runner.run(job)
 
     def note_run(self, item: pytest.Item, trace: Path, stack: StackInfo) -> None:
         notes = item.stash.setdefault(NOTES, Notes())

@@ -1,7 +1,7 @@
 """The one runner behind the command line, pytest and the Python functions."""
 
 from callproof.suite.baselines import failure
-from callproof.suite.checking import check_stored, choose_rules, rule_names
+from callproof.suite.checking import check_complete, check_stored, choose_rules, rule_names
 from callproof.suite.files import bundled_suite, load_file, load_files
 from callproof.suite.outcome import TROUBLE, Outcome
 from callproof.suite.plan import Job, plan, slugify
@@ -20,6 +20,7 @@ __all__ = [
     "Saver",
     "TraceFolder",
     "bundled_suite",
+    "check_complete",
     "check_stored",
     "choose_rules",
     "failure",

@@ -1,6 +1,7 @@
 """Checking one trace against entries and rules."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
 
@@ -12,7 +13,9 @@ from callproof.options import listed
 from callproof.suite.conditions import covers, obstacle
 from callproof.suite.known_failures import applying, excuse
 from callproof.suite.outcome import Outcome
-from callproof.trace import StackInfo, Trace
+from callproof.trace import Coverage, StackInfo, Trace
+
+COMPLETE = "complete trace"
 
 
 def rule_names() -> tuple[str, ...]:
@@ -42,10 +45,20 @@ def check_stored(
     ]
     if choices:
         checked.append((path, [], tuple(choices), sum((file.suppress for file in files), ())))
-    return [
+    outcomes = [
         Outcome(origin, "", path, (*verdicts, *check_rules(chosen, suppress, trace, stack)), stack)
         for origin, verdicts, chosen, suppress in checked
     ]
+    told = [it.reason for o in outcomes for it in o.verdicts if it.status == Status.UNDECIDED]
+    last = outcomes.pop()
+    verdicts = (*last.verdicts, *check_complete(trace, told))
+    return [*outcomes, replace(last, verdicts=verdicts, warnings=Coverage.of(trace).warnings)]
+
+
+def check_complete(trace: Trace, told: Sequence[str] = ()) -> list[Verdict]:
+    """An undecided verdict if calls were lost, unless the reasons `told` already say how."""
+    losses = [it for it in Coverage.of(trace).losses if not any(it in text for text in told)]
+    return [Verdict(COMPLETE, Status.UNDECIDED, reason="\n".join(losses))] if losses else []
 
 
 def check_entries(

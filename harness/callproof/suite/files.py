@@ -32,10 +32,11 @@ def load_file(path: Path) -> ExpectationFile:
 
 def load_files(paths: Sequence[Path]) -> list[ExpectationFile]:
     """The files that `paths` name or hold. One error tells the mistakes of them all."""
-    distinct: dict[Path, Path] = {}
+    distinct: dict[tuple[str, str], Path] = {}
     for path in paths:
         for found in _files_at(path):
-            distinct.setdefault(found.resolve(), found)
+            # A file that is linked into two folders runs the workload of each.
+            distinct.setdefault((os.path.realpath(found.parent), os.path.realpath(found)), found)
     files, mistakes = [], []
     for path in distinct.values():
         try:
@@ -67,11 +68,17 @@ def _walk(folder: Path) -> Iterator[Path]:
     def refuse(error: OSError) -> None:
         raise CallproofError(f"cannot list {error.filename}: {error.strerror}")
 
-    for parent, folders, names in os.walk(folder, onerror=refuse):
+    visited = set()
+    for parent, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
+        if (real := os.path.realpath(parent)) in visited:
+            folders.clear()
+            continue
+        visited.add(real)
         # A virtual environment may hold callproof's own suite.
         folders[:] = [
             name
             for name in folders
             if not name.startswith(".") and not os.access(Path(parent, name, "pyvenv.cfg"), os.F_OK)
         ]
+        folders.sort(key=lambda name: (os.path.islink(Path(parent, name)), name))  # noqa: PTH114
         yield from (Path(parent, name) for name in names if name.endswith(_SUFFIXES))

@@ -1,6 +1,6 @@
 """The result of running one variant of one expectation file."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -28,6 +28,8 @@ class Outcome:
     """The runtime that was asked for: the column of the release-by-expectation table."""
     differences: Mapping[str, "Difference"] = field(default_factory=dict)
     """For the verdicts that compare traces, by their name. The run's own trace is `after`."""
+    warnings: Sequence[str] = ()
+    """Whatever makes the trace less than a whole account of its run."""
 
     @property
     def needs_attention(self) -> bool:

@@ -35,7 +35,7 @@ class Job:
 
     @property
     def checks(self) -> list[str]:
-        """The names of its verdicts, in order. A fault of the workload comes before them."""
+        """The names of its verdicts, in order. Faults of the run itself come before them."""
         names = [entry.name for entry in self.variant.entries] + rule_checks(self.variant.rules)
         return [*names, BASELINE] if self.baseline else names or [WORKLOAD]
 

@@ -11,14 +11,14 @@ from callproof.findings import Status, Verdict
 from callproof.options import RecordOptions, SuiteOptions
 from callproof.stack import Stack, UnsupportedStack, for_worker, resolve
 from callproof.suite import baselines, workloads
-from callproof.suite.building import build
-from callproof.suite.checking import check_entries, check_rules
+from callproof.suite.building import Builder
+from callproof.suite.checking import check_complete, check_entries, check_rules
 from callproof.suite.conditions import Obstacle, obstacle
 from callproof.suite.known_failures import applying, excuse, take_along
 from callproof.suite.outcome import Outcome
 from callproof.suite.plan import BASELINE, WORKLOAD, Job
 from callproof.suite.trace_folder import TraceFolder
-from callproof.trace import StackInfo, Trace
+from callproof.trace import Coverage, StackInfo, Trace
 from callproof.trace.metadata import StackPart
 
 if TYPE_CHECKING:
@@ -33,6 +33,10 @@ class Runner:
     worker: int | None = None
     """This process's number among parallel ones, which decides its GPU."""
     _prepared: dict[Job, Stack | Obstacle] = field(default_factory=dict, init=False)
+    _builder: Builder = field(default_factory=Builder, init=False)
+
+    def close(self) -> None:
+        self._builder.close()
 
     def prepare(self, job: Job) -> Stack | Obstacle:
         """The job's stack, or why it is skipped. Raises if the machine cannot provide it."""
@@ -52,8 +56,13 @@ class Runner:
         except CallproofError as error:
             return _outcome(job, _unchecked(job, Obstacle(Status.UNDECIDED, str(error))))
         verdicts, differences = self._judge(job, stack, run, trace)
-        outcome, ran_on = _outcome(job, verdicts), trace.info.stack
-        return replace(outcome, trace_path=trace_path, stack=ran_on, differences=differences)
+        return replace(
+            _outcome(job, verdicts),
+            trace_path=trace_path,
+            stack=trace.info.stack,
+            differences=differences,
+            warnings=Coverage.of(trace).warnings,
+        )
 
     def _resolve(self, job: Job) -> Stack | Obstacle:
         if job.excluded:
@@ -76,7 +85,8 @@ class Runner:
         workload, folder = job.workload, job.path.parent.absolute()
         command = _command(job)
         if workload.program:
-            command = [str(build(workload.program, workload.flags, folder, stack)), *workload.args]
+            program = self._builder.build(workload.program, workload.flags, folder, stack)
+            command = [str(program), *workload.args]
         return recorder.record(
             command,
             output,
@@ -103,10 +113,10 @@ class Runner:
         if blocked and blocked.status == Status.SKIPPED:
             return _unchecked(job, blocked), {}
 
-        ran = workloads.judge_run(job.workload, run, trace)
+        ran, incomplete = workloads.judge_run(job.workload, run, trace), check_complete(trace)
         if blocked:
             failed = ran.status == Status.FAILED and job.checks != [WORKLOAD]
-            return [ran] * failed + _unchecked(job, blocked), {}
+            return [ran] * failed + incomplete + _unchecked(job, blocked), {}
         marks = applying(variant.known_failures, ran_on)
         [workload] = excuse(
             [ran],
@@ -127,7 +137,7 @@ class Runner:
         if job.baseline:
             updating = self.options.update_baselines
             if updating:
-                verdict = _update_baseline(job.baseline, ran, run)
+                verdict = _update_baseline(job.baseline, ran, run, trace)
             else:
                 verdict, difference = _check_baseline(job.baseline, trace)
             # A baseline is of a run that succeeded, and has no mark of its own.
@@ -135,7 +145,7 @@ class Runner:
             verdicts.append(take_along(verdict, marks, trace) if follows else verdict)
         if workload.status != Status.PASSED or not verdicts:
             verdicts.insert(0, workload)
-        return verdicts, {} if difference is None else {BASELINE: difference}
+        return incomplete + verdicts, {} if difference is None else {BASELINE: difference}
 
 
 def _command(job: Job) -> list[str]:
@@ -153,9 +163,12 @@ def _check_baseline(path: Path, trace: Trace) -> tuple[Verdict, "Difference | No
     return baselines.failure(BASELINE, f"the baseline {path} does not exist", remedy), None
 
 
-def _update_baseline(path: Path, ran: Verdict, run: recorder.Run) -> Verdict:
+def _update_baseline(path: Path, ran: Verdict, run: recorder.Run, trace: Trace) -> Verdict:
     if ran.status != Status.PASSED:
         return baselines.failure(BASELINE, f"{path} is not rewritten from a workload that failed")
+    if check_complete(trace) or not len(trace):
+        reason = f"{path} is not rewritten from a trace that is incomplete or empty"
+        return Verdict(BASELINE, Status.UNDECIDED, reason=reason)
     baselines.store(run.trace_path, path)
     return Verdict(BASELINE, Status.PASSED, reason=f"wrote {path}")
 

@@ -43,6 +43,11 @@ class Coverage:
         return [f"the trace has a gap: {gap.reason}" for gap in self._trace.gaps]
 
     @property
+    def losses(self) -> list[str]:
+        """Why calls are missing that no filter left out: gaps, and APIs that went unrecorded."""
+        return list(dict.fromkeys([*self.gap_reasons, *self._unrecorded.values()]))
+
+    @property
     def warnings(self) -> list[str]:
         """For a person: whatever makes the trace less than all the calls of the run."""
         info = self._trace.info

@@ -109,7 +109,7 @@ def _account(finding: Finding, verdict: Verdict) -> Iterator[list[Span]]:
 
 
 def verdicts_json(
-    verdicts: Iterable[Verdict], stacks: Iterable[StackInfo] = ()
+    verdicts: Iterable[Verdict], stacks: Iterable[StackInfo] = (), warnings: Iterable[str] = ()
 ) -> dict[str, object]:
     """The object that `check --json` and `run --json` print."""
     verdicts = list(verdicts)
@@ -140,6 +140,7 @@ def verdicts_json(
             for finding in verdict.findings
         ],
         "stacks": list({str(stack): stack_json(stack) for stack in stacks}.values()),
+        "warnings": list(dict.fromkeys(warnings)),
     }
 
 
