@@ -5,6 +5,7 @@ import os
 import shlex
 import shutil
 import tempfile
+import warnings
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -18,6 +19,7 @@ from callproof.errors import CallproofError
 from callproof.findings import Finding, Status, Verdict, exit_status
 from callproof.options import OPTIONS, RecordOptions, Request, flags, listed
 from callproof.pattern import parse_pattern, select
+from callproof.pattern.analysis.feasibility import lone_flaws
 from callproof.stack import for_worker, resolve
 from callproof.suite import workloads
 
@@ -67,7 +69,10 @@ class Trace:
         """The calls that match a pattern of the expectation language; without one, all."""
         if pattern is None:
             return list(self)
-        return [self[call] for call in select(self._stored, parse_pattern(pattern)).tolist()]
+        parsed = parse_pattern(pattern)
+        for flaw in lone_flaws(parsed):
+            warnings.warn(str(flaw), stacklevel=2)
+        return [self[call] for call in select(self._stored, parsed).tolist()]
 
     def __len__(self) -> int:
         return len(self._stored)

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from callproof.errors import CallproofError
 from callproof.expect import check_entry, loads, search, vectorized
+from callproof.expect.vacuity import Vacuity
 from callproof.findings import Status
 from callproof.pattern.matching import index
 from callproof.trace import Gap
@@ -162,7 +163,7 @@ def jumble(request, recorded):
 
 
 def load_entry(entry):
-    """None if the loader refuses it. A variable that is used once is let through."""
+    """None if the loader refuses it. Empty assertions, and variables used once, are let through."""
     add = Diagnostics.add
 
     def add_others(self, source, problem, remedy):
@@ -170,7 +171,10 @@ def load_entry(entry):
             add(self, source, problem, remedy)
 
     try:
-        with mock.patch.object(Diagnostics, "add", add_others):
+        with (
+            mock.patch.object(Diagnostics, "add", add_others),
+            mock.patch.object(Vacuity, "refuse"),
+        ):
             return loads({"expect": entry}).entries[0]
     except CallproofError:
         return None

@@ -78,7 +78,7 @@ def test_a_trace_without_calls_passes_nothing(check, recorded):
     [
         (f"never: {APPEND}", Status.UNDECIDED),
         (f"sequence: {APPEND}", Status.UNDECIDED),
-        (f"{{inside: {APPEND}, never: urQueueFlush}}", Status.UNDECIDED),
+        (f"{{after: {APPEND}, never: urQueueFlush}}", Status.UNDECIDED),
         (f"{{between: [urQueueCreate, {APPEND}], never: urQueueFinish}}", Status.UNDECIDED),
         (
             f"{{given: [{COPY}, never: {APPEND}], after: urEventWait, never: urQueueFinish}}",

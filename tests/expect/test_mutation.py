@@ -3,12 +3,14 @@
 import pytest
 
 from callproof.expect import mutate
-from callproof.findings import Status
+from callproof.findings import Severity, Status
 
 COPY = "urEnqueueUSMMemcpy"
 APPEND = "zeCommandListAppendMemoryCopy"
 SIGNAL = f"{{call: {COPY}, args: {{signals: $e}}}}"
 ON_LIST = f"{{call: {APPEND}, args: {{list: $l}}}}"
+FINISH_EVENT = "{call: urQueueFinish, args: {hQueue: $e}}"
+LOW = "args: {desc: {priority: ZE_COMMAND_QUEUE_PRIORITY_PRIORITY_LOW}}"
 
 
 @pytest.mark.parametrize(
@@ -17,7 +19,6 @@ ON_LIST = f"{{call: {APPEND}, args: {{list: $l}}}}"
         ("sequence: urQueueFinish", "dropping urQueueFinish"),
         ("sequence: [urEnqueueUSMFill, urContextRelease]", "moving urContextRelease"),
         ("sequence: {one_of: [urQueueFinish, urEventWait]}", "dropping"),
-        (f"sequence: {{repeat: {{min: 0}}, steps: {COPY}}}\nnever: urQueueFlush", None),
         (f"count: {{of: {COPY}, is: 3}}", f"repeating {COPY}"),
         (f"count: {{of: {COPY}, is: {{min: 1}}}}", f"dropping {COPY}"),
         (f"count: {{of: {COPY}, is: {{max: 20}}}}", f"planting {COPY} 21 times"),
@@ -37,11 +38,15 @@ ON_LIST = f"{{call: {APPEND}, args: {{list: $l}}}}"
             "planting",
         ),
         ("inside: urEventWait\nsequence: {never: zeInit}", "planting zeInit"),
-        (f"count: {{of: {COPY}, is: {{min: 0}}}}", None),
-        (f"every: {{of: {COPY}, is: {COPY}}}", None),
         ("inside: urQueueFlush\noptional: true\nnever: zeInit", None),
-        (f"region: copies\nexpect: [never: zeInit, count: {{of: {COPY}, is: {{min: 0}}}}]", None),
-        (f"never: {{call: {COPY}, args: {{size: {{min: 8, not: {{min: 4}}}}}}}}", None),
+        (f"region: copies\nexpect: [never: zeInit, {{inside: {APPEND}, never: zeInit}}]", None),
+        # No call is planted that a program could not make.
+        (f"inside: {APPEND}\nnever: [urQueueFlush, zeInit]", None),
+        (f"never: {{call: urQueueFlush, inside: {{call: [{APPEND}, urKernelRetain]}}}}", None),
+        (f"after: {SIGNAL}\nnever: {{call: zeEventHostReset, args: {{hEvent: $e}}}}", None),
+        (f"after: {SIGNAL}\nnever: [{FINISH_EVENT}, urQueueFlush]", "planting urQueueFlush"),
+        (f"never: {{call: [zeCommandListCreate, zeCommandQueueCreate], {LOW}}}", "QueueCreate"),
+        (f"every: {{of: {COPY}, is: {{args: {{size: {{min: 0}}, blocking: false}}}}}}", "blocking"),
     ],
 )
 def test_only_an_entry_that_can_fail_is_broken(entry, queues, text, change):
@@ -50,7 +55,7 @@ def test_only_an_entry_that_can_fail_is_broken(entry, queues, text, change):
         assert (verdict.status, change in verdict.reason) == (Status.PASSED, True), verdict
     else:
         assert verdict.status == Status.FAILED
-        (finding,) = verdict.findings
+        (finding,) = (it for it in verdict.findings if it.severity == Severity.ERROR)
         assert finding.message.startswith("no change to the trace breaks")
 
 

@@ -100,6 +100,7 @@ class Judge:
         empty = "" if len(self._matcher.trace) else "the workload made no calls at all"
         doubt = "" if findings else self._blind_spot(entry) or tally.doubt or empty
         status = Status.FAILED if findings else Status.UNDECIDED if doubt else Status.PASSED
+        findings += entry.warnings
         return Verdict(entry.name, status, findings, doubt, "", tally.stretches, entry.source)
 
     def _explain(self, violation: Violation) -> Finding:

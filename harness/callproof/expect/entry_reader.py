@@ -116,9 +116,6 @@ class EntryReader:
     def _sequence(self, table: Table) -> Sequence:
         steps = self._steps(table.values["sequence"])
         exact = self._reader.flag(table.values.get("exact"))
-        if steps and not exact and all(isinstance(s, OneOf) and () in s.options for s in steps):
-            problem = "this sequence holds whatever the calls"
-            self._diagnostics.add(table.keys["sequence"], problem, "remove the empty option")
         return Sequence(steps, exact, table.keys["sequence"])
 
     def _never(self, node: Node) -> tuple[Pattern, ...]:
@@ -137,7 +134,8 @@ class EntryReader:
             return None
         with self._variables.local():
             of = self._patterns.pattern(parts[0])
-        return Count(of, self._patterns.value(parts[1], NUMBER, "a count"), node.source)
+        value = self._patterns.value(parts[1], NUMBER, "a count")
+        return Count(of, value, node.source, parts[1].source)
 
     def _every(self, node: Node) -> Every | None:
         if not (parts := self._of_and_is(node, "`every`")):

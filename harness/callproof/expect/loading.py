@@ -11,6 +11,7 @@ from callproof.expect.entry_reader import EntryReader
 from callproof.expect.matrix import STACK_AXES, Combination, read_matrix
 from callproof.expect.model import Entry, ExpectationFile, RuleChoice, Suppression, Variant
 from callproof.expect.requirement_reader import read_known_failures, read_requirements
+from callproof.expect.vacuity import Vacuity
 from callproof.expect.workload_reader import WORKLOAD_FINDINGS, read_workload
 from callproof.yamlfile import document
 from callproof.yamlfile.diagnostics import Diagnostics, suggest
@@ -58,6 +59,7 @@ class _FileReader:
         self._rule_names = rule_names
         self._used: set[str] = set()
         self._size = 0
+        self._vacuity = Vacuity()
 
     def read(self, root: Node) -> ExpectationFile:
         plain = Reader(self._diagnostics, {})
@@ -67,6 +69,7 @@ class _FileReader:
         variants = tuple(self._variant(body, combination) for combination in combinations)
         if not self._diagnostics.count:
             self._check_all_used(table.values.get("matrix"), combinations[0])
+        self._vacuity.refuse(self._diagnostics)
         self._diagnostics.raise_any()
         first = variants[0]
         entries = tuple(self._without_matrix(body, combinations, first.entries))
@@ -118,8 +121,16 @@ class _FileReader:
             rules=tuple(self._rule_choice(reader, item) for item in items("rules")),
             suppress=tuple(self._suppression(reader, entries, item) for item in items("suppress")),
             baseline=folder / reader.word(baseline) if baseline else None,
-            entries=_named_apart([entries.entry(item) for item in items("expect")]),
+            entries=self._entries(entries, items("expect")),
         )
+
+    def _entries(self, reader: EntryReader, nodes: tuple[Node, ...]) -> tuple[Entry, ...]:
+        entries, readable = [], []
+        for node in nodes:
+            before = self._diagnostics.count
+            entries.append(reader.entry(node))
+            readable.append(self._diagnostics.count == before)
+        return self._vacuity.entries(_named_apart(entries), readable)
 
     def _rule(self, reader: Reader, node: Node | None, *others: str) -> str:
         if node is None:
@@ -144,12 +155,13 @@ class _FileReader:
             return Suppression("", None, "", node.source)
         rule, reason = (reader.required(table, key, what) for key in ("rule", "reason"))
         where = table.values.get("where")
-        return Suppression(
+        suppression = Suppression(
             self._rule(reader, rule),
             entries.lone_pattern(where) if where else None,
             reader.sentence(reason),
             node.source,
         )
+        return suppression if self._diagnostics.count else self._vacuity.suppression(suppression)
 
     def _without_matrix(
         self, body: Table, combinations: list[Combination], entries: tuple[Entry, ...]

@@ -7,7 +7,7 @@ from typing import Literal
 
 from packaging.specifiers import SpecifierSet
 
-from callproof.findings import Source
+from callproof.findings import Finding, Source
 from callproof.pattern import Pattern, Regex
 from callproof.pattern.syntax import Expected
 
@@ -72,6 +72,7 @@ class Suppression:
     pattern: Pattern | None
     reason: str
     source: Source
+    warnings: tuple[Finding, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -122,6 +123,7 @@ class Count:
     of: Pattern
     value: Expected
     source: Source
+    value_source: Source
 
 
 @dataclass(frozen=True)
@@ -159,6 +161,8 @@ class Entry:
     known_failures: tuple[KnownFailure, ...] = ()
     undefined: tuple[str, ...] = ()
     """Variables of the matrix that it needs, and that have no one value outside a variant."""
+    warnings: tuple[Finding, ...] = ()
+    """About its parts that match nothing, and those of its nested entries."""
 
     def family(self) -> Iterator["Entry"]:
         """This entry and all that are nested in it."""

@@ -6,14 +6,15 @@ from itertools import islice
 from typing import Any
 
 from callproof.api import every_api
-from callproof.api.model import Api, Function
+from callproof.api.model import API_NAMES, Api, Function
 from callproof.expect.examples import example
 from callproof.expect.scopes import Stretch
 from callproof.pattern import Pattern, catalog
+from callproof.pattern.analysis.feasibility import Feasibility, nesting_flaw
 from callproof.pattern.matching.bindings import Env
 from callproof.pattern.matching.calls import Overrides
 from callproof.pattern.matching.matcher import Matcher
-from callproof.pattern.syntax import Not, ResultClass
+from callproof.pattern.syntax import Field, Not, ResultClass
 from callproof.trace import UNWRITTEN, Enumerator, Trace
 
 _MAX_FUNCTIONS = 3
@@ -36,6 +37,7 @@ class Mutator:
         self._window = stretch.window
         self._env = env
         self._all = range(len(trace))
+        self._feasibility = Feasibility(self._matcher.budget)
 
     def drops(self, *patterns: Pattern) -> Iterator[Mutant]:
         calls = sorted({call for pattern in patterns for call in self._calls(pattern)})
@@ -67,7 +69,7 @@ class Mutator:
             for argument in reference.args:
                 member = catalog.parameter(traced.function, argument.name)
                 wrong = example(Not(argument.value), env, self._matcher.budget)
-                if member and wrong is not UNWRITTEN:
+                if member and wrong is not UNWRITTEN and self._can_differ(argument, reference):
                     overrides = {call: {member.name: wrong}}
                     yield self._mutant(f"altering {member.name} of {name}", self._all, overrides)
             if reference.result is not ResultClass.ANY:
@@ -75,12 +77,14 @@ class Mutator:
                 yield self._mutant(f"flipping the result of {name}", self._all, statuses=statuses)
 
     def plants(self, pattern: Pattern, copies: int = 1) -> Iterator[Mutant]:
-        """Make up calls that match."""
+        """Make up calls that match, and that a program could make in that place."""
         values = {a.name: example(a.value, self._env, self._matcher.budget) for a in pattern.args}
-        for api, function in islice(self._functions(pattern), _MAX_FUNCTIONS):
+        places = {name: self._places(pattern, name) for name in API_NAMES}
+        functions = (it for it in self._functions(pattern) if places[it[0].name])
+        for api, function in islice(functions, _MAX_FUNCTIONS):
             members = ((catalog.parameter(function, name), it) for name, it in values.items())
             arguments = {member.name: value for member, value in members if member}
-            for place, parent in self._places(pattern):
+            for place, parent in places[api.name]:
                 new = range(place, place + copies)
                 yield self._mutant(
                     f"planting {function.name}{f' {copies} times' if copies > 1 else ''}",
@@ -90,6 +94,10 @@ class Mutator:
                     statuses=dict.fromkeys(new, self._status(pattern, api)),
                     parents={} if parent is None else dict.fromkeys(new, parent),
                 )
+
+    def _can_differ(self, argument: Field, pattern: Pattern) -> bool:
+        shapes = catalog.argument_shapes(pattern.calls, argument.name)
+        return not self._feasibility.solver.flaw(Field(argument.name, Not(argument.value)), shapes)
 
     def _calls(self, pattern: Pattern) -> list[int]:
         ids = self._matcher.matching(pattern, self._stretch.env, self._window, lenient=True)
@@ -104,15 +112,24 @@ class Mutator:
         calls = self._matcher.matching(Pattern(("*",), result=ResultClass.ANY), {}, extent)
         return int(calls[max(0, int(calls.searchsorted(place)) - 1)])
 
-    def _places(self, pattern: Pattern) -> list[tuple[int, int | None]]:
-        """Where to insert a call, and inside which other."""
+    def _places(self, pattern: Pattern, api: str) -> list[tuple[int, int | None]]:
+        """Where to insert a call of this API, and inside which other."""
         low, high = self._window.low, max(self._window.low, self._window.high)
         parent = self._stretch.opener if self._stretch.kind == "inside" else None
         inner = range(low + 1, high)
         places = [(low, parent), (high, parent)]
         places += [(place, None) for place in inner[:: 1 + len(inner) // _MAX_PLACES]]
         hosts = self._calls(pattern.inside)[:1] if pattern.inside else []
-        return list(dict.fromkeys([*((host + 1, host) for host in hosts), *places]))
+        places = list(dict.fromkeys([*((host + 1, host) for host in hosts), *places]))
+        return [place for place in places if self._can_host(api, *place)]
+
+    def _can_host(self, api: str, place: int, parent: int | None) -> bool:
+        trace = self._trace
+        # Without a parent of its own, it gets that of the call before it or after it.
+        beside = trace.parent[max(place - 1, 0) : place + 1].tolist()
+        parents = beside if parent is None else [parent]
+        hosts = (trace[host] for it in parents for host in trace.with_enclosing(it))
+        return not any(nesting_flaw(api, host.api, host.name) for host in hosts)
 
     def _functions(self, pattern: Pattern) -> Iterator[tuple[Api, Function]]:
         release = self._trace.processes[self._window.process].ur_release
@@ -120,8 +137,8 @@ class Mutator:
         for call in pattern.calls:
             for index, function in catalog.functions_named(call):
                 api = every_api()[index]
-                fits = all(catalog.parameter(function, argument.name) for argument in pattern.args)
-                if fits and (api.name != "ur" or api.release == release or not known):
+                present = api.name != "ur" or api.release == release or not known
+                if present and not self._feasibility.function_flaw(pattern, index, function):
                     yield api, function
 
     def _status(self, pattern: Pattern, api: Api) -> int:

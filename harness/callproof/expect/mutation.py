@@ -47,9 +47,10 @@ def mutate(entry: Entry, trace: Trace) -> Verdict:
             else:
                 survivors.append(_survivor(entry, assertion, source, tried, bool(held[member])))
     if survivors:
-        return Verdict(entry.name, Status.FAILED, tuple(survivors), source=entry.source)
+        findings = (*survivors, *entry.warnings)
+        return Verdict(entry.name, Status.FAILED, findings, source=entry.source)
     reason = f"broken by {'; by '.join(killers)}"
-    return Verdict(entry.name, Status.PASSED, reason=reason, source=entry.source)
+    return Verdict(entry.name, Status.PASSED, entry.warnings, reason, source=entry.source)
 
 
 def _assertions(entry: Entry) -> Iterator[tuple[str, Source | None]]:

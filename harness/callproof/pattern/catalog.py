@@ -16,7 +16,7 @@ ALIASES = ("list", "signals", "waits")
 
 _COMMAND_LIST = "ze_command_list_handle_t"
 
-Scalars = Literal["int", "float", "bool", "text", "enum", "handle", "address"]
+Scalars = Literal["int", "float", "bool", "text", "enum", "handle", "address", "thread"]
 ValueKind = Scalars | Literal["bytes", "digest", "struct", "list", "flags", "any"]
 
 
@@ -34,10 +34,38 @@ class Shape:
     def type(self) -> Type:
         return every_api()[self.api].types[self.type_name]
 
+    @property
+    def integers(self) -> range:
+        """The values of a whole number, a boolean, or a pointer that is not null."""
+        if self.kind == "bool":
+            return range(2)
+        if self.kind != "int" or not self.type_name:
+            return range(self.kind in ("handle", "address"), 2**64)
+        size = 2 ** (8 * self.type.size)
+        return range(-size // 2, size // 2) if self.type.signed else range(size)
+
 
 Shapes = frozenset[Shape]
 ANY = frozenset({Shape("any", nullable=True)})
 NUMBER = frozenset({Shape("int")})
+THREAD = frozenset({Shape("thread")})
+
+DESCRIPTIONS = {
+    "int": ("a whole number", "write it as 12 or 0xff, without a unit"),
+    "thread": ("a thread", "write a $variable"),
+    "float": ("a number", "write it as 0.5"),
+    "bool": ("true or false", "write one of those"),
+    "text": ("text", "write it, or {matches: REGEX}"),
+    "enum": ("an enumerator", "name one, or write {any_of: [...]}"),
+    "flags": ("a bit mask", "list its names, or write {has: NAME}"),
+    "handle": ("a handle", "write a $variable, null or {not: null}"),
+    "address": ("an address", "write a $variable, null or {not: null}"),
+    "bytes": ("raw bytes", "write a number or a list of bytes"),
+    "digest": ("a binary", "write {size: N}"),
+    "struct": ("a struct", "write {FIELD: VALUE}"),
+    "list": ("a list", "write [VALUE] or {has: VALUE}"),
+}
+"""For each kind, what a message calls it, and how to write one."""
 
 
 def is_named(function: Function, calls: Iterable[str]) -> bool:
@@ -87,6 +115,12 @@ def functions_named(call: str) -> tuple[tuple[int, Function], ...]:
     )
 
 
+@lru_cache(maxsize=1024)
+def functions_having(call: str, names: tuple[str, ...]) -> tuple[tuple[int, Function], ...]:
+    """Those of `functions_named` that have all these parameters."""
+    return tuple(it for it in functions_named(call) if all(parameter(it[1], n) for n in names))
+
+
 def parameter_names(api: Api, function: Function) -> list[str]:
     names = [member.name for member in function.params]
     names += [alias for alias in ALIASES if parameter(function, alias)]
@@ -104,18 +138,38 @@ def parameters_of(call: str) -> Mapping[str, frozenset[tuple[int, str]]]:
 
 
 @lru_cache(maxsize=1024)
-def parameter_shapes(owners: frozenset[tuple[int, str]], name: str) -> Shapes:
-    shapes = set()
-    for index, function in owners:
-        member = parameter(every_api()[index].functions[function], name)
-        assert member
-        shapes.add(_member_shape(index, member, None))
-    return frozenset(shapes)
+def argument_shapes(calls: tuple[str, ...], name: str) -> Shapes:
+    """Of that parameter, in all the functions that have it."""
+    return frozenset(
+        _member_shape(index, member, None)
+        for call in calls
+        for index, function in functions_named(call)
+        if (member := parameter(function, name))
+    )
+
+
+def member_shapes(index: int, member: Member) -> Shapes:
+    return frozenset({_member_shape(index, member, None)})
+
+
+def other_name(function: Function, shapes: Shapes) -> str | None:
+    """What the function calls its parameter that is one of these structs."""
+    structs = {shape.type_name for shape in shapes if shape.kind == "struct"}
+    return next((member.name for member in function.params if member.base in structs), None)
+
+
+def status_shapes(index: int) -> Shapes:
+    return frozenset({Shape("enum", index, every_api()[index].status)})
 
 
 def result_shapes(calls: Iterable[str]) -> Shapes:
     apis = {index for call in calls for index, _ in functions_named(call)}
-    return frozenset(Shape("enum", index, every_api()[index].status) for index in apis)
+    return frozenset().union(*map(status_shapes, apis))
+
+
+def element_shapes(shapes: Shapes) -> Shapes:
+    elements = (ANY if shape.kind == "any" else shape.elements for shape in shapes)
+    return frozenset().union(*elements) or ANY
 
 
 @lru_cache(maxsize=1024)
@@ -176,7 +230,7 @@ def _type_shape(index: int, name: str, depth: int) -> Shape:
         case "void" | "callback":
             return Shape("address", nullable=True)
         case "handle":
-            return Shape("handle", nullable=True)
+            return Shape("handle", index, name, nullable=True)
         case "struct" | "union":
             return Shape("struct", index, name, depth > 0)
         case "flags":

@@ -1,11 +1,12 @@
 """What a pattern says, once it has been read and validated."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
 
 from callproof.findings import Source
+from callproof.pattern.catalog import Shapes
 from callproof.regex import Regex
 
 
@@ -27,6 +28,9 @@ class Constant:
 @dataclass(frozen=True)
 class Variable:
     name: str
+    holds: Shapes = field(default=frozenset(), compare=False)
+    """What it has been bound to. Empty where it may not be bound yet."""
+    source: Source | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,7 @@ class Items:
 class Field:
     name: str
     value: "Expected"
+    source: Source | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
@@ -124,6 +129,8 @@ class Pattern:
     thread: Expected | None = None
     inside: "Pattern | None" = None
     source: Source | None = field(default=None, compare=False)
+    places: Mapping[str, Source] = field(default_factory=dict, compare=False)
+    """Of each of its `calls`, and of the values of `result` and `thread`."""
 
     @cached_property
     def variables(self) -> frozenset[str]:

@@ -1,5 +1,7 @@
 """What each Level Zero function means, by the specification and the headers of Intel's driver."""
 
+import re
+
 from callproof.api.semantics.operands import copy_region, reads, records, texels, writes
 from callproof.api.semantics.vocabulary import (
     NO_EFFECT,
@@ -431,3 +433,9 @@ _TOOLS = {
 }
 
 TABLE = _COMMANDS | _LISTS | _GRAPHS | _EVENTS_AND_FENCES | _MEMORY | _OTHER_OBJECTS | _TOOLS
+
+RUNS_CALLBACKS = re.compile(
+    r"ze(Executable)?GraphDestroyEx[pt]|zeCommandList(Destroy|Reset)|zeMemFree(Ext)?"
+    r"|ze(CommandList|Graph)VisitExt|zeRTAS(BuilderBuild|ParallelOperationJoin)Ex[pt]"
+)
+"""The functions that may run a callback of the program's on the calling thread."""

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from callproof.api import ROLES
 from callproof.findings import Source
 from callproof.pattern import catalog
-from callproof.pattern.catalog import ANY, NUMBER
+from callproof.pattern.catalog import ANY, THREAD
 from callproof.pattern.reading.value_reader import ValueReader
 from callproof.pattern.syntax import Expected, Field, Pattern, ResultClass
 from callproof.yamlfile.diagnostics import Diagnostics, suggest
@@ -53,18 +53,23 @@ class PatternReader(ValueReader):
             self._diagnostics.add(node.source, "expected one pattern, not a list", remedy)
             return Pattern((), source=node.source)
         table = self._reader.table(node, PATTERN_KEYS, "a pattern")
-        if "call" in table.values or calls is None:
-            call = self._reader.required(table, "call", "a pattern")
+        call = table.values.get("call")
+        if call or calls is None:
+            self._reader.required(table, "call", "a pattern")
             calls = self._calls(call) if call else ()
-        # Variables bind in this order, whatever the order of the keys.
         parts = table.values
+        listed = self._reader.items(call, may_be_empty=True) if call else ()
+        places = {it.text: it.source for it in listed if isinstance(it, Scalar)}
+        places |= {key: parts[key].source for key in ("result", "thread") if key in parts}
+        # Variables bind in this order, whatever the order of the keys.
         return Pattern(
             calls,
             self._arguments(parts["args"], calls) if "args" in parts else (),
             self._result(parts["result"], calls) if "result" in parts else default,
-            self.value(parts["thread"], NUMBER, "thread") if "thread" in parts else None,
+            self.value(parts["thread"], THREAD, "thread") if "thread" in parts else None,
             self.pattern(parts["inside"], any_result) if "inside" in parts else None,
             node.source,
+            places,
         )
 
     def _calls(self, node: Node) -> tuple[str, ...]:
@@ -97,8 +102,8 @@ class PatternReader(ValueReader):
             owners = frozenset(owner for known in parameters for owner in known.get(name, ()))
             possible = owners if possible is None else possible & owners
             if owners:
-                shapes = catalog.parameter_shapes(owners, name)
-                arguments.append(Field(name, self.value(value, shapes, name)))
+                shapes = catalog.argument_shapes(calls, name)
+                arguments.append(Field(name, self.value(value, shapes, name), value.source))
             elif calls:
                 known = (known for names in parameters for known in names)
                 what = f"parameter of {' or '.join(calls)}"

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from callproof.pattern import catalog
-from callproof.pattern.catalog import ANY, NUMBER, Shape, Shapes
+from callproof.pattern.catalog import ANY, DESCRIPTIONS, NUMBER, Shape, Shapes
 from callproof.pattern.reading.variables import Variables
 from callproof.pattern.syntax import (
     AllOf,
@@ -30,22 +30,8 @@ OPERATORS = ("not", "any_of", "min", "max", "matches", "has", "at", "all", "len"
 
 _ENUMERATOR = re.compile(r"(UR|ZE[A-Z]?|CL)_[A-Z0-9_]+")
 _LISTS = ("list", "flags", "bytes", "any")
-_NUMBERS = ("int", "float", "bool", "enum", "flags", "address", "handle", "bytes", "any")
+_NUMBERS = ("int", "thread", "float", "bool", "enum", "flags", "address", "handle", "bytes", "any")
 _TEXTS = ("text", "enum", "any")
-_DESCRIPTIONS = {
-    "int": ("a whole number", "write it as 12 or 0xff, without a unit"),
-    "float": ("a number", "write it as 0.5"),
-    "bool": ("true or false", "write one of those"),
-    "text": ("text", "write it, or {matches: REGEX}"),
-    "enum": ("an enumerator", "name one, or write {any_of: [...]}"),
-    "flags": ("a bit mask", "list its names, or write {has: NAME}"),
-    "handle": ("a handle", "write a $variable, null or {not: null}"),
-    "address": ("an address", "write a $variable, null or {not: null}"),
-    "bytes": ("raw bytes", "write a number or a list of bytes"),
-    "digest": ("a binary", "write {size: N}"),
-    "struct": ("a struct", "write {FIELD: VALUE}"),
-    "list": ("a list", "write [VALUE] or {has: VALUE}"),
-}
 
 
 class ValueReader:
@@ -58,8 +44,7 @@ class ValueReader:
     def value(self, node: Node, shapes: Shapes, what: str) -> Expected:
         """`what` names the parameter or field, for messages."""
         if name := variable_in(node):
-            self.variables.use(name, node.source, shapes, "not" if self._negated else "")
-            return Variable(name)
+            return self.variables.use(name, node.source, shapes, "not" if self._negated else "")
         match node:
             case Scalar():
                 return self._scalar(node, shapes, what)
@@ -114,13 +99,13 @@ class ValueReader:
         for key, node in table.values.items():
             # A struct's own `min` or `max` hides the operator.
             if key in fields and (key not in OPERATORS or key in catalog.field_shapes(shapes)):
-                yield Field(key, self.value(node, fields[key], key))
+                yield Field(key, self.value(node, fields[key], key), node.source)
             elif key == "at":
                 if "has" not in table.values:
                     self._diagnostics.add(table.keys[key], "`at` goes with `has`", "add `has`")
             elif key in OPERATORS:
                 yield self._operator(key, table, shapes, what)
-            elif key in catalog.field_shapes(_elements_of(shapes)):
+            elif key in catalog.field_shapes(catalog.element_shapes(shapes)):
                 self._mismatch(table, shapes, what, "a struct")
             elif fields:
                 known = [*fields, *OPERATORS]
@@ -162,8 +147,7 @@ class ValueReader:
 
     def _limit(self, node: Node, key: str) -> Constant | Variable:
         if name := variable_in(node):
-            self.variables.use(name, node.source, NUMBER, key)
-            return Variable(name)
+            return self.variables.use(name, node.source, NUMBER, key)
         return Constant(self._reader.prose(node), self._reader.number(node))
 
     def _check_range(self, table: Table, parts: tuple[Expected, ...]) -> None:
@@ -185,19 +169,15 @@ class ValueReader:
     def _elements(self, node: Node, shapes: Shapes, what: str, use: str) -> Shapes:
         if not _has(shapes, *_LISTS):
             self._mismatch(node, shapes, what, use)
-        return ANY if _has(shapes, "any") else _elements_of(shapes) or ANY
+        return ANY if _has(shapes, "any") else catalog.element_shapes(shapes)
 
     def _mismatch(self, node: Node, shapes: Shapes, what: str, given: str) -> None:
-        description, remedy = _DESCRIPTIONS[min(shape.kind for shape in shapes)]
+        description, remedy = DESCRIPTIONS[min(shape.kind for shape in shapes)]
         self._diagnostics.add(node.source, f"{what} is {description}, not {given}", remedy)
 
 
 def _has(shapes: Shapes, *kinds: str) -> bool:
     return any(shape.kind in kinds for shape in shapes)
-
-
-def _elements_of(shapes: Shapes) -> Shapes:
-    return frozenset(element for shape in shapes for element in shape.elements)
 
 
 def _synonyms(name: str, shapes: Shapes) -> frozenset[str]:
@@ -228,11 +208,9 @@ def _fits(shape: Shape, constant: Constant, node: Scalar) -> bool:
         case "bool":
             return number in (0, 1)
         case "handle" | "address":
-            return isinstance(number, int) and 0 < number < 2**64 and not isinstance(number, bool)
-        case "int" if isinstance(number, bool):
+            return type(number) is int and number in shape.integers
+        case "int" | "thread" if isinstance(number, bool):
             return bool(shape.type_name)  # a C integer may be a boolean, but a count may not
-        case "int" if isinstance(number, int):
-            bits = 8 * shape.type.size if shape.type_name else 64
-            low = -(2 ** (bits - 1)) if shape.type_name and shape.type.signed else 0
-            return bool(low <= number < low + 2**bits)
+        case "int" | "thread" if isinstance(number, int):
+            return number in shape.integers
     return False

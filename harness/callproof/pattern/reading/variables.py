@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from callproof.findings import Source
 from callproof.pattern.catalog import Shapes
+from callproof.pattern.syntax import Variable
 from callproof.yamlfile.diagnostics import Diagnostics, suggest
 
 T = TypeVar("T")
@@ -20,6 +21,8 @@ class _Binding:
     source: Source
     forms: frozenset[str] | None
     reused: bool = False
+    shapes: Shapes = frozenset()
+    """Of the places that may bind it."""
 
 
 class Variables:
@@ -30,7 +33,7 @@ class Variables:
         self._certain: set[str] = set()
         """The variables bound on every path to here."""
 
-    def use(self, name: str, source: Source, shapes: Shapes, reader: str = "") -> None:
+    def use(self, name: str, source: Source, shapes: Shapes, reader: str = "") -> Variable:
         """`reader` is the operator, if any, under which the variable cannot be bound."""
         forms = _forms(shapes)
         if reader and name not in self._certain:
@@ -44,9 +47,13 @@ class Variables:
                 remedy = f"one element of a list is [${name}] or {{has: ${name}}}"
                 self._diagnostics.add(source, problem, remedy)
         else:
-            self._visible[name] = _Binding(source, forms, reused=bool(reader))
+            binding = self._visible[name] = _Binding(source, forms, reused=bool(reader))
+        if name in self._certain:
+            return Variable(name, binding.shapes, source)
+        binding.shapes |= shapes
         self._certain.add(name)
         self._names.add(name)
+        return Variable(name, source=source)
 
     @contextmanager
     def local(self) -> Iterator[set[str]]:

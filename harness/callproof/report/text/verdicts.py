@@ -89,6 +89,8 @@ def left_out(number: int, noun: str, indent: str = "") -> list[list[Span]]:
 def _warning(finding: Finding) -> list[Span]:
     """A check that passed has no need of an excerpt for each of its warnings."""
     place = f" (call {finding.calls[0]})" if finding.calls else ""
+    if finding.source:
+        return [Span(f"W   {finding.source}: warning: {finding.message}", "warn")]
     return [Span(f"W   {finding.check}: {finding.message}", "warn"), Span(place, "faint")]
 
 
