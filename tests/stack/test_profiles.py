@@ -9,15 +9,22 @@ from callproof.errors import CallproofError
 from callproof.stack import Request, level_zero_devices, resolve
 
 IDENTITY = Path(__file__).with_name("programs") / "identity.py"
+DOUBLING = "x-0: &a0 [x]\n" + "".join(f"x-{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(30))
 
 
 @pytest.fixture
 def profile(tmp_path):
-    def write(text):
-        (tmp_path / "mine.yaml").write_text(text)
-        return resolve(Request("2026.2", f"soft:{tmp_path}/mine.yaml"))
+    def write(text, name="mine.yaml", encoding="utf-8"):
+        (tmp_path / name).write_text(text, encoding)
+        return resolve(Request("2026.2", f"soft:{tmp_path / name}"))
 
     return write
+
+
+def test_a_profile_is_read_as_an_expectation_file_is(profile):
+    text = "x-mine: &mine {integrated: FALSE, seed: 0XA}\r\n<<: *mine\r\nbased_on: mtl\r\n"
+    environment = profile(text, "MINE.YAML", "utf-32").environment
+    assert [environment[f"CALLPROOF_DEVICE_{it}"] for it in ("INTEGRATED", "SEED")] == ["0", "0xa"]
 
 
 def test_a_file_changes_what_the_device_reports(profile):
@@ -37,12 +44,18 @@ def test_a_file_changes_what_the_device_reports(profile):
     [
         ("", "is not a mapping"),
         ("devices: [", "is not valid YAML"),
-        ("colour: blue", "has no key 'colour'"),
-        ("based_on: h100", "no device profile named 'h100'"),
-        ("based_on: [bmg]", "no device profile named"),
-        ("devices: 0", "Write `devices: 2`"),
+        ("colour: blue", "1:1: unknown key `colour`"),
+        ("based_on: h100", "1:11: unknown device profile `h100`"),
+        ("based_on: [bmg]", "expected text"),
+        ("devices: 0", "write `devices: 2`"),
         ("schedule: fast", "not a value for schedule"),
-        ("integrated: maybe", "not a value for integrated"),
+        ("integrated: maybe", "neither true nor false"),
+        ("integrated: no", "write false"),
+        ("seed: 010", "drop the leading zero"),
+        ("devices: 1\ndevices: 2", "2:1: duplicate key `devices`"),
+        ("extensions: {A: 1.0, A: 1.1}", "duplicate key `A`"),
+        ("devices: 1\n---\ndevices: 2", "second YAML document"),
+        pytest.param(DOUBLING, "more than 100,000 values", id="aliases"),
         ("queue_groups: [video: 1]", "not a value for queue_groups"),
         ("queue_groups: [{}]", "not a value for queue_groups"),
         ("queue_groups: [copy: 1]", "not a value for queue_groups"),

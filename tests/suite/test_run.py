@@ -202,3 +202,13 @@ def test_several_releases_give_a_table(project):
 
 def test_the_bundled_suite_is_found():
     assert len(load_files([bundled_suite()])) > 5
+
+
+def test_suffixes_in_capitals_are_found(project):
+    (project.folder / "sub").mkdir()
+    (project.folder / "sub/TWO.YAML").write_text("devices: 2")
+    path = project.write(
+        workload={"run": ["python", "../fill.py"]}, matrix={"device": "soft:TWO.YAML"}
+    )
+    path.rename(project.folder / "sub/A.EXPECT.YAML")
+    assert project.run() == {"fills[soft:TWO.YAML]": "passed"}

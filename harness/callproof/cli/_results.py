@@ -15,6 +15,7 @@ from callproof.report.text.results import merge_rules
 from callproof.report.text.verdicts import tally
 from callproof.suite import TROUBLE, Outcome
 from callproof.trace import Trace
+from callproof.yamlfile import is_yaml
 
 
 def add_output_options(parser: argparse.ArgumentParser) -> None:
@@ -26,7 +27,7 @@ def require_writable(path: Path | None) -> None:
     """Refuse now, rather than after the work is done."""
     if path is None:
         return
-    if path.suffix in (".cptrace", ".yaml", ".yml"):
+    if path.suffix == ".cptrace" or is_yaml(path.name):
         raise CallproofError(
             f"the report would overwrite {path}", "--html takes the name of the file to write."
         )

@@ -20,8 +20,6 @@ from callproof.yamlfile.reader import Reader
 
 CHECKS = ("expect", "rules", "baseline")
 FILE_KEYS = ("workload", "matrix", "requires", "known_failure", "suppress", *CHECKS)
-ANCHOR_PREFIX = "x-"
-"""Top-level keys that begin so only hold anchors."""
 
 _INLINE = "<expectation>"
 
@@ -31,9 +29,8 @@ def load(
 ) -> ExpectationFile:
     """`rule_names` are the families and finding ids that exist; None accepts any."""
     path, diagnostics = Path(path), Diagnostics()
-    with explained(f"cannot read {path}", "check the path"), path.open("rb") as file:
-        data = file.read(document.MAX_BYTES + 1)
-    root = document.parse(document.decode(data, str(path), diagnostics), str(path), diagnostics)
+    with explained(f"cannot read {path}", "check the path"):
+        root = document.read(path, diagnostics)
     return _FileReader(path, diagnostics, rule_names).read(root)
 
 
@@ -88,10 +85,9 @@ class _FileReader:
             empty = isinstance(root, Scalar) and root.null
             problem = "the file is empty" if empty else "the file must be a mapping"
             self._diagnostics.stop(root.source, problem, "list the entries under `expect:`")
-        keys = {k: source for k, source in root.keys.items() if not k.startswith(ANCHOR_PREFIX)}
-        ours = Table(root.source, {key: root.values[key] for key in keys}, keys)
+        ours = root.without_anchors()
         table = reader.table(ours, FILE_KEYS, "the file")
-        if len(table.values) == len(keys) and keys.keys().isdisjoint(CHECKS):
+        if len(table.values) == len(ours.keys) and ours.keys.keys().isdisjoint(CHECKS):
             remedy = f"add one of {', '.join(CHECKS)}"
             self._diagnostics.add(root.source, "the file checks nothing", remedy)
         return table

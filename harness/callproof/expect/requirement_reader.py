@@ -8,6 +8,7 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from callproof.device_choice import DEVICE_KINDS, DeviceChoice
 from callproof.expect.model import KnownFailure, Requirements
 from callproof.options import ADAPTERS
+from callproof.yamlfile import is_yaml
 from callproof.yamlfile.document import Node
 from callproof.yamlfile.reader import Reader
 
@@ -59,7 +60,7 @@ def read_known_failures(
 
 def read_device(reader: Reader, node: Node, *others: str) -> DeviceChoice:
     device = DeviceChoice(reader.prose(node))
-    if device.takes_detail or device.endswith((".yaml", ".yml")):
+    if device.takes_detail or is_yaml(device):
         return DeviceChoice(reader.word(node))
     return DeviceChoice(reader.choice(node, "device", (*DEVICE_KINDS, *others)))
 

@@ -30,7 +30,7 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
-    if not file_path.name.endswith((".expect.yaml", ".expect.yml")):
+    if not file_path.name.lower().endswith((".expect.yaml", ".expect.yml")):
         return None
     from callproof.pytest_plugin.items import ExpectationCollector
 

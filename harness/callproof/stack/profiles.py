@@ -2,11 +2,24 @@
 
 import re
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from callproof.errors import CallproofError, explained
+from callproof.yamlfile import document, is_yaml
+from callproof.yamlfile.diagnostics import Diagnostics
+from callproof.yamlfile.document import Node, Scalar, Table
+from callproof.yamlfile.reader import Reader, trap_in
 
 _SHIPPED = Path(__file__).with_name("profiles")
+
+_Encoder = Callable[[Reader, Node], str]
+"""Spells a value as the device reads it."""
+
+
+class _BadValue(Exception):
+    def __init__(self, node: Node) -> None:
+        self.node = node
 
 
 def profile_names() -> list[str]:
@@ -15,108 +28,93 @@ def profile_names() -> list[str]:
 
 def profile_variables(name_or_path: str) -> dict[str, str]:
     """The variables through which the software device reads a profile."""
-    variables = {}
-    for key, value in (settings := _read(_locate(name_or_path))).items():
-        if key == "based_on":
-            continue
-        if key not in _KEYS:
-            raise CallproofError(
-                f"{name_or_path}: a profile has no key {key!r}",
-                f"The keys are based_on, {', '.join(_KEYS)}.",
-            )
-        variable, encode, example = _KEYS[key]
-        try:
-            variables[f"CALLPROOF_DEVICE_{variable}"] = encode(value)
-        except ValueError:
-            raise CallproofError(
-                f"{name_or_path}: {value!r} is not a value for {key}", f"Write `{key}: {example}`."
-            ) from None
-    if "based_on" not in settings:
-        return variables
-    if settings["based_on"] not in profile_names():
-        raise _unknown(settings["based_on"])
-    return profile_variables(str(settings["based_on"])) | variables
+    path, diagnostics = _locate(name_or_path), Diagnostics()
+    with explained(f"cannot read the device profile {path}"):
+        root = document.read(path, diagnostics)
+    if not isinstance(root, Table):
+        diagnostics.stop(root.source, "the profile is not a mapping", "begin with `based_on: bmg`")
+    reader = Reader(diagnostics, {})
+    settings = dict(reader.table(root.without_anchors(), ("based_on", *_KEYS), "a profile").values)
+    based_on = settings.pop("based_on", None)
+    base = based_on and reader.choice(based_on, "device profile", profile_names())
+    variables = {
+        f"CALLPROOF_DEVICE_{_KEYS[key][0]}": _encode(reader, key, node)
+        for key, node in settings.items()
+    }
+    diagnostics.raise_any()
+    return profile_variables(base) | variables if base else variables
 
 
 def _locate(name_or_path: str) -> Path:
-    if name_or_path.endswith((".yaml", ".yml")):
+    if is_yaml(name_or_path):
         return Path(name_or_path)
     if name_or_path not in profile_names():
-        raise _unknown(name_or_path)
+        raise CallproofError(
+            f"there is no device profile named {name_or_path!r}",
+            f"The profiles are {', '.join(profile_names())}; soft:FILE.yaml reads one of your own.",
+        )
     return _SHIPPED / f"{name_or_path}.yaml"
 
 
-def _unknown(name: object) -> CallproofError:
-    return CallproofError(
-        f"there is no device profile named {name!r}",
-        f"The profiles are {', '.join(profile_names())}; soft:FILE.yaml reads one of your own.",
-    )
-
-
-def _read(path: Path) -> dict[str, object]:
-    import yaml
-
+def _encode(reader: Reader, key: str, node: Node) -> str:
+    _, encode, example = _KEYS[key]
     try:
-        with explained(f"cannot read the device profile {path}"), path.open("rb") as file:
-            # Every scalar stays text, or version 1.10 would become the number 1.1.
-            settings = yaml.load(file, getattr(yaml, "CBaseLoader", yaml.BaseLoader))
-    except yaml.YAMLError as error:
-        raise CallproofError(f"the device profile {path} is not valid YAML: {error}") from error
-    if not isinstance(settings, dict):
-        raise CallproofError(
-            f"the device profile {path} is not a mapping", "Start it with `based_on: bmg`."
-        )
-    return settings
+        return encode(reader, node)
+    except _BadValue as bad:
+        text = bad.node.text if isinstance(bad.node, Scalar) else ""
+        remedy = trap_in(text) if text.isdecimal() else None
+        problem = f"this is not a value for {key}"
+        reader.diagnostics.add(bad.node.source, problem, remedy or f"write `{key}: {example}`")
+        return ""
 
 
-def _matching(pattern: str) -> Callable[[object], str]:
-    def encode(value: object) -> str:
-        if not isinstance(value, str) or not re.fullmatch(pattern, value, re.ASCII):
-            raise ValueError
-        return value
-
-    return encode
+def _matching(pattern: str, _: Reader, node: Node) -> str:
+    if not isinstance(node, Scalar) or not re.fullmatch(pattern, node.text.lower(), re.ASCII):
+        raise _BadValue(node)
+    return node.text.lower()
 
 
-_number = _matching(r"0x[0-9a-fA-F]{1,8}|0|[1-9]\d{0,8}")
-_count = _matching(r"[1-9]\d?")
-_version = _matching(r"\d{1,4}\.\d{1,4}")
+_number = partial(_matching, r"0x[0-9a-f]{1,8}|0|[1-9]\d{0,8}")
+_count = partial(_matching, r"[1-9]\d?")
+_version = partial(_matching, r"\d{1,4}\.\d{1,4}")
+_driver_version = partial(_matching, r"\d{1,3}\.\d{1,3}\.\d{1,5}")
 
 
-def _switch(value: object) -> str:
-    return str(int(_matching("true|false")(value) == "true"))
+def _switch(reader: Reader, node: Node) -> str:
+    return str(int(reader.flag(node)))
 
 
-def _pairs(mapping: object, key: str, encode: Callable[[object], str]) -> str:
-    if not isinstance(mapping, dict):
-        raise ValueError
-    return ",".join(f"{_matching(key)(name)}:{encode(value)}" for name, value in mapping.items())
+def _pairs(names: str, encode: _Encoder, reader: Reader, node: Node) -> str:
+    if not isinstance(node, Table):
+        raise _BadValue(node)
+    for name, source in node.keys.items():
+        if not re.fullmatch(names, name, re.ASCII):
+            raise _BadValue(Scalar(source, name))
+    return ",".join(f"{name}:{encode(reader, value)}" for name, value in node.values.items())
 
 
-def _extensions(value: object) -> str:
-    return _pairs(value, r"\w+", _version)
+_extensions = partial(_pairs, r"\w+", _version)
 
 
-def _queue_groups(value: object) -> str:
-    if not isinstance(value, list) or not all(value):
-        raise ValueError
-    groups = ",".join(_pairs(group, "compute|copy", _count) for group in value)
-    if "compute" not in groups:
-        raise ValueError
-    return groups
+def _queue_groups(reader: Reader, node: Node) -> str:
+    items = reader.items(node, may_be_empty=True)
+    groups = [_pairs("compute|copy", _count, reader, item) for item in items]
+    if not all(groups) or not any("compute" in group for group in groups):
+        raise _BadValue(node)
+    return ",".join(groups)
 
 
-_KEYS: dict[str, tuple[str, Callable[[object], str], str]] = {
+_KEYS: dict[str, tuple[str, _Encoder, str]] = {
     "device_id": ("ID", _number, "0xe20b"),
     "ip_version": ("IP_VERSION", _number, "0x05004000"),
     "integrated": ("INTEGRATED", _switch, "false"),
     "api_version": ("API_VERSION", _version, "1.15"),
-    "driver_version": ("DRIVER_VERSION", _matching(r"\d{1,3}\.\d{1,3}\.\d{1,5}"), "1.15.39122"),
+    "driver_version": ("DRIVER_VERSION", _driver_version, "1.15.39122"),
     "queue_groups": ("QUEUE_GROUPS", _queue_groups, "[compute: 1, copy: 1]"),
     "mutable_flags": ("MUTABLE_FLAGS", _number, "0x7f"),
     "graph_flags": ("GRAPH_FLAGS", _number, "1"),
     "extensions": ("EXTENSIONS", _extensions, "{ZE_experimental_module_program: 1.0}"),
     "devices": ("COUNT", _count, "2"),
-    "schedule": ("SCHEDULE", _matching("eager|lazy|random"), "lazy"),
+    "schedule": ("SCHEDULE", partial(_matching, "eager|lazy|random"), "lazy"),
     "seed": ("SEED", _number, "7"),
 }

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from callproof import _native
 from callproof.errors import CallproofError
-from callproof.stack.profiles import profile_variables
 from callproof.stack.runtimes import Runtimes
 from callproof.stack.search_path import search_first, search_last
 
@@ -17,6 +16,8 @@ def configure(
 ) -> None:
     """Make the software device the only Level Zero driver, and its executor the only ICD."""
     if profile:
+        from callproof.stack.profiles import profile_variables  # YAML is slow to load
+
         environment |= profile_variables(profile)
     environment["ZE_ENABLE_ALT_DRIVERS"] = str(_native.installed(f"lib/{LIBRARY}"))
     search_first(environment, runtimes.loader())

@@ -81,4 +81,4 @@ def _walk(folder: Path) -> Iterator[Path]:
             if not name.startswith(".") and not os.access(Path(parent, name, "pyvenv.cfg"), os.F_OK)
         ]
         folders.sort(key=lambda name: (os.path.islink(Path(parent, name)), name))  # noqa: PTH114
-        yield from (Path(parent, name) for name in names if name.endswith(_SUFFIXES))
+        yield from (Path(parent, name) for name in names if name.lower().endswith(_SUFFIXES))

@@ -14,6 +14,7 @@ from callproof.options import Request
 from callproof.suite.checking import rule_checks
 from callproof.suite.conditions import covers
 from callproof.suite.files import stem
+from callproof.yamlfile import is_yaml
 
 WORKLOAD = "workload"
 BASELINE = "baseline"
@@ -92,7 +93,7 @@ def _beside(path: Path, value: str) -> str:
     """A runtime's prefix or a profile's file is relative to the file that names it."""
     if isinstance(value, DeviceChoice) and value.detail:
         return f"{value.kind}:{_beside(path, value.detail)}"
-    is_path = "/" in value or value.endswith((".yaml", ".yml"))
+    is_path = "/" in value or is_yaml(value)
     return str(path.parent.absolute() / value) if is_path and value[0] != "~" else value
 
 

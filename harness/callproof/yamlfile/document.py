@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
 import yaml
 
@@ -19,6 +19,7 @@ _Parser = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _STRING_TAG = "tag:yaml.org,2002:str"
 _TOO_DEEP = (f"nested more than {MAX_DEPTH} deep", "flatten it")
 _CURLY_QUOTES = ("\N{LEFT DOUBLE QUOTATION MARK}", "\N{LEFT SINGLE QUOTATION MARK}")
+_INDENT = "check the indentation"
 _HINTS = {
     "block scalar": "quote a value that starts with > or |",
     "alias": "quote a glob that starts with *",
@@ -57,8 +58,19 @@ class Table:
     values: Mapping[str, "Node"] = field(default_factory=dict)
     keys: Mapping[str, Source] = field(default_factory=dict)
 
+    def without_anchors(self) -> "Table":
+        """For a file's top level, where keys that begin with `x-` only hold anchors."""
+        keys = {key: source for key, source in self.keys.items() if not key.startswith("x-")}
+        return Table(self.source, {key: self.values[key] for key in keys}, keys)
+
 
 Node = Scalar | List | Table
+
+
+def read(path: Path, diagnostics: Diagnostics) -> Node:
+    with path.open("rb") as file:
+        data = file.read(MAX_BYTES + 1)
+    return parse(decode(data, str(path), diagnostics), str(path), diagnostics)
 
 
 def decode(data: bytes, path: str, diagnostics: Diagnostics) -> str:
@@ -89,8 +101,8 @@ def parse(text: str, path: str, diagnostics: Diagnostics) -> Node:
         where = builder.place(error.context_mark if "simple key" in problem else error.problem_mark)
         if "nesting depth" in problem:  # the scanner reads ahead, and has a limit of its own
             diagnostics.stop(where, *_TOO_DEEP)
-        hint = next((hint for clue, hint in _HINTS.items() if clue in problem), "")
-        diagnostics.stop(where, f"not valid YAML: {problem}", hint or "check the indentation")
+        hint = next((hint for clue, hint in _HINTS.items() if clue in problem), _INDENT)
+        diagnostics.stop(where, f"this is not valid YAML: {problem}", hint)
 
 
 def from_python(value: object, path: str, diagnostics: Diagnostics, depth: int = 0) -> Node:

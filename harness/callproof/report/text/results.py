@@ -17,7 +17,7 @@ from callproof.trace import StackInfo
 if TYPE_CHECKING:
     from callproof.suite import Outcome
 
-_SUFFIX = re.compile(r"\.expect\.ya?ml$")
+_SUFFIX = re.compile(r"\.expect\.ya?ml$", re.IGNORECASE)
 
 
 def file_labels(outcomes: Iterable["Outcome"]) -> dict[Path, str]:
