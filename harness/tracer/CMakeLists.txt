@@ -23,3 +23,10 @@ endforeach()
 add_custom_target(tracer DEPENDS callproof_tracer callproof_hooks supervisor)
 install(TARGETS callproof_tracer callproof_hooks supervisor DESTINATION callproof/lib COMPONENT tracer)
 install(FILES callproof.h DESTINATION callproof/include COMPONENT tracer)
+
+add_executable(launcher launcher.c)
+set_target_properties(launcher PROPERTIES OUTPUT_NAME callproof)
+# The folder is there only while pip builds, and not for `make native`.
+install(CODE "if(EXISTS \"${SKBUILD_SCRIPTS_DIR}\")
+  file(INSTALL \"$<TARGET_FILE:launcher>\" DESTINATION \"${SKBUILD_SCRIPTS_DIR}\" TYPE PROGRAM)
+endif()" COMPONENT launcher)

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import pytest
 
@@ -25,6 +26,20 @@ def started(command, folder, **environment):
         finally:
             with suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
+
+
+@pytest.mark.parametrize("ignored", [[], ["PIPE", "CHLD", "INT"], ["XFSZ", "TERM", "HUP"]], ids=str)
+def test_dispositions_and_the_mask_are_inherited(record_command, tmp_path, ignored):
+    def prepare():
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1])
+        for name in ignored:
+            signal.signal(signal.Signals[f"SIG{name}"], signal.SIG_IGN)
+
+    recorder = [Path(sys.executable).with_name("callproof"), *record_command(tmp_path / "t")]
+    plain, recorded = (
+        subprocess.check_output([*it, *DISPOSITIONS], preexec_fn=prepare) for it in ([], recorder)
+    )
+    assert recorded == plain
 
 
 def test_a_shell_passes_on_what_it_ignores(record_command, tmp_path):
