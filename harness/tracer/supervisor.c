@@ -7,11 +7,14 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
@@ -23,6 +26,7 @@ enum report { STARTED, FAILED, ENDED, INTERRUPTED };
 enum request { RELEASE = 0, KILL_ALL = SIGKILL };
 
 static int recorder;
+static pid_t parent;
 static pid_t workload; // 0 once it has ended
 static bool killing;
 // What the whole process group got, as from the keyboard. The workload has it already.
@@ -30,6 +34,23 @@ static bool broadcast[NSIG];
 
 static void report(enum report kind, int value) {
     send(recorder, (int32_t[]){kind, value}, 2 * sizeof(int32_t), MSG_NOSIGNAL);
+}
+
+// Not execvp, which would hand a damaged or foreign binary to the shell.
+static int exec_on_path(char **command) {
+    if (!**command || strchr(*command, '/')) {
+        execv(*command, command);
+        return errno;
+    }
+    int error = ENOENT;
+    char *folders = strdupa(getenv("PATH") ?: "/bin:/usr/bin"), path[PATH_MAX];
+    for (char *folder; (folder = strsep(&folders, ":"));) {
+        snprintf(path, sizeof path, "%s/%s", *folder ? folder : ".", *command);
+        execv(path, command);
+        if (error == ENOENT && errno != ENOTDIR)
+            error = errno;
+    }
+    return error;
 }
 
 static void become(char **command, uint64_t ignored, const sigset_t *blocked) {
@@ -41,8 +62,7 @@ static void become(char **command, uint64_t ignored, const sigset_t *blocked) {
     for (char **entry = environ; *entry; entry++)
         ++*entry;
     report(STARTED, getpid());
-    execvp(*command, command);
-    report(FAILED, errno);
+    report(FAILED, exec_on_path(command));
     _exit(127);
 }
 
@@ -63,6 +83,12 @@ static void kill_children(void) {
 
 static void take_signals(int signals) {
     for (struct signalfd_siginfo it; read(signals, &it, sizeof it) == sizeof it;) {
+        // What the workload sends to its parent is not meant for a go-between.
+        if (it.ssi_code == SI_USER && workload && (pid_t)it.ssi_pid == workload &&
+            getppid() == parent) {
+            kill(parent, it.ssi_signo);
+            continue;
+        }
         broadcast[it.ssi_signo] = it.ssi_signo == SIGINT || it.ssi_signo == SIGQUIT;
         if (it.ssi_signo == SIGINT)
             report(INTERRUPTED, 0);
@@ -114,6 +140,7 @@ static void supervise(int signals, bool tied) {
 int main(int count, char **arguments) {
     if (count < 5)
         return 2;
+    parent = getppid();
     recorder = atoi(arguments[1]);
     fcntl(recorder, F_SETFD, FD_CLOEXEC);
     uint64_t ignored = strtoull(arguments[3], NULL, 10);

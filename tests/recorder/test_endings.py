@@ -121,11 +121,28 @@ def test_a_straggler_is_waited_for(recorded, stress, marks):
     assert (marks(trace, trace.thread[:]), trace.warnings) == ([[0, 1]], [])
 
 
-def test_a_missing_program_is_an_error_that_leaves_nothing(cli, record_command, tmp_path):
-    result = cli(*record_command(tmp_path / "t"), "./no-such-program")
+@pytest.mark.parametrize(
+    ("name", "cause"), [("./absent", "No such file"), ("damaged", "Exec format error")]
+)
+def test_a_program_that_cannot_start_is_an_error_that_leaves_nothing(
+    cli, record_command, tmp_path, name, cause
+):
+    (damaged := tmp_path / "damaged").touch(0o755)
+    result = cli(*record_command(tmp_path / "t"), name, env={"PATH": f"/absent:{tmp_path}"})
     assert result.returncode == 2
-    assert "cannot start ./no-such-program" in result.stderr
-    assert not any(tmp_path.iterdir())
+    assert f"cannot start {name}: {cause}" in result.stderr
+    assert list(tmp_path.iterdir()) == [damaged]
+
+
+def test_the_recorder_stands_in_for_the_workloads_parent(cli, record_command, tmp_path):
+    result = cli(*record_command(tmp_path / "t"), "sh", "-c", "kill $PPID; exec sleep 60")
+    assert result.returncode == 128 + signal.SIGTERM
+
+
+def test_a_killed_supervisor_is_no_finished_run(cli, record_command, tmp_path):
+    result = cli(*record_command(tmp_path / "t"), "sh", "-c", "kill -9 $PPID")
+    assert (result.returncode, "was killed" in result.stderr) == (2, True)
+    assert Trace.open(tmp_path / "t").gaps
 
 
 @pytest.mark.parametrize("env", [{}, {"OPENBLAS_NUM_THREADS": "7"}])
