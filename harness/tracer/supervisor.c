@@ -83,14 +83,12 @@ static void kill_children(void) {
 
 static void take_signals(int signals) {
     for (struct signalfd_siginfo it; read(signals, &it, sizeof it) == sizeof it;) {
+        int number = it.ssi_signo;
         // What the workload sends to its parent is not meant for a go-between.
-        if (it.ssi_code == SI_USER && workload && (pid_t)it.ssi_pid == workload &&
-            getppid() == parent) {
-            kill(parent, it.ssi_signo);
-            continue;
-        }
-        broadcast[it.ssi_signo] = it.ssi_signo == SIGINT || it.ssi_signo == SIGQUIT;
-        if (it.ssi_signo == SIGINT)
+        bool passed_on = it.ssi_code == SI_USER && workload && (pid_t)it.ssi_pid == workload &&
+                         getppid() == parent && kill(parent, number) == 0;
+        broadcast[number] = !passed_on && (number == SIGINT || number == SIGQUIT);
+        if (number == SIGINT)
             report(INTERRUPTED, 0);
     }
 }

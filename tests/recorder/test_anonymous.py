@@ -18,6 +18,10 @@ WORDS = {
     "FILES=/secret/a.so:/secret x/b.so": "FILES=a.so:b.so",
     "secret/": "...",
     "--size=8": "--size=8",
+    "-Isecret": "-I...",
+    "-xc": "-xc",
+    "secret plans/a.c": "a.c",
+    "/bin/sh": "sh",
     "-c": "-c",
     "cat secret/a '/my secret/b' /my\\ secret/c >secret/d": "cat a 'b' c >d",
 }

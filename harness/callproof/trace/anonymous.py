@@ -12,11 +12,13 @@ from typing import Any
 _FOLDER = "..."
 """Stands for a path that is all folders."""
 _PATH_KEYS = ("path", "executable", "libraries")
-_LEAD = re.compile(r"(?:-Wl,)?(?:-[\w-]+[=,]|-i(?:system|quote)|-[A-Za-z]|\w+=)?")
+_LEAD = re.compile(r"(?:-Wl,)?(?:-[IL]|-[\w-]+[=,]|-i(?:system|quote)|-[A-Za-z]|\w+=)?")
 """What may come before a path in one word: `-I`, `--out=`, `NAME=`."""
-_FOLDER_LEAD = re.compile(r"(?:-Wl,)?(?:-[ILB]|-i\w+|-rpath[\w-]*[=,]|\w*(?:PATH|DIR|HOME)=)")
+_FOLDER_LEAD = re.compile(
+    r"(?:-Wl,)?(?:-[IL]|-i(?:system|quote)|-rpath[\w-]*[=,]|\w*(?:PATH|DIR|HOME)=)"
+)
 _NEXT_PATH = re.compile(r"([:,;])(?=\.{0,2}/)")
-_SCRIPT_OPTION = re.compile(r"-[a-z]*c")
+_BEFORE_SCRIPT = re.compile(r"(?:.*/)?(?:[a-z]{0,2}sh|python[\d.]*) -[a-z]*c")
 _SCRIPT_WORD = re.compile(r"""(?:"[^"]*"|'[^']*'|\\.|[^\s;|&<>()])+""")
 _FOLDERS_IN_PROSE = re.compile(r"(?:(?<!\S)\.{0,2}/(?:(?![,.:;] ).)*|\S*)/")
 
@@ -42,8 +44,7 @@ def _cleaned(facts: Any, key: str, folders: Sequence[str]) -> Any:
     if key == "host":
         return None
     if key == "command":
-        pairs = zip(["", *facts], facts, strict=False)
-        return [_argument(word, before) for before, word in pairs]
+        return [_argument(it, facts[max(at - 2, 0) : at]) for at, it in enumerate(facts)]
     if key == "environment":
         return {name: _word(f"{name}={it}").partition("=")[2] for name, it in facts.items()}
     if isinstance(facts, dict):
@@ -59,24 +60,24 @@ def _cleaned(facts: Any, key: str, folders: Sequence[str]) -> Any:
     return _FOLDERS_IN_PROSE.sub("", facts)
 
 
-def _argument(word: str, before: str) -> str:
-    if _SCRIPT_OPTION.fullmatch(before) and not os.path.exists(word):  # noqa: PTH110
+def _argument(word: str, before: Sequence[str]) -> str:
+    if _BEFORE_SCRIPT.fullmatch(" ".join(before)):
         return _SCRIPT_WORD.sub(lambda it: _word(it[0]), word)
-    return _word(word, all_folders=bool(_FOLDER_LEAD.fullmatch(before)))
+    return _word(word, all_folders=any(map(_FOLDER_LEAD.fullmatch, before[-1:])))
 
 
 def _word(word: str, all_folders: bool = False) -> str:
     """One path or a list of them, perhaps as the value of an option."""
-    if "/" not in word:
-        return word
     lead = next(_LEAD.finditer(word))[0]
     all_folders |= bool(_FOLDER_LEAD.fullmatch(lead))
-    return lead + "".join(_name(it, all_folders) for it in _NEXT_PATH.split(word[len(lead) :]))
+    parts = _NEXT_PATH.split(word[len(lead) :])
+    parts[::2] = [_name(it, all_folders) for it in parts[::2]]
+    return lead + "".join(parts)
 
 
 def _name(path: str, is_folder: bool) -> str:
     if "/" not in path:
-        return path
+        return _FOLDER if is_folder and path and not path.isdecimal() else path
     quote = path[0] if path[0] in "'\"" and path[0] == path[-1] else ""
     path = path.strip(quote)
     is_folder |= os.path.isdir(path) or path.endswith("/")  # noqa: PTH112 (Path's may raise)
