@@ -73,6 +73,8 @@ class Verdict:
     variant: str = ""
     stretches: int | None = None
     source: Source | None = None
+    suppressed: int = 0
+    """How many findings a `suppress` has silenced, counting each occurrence."""
 
     def noting(self, note: str) -> "Verdict":
         return replace(self, reason="; ".join(filter(None, (note, self.reason))))

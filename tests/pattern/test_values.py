@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from callproof import Trace
 from callproof.errors import CallproofError
 from callproof.expect import check_entry, loads
 from callproof.findings import Status
@@ -135,3 +136,8 @@ def test_an_unrecorded_value_decides_nothing(trace, entry, arguments, expected):
 def test_a_regular_expression_that_would_backtrack_for_ever():
     assert not Regex("^(a+)+$").search("a" * 100_000 + "!")
     assert Regex("^(a+)+$").search("first line\naaa\n")
+
+
+def test_python_warns_of_a_pattern_that_matches_nothing(trace):
+    with pytest.warns(UserWarning, match="UR is never called inside Level Zero"):
+        assert not Trace.open(trace.path).calls({"call": "urEventWait", "inside": "zeInit"})

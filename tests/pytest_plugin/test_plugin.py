@@ -209,3 +209,15 @@ def test_the_header_of_an_own_build_reaches_files_and_the_fixture(project):
     result = project.runpytest(*STACK, "--callproof-ur-header=absent.h")
     result.assert_outcomes(failed=3)
     result.stdout.fnmatch_lines(["*there is no file */absent.h*"] * 3)
+
+
+def test_the_summary_has_warnings_and_counts_suppressed_findings(project, monkeypatch):
+    monkeypatch.setenv("LEAK", "1")
+    expect = "expect: {never: [urQueueFlush, {call: urEventWait, inside: zeInit}]}\n"
+    rules = "rules: lifetimes\nsuppress: {rule: lifetimes, reason: on purpose}"
+    write(project, a=WORKLOAD + expect + rules)
+    result = project.runpytest(*STACK)
+    result.assert_outcomes(passed=2)
+    result.stdout.fnmatch_lines(
+        ["*a.expect.yaml:2:39: warning: UR is never called*", "callproof: * finding* suppressed"]
+    )

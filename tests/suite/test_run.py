@@ -1,3 +1,5 @@
+import json
+import sys
 from pathlib import Path
 
 import pytest
@@ -177,7 +179,31 @@ def test_a_suppression_silences_only_what_it_matches(project, monkeypatch):
         return [finding["message"] for finding in project.report["findings"]]
 
     assert leak["message"] in findings("urKernelCreate")
+    assert project.report["suppressed"] == 0
     assert leak["message"] not in findings("urQueueCreate")
+    assert project.report["suppressed"] == project.report["checks"][0]["suppressed"] == 1
+
+
+def test_reports_show_what_was_suppressed_and_what_matches_nothing(project, monkeypatch):
+    monkeypatch.setenv("LEAK", "1")
+    dead = {"call": "urQueueCreate", "inside": "zeInit"}
+    suppress = [{"rule": "lifetimes", "where": it, "reason": "x"} for it in ("urQueueCreate", dead)]
+    path = project.write(expect={"never": ["urQueueFlush", dead]}, rules="all", suppress=suppress)
+    project.callproof(
+        "record", "--runtime=2026.2", "--device=soft", "-o", "t", "--", sys.executable, "fill.py"
+    )
+
+    project.callproof("check", "t", path, "--json")
+    findings = json.loads(project.out)["findings"]
+    of_entry, of_suppression = (it["source"] for it in findings if it["source"])
+    project.callproof("check", "t", path, "--html=r.html")
+    assert f"{of_entry}: warning: UR is never called inside Level Zero" in project.out
+    assert of_suppression in project.out
+    assert "lifetimes (1 finding suppressed)" in project.out
+    assert project.out.endswith(", 1 finding suppressed\n")
+    page = (project.folder / "r.html").read_text()
+    assert "UR is never called inside Level Zero" in page
+    assert page.count("1 finding suppressed") >= 2
 
 
 def test_a_trace_of_another_adapter_never_passes_as_the_requested_one(project):

@@ -74,6 +74,5 @@ def conclude(outcomes: Sequence[Outcome], args: argparse.Namespace) -> int:
         print(json.dumps(report.verdicts_json(verdicts, stacks, warnings), indent=2))
     else:
         lines = dict.fromkeys(report.printable(str(stack)) for stack in stacks)
-        statuses = sorted((verdict.status for verdict in verdicts), key=list(Status).index)
-        print("", *lines, tally(statuses), sep="\n")
+        print("", *lines, tally(verdicts, Status), sep="\n")
     return exit_status(verdicts)

@@ -1,13 +1,13 @@
 """What the callproof tests of one pytest process share."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from functools import cache, cached_property
 from pathlib import Path
 
 import pytest
 
 from callproof import report
-from callproof.findings import Verdict
+from callproof.findings import Severity, Verdict
 from callproof.options import OPTIONS, RecordOptions, Request, SuiteOptions, flags
 from callproof.pytest_plugin.summary import NOTES, Notes
 from callproof.suite import Job, Outcome, Runner, TraceFolder
@@ -76,9 +76,18 @@ class Session:
 _SESSION = pytest.StashKey[Session]()
 
 
-def note_findings(item: pytest.Item, verdicts: Iterable[Verdict]) -> None:
-    """As properties, which is how they get into JUnit XML."""
+def note_findings(item: pytest.Item, verdicts: Sequence[Verdict]) -> None:
+    """As properties, which is how they get into JUnit XML, and for the summary."""
     findings = [finding for verdict in verdicts for finding in verdict.findings]
+    notes = item.stash.setdefault(NOTES, Notes())
+    notes.warnings += (
+        report.printable(f"{it.source}: warning: {it.message}")
+        for it in findings
+        if it.source and it.severity is Severity.WARNING
+    )
+    if suppressed := sum(verdict.suppressed for verdict in verdicts):
+        notes.suppressed += suppressed
+        item.user_properties.append(("callproof.suppressed", suppressed))
     for finding in findings[:_MAX_FINDING_PROPERTIES]:
         calls = f" (calls {', '.join(map(str, finding.calls))})" if finding.calls else ""
         text = f"{finding.severity}: {finding.check}: {finding.message}{calls}"

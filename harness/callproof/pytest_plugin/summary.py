@@ -16,10 +16,17 @@ class Notes:
     def __init__(self) -> None:
         self.stacks: list[str] = []
         self.traces: list[Path] = []
+        self.warnings: list[str] = []
+        """About the expectations themselves."""
+        self.suppressed = 0
         self.keep: Callable[[Path], None] | None = None
 
     def add_to(self, report: pytest.TestReport, item: pytest.Item) -> None:
         vars(report)["callproof_stacks"] = self.stacks
+        if report.when == "call":
+            vars(report).update(
+                callproof_warnings=self.warnings, callproof_silenced=self.suppressed
+            )
         if not (report.failed and self.keep):
             return
         host = f" on {os.uname().nodename}" if hasattr(item.config, "workerinput") else ""
@@ -45,10 +52,12 @@ def fail_if_skipped(report: pytest.TestReport) -> None:
 
 
 class Summary:
-    """Names the stacks at the end, and fails a run whose callproof tests were all skipped."""
+    """Ends with the stacks and warnings, and fails a run whose callproof tests were all skipped."""
 
     def __init__(self) -> None:
         self._stacks: dict[str, None] = {}
+        self._warnings: dict[str, None] = {}
+        self._suppressed = 0
         self._skipped = self._checked = False
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
@@ -56,6 +65,8 @@ class Summary:
         if stacks is None:
             return
         self._stacks |= dict.fromkeys(stacks)
+        self._warnings |= dict.fromkeys(getattr(report, "callproof_warnings", ()))
+        self._suppressed += getattr(report, "callproof_silenced", 0)
         if report.skipped and not hasattr(report, "wasxfail"):
             self._skipped = True
         elif report.when == "call":
@@ -69,6 +80,11 @@ class Summary:
     def pytest_terminal_summary(self, terminalreporter: "pytest.TerminalReporter") -> None:
         for stack in sorted(self._stacks):
             terminalreporter.write_line(f"callproof ran on {stack}")
+        for warning in sorted(self._warnings):
+            terminalreporter.write_line(warning, yellow=True)
+        if self._suppressed:
+            findings = "finding" if self._suppressed == 1 else "findings"
+            terminalreporter.write_line(f"callproof: {self._suppressed:,} {findings} suppressed")
         if self._checked_nothing:
             message = "callproof: nothing was checked, as every test was skipped (-rs says why)"
             terminalreporter.write_line(message, red=True)

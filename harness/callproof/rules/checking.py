@@ -50,7 +50,7 @@ def _verdict(trace: Trace, name: str, suppressed: Callable[[Finding], bool]) -> 
     reasons = {} if len(trace) else {"the trace holds no calls": None}
     coverage = Coverage.of(trace)
     reasons |= dict.fromkeys(coverage.gap_reasons)
-    folded = _Folded()
+    folded, silenced = _Folded(), 0
     for order in Order.of(trace):
         blind = {rule: coverage.lacks(order.process, rule.needs) for rule in rules}
         required = reduce(or_, (rule.needs | rule.inspects for rule in rules))
@@ -61,18 +61,20 @@ def _verdict(trace: Trace, name: str, suppressed: Callable[[Finding], bool]) -> 
                     reasons[found.reason] = None
             elif found.rule in blind and _visible(order, found, blind[found.rule]):
                 if suppressed(found.finding):
-                    continue
-                if not (doubt := _doubt(order, found)):
+                    silenced += 1
+                elif not (doubt := _doubt(order, found)):
                     folded.add(order, found.finding)
                 elif len(reasons) < _REASONS_SHOWN:
                     finding = found.finding
                     reasons[f"{finding.message} (#{finding.calls[0]}), but {doubt}"] = None
     findings = tuple(folded.findings())
     if any(finding.severity is Severity.ERROR for finding in findings):
-        return Verdict(name, Status.FAILED, findings)
-    if reasons:
-        return Verdict(name, Status.UNDECIDED, findings, "; ".join(list(reasons)[:_REASONS_SHOWN]))
-    return Verdict(name, Status.PASSED, findings, family.caveat(trace))
+        status, reason = Status.FAILED, ""
+    elif reasons:
+        status, reason = Status.UNDECIDED, "; ".join(list(reasons)[:_REASONS_SHOWN])
+    else:
+        status, reason = Status.PASSED, family.caveat(trace)
+    return Verdict(name, status, findings, reason, suppressed=silenced)
 
 
 def _visible(order: Order, breach: Breach, missing: list[Omission]) -> bool:

@@ -99,7 +99,8 @@ def check_rules(
         return any(_silences(suppression, finding, trace) for suppression in suppressions)
 
     def recheck(name: str, expected: Callable[[Finding], bool]) -> Verdict:
-        return rules.check(trace, [name], lambda it: suppressed(it) or expected(it))[0]
+        [rest] = rules.check(trace, [name], lambda it: suppressed(it) or expected(it))
+        return replace(rest, suppressed=verdicts[name].suppressed)
 
     names = rule_checks(choices)
     found = rules.check(trace, names, suppressed if suppressions else None)
@@ -108,7 +109,13 @@ def check_rules(
         group = [verdicts[name] for name in rule_checks([choice])]
         marks = applying(choice.known_failures, stack)
         verdicts |= {verdict.name: verdict for verdict in excuse(group, marks, trace, recheck)}
-    return [verdicts[name] for name in names]
+    return [_with_warnings(verdicts[name], suppressions) for name in names]
+
+
+def _with_warnings(verdict: Verdict, suppressions: Sequence[Suppression]) -> Verdict:
+    name = verdict.name
+    its_own = (it for it in suppressions if covers(it.rule, name) or covers(name, it.rule))
+    return replace(verdict, findings=sum((it.warnings for it in its_own), verdict.findings))
 
 
 def _silences(suppression: Suppression, finding: Finding, trace: Trace) -> bool:

@@ -18,7 +18,7 @@ from callproof.report.text.excerpt import Extent, excerpt
 from callproof.report.text.results import file_labels, merge_rules
 from callproof.report.text.rows import CallRow
 from callproof.report.text.source_snippet import source_snippet
-from callproof.report.text.verdicts import STATUS_STYLES, gravest_first, tally
+from callproof.report.text.verdicts import STATUS_STYLES, gravest_first, suppressed, tally
 from callproof.trace import Coverage, Trace
 
 if TYPE_CHECKING:
@@ -59,7 +59,7 @@ def write_html(path: Path, outcomes: Sequence["Outcome"]) -> None:
             [tag("h2", "Findings"), *cards.values()] if cards else None,
         ]
     verdicts = [verdict for outcome in outcomes for verdict in outcome.verdicts]
-    headline = tally(sorted((verdict.status for verdict in verdicts), key=_RANK.__getitem__))
+    headline = tally(verdicts, STATUS_STYLES)
     if endings := list(report.endings.values()):
         headline += f"; {_summary(endings)}"
     status = (Status.PASSED, Status.FAILED, Status.UNDECIDED)[exit_status(verdicts)]
@@ -159,6 +159,7 @@ def _row(check: _Check, index: int, has_card: bool) -> Markup:
     remark = shortened(verdict.reason, _MAX_REASON)
     if verdict.status == Status.PASSED and verdict.findings:
         remark = counted(len(verdict.findings), "warning")
+    remark = "; ".join(filter(None, (remark, suppressed([verdict]))))
     name = tag("a", verdict.name, href=f"#check-{index}") if has_card else verdict.name
     return tag(
         "tr",

@@ -55,7 +55,7 @@ def merge_rules(verdicts: Iterable[Verdict]) -> list[Verdict]:
     """One verdict stands for all the families of rules that have the same to say."""
     groups: dict[object, list[Verdict]] = defaultdict(list)
     for index, verdict in enumerate(verdicts):
-        plain = verdict.name in FAMILIES and not verdict.findings
+        plain = verdict.name in FAMILIES and not (verdict.findings or verdict.suppressed)
         groups[(verdict.status, verdict.reason) if plain else index].append(verdict)
     return [
         replace(first, name=f"rules: {', '.join(it.name for it in (first, *rest))}")

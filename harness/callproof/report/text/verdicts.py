@@ -1,7 +1,7 @@
 """Verdicts for a terminal and as JSON."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from callproof.findings import Finding, Severity, Source, Status, Verdict, exit_status
 from callproof.report.run_header import stack_json, warning_lines
@@ -38,6 +38,8 @@ def verdict_line(verdict: Verdict, color: bool = False) -> str:
         spans.append(Span(f" [{verdict.variant}]", "faint"))
     if verdict.stretches is not None:
         spans.append(Span(f" ({counted(verdict.stretches, 'stretch', 'stretches')})", "faint"))
+    if verdict.suppressed:
+        spans.append(Span(f" ({suppressed([verdict])})", "warn"))
     first, *more = verdict.reason.split("\n")
     if first:
         spans.append(Span(f": {first}"))
@@ -72,13 +74,18 @@ def gravest_first(findings: Iterable[Finding]) -> list[Finding]:
     return sorted(findings, key=lambda finding: finding.severity != Severity.ERROR)
 
 
-def tally(statuses: Iterable[Status]) -> str:
-    """Such as "2 passed, 1 failed", in the order in which the statuses first come."""
-    counts = Counter(statuses)
-    parts = [f"{count:,} {status_word(status)}" for status, count in counts.items()]
-    return ", ".join(
-        [*parts, "nothing was checked"] if counts.keys() <= {Status.SKIPPED} else parts
-    )
+def tally(verdicts: Sequence[Verdict], order: Iterable[Status]) -> str:
+    """Such as "2 passed, 1 failed, 3 findings suppressed"."""
+    counts = Counter(verdict.status for verdict in verdicts)
+    parts = [f"{counts[status]:,} {status_word(status)}" for status in order if status in counts]
+    parts += ["nothing was checked"] if counts.keys() <= {Status.SKIPPED} else []
+    return ", ".join(filter(None, (*parts, suppressed(verdicts))))
+
+
+def suppressed(verdicts: Iterable[Verdict]) -> str:
+    """Such as "2 findings suppressed"; empty if there is none."""
+    number = sum(verdict.suppressed for verdict in verdicts)
+    return f"{counted(number, 'finding')} suppressed" if number else ""
 
 
 def left_out(number: int, noun: str, indent: str = "") -> list[list[Span]]:
@@ -117,6 +124,7 @@ def verdicts_json(
     verdicts = list(verdicts)
     return {
         "passed": exit_status(verdicts) == 0,
+        "suppressed": sum(verdict.suppressed for verdict in verdicts),
         "checks": [
             {
                 "name": verdict.name,
@@ -124,6 +132,7 @@ def verdicts_json(
                 "status": verdict.status.value,
                 "reason": verdict.reason,
                 "stretches": verdict.stretches,
+                "suppressed": verdict.suppressed,
                 "source": _place(verdict.source),
             }
             for verdict in verdicts
