@@ -69,11 +69,12 @@ class _Packer:
         tags = events["tag"].copy().view(TAG)
         entries = np.flatnonzero(tags["depth_and_kind"] & 3 == ENTRY)
         called = tags["value"].take(entries)
-        codes = np.flatnonzero(np.bincount(called)).tolist()
-        self._codes[process].update(codes)
-        indices = np.zeros(max(codes, default=0) + 1, np.uint32)
-        indices[codes] = [self._indices.setdefault(it, len(self._indices)) for it in codes]
-        tags["value"][entries] = indices.take(called)
+        # Not a table by code: that of a function which the model lacks is a 32-bit digest.
+        ordered = np.sort(called)
+        distinct = np.append(ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]])
+        self._codes[process].update(codes := distinct.tolist())
+        indices = [self._indices.setdefault(it, len(self._indices)) for it in codes]
+        tags["value"][entries] = np.array(indices, np.uint32).take(distinct.searchsorted(called))
         words = np.frombuffer(chunk.words(int(tags["words"].sum(dtype=np.int64))), np.uint64)
         thread = self._threads[process, chunk.tid, chunk.thread]
         self._writer.add(Events(thread, self._clock(events["ticks"]), tags, words))
