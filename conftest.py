@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 from contextlib import contextmanager, suppress
+from ctypes.util import find_library
 from functools import cache
 from pathlib import Path
 
@@ -54,8 +55,10 @@ PACKAGES = {
     "git": lambda: shutil.which("git"),
     "intel-opencl-icd": _driver_22_43,
     "libasan8": _asan,
+    "libjemalloc2": lambda: find_library("jemalloc"),
     "libze-dev": _level_zero_headers,
     "mpich": lambda: shutil.which("mpirun.mpich"),
+    "valgrind": lambda: shutil.which("valgrind"),
 }
 """The Debian 12 packages that tests use beyond what the README lists, and how to find each."""
 

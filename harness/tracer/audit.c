@@ -5,22 +5,29 @@
 #include <string.h>
 #include <sys/auxv.h>
 
+#include "aside.h"
 #include "calls.h"
 #include "environment.h"
 #include "exec.h"
 #include "image.h"
-#include "library.h"
 #include "memory.h"
+#include "roles.h"
+#include "text.h"
+#include "valgrind.h"
 #include "xpti.h"
 
 #define EXPORT __attribute__((visibility("default")))
 
-static bool starts_with(const char *text, const char *prefix) {
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
+enum { DRIVER = ZE_DRIVER | CL_DRIVER, LOADER = ZE_LOADER | CL_LOADER };
 
-// Not isupper: this library's libc sets up its per-thread tables in the first thread only.
-static bool is_capital(char letter) { return letter >= 'A' && letter <= 'Z'; }
+// A library's cookie is its link map, with its roles in the bits that no address has.
+enum { ROLES_AT = 48 };
+
+static unsigned roles_in(uintptr_t cookie) { return cookie >> ROLES_AT; }
+
+static const struct link_map *map_in(uintptr_t cookie) {
+    return (const void *)(cookie & ((1ull << ROLES_AT) - 1));
+}
 
 // Whether a name that the model lacks is a newer function of the API, not the loader's plumbing.
 static bool looks_like_level_zero(const char *name) {
@@ -30,6 +37,10 @@ static bool looks_like_level_zero(const char *name) {
     return is_capital(name[2]) || (name[2] && is_capital(name[3]));
 }
 
+static bool looks_like_opencl(const char *name) {
+    return starts_with(name, "cl") && is_capital(name[2]);
+}
+
 static void *replace_level_zero(const struct library *library, const char *name, void *real) {
     if (looks_like_level_zero(name) || table_function(plan_next_table(API_ZE, NULL), name))
         return thunk_for(API_ZE, name, real, library->map);
@@ -37,9 +48,7 @@ static void *replace_level_zero(const struct library *library, const char *name,
 }
 
 static void *replace_opencl(const struct library *library, const char *name, void *real) {
-    if (starts_with(name, "cl") && is_capital(name[2]))
-        return thunk_for(API_CL, name, real, library->map);
-    return real;
+    return looks_like_opencl(name) ? thunk_for(API_CL, name, real, library->map) : real;
 }
 
 static void *replace_xpti(const struct library *library, const char *name, void *real) {
@@ -49,31 +58,50 @@ static void *replace_xpti(const struct library *library, const char *name, void 
 
 static void *replace_hook(const struct library *library, const char *name, void *real) {
     (void)library;
-    if (strcmp(name, "callproof_confirm") == 0)
-        return environment_note;
     return strcmp(name, "callproof_mark_region") == 0 ? mark_region : real;
 }
 
+// trace/processes.py reads the notes of these names.
 static const struct {
-    const char *soname;
+    enum role role;
+    const char *note;
     void *(*replace)(const struct library *, const char *name, void *real);
-} REDIRECTED[] = {
-    {"libze_loader.so", replace_level_zero},
-    {"libOpenCL.so", replace_opencl},
-    {"libxptifw.so", replace_xpti},
-    {"libcallproof_hooks.so", replace_hook},
+} PARTS[] = {
+    {ZE_LOADER, "ze-loader", replace_level_zero},
+    {CL_LOADER, "cl-loader", replace_opencl},
+    {XPTI_DISPATCHER, "ur-dispatcher", replace_xpti},
+    {HOOKS, "hooks", replace_hook},
+    {ZE_DRIVER, "ze-driver", NULL},
+    {CL_DRIVER, "cl-driver", NULL},
+    {ZE_LAYER, "ze-layer", NULL},
+    {UR_PART, "ur-part", NULL},
 };
 
-static bool holds_ur(const char *name) {
-    return starts_with(name, "libur_") || starts_with(name, "libsycl");
+static void note_library(const char *kind, const struct link_map *map) {
+    char path[PATH_MAX];
+    note("%s %s", kind, realpath(library_file(map), path) ?: library_file(map));
 }
 
-static void note_library(const char *role, const struct library *library) {
-    char path[PATH_MAX];
-    note("%s %s", role, realpath(library->map->l_name, path) ?: library->map->l_name);
+static void take_hold(const struct library *library, unsigned roles) {
+    note_library(roles & DRIVER ? "driver" : "library", library->map);
+    for (size_t i = 0; i < sizeof PARTS / sizeof *PARTS; i++) {
+        if (!(roles & PARTS[i].role))
+            continue;
+        note_library(PARTS[i].note, library->map);
+        if (PARTS[i].replace && !library_redirect(library, PARTS[i].replace)) {
+            note_library("unreachable", library->map);
+            image_open();
+        }
+    }
+    if (roles & ZE_DRIVER)
+        environment_note();
+    // A process with a driver belongs in the trace, even if its calls all went around us.
+    if (roles & DRIVER)
+        image_open();
 }
 
 EXPORT unsigned la_version(unsigned version) {
+    valgrind_attach();
     if (!plan_open(exec_spool()) || !image_attach())
         return 0;
     exec_arrive();
@@ -82,51 +110,87 @@ EXPORT unsigned la_version(unsigned version) {
     return version < LAV_CURRENT ? version : LAV_CURRENT;
 }
 
-EXPORT unsigned la_objopen(struct link_map *map, Lmid_t namespace, uintptr_t *cookie) {
-    *cookie = (uintptr_t)map;
-    struct library library = library_read(map);
-    if (namespace == LM_ID_BASE)
-        exec_watch(&library);
-    for (size_t i = 0; i < sizeof REDIRECTED / sizeof *REDIRECTED; i++) {
-        if (starts_with(library.soname, REDIRECTED[i].soname)) {
-            bool redirected = library_redirect(&library, REDIRECTED[i].replace);
-            note_library(redirected ? "library" : "unreachable", &library);
-            if (!redirected)
-                image_open();
-            return 0;
-        }
-    }
+struct opening {
+    const struct link_map *map;
+    Lmid_t namespace;
+    unsigned roles;
+};
+
+static void examine(void *subject) {
+    struct opening *opening = subject;
+    struct library library = library_read(opening->map);
+    unsigned roles = opening->roles = roles_of(&library);
+    if (roles & ~LIBC)
+        take_hold(&library, roles);
+    if (opening->namespace != LM_ID_BASE)
+        return;
+    exec_watch(&library);
     // A program that uses `environ` has its own, which libc then uses too.
-    bool is_libc = starts_with(library.soname, "libc.so");
-    if (namespace == LM_ID_BASE && (!map->l_prev || is_libc))
+    if (is_program(opening->map) || roles & LIBC)
         environment_watch(library_export(&library, "__environ"));
-    if (namespace == LM_ID_BASE && is_libc) {
+    if (roles & LIBC) {
         memory_watch_heap(library_export(&library, "__curbrk"));
-    } else if (holds_ur(library.soname) ||
-               (starts_with(library.soname, "libze_") && strstr(library.soname, "_layer")) ||
-               library_export(&library, "clGetExtensionFunctionAddress")) {
-        note_library("library", &library);
-    } else if (library_export(&library, "zeGetGlobalProcAddrTable")) {
-        // A process with a driver belongs in the trace, even if its calls all went around us.
-        note_library("driver", &library);
-        environment_note();
-        image_open();
+        valgrind_watch_libc(&library);
     }
-    return 0;
 }
 
-// UR that is merely linked has nothing to report. UR that goes looking for one of these has
-// started.
+EXPORT unsigned la_objopen(struct link_map *map, Lmid_t namespace, uintptr_t *cookie) {
+    struct opening opening = {map, namespace, 0};
+    aside(examine, &opening);
+    *cookie = (uintptr_t)map | (uintptr_t)opening.roles << ROLES_AT;
+    return LA_FLG_BINDFROM | (opening.roles & DRIVER ? LA_FLG_BINDTO : 0);
+}
+
+// A library asks for a name: that of another library, or of a symbol in `source`.
+struct request {
+    uintptr_t asker;
+    const char *name;
+    uintptr_t source;
+};
+
+// UR that is merely linked has nothing to report. UR that goes looking for an adapter, XPTI or a
+// loader has started.
+static void notice_ur(void *subject) {
+    const struct request *search = subject;
+    const struct link_map *seeker = map_in(search->asker);
+    bool xpti = strstr(search->name, "libxptifw");
+    bool loader = strstr(search->name, "libze_loader") || strstr(search->name, "libOpenCL");
+    // Libraries that link to a loader can be gigabytes long, so those are not searched.
+    if (strstr(search->name, "libur_adapter") ||
+        ((xpti || loader) && roles_in(search->asker) & UR_PART) ||
+        ((xpti || (loader && is_program(seeker))) && embeds_ur(seeker)))
+        note("ur-started");
+}
+
 EXPORT char *la_objsearch(const char *name, uintptr_t *cookie, unsigned flag) {
-    static const char *const SOUGHT[] = {"libxptifw", "libur_adapter", "libze_loader", "libOpenCL"};
-    const struct link_map *seeker = (const void *)*cookie;
-    for (size_t i = 0; flag == LA_SER_ORIG && i < sizeof SOUGHT / sizeof *SOUGHT; i++)
-        if (strstr(name, SOUGHT[i]) && holds_ur(basename(seeker->l_name)))
-            note("ur-started");
+    if (flag == LA_SER_ORIG)
+        aside(notice_ur, &(struct request){.asker = *cookie, .name = name});
     return (char *)name;
 }
 
+static void notice_bypass(void *subject) {
+    const struct request *binding = subject;
+    if (roles_in(binding->source) & ZE_DRIVER && starts_with(binding->name, "ze"))
+        note_library("ze-bypassed", map_in(binding->source));
+    if (roles_in(binding->source) & CL_DRIVER && looks_like_opencl(binding->name))
+        note_library("cl-bypassed", map_in(binding->source));
+}
+
+// Called for each dlsym, and for each function that is linked from a driver.
+EXPORT uintptr_t la_symbind64(Elf64_Sym *symbol, unsigned index, uintptr_t *asker,
+                              uintptr_t *source, unsigned *flags, const char *name) {
+    (void)index;
+    // What one driver asks of another is part of a call that has been recorded.
+    if (roles_in(*source) & DRIVER && !(roles_in(*asker) & (LOADER | DRIVER)))
+        aside(notice_bypass, &(struct request){*asker, name, *source});
+    // So is what one loader passes on to another.
+    if (*flags & LA_SYMB_DLSYM && roles_in(*asker) & roles_in(*source) & LOADER &&
+        *asker != *source)
+        return (uintptr_t)thunk_bypassed((void *)symbol->st_value);
+    return symbol->st_value;
+}
+
 EXPORT unsigned la_objclose(uintptr_t *cookie) {
-    thunks_release((const void *)*cookie);
+    thunks_release(map_in(*cookie));
     return 0;
 }

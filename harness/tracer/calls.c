@@ -2,9 +2,12 @@
 
 #include <string.h>
 
+#include "aside.h"
 #include "capture.h"
+#include "library.h"
 #include "memory.h"
 #include "spool.h"
+#include "valgrind.h"
 
 // More than any function of these APIs takes; the callee ignores the rest.
 enum { UNMODELLED_STACK_WORDS = 32, LONGEST_NAME = 255 };
@@ -56,15 +59,22 @@ static inline uint32_t status_of(const struct call *call) {
 }
 
 // A pointer that a driver serves by name bypasses the loader, so it needs a thunk of its own.
-__attribute__((cold)) static void wrap_served(struct call *call) {
+static void wrap_served(void *subject) {
+    struct call *call = subject;
     const struct function *function = call->target->function;
-    uintptr_t name = call->arguments[function->name_word];
+    enum api api = call->target->api;
+    const char *name = (const char *)call->arguments[function->name_word];
     uint64_t *entry = function->entry_word == RETURNED_WORD
                           ? &call->returned
                           : (uint64_t *)call->arguments[function->entry_word];
-    ptrdiff_t length = readable_length(name, LONGEST_NAME);
-    if (length > 0 && length < LONGEST_NAME && readable((uintptr_t)entry, 8) && *entry)
-        *entry = (uintptr_t)thunk_for(call->target->api, (const char *)name, (void *)*entry, NULL);
+    ptrdiff_t length = readable_length((uintptr_t)name, LONGEST_NAME);
+    if (length <= 0 || length == LONGEST_NAME || !readable((uintptr_t)entry, 8) || !*entry)
+        return;
+    // Intel's NPU driver answers some names with a table of functions, whose length is not told.
+    if (table_function(call->target->table, name) || is_code((void *)*entry))
+        *entry = (uintptr_t)thunk_for(api, name, (void *)*entry, NULL);
+    else
+        note("%s-table %s", api == API_ZE ? "ze" : "cl", name);
 }
 
 __attribute__((used)) uint64_t traced_call(const struct frame *frame, uint32_t slot) {
@@ -79,6 +89,7 @@ __attribute__((used)) uint64_t traced_call(const struct frame *frame, uint32_t s
                 ((const uint64_t *)frame)[source->index] & (UINT64_MAX >> (64 - 8 * source->width));
     }
 
+    valgrind_mute();
     struct thread *thread = this_thread();
     uint64_t identity = thread->identity;
     uint32_t depth = thread->depth;
@@ -86,8 +97,10 @@ __attribute__((used)) uint64_t traced_call(const struct frame *frame, uint32_t s
         spool_append(thread, EVENT_ENTRY, target->code, fill_entry, &call);
         thread->depth++;
     }
+    valgrind_unmute();
     call.returned = forward_call(frame, target->real,
                                  function ? function->stack_words : UNMODELLED_STACK_WORDS);
+    valgrind_mute();
     call.status = status_of(&call);
     // A child that was forked inside the call returns from it too, without an entry of its own.
     if (!skipped(target) && this_thread()->identity == identity) {
@@ -95,7 +108,8 @@ __attribute__((used)) uint64_t traced_call(const struct frame *frame, uint32_t s
         spool_append(thread, EVENT_EXIT, call.status, fill_exit, &call);
     }
     if (function && function->name_word != NO_WORD && call.status == 0)
-        wrap_served(&call);
+        aside(wrap_served, &call);
+    valgrind_unmute();
     return call.returned;
 }
 
@@ -137,6 +151,8 @@ static inline void fill_region(struct writer *writer, const void *name) {
 }
 
 void mark_region(const char *name, int begins) {
+    valgrind_mute();
     spool_append(this_thread(), begins ? EVENT_REGION_BEGIN : EVENT_REGION_END, 0, fill_region,
                  name);
+    valgrind_unmute();
 }

@@ -46,7 +46,7 @@ static void hide(char **entry) {
 }
 
 const char *exec_spool(void) {
-    snprintf(audit, sizeof audit, AUDIT "%s", library_holding(audit).path);
+    snprintf(audit, sizeof audit, AUDIT "%s", library_holding(audit)->l_name);
     char **entry = find(environ, TUNABLES);
     if (entry && strlen(*entry) < sizeof tunables)
         strcpy(tunables, *entry);

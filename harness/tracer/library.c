@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 
 #include "image.h"
@@ -51,22 +52,44 @@ void *library_export(const struct library *library, const char *name) {
     return NULL;
 }
 
-// The protection of the segment that holds the symbols, or -1. A shared library's own headers are
-// at its load address.
-static int protection_of_symbols(const struct library *library) {
-    const ElfW(Ehdr) *header = (const void *)library->map->l_addr;
-    const ElfW(Phdr) *segment = (const void *)((const char *)header + header->e_phoff);
-    ElfW(Addr) symbols = (ElfW(Addr))library->symbols - library->map->l_addr;
-    for (int i = 0; i < header->e_phnum; i++, segment++)
-        if (segment->p_type == PT_LOAD && symbols - segment->p_vaddr < segment->p_memsz)
+struct segments {
+    const ElfW(Phdr) * first, *end;
+};
+
+// A shared library's own headers are at its load address.
+static struct segments segments_of(const struct link_map *map) {
+    if (is_program(map)) {
+        const ElfW(Phdr) *first = (const void *)getauxval(AT_PHDR);
+        return (struct segments){first, first + getauxval(AT_PHNUM)};
+    }
+    const ElfW(Ehdr) *header = (const void *)map->l_addr;
+    const ElfW(Phdr) *first = (const void *)(map->l_addr + header->e_phoff);
+    return (struct segments){first, first + header->e_phnum};
+}
+
+// The protection of the segment that holds the address, or -1.
+static int protection_at(const struct link_map *map, const void *address) {
+    struct segments all = segments_of(map);
+    ElfW(Addr) offset = (ElfW(Addr))address - map->l_addr;
+    for (const ElfW(Phdr) *segment = all.first; segment < all.end; segment++)
+        if (segment->p_type == PT_LOAD && offset - segment->p_vaddr < segment->p_memsz)
             return PROT_READ | (segment->p_flags & PF_W ? PROT_WRITE : 0) |
                    (segment->p_flags & PF_X ? PROT_EXEC : 0);
     return -1;
 }
 
+bool library_mentions(const struct link_map *map, const char *text) {
+    struct segments all = segments_of(map);
+    for (const ElfW(Phdr) *segment = all.first; segment < all.end; segment++)
+        if (segment->p_type == PT_LOAD && (segment->p_flags & (PF_R | PF_W)) == PF_R &&
+            memmem((void *)(map->l_addr + segment->p_vaddr), segment->p_filesz, text, strlen(text)))
+            return true;
+    return false;
+}
+
 bool library_redirect(const struct library *library,
                       void *(*replace)(const struct library *, const char *name, void *real)) {
-    int protection = protection_of_symbols(library);
+    int protection = protection_at(library->map, library->symbols);
     char *pages = (char *)((uintptr_t)library->symbols & -PAGE);
     size_t size = (char *)(library->symbols + library->symbol_count) - pages;
     if (protection < 0 || mprotect(pages, size, PROT_READ | PROT_WRITE) != 0)
@@ -83,14 +106,27 @@ bool library_redirect(const struct library *library,
     return true;
 }
 
-struct holder library_holding(const void *address) {
+const struct link_map *library_holding(const void *address) {
     // Unlike dladdr, this takes no lock that a thread running constructors could be holding.
 #ifdef DLFO_STRUCT_HAS_EH_DBASE
     struct dl_find_object found;
     if (_dl_find_object((void *)address, &found) == 0)
-        return (struct holder){found.dlfo_map_start, found.dlfo_link_map->l_name};
+        return found.dlfo_link_map;
 #endif
     Dl_info info;
-    return dladdr(address, &info) ? (struct holder){info.dli_fbase, info.dli_fname}
-                                  : (struct holder){NULL, ""};
+    void *map;
+    return dladdr1(address, &info, &map, RTLD_DL_LINKMAP) ? map : NULL;
+}
+
+bool is_code(const void *address) {
+    const struct link_map *map = library_holding(address);
+    int protection = map ? protection_at(map, address) : -1;
+    return protection >= 0 && protection & PROT_EXEC;
+}
+
+const char *library_file(const struct link_map *map) {
+    if (!is_program(map))
+        return map->l_name;
+    // Without an interpreter, the kernel started ld.so itself, which was told the program.
+    return getauxval(AT_BASE) ? "/proc/self/exe" : (const char *)getauxval(AT_EXECFN);
 }

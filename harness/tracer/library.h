@@ -20,9 +20,11 @@ void *library_export(const struct library *library, const char *name);
 bool library_redirect(const struct library *library,
                       void *(*replace)(const struct library *, const char *name, void *real));
 
-struct holder {
-    const void *base; // null if no library holds the address
-    const char *path;
-};
+// Null if no library holds the address.
+const struct link_map *library_holding(const void *address);
+bool is_code(const void *address);
 
-struct holder library_holding(const void *address);
+static inline bool is_program(const struct link_map *map) { return !*map->l_name; }
+const char *library_file(const struct link_map *map);
+// Whether `text` is among its constants.
+bool library_mentions(const struct link_map *map, const char *text);

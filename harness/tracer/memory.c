@@ -3,9 +3,11 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include "image.h"
+#include "valgrind.h"
 
 enum { LARGEST_STACK = 64 << 20 };
 
@@ -28,6 +30,10 @@ void memory_watch_heap(void *const *end) {
 // The cheapest system call that reads from a pointer: the kernel fetches the signal set before it
 // finds that -1 is not an operation, and changes nothing.
 static bool page_readable(uintptr_t page) {
+    if (under_valgrind) { // which would print a complaint about the -1
+        struct iovec to = {&(char){0}, 1}, from = {(void *)page, 1};
+        return process_vm_readv(getpid(), &to, 1, &from, 1, 0) == 1;
+    }
     return page && syscall(SYS_rt_sigprocmask, -1, page, NULL, 8) < 0 && errno == EINVAL;
 }
 
@@ -35,12 +41,8 @@ static void explore_stack(void) {
     uintptr_t here = (uintptr_t)__builtin_frame_address(0);
     if (!stack.high) {
         // glibc puts a thread's descriptor on top of its stack, except for the first thread.
-        uintptr_t descriptor = (uintptr_t)__builtin_thread_pointer();
-        uintptr_t top =
-            descriptor - here < LARGEST_STACK ? descriptor : (uintptr_t)__libc_stack_end;
-        if (top - here >= LARGEST_STACK)
-            return; // a coroutine's stack
-        stack.low = stack.high = top;
+        bool first = syscall(SYS_gettid) == getpid();
+        stack.low = stack.high = (uintptr_t)(first ? __libc_stack_end : __builtin_thread_pointer());
     }
     while (!stack.bottomed && stack.low > here && stack.high - here < LARGEST_STACK) {
         uintptr_t page = (stack.low - 1) & -PAGE;

@@ -79,8 +79,8 @@ struct table {
     uint32_t api;
     uint32_t first_code;
     uint32_t function_count;
-    uint64_t header_digest; // UR only. 0: the user named the header, so it fits any build
-    char compiler[32];      // UR only: what the release's libraries say they were built with
+    uint64_t header_digest; // UR only. 0: the user named the header, for any unknown build
+    char release[32];       // UR only. Empty for someone's own build
     struct function functions[];
 };
 

@@ -4,6 +4,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "aside.h"
+
 // Chunks start small because most threads make few calls.
 enum { FIRST_CHUNK = PAGE, LARGEST_CHUNK = HUGE_PAGE, GROWTH = 4, REMEMBERED_THREADS = 4096 };
 
@@ -47,25 +49,34 @@ static void replace_chunk(struct thread *thread, struct chunk *chunk) {
     thread->last_event = (struct event *)((char *)chunk + chunk->size);
 }
 
-__attribute__((cold, noinline)) static bool next_chunk(struct thread *thread) {
+static void open_chunk(void *subject) {
+    struct thread *thread = subject;
     size_t size = thread->chunk ? (size_t)thread->chunk->size * GROWTH : FIRST_CHUNK;
     size = size < LARGEST_CHUNK ? size : LARGEST_CHUNK;
     struct chunk *chunk = image_extend(size);
     if (!chunk)
-        return false;
+        return;
     if (!thread->chunk)
         thread->number = image->header->threads++;
     *chunk = (struct chunk){size, thread->number, syscall(SYS_gettid), .opened = clock_pair()};
     replace_chunk(thread, chunk);
-    return true;
+}
+
+__attribute__((cold, noinline)) static bool next_chunk(struct thread *thread) {
+    const struct chunk *full = thread->chunk;
+    aside(open_chunk, thread);
+    return thread->chunk != full;
+}
+
+static void open_thread(void *subject) {
+    image_open();
+    *(struct thread *)subject = (struct thread){.identity = image->identity};
 }
 
 struct thread *this_thread(void) {
     image_notice_fork();
-    if (__builtin_expect(current.identity != image->identity || !current.identity, false)) {
-        image_open();
-        current = (struct thread){.identity = image->identity};
-    }
+    if (__builtin_expect(current.identity != image->identity || !current.identity, false))
+        aside(open_thread, &current);
     return &current;
 }
 

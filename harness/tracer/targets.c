@@ -43,8 +43,13 @@ static struct target *vacant(void) {
     return NULL;
 }
 
+void *thunk_bypassed(void *function) {
+    uintptr_t offset = (uintptr_t)function - (uintptr_t)thunks;
+    return offset < sizeof thunks ? thunk_targets[offset / THUNK_SIZE].real : function;
+}
+
 void *thunk_for(enum api api, const char *name, void *real, const void *owner) {
-    if ((uintptr_t)real - (uintptr_t)thunks < sizeof thunks)
+    if (thunk_bypassed(real) != real)
         return real;
     struct target wanted = target_named(api, plan_next_table(api, NULL), name);
     wanted.real = real;

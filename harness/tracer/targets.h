@@ -23,5 +23,7 @@ struct target target_named(enum api api, const struct table *table, const char *
 
 // A function that records a call and passes it on to `real`.
 void *thunk_for(enum api api, const char *name, void *real, const void *owner);
+// What a thunk passes its calls on to. Any other function is returned as it is.
+void *thunk_bypassed(void *function);
 void thunks_release(const void *owner);
 #endif

@@ -3,8 +3,8 @@
 #include "targets.h"
 
     .text
-    .globl thunks, forward_call
-    .hidden thunks, forward_call
+    .globl thunks, forward_call, call_on_stack
+    .hidden thunks, forward_call, call_on_stack
 
     .balign THUNK_SIZE
     .type thunks, @function
@@ -70,5 +70,22 @@ forward_call:
     ret
     .cfi_endproc
     .size forward_call, . - forward_call
+
+// void call_on_stack(void *subject, void (*work)(void *), void *top)
+    .type call_on_stack, @function
+call_on_stack:
+    .cfi_startproc
+    pushq %rbp
+    .cfi_def_cfa_offset 16
+    .cfi_offset %rbp, -16
+    movq %rsp, %rbp
+    .cfi_def_cfa_register %rbp
+    movq %rdx, %rsp
+    call *%rsi
+    leave
+    .cfi_def_cfa %rsp, 8
+    ret
+    .cfi_endproc
+    .size call_on_stack, . - call_on_stack
 
     .section .note.GNU-stack, "", @progbits

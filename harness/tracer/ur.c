@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "aside.h"
 #include "image.h"
 #include "library.h"
 #include "memory.h"
@@ -42,14 +43,16 @@ static void file_unmap(struct file file) {
         munmap((void *)file.bytes, file.size);
 }
 
-static uint64_t digest_of_header_beside(const char *library) {
+// Returns the header's digest, or 0 if there is none. recorder/own_build.py looks in the same
+// places.
+static uint64_t find_header_beside(const char *library, char path[PATH_MAX]) {
     static const char *const FOLDERS[] = {"unified-runtime", ".", "sycl"};
-    int folder_length = strrchr(library, '/') - library;
+    int folder_length = basename(library) - library;
     for (size_t i = 0; i < sizeof FOLDERS / sizeof *FOLDERS; i++) {
-        char path[PATH_MAX];
-        snprintf(path, sizeof path, "%.*s/../include/%s/ur_api.h", folder_length, library,
+        char spelled[PATH_MAX];
+        snprintf(spelled, sizeof spelled, "%.*s../include/%s/ur_api.h", folder_length, library,
                  FOLDERS[i]);
-        struct file header = file_map(path);
+        struct file header = realpath(spelled, path) ? file_map(path) : (struct file){0};
         uint64_t found = digest(header.bytes, header.size);
         file_unmap(header);
         if (header.bytes)
@@ -58,7 +61,9 @@ static uint64_t digest_of_header_beside(const char *library) {
     return 0;
 }
 
-static bool built_with(const char *library, const char *compiler) {
+static bool built_with(const char *library, const char *release) {
+    char compiler[64];
+    snprintf(compiler, sizeof compiler, "Compiler %s.", release);
     // The linker puts its comments behind all code and data.
     const size_t tail = 8 << 20;
     struct file file = file_map(library);
@@ -69,53 +74,85 @@ static bool built_with(const char *library, const char *compiler) {
     return found;
 }
 
+static const struct table *table_with(uint64_t header_digest) {
+    const struct table *table = plan_next_table(API_UR, NULL);
+    while (table && table->header_digest != header_digest)
+        table = plan_next_table(API_UR, table);
+    return table;
+}
+
+static bool built_as_a_release(const char *library) {
+    for (const struct table *table = NULL; (table = plan_next_table(API_UR, table));)
+        if (*table->release && built_with(library, table->release))
+            return true;
+    return false;
+}
+
 // Every release calls itself 0.12 although signatures change. A library counts as a release only
 // if the header beside it is that release's and Intel's compiler of that release built it.
-static const struct table *identify(const char *library) {
-    const struct table *table = plan_next_table(API_UR, NULL);
-    if (table && !table->header_digest)
-        return table;
-    char real[PATH_MAX];
-    uint64_t header = realpath(library, real) ? digest_of_header_beside(real) : 0;
-    for (; table; table = plan_next_table(API_UR, table))
-        if (table->header_digest == header && built_with(library, table->compiler))
-            return table;
+// Any other is read by the header that the user named, or else by the one beside it.
+static const struct table *identify(const char *file) {
+    char library[PATH_MAX], header[PATH_MAX];
+    if (!realpath(file, library)) // it has been deleted
+        snprintf(library, sizeof library, "%s", file);
+    uint64_t header_digest = find_header_beside(library, header);
+    const struct table *beside = header_digest ? table_with(header_digest) : NULL;
+    bool of_a_release = beside && *beside->release;
+    if (of_a_release && built_with(library, beside->release)) {
+        note("ur-release %s %s", beside->release, library);
+        return beside;
+    }
+    const struct table *named = table_with(0);
+    if (named) {
+        note("ur-by-named-header");
+        return named;
+    }
+    // One release's library beside another's header is a mix of two installations.
+    if (beside && !(of_a_release && built_as_a_release(library))) {
+        note("ur-by-header-beside %s\n%s", library, header);
+        return beside;
+    }
     note("unknown-ur %s", library);
     return NULL;
 }
 
 static const struct table *table_of(const char *name) {
     static _Thread_local struct {
-        const void *base;
+        const struct link_map *map;
         const struct table *table;
     } last;
-    struct holder holder = library_holding(name);
-    if (holder.base != last.base || !holder.base) {
-        last.table = identify(holder.path);
-        last.base = holder.base;
+    const struct link_map *map = library_holding(name);
+    if (map != last.map || !map) {
+        last.table = identify(map ? library_file(map) : "");
+        last.map = map;
     }
     return last.table;
 }
 
-__attribute__((cold, noinline)) static const struct target *learn(const char *name, size_t first) {
-    struct target target = target_named(API_UR, table_of(name), name);
+struct lookup {
+    const char *name;
+    size_t first; // where its place in `known_names` is sought
+    const struct target *found;
+};
+
+static void learn(void *subject) {
+    struct lookup *lookup = subject;
+    struct target target = target_named(API_UR, table_of(lookup->name), lookup->name);
     note("ur-reported");
-    struct known_name *found = NULL;
     image_lock();
-    for (size_t i = 0; i < KNOWN_NAMES / 2 && !found; i++) {
-        struct known_name *known = &known_names[(first + i) % KNOWN_NAMES];
+    for (size_t i = 0; i < KNOWN_NAMES / 2 && !lookup->found; i++) {
+        struct known_name *known = &known_names[(lookup->first + i) % KNOWN_NAMES];
         if (!known->name) {
             known->target = target;
-            known->name = name;
+            known->name = lookup->name;
         }
-        found = known->name == name ? known : NULL;
+        lookup->found = known->name == lookup->name ? &known->target : NULL;
     }
     image_unlock();
-    if (found)
-        return &found->target;
-    image_open();
-    image_lose(LOSS_TABLE_FULL);
-    return NULL;
+    if (!lookup->found) {
+        image_open();
+        image_lose(LOSS_TABLE_FULL);
+    }
 }
 
 const struct target *ur_target(const char *name) {
@@ -128,5 +165,7 @@ const struct target *ur_target(const char *name) {
         if (!found)
             break;
     }
-    return learn(name, first);
+    struct lookup lookup = {name, first, NULL};
+    aside(learn, &lookup);
+    return lookup.found;
 }

@@ -1,11 +1,15 @@
 // The tracer sits in front of XPTI's subscribers instead of being one: UR moves its calls to a
 // debug stream as soon as anybody listens there, and the dispatcher costs as much as recording.
+// And Intel's PTI does not subscribe if another library has.
 #include "xpti.h"
 
 #include <string.h>
 
+#include "aside.h"
 #include "calls.h"
+#include "environment.h"
 #include "ur.h"
+#include "valgrind.h"
 
 enum { FUNCTION_BEGIN = 28, FUNCTION_END = 29 };
 
@@ -28,12 +32,21 @@ static struct {
 static _Atomic int call_stream = -1, debug_stream = -1;
 static atomic_bool others_listen;
 
+static void note_environment(void *unused) {
+    (void)unused;
+    environment_note();
+}
+
 static uint8_t register_stream(const char *name) {
     uint8_t stream = dispatcher.register_stream(name);
-    if (name && strcmp(name, "ur.call") == 0)
-        call_stream = stream;
-    else if (name && strcmp(name, "ur.call.debug") == 0)
+    valgrind_mute();
+    if (name && strcmp(name, "ur.call") == 0) {
+        if (atomic_exchange(&call_stream, stream) != stream)
+            aside(note_environment, NULL);
+    } else if (name && strcmp(name, "ur.call.debug") == 0) {
         debug_stream = stream;
+    }
+    valgrind_unmute();
     return stream;
 }
 
@@ -61,15 +74,19 @@ static int32_t notify(uint8_t stream, uint16_t type, void *parent, void *event, 
                       const void *payload) {
     const struct function_with_args *call = payload;
     const struct target *target = NULL;
+    valgrind_mute();
     if ((stream == call_stream || stream == debug_stream) &&
         (type == FUNCTION_BEGIN || type == FUNCTION_END))
         target = ur_target(call->name);
     if (target && type == FUNCTION_END)
         reported_exit(target, call->parameters, *call->result);
+    valgrind_unmute();
     int32_t result =
         others_listen ? dispatcher.notify(stream, type, parent, event, instance, payload) : 0;
+    valgrind_mute();
     if (target && type == FUNCTION_BEGIN)
         reported_entry(target, call->parameters);
+    valgrind_unmute();
     return result;
 }
 

@@ -52,7 +52,8 @@ def write_ur(release: str, paths: list[Path]) -> None:
     for name, each in sorted(documents.items()):
         _write(f"ur-{name}", _difference(previous, each))
         previous = each
-    digests = catalog.read("ur-headers") | {f"{_fnv1a(it):016x}": release for it in paths}
+    added = {f"{catalog.header_digest(it.read_bytes()):016x}": release for it in paths}
+    digests = catalog.read("ur-headers") | added
     _write("ur-headers", dict(sorted(digests.items(), key=lambda item: item[::-1])))
 
 
@@ -63,13 +64,6 @@ def write_model(api: Api, extras: dict[str, Any]) -> None:
     signatures = codec.encode(Api(api.name, "", "", frozenset(), callbacks, {}, {}))["functions"]
     aliases = {name: it for name, it in sorted(header.aliases.items()) if it in api.types}
     _write(f"{api.name}-c", {"aliases": aliases, "callbacks": signatures, **extras})
-
-
-def _fnv1a(path: Path) -> int:
-    digest = 0xCBF29CE484222325
-    for byte in path.read_bytes():
-        digest = (digest ^ byte) * 0x100000001B3 % 2**64
-    return digest
 
 
 def _checked(api: Api) -> Json:

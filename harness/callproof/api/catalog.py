@@ -15,6 +15,7 @@ from callproof.errors import CallproofError
 
 DATA = Path(__file__).with_name("data")
 UR_RELEASES = tuple(sorted(path.stem.removeprefix("ur-") for path in DATA.glob("ur-2*.json")))
+CUSTOM_RELEASE = "custom"
 
 _Item = TypeVar("_Item")
 
@@ -34,9 +35,17 @@ def every_api() -> tuple[Api, ...]:
     return (*(load("ur", release) for release in UR_RELEASES), load("ze"), load("cl"))
 
 
+def header_digest(text: bytes) -> int:
+    """64-bit FNV-1a, as the tracer computes it."""
+    digest = 0xCBF29CE484222325
+    for byte in text:
+        digest = (digest ^ byte) * 0x100000001B3 % 2**64
+    return digest
+
+
 @functools.cache
 def ur_header_digests() -> Mapping[int, str]:
-    """From the 64-bit FNV-1a of each published `ur_api.h` to the release whose model fits it."""
+    """From the digest of each published `ur_api.h` to the release whose model fits it."""
     return {int(digest, 16): release for digest, release in read("ur-headers").items()}
 
 
@@ -47,7 +56,7 @@ def parse_ur_header(path: str | Path) -> Api:
     if not Path(path).is_file():
         raise CallproofError(f"there is no file {path}", "Name the ur_api.h of your build of UR.")
     try:
-        api = codec.decode(codec.encode(ur.model(ur.declarations(Path(path)), "custom")))
+        api = codec.decode(codec.encode(ur.model(ur.declarations(Path(path)), CUSTOM_RELEASE)))
     except (ValueError, LookupError, AttributeError) as error:
         problem = f"it does not define {error}" if isinstance(error, KeyError) else error
         raise CallproofError(

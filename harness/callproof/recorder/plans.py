@@ -1,36 +1,21 @@
 """Puts together the plan for one recording: the tables of all APIs, filtered."""
 
-import hashlib
-import json
 import struct
 from collections.abc import Sequence
-from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
 
 from callproof import api as model
-from callproof.api.model import Api
 from callproof.errors import CallproofError
 from callproof.recorder import tables
-from callproof.stack import cache_folder, cached
-from callproof.trace import layout
+from callproof.recorder.table_cache import cached_tables
+from callproof.recorder.tables import ApiTable, compile_table
 from callproof.trace.metadata import filtered, selects
 from callproof.trace.spool import PLAN_HEADER
 
 
-@dataclass(frozen=True)
-class ApiTable:
-    api: str
-    release: str
-    names: list[str]
-    data: bytes
-
-
-def tables_for(own_ur: Api | None) -> list[ApiTable]:
-    """`own_ur` replaces all of UR's releases."""
-    if own_ur is None:
-        return _bundled()
-    return [_compiled(own_ur), *(table for table in _bundled() if table.api != "ur")]
+def tables_for(own_ur: ApiTable | None) -> list[ApiTable]:
+    return [*cached_tables(_compile_bundled), *filter(None, [own_ur])]
 
 
 def plan_of(
@@ -70,46 +55,7 @@ def _tsc_is_reliable() -> bool:
         return False
 
 
-def _compiled(api: Api, header_digest: int = 0) -> ApiTable:
-    data = tables.compile_table(api, header_digest)
-    return ApiTable(api.name, api.release, sorted(api.functions), data)
-
-
 def _compile_bundled() -> list[ApiTable]:
     digests = model.ur_header_digests().items()
-    ur = [_compiled(model.load("ur", release), digest) for digest, release in digests]
-    return [*ur, _compiled(model.load("ze")), _compiled(model.load("cl"))]
-
-
-def _bundled() -> list[ApiTable]:
-    """Compiling takes longer than a small workload runs, so the tables are kept in the cache."""
-
-    def store(folder: Path) -> None:
-        compiled = _compile_bundled()
-        (folder / "index").write_text(
-            json.dumps([(it.api, it.release, it.names) for it in compiled])
-        )
-        for number, table in enumerate(compiled):
-            (folder / str(number)).write_bytes(table.data)
-
-    try:
-        folder = cached(cache_folder() / "plans" / _fingerprint(), store)
-        index = enumerate(json.loads((folder / "index").read_bytes()))
-        return [
-            ApiTable(api, release, names, (folder / str(number)).read_bytes())
-            for number, (api, release, names) in index
-        ]
-    except (CallproofError, OSError):
-        return _compile_bundled()  # a read-only home is no reason not to record
-
-
-def _fingerprint() -> str:
-    folder = Path(model.__file__).parent
-    sources = [
-        *folder.glob("*.py"),
-        *folder.glob("data/*"),
-        Path(tables.__file__),
-        Path(layout.__file__),
-    ]
-    contents = (path.read_bytes() for path in sorted(sources) if path.is_file())
-    return hashlib.sha1(b"".join(contents), usedforsecurity=False).hexdigest()[:16]
+    ur = [compile_table(model.load("ur", release), digest) for digest, release in digests]
+    return [*ur, compile_table(model.load("ze")), compile_table(model.load("cl"))]

@@ -1,5 +1,6 @@
 """One recording, from the empty spool to the packed trace."""
 
+import json
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -7,10 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from callproof._native import installed
-from callproof.api import codec, parse_ur_header
 from callproof.errors import CallproofError
 from callproof.options import RecordOptions
-from callproof.recorder import outputs, plans, spooling, workload
+from callproof.recorder import outputs, own_build, plans, spooling, workload
 from callproof.recorder.description import STEERING_PREFIXES, describe, steering
 from callproof.recorder.supervisor import LostError
 from callproof.stack import Stack
@@ -18,6 +18,9 @@ from callproof.trace import RunInfo, StackInfo, Trace
 from callproof.trace.spool import PLAN, Spool
 
 _LAYER = "UR_LAYER_TRACING"
+_STATIC_TLS = "glibc.rtld.optional_static_tls=4096"
+"""Under an audit library, glibc sizes static TLS before it has seen the program's libraries, and
+jemalloc's does not fit. Much more than this would not fit into a thread's smallest stack."""
 _OPENING_CHUNKS = 6
 """Enough of each process to hold its search for devices."""
 
@@ -55,7 +58,7 @@ def _record(
     cwd: str | os.PathLike[str] | None,
     capture: bool,
 ) -> Run:
-    own_ur = parse_ur_header(options.ur_header) if options.ur_header else None
+    own_ur = own_build.own_table(options.ur_header, stack.environment, command)
     tables = plans.tables_for(own_ur)
     plan = plans.plan_of(tables, options.only, options.skip, options.max_size)
     run = RunInfo(
@@ -71,7 +74,7 @@ def _record(
     manifest = {
         "run": run.as_json(),
         "tables": [(table.api, table.release, table.names) for table in tables],
-        "own_ur": own_ur and codec.encode(own_ur),
+        "own_ur": own_ur and json.loads(own_ur.model),
         "anonymous": options.anonymous,
         "survivors": [],
         "warnings": [],
@@ -105,6 +108,8 @@ def _record(
                 stored = [f"the calls on {spool.roster.host} are in {path}"]
             warnings += stored
         spooling.remove(folder)
+    if options.ur_header and own_ur:
+        own_build.refuse_contradiction(options.ur_header, own_ur, spools[0], output)
     return Run(**vars(completed), trace_path=output, warnings=tuple(warnings))
 
 
@@ -143,7 +148,7 @@ def _conclude(spool: Spool, run: RunInfo, stack: Stack) -> None:
 
 
 def _traced(environment: Mapping[str, str], spool: Path) -> dict[str, str]:
-    """The user's own audit libraries, subscribers and layers stay."""
+    """The user's own audit libraries and layers stay."""
     tracer = str(installed("lib/libcallproof_tracer.so"))
     hooks = str(installed("lib/libcallproof_hooks.so"))
 
@@ -158,7 +163,8 @@ def _traced(environment: Mapping[str, str], spool: Path) -> dict[str, str]:
         "XPTI_FRAMEWORK_DISPATCHER": "libxptifw.so",
         **environment,
         **adding("LD_AUDIT", ":", tracer),
-        **adding("XPTI_SUBSCRIBERS", ",", hooks),
+        # The user's own come later, and so prevail.
+        "GLIBC_TUNABLES": ":".join(filter(None, (_STATIC_TLS, environment.get("GLIBC_TUNABLES")))),
         **adding("UR_ENABLE_LAYERS", ",", _LAYER),
         "XPTI_TRACE_ENABLE": "1",
         spooling.VARIABLE: str(spool),

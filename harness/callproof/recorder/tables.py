@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from enum import IntEnum
 
+from callproof.api import UR_RELEASES
 from callproof.api.model import API_NAMES, RETURNED, Api, Function, Member, Type
 from callproof.errors import CallproofError
 from callproof.trace.layout import (
@@ -56,9 +57,20 @@ class _CaptureStep:
         return _STEP.pack(*vars(self).values())
 
 
-def compile_table(api: Api, header_digest: int = 0) -> bytes:
+@dataclass(frozen=True)
+class ApiTable:
+    api: str
+    release: str
+    names: list[str]
+    data: bytes
+    model: str = ""
+    """As JSON, if callproof does not ship it."""
+
+
+def compile_table(api: Api, header_digest: int = 0) -> ApiTable:
     """The functions come in the order of their names. `first_code` is left for the plan to set."""
-    return _Compiler(api).table(header_digest)
+    data = _Compiler(api).table(header_digest)
+    return ApiTable(api.name, api.release, sorted(api.functions), data)
 
 
 class _Compiler:
@@ -74,9 +86,9 @@ class _Compiler:
         for index, name in enumerate(sorted(api.functions)):
             at = TABLE.size + index * FUNCTION.size
             self._bytes[at : at + FUNCTION.size] = self._function(api.functions[name])
-        kind, compiler = API_NAMES.index(api.name), f"Compiler {api.release}.".encode()
+        kind, release = API_NAMES.index(api.name), api.release if api.release in UR_RELEASES else ""
         size, count = len(self._bytes), len(api.functions)
-        TABLE.pack_into(self._bytes, 0, size, kind, 0, count, header_digest, compiler)
+        TABLE.pack_into(self._bytes, 0, size, kind, 0, count, header_digest, release.encode())
         return bytes(self._bytes)
 
     def _place(self, data: bytes) -> int:

@@ -12,6 +12,7 @@ from callproof.trace.metadata import filtered
 from callproof.trace.trace import Trace
 
 _LIBRARIES = {"ur": "libur_|libsycl", "ze": "libze_", "cl": "libOpenCL"}
+"""For traces that do not list the APIs of each process."""
 
 
 @dataclass(frozen=True)
@@ -122,6 +123,7 @@ class Coverage:
 
     def _uses(self, process: int, api: str) -> bool:
         image = self._trace.processes[process]
-        if api in image.unrecorded or any(re.search(_LIBRARIES[api], it) for it in image.libraries):
+        by_name = (re.search(_LIBRARIES[api], it) for it in image.libraries if not image.apis)
+        if api in image.unrecorded or api in image.apis or any(by_name):
             return True
         return process in self._trace.process[self._trace.where(lambda it: it.api.name == api)]

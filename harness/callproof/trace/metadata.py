@@ -61,6 +61,8 @@ class Process:
     """The APIs whose calls went around the tracer, and why."""
     ur_functions: tuple[str, ...] = ()
     """All that its UR has, if that was read from someone's own header."""
+    apis: tuple[str, ...] = ()
+    """Those of which it loaded a library. In older traces only `libraries` tells."""
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ import numpy as np
 
 from callproof import progress
 from callproof.api import codec, load
+from callproof.api.catalog import CUSTOM_RELEASE
 from callproof.api.model import API_NAMES, Api, Type
 from callproof.trace import container
 from callproof.trace.anonymous import anonymous
@@ -135,7 +136,7 @@ def _models(spool: Spool, functions: Iterable[tuple[Model, str]]) -> dict[Model,
     for (api_name, release), names in wanted.items():
         if release == UNKNOWN_RELEASE:
             api = _UNKNOWN_UR
-        elif api_name == "ur" and spool.manifest["own_ur"]:
+        elif release == CUSTOM_RELEASE:
             api = codec.decode(spool.manifest["own_ur"])
         else:
             api = load(api_name, release if api_name == "ur" else None)

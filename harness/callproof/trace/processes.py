@@ -1,53 +1,96 @@
 """What the tracer's notes say of a process: its libraries, and the APIs that it hid."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import PurePath
 from typing import Any
 
+from callproof.api.catalog import CUSTOM_RELEASE
 from callproof.trace.metadata import filtered
 from callproof.trace.spool import Image, Spool
 
 Model = tuple[str, str]
 """An API's name and release."""
 
+_Notes = Mapping[str, list[str]]
+_PARTS = {
+    "ur": ("ur-part", "ur-started"),
+    "ze": ("ze-loader", "ze-driver", "ze-layer"),
+    "cl": ("cl-loader", "cl-driver"),
+}
+"""The notes that show a process to have each API."""
+_TITLES = {"ze": "Level Zero", "cl": "OpenCL"}
+
 
 def describe_process(
     image: Image, manifest: Mapping[str, Any], models: set[Model]
 ) -> dict[str, Any]:
-    notes, run = image.notes, manifest["run"]
-    functions = {api: names for api, _, names in manifest["tables"]}
-
-    def loaded(kind: str, *names: str) -> bool:
-        return any(PurePath(path).name.startswith(names) for path in notes[kind])
-
+    notes, called = image.notes, {api for api, _ in models}
     unrecorded = {}
     if notes["ur-started"] and not notes["ur-reported"]:
         unrecorded["ur"] = (
             "UR started but reported no calls: it needs XPTI's libxptifw.so beside it or on "
             "LD_LIBRARY_PATH, a build with tracing, and UR_ENABLE_LAYERS as callproof set it"
         )
-    if notes["driver"] and not any(api == "ze" for api, _ in models):
-        hidden = [filtered(run["only"], run["skip"], "ze", name) for name in functions["ze"]]
-        if not all(hidden):
-            unrecorded["ze"] = "a Level Zero driver was used without going through libze_loader.so"
-            unrecorded["ze"] += ", or the filters left out all its calls" if any(hidden) else ""
-    for api, loader in ("ze", "libze_loader"), ("cl", "libOpenCL"):
-        if loaded("unreachable", loader):
-            unrecorded[api] = f"the system did not let the tracer take hold of {loader}"
-    has_own_ur = manifest["own_ur"] and any(api == "ur" for api, _ in models)
+    for api in _TITLES:
+        if reason := next(_escapes(api, notes, called, manifest), None):
+            unrecorded[api] = reason
+    has_own_ur = ("ur", CUSTOM_RELEASE) in models
     return {
         "pid": image.pid,
         "executable": "".join(notes["executable"]),
         "ur_release": max((release for api, release in models if api == "ur"), default=None),
-        "libraries": notes["library"] + notes["driver"] + notes["unreachable"],
+        "libraries": notes["library"] + notes["driver"],
+        "apis": [api for api, kinds in _PARTS.items() if any(notes[it] for it in kinds)],
         "unrecorded": unrecorded,
-    } | ({"ur_functions": functions["ur"]} if has_own_ur else {})
+    } | ({"ur_functions": sorted(manifest["own_ur"]["functions"])} if has_own_ur else {})
+
+
+def _escapes(
+    api: str, notes: _Notes, called: set[str], manifest: Mapping[str, Any]
+) -> Iterator[str]:
+    """Why calls of Level Zero or OpenCL may have gone around the tracer."""
+    title = _TITLES[api]
+    for loader in notes[f"{api}-loader"]:
+        if loader in notes["unreachable"]:
+            yield f"the system did not let the tracer take hold of {PurePath(loader).name}"
+    for name in notes[f"{api}-table"]:
+        yield f"a {title} driver served {name} as a table, and calls through that are not recorded"
+
+    bypass = f"the {title} driver {{}} was used without going through a loader"
+    for driver in notes[f"{api}-bypassed"]:
+        yield bypass.format(PurePath(driver).name)
+    run, names = manifest["run"], next(names for it, _, names in manifest["tables"] if it == api)
+    for driver in _silent_drivers(api, notes, called):
+        hidden = [filtered(run["only"], run["skip"], api, name) for name in names]
+        if not all(hidden):
+            filters = ", or the filters left out all its calls" if any(hidden) else ""
+            yield bypass.format(PurePath(driver).name) + filters
+
+
+def _silent_drivers(api: str, notes: _Notes, called: set[str]) -> list[str]:
+    """Those whose API has no call, unless they were loaded for the other API."""
+    if api in called or (api == "cl" and notes["ze-driver"]):
+        return []
+    serves_opencl = notes["cl-driver"] if "cl" in called else []
+    return [
+        it for it in notes[f"{api}-driver"] if it in notes["driver"] and it not in serves_opencl
+    ]
 
 
 def warnings_of(spool: Spool) -> list[str]:
-    unknown = sorted({path for image in spool.images for path in image.notes["unknown-ur"]})
-    return list(spool.manifest["warnings"]) + [
-        f"{path} is no known release of UR, so its calls are recorded without their arguments. "
-        "Record with --ur-header path/to/ur_api.h"
-        for path in unknown
+    def noted(kind: str) -> list[str]:
+        return sorted({text for image in spool.images for text in image.notes[kind]})
+
+    return [
+        *spool.manifest["warnings"],
+        *(
+            f"{library} is no known release of UR, so its calls are recorded as {header} "
+            "declares them"
+            for library, _, header in (it.partition("\n") for it in noted("ur-by-header-beside"))
+        ),
+        *(
+            f"{library} is no known release of UR, so its calls are recorded without their "
+            "arguments. Record with --ur-header path/to/ur_api.h"
+            for library in noted("unknown-ur")
+        ),
     ]

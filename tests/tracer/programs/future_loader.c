@@ -13,10 +13,16 @@ uint32_t zeNotYetInvented(long a, long b, long c, long d, long e, long f, long g
 // Without this the pointer that is served would be the export's, and be recorded under that name.
 static __typeof__(zeNotYetInvented) served __attribute__((alias("zeNotYetInvented")));
 
+// Intel's NPU driver serves tables of functions.
+static int create_graph(void) { return 42; }
+static int (*const graph_table[])(void) = {create_graph};
+
 ze_result_t zeDriverGetExtensionFunctionAddress(ze_driver_handle_t driver, const char *name,
                                                 void **function) {
     (void)driver;
     *function = strcmp(name, "zexNotYetInvented") ? NULL : (void *)served;
+    if (strcmp(name, "ZE_extension_graph") == 0)
+        *function = (void *)graph_table;
     return ZE_RESULT_SUCCESS;
 }
 
