@@ -1,14 +1,12 @@
 add_library(callproof_tracer SHARED
-  aside.c audit.c calls.c capture.c environment.c image.c library.c memory.c plan.c roles.c spool.c
-  targets.c thunks.S ur.c valgrind.c xpti.c)
+  answers.c aside.c audit.c calls.c capture.c environment.c exec.c folder.c image.c library.c
+  memory.c plan.c program.c roles.c spool.c targets.c thunks.S ur.c valgrind.c xpti.c)
 # GCC would inline short copies as `rep movs`, which takes longer to start than libc to finish.
 target_compile_options(callproof_tracer PRIVATE -fno-builtin-memcpy)
 # A call may arrive while the dynamic linker holds its lock, so nothing is left to resolve.
 target_compile_options(callproof_tracer PRIVATE -ftls-model=initial-exec)
 target_link_options(callproof_tracer PRIVATE -Wl,-z,now -Wl,-z,defs)
 set_target_properties(callproof_tracer PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
-
-target_sources(callproof_tracer PRIVATE exec.c folder.c program.c)
 
 add_library(callproof_hooks SHARED hooks.c)
 

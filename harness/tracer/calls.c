@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "answers.h"
 #include "aside.h"
 #include "capture.h"
 #include "library.h"
@@ -40,6 +41,12 @@ static inline void fill_exit(struct writer *writer, const void *subject) {
     // What a failed call left in its outputs is the workload's own data.
     if (call->status == 0)
         capture(writer, call->target->table, function->outputs, call->arguments);
+}
+
+static inline void record_exit(struct thread *thread, const struct call *call) {
+    spool_append(thread, EVENT_EXIT, call->status, fill_exit, call);
+    if (call->target->function && call->target->function->expects)
+        answer_forget(call->target->api);
 }
 
 static inline bool skipped(const struct target *target) {
@@ -105,7 +112,7 @@ __attribute__((used)) uint64_t traced_call(const struct frame *frame, uint32_t s
     // A child that was forked inside the call returns from it too, without an entry of its own.
     if (!skipped(target) && this_thread()->identity == identity) {
         thread->depth = depth;
-        spool_append(thread, EVENT_EXIT, call.status, fill_exit, &call);
+        record_exit(thread, &call);
     }
     if (function && function->name_word != NO_WORD && call.status == 0)
         aside(wrap_served, &call);
@@ -143,7 +150,7 @@ void reported_exit(const struct target *target, const void *const *parameters, u
     if (target->function && target->function->outputs)
         read_parameters(&call, parameters);
     thread->depth--;
-    spool_append(thread, EVENT_EXIT, status, fill_exit, &call);
+    record_exit(thread, &call);
 }
 
 static inline void fill_region(struct writer *writer, const void *name) {

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "answers.h"
 #include "memory.h"
 
 // Bounds for memory that loops back on itself.
@@ -120,6 +121,17 @@ static inline void follow(struct capture *capture, const struct step *step, cons
     if (count > UINT32_MAX && step->kind != STEP_DIGEST && step->kind != STEP_STRING)
         return;
 
+    if (step->answers) {
+        struct buffer buffer = {capture->table, step, record, address, count};
+        if (step->kind == STEP_EXPECT) {
+            if (step->count.indirect || !limited)
+                answer_expect(&buffer);
+            return;
+        }
+        if ((int64_t)(count = answer_length(&buffer, limited)) < 0)
+            return;
+    }
+
     switch (step->kind) {
     case STEP_COPY: {
         const char *copy = snapshot(capture->writer, address, count * step->size);
@@ -142,7 +154,21 @@ static inline void follow(struct capture *capture, const struct step *step, cons
     case STEP_LIST:
         follow_list(capture->writer, address, step->size);
         break;
+    case STEP_ANNOUNCE:
+        if (count == 0 && readable(address, step->size))
+            answer_announce(step, record, load_integer((const void *)address, step->size));
+        break;
     }
+}
+
+// Zeroes what a driver leaves as it was in a struct that it fills in.
+static void scrub(const struct step *step, char *copy) {
+    char *array = copy + step->pointer;
+    uint64_t kept = step->kind == STEP_TRIM
+                        ? strnlen(array, step->fixed_count)
+                        : load_integer(copy + step->count.offset, step->count.width);
+    if (kept < step->fixed_count)
+        memset(array + kept * step->size, 0, (step->fixed_count - kept) * step->size);
 }
 
 static void run(struct capture *capture, uint32_t steps, const void *record) {
@@ -150,6 +176,10 @@ static void run(struct capture *capture, uint32_t steps, const void *record) {
         return;
     capture->nesting++;
     for (const struct step *step = table_at(capture->table, steps); step->kind; step++) {
+        if (step->kind >= STEP_CLEAR) {
+            scrub(step, (char *)record);
+            continue;
+        }
         uintptr_t address = load_integer((const char *)record + step->pointer, 8);
         if (address)
             follow(capture, step, record, address);

@@ -37,13 +37,13 @@ const struct function *table_function(const struct table *table, const char *nam
     return NULL;
 }
 
-static int compare_stype(const void *key, const void *entry) {
-    uint32_t wanted = *(const uint32_t *)key, found = ((const struct chained *)entry)->stype;
+int compare_keys(const void *key, const void *entry) {
+    uint32_t wanted = *(const uint32_t *)key, found = *(const uint32_t *)entry;
     return (wanted > found) - (wanted < found);
 }
 
 const struct chained *table_chained(const struct table *table, const struct step *chain,
                                     uint32_t stype) {
     return bsearch(&stype, table_at(table, chain->nested), chain->size, sizeof(struct chained),
-                   compare_stype);
+                   compare_keys);
 }

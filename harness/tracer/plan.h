@@ -19,12 +19,17 @@ struct field {
 
 enum step_kind {
     STEP_END,
-    STEP_COPY,    // `count` elements of `size` bytes, then the `nested` steps on each
-    STEP_STRING,  // up to the NUL, within `count` bytes
-    STEP_DIGEST,  // `count` bytes, as a digest
-    STEP_DIGESTS, // `count` pointers to binaries, whose sizes are at `limit`
-    STEP_CHAIN,   // a pNext chain; `nested` has `size` struct chained, sorted by stype
-    STEP_LIST,    // pairs of `size`-byte elements up to a zero key
+    STEP_COPY,     // `count` elements of `size` bytes, then the `nested` steps on each
+    STEP_STRING,   // up to the NUL, within `count` bytes
+    STEP_DIGEST,   // `count` bytes, as a digest
+    STEP_DIGESTS,  // `count` pointers to binaries, whose sizes are at `limit`
+    STEP_CHAIN,    // a pNext chain; `nested` has `size` struct chained, sorted by stype
+    STEP_LIST,     // pairs of `size`-byte elements up to a zero key
+    STEP_EXPECT,   // an output with `answers`, before the call
+    STEP_ANNOUNCE, // the `size`-byte output that tells the size of an answer, if `count` is 0
+    // These two change a snapshot, in which `pointer` is the offset of an array.
+    STEP_CLEAR, // of `fixed_count` elements of `size` bytes, all but the first `count`
+    STEP_TRIM,  // of `fixed_count` bytes, those behind the NUL
 };
 
 // Follows one pointer.
@@ -38,6 +43,26 @@ struct step {
     uint32_t fixed_count; // where there is no `count`
     uint32_t size;
     uint32_t nested;
+    uint32_t answers; // for an output that the call may fill only in part
+};
+
+enum shape_kind {
+    SHAPE_FIXED, // `size` bytes
+    SHAPE_TEXT,
+    SHAPE_ARRAY, // any number of elements of `size` bytes
+};
+
+struct shape {
+    uint32_t query;
+    uint16_t kind;
+    uint16_t size;
+};
+
+// What each value of the argument `query` is answered with, sorted by that value.
+struct answers {
+    struct field query;
+    uint32_t count;
+    struct shape shapes[];
 };
 
 // Where one argument word comes from: a word of the caller's frame (see calls.h), or for UR,
@@ -64,7 +89,7 @@ struct function {
     uint8_t status_word;   // the argument that points to the status
     uint8_t name_word;     // for a function that serves others by name: the name,
     uint8_t entry_word;    // and where the answer goes
-    uint8_t padding;
+    uint8_t expects;       // whether `inputs` has a STEP_EXPECT
 };
 
 struct chained {
@@ -102,6 +127,8 @@ bool plan_open(const char *folder);
 // The table of `api` that comes after `previous`, which may be null.
 const struct table *plan_next_table(enum api api, const struct table *previous);
 const struct function *table_function(const struct table *table, const char *name);
+// For bsearch in entries that begin with a 32-bit key.
+int compare_keys(const void *key, const void *entry);
 const struct chained *table_chained(const struct table *table, const struct step *chain,
                                     uint32_t stype);
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from callproof import api
 from callproof.errors import CallproofError
-from callproof.recorder import tables
+from callproof.recorder import answers, tables
 from callproof.recorder.tables import ApiTable
 from callproof.stack import cache_folder, cached
 from callproof.trace import layout
@@ -42,7 +42,7 @@ def _own_source() -> bytes:
     model = Path(api.__file__).parent
     sources = [
         *(path for pattern in ("*.py", "headers/*.py", "data/*") for path in model.glob(pattern)),
-        *map(Path, (__file__, tables.__file__, layout.__file__)),
+        *map(Path, (__file__, answers.__file__, tables.__file__, layout.__file__)),
     ]
     contents = b"".join(path.read_bytes() for path in sorted(sources) if path.is_file())
     return hashlib.sha1(contents, usedforsecurity=False).digest()

@@ -1,13 +1,14 @@
 """Compiles one API of the model into the table that the tracer interprets: see tracer/plan.h."""
 
 import struct
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from enum import IntEnum
 
 from callproof.api import UR_RELEASES
-from callproof.api.model import API_NAMES, RETURNED, Api, Function, Member, Type
+from callproof.api.model import API_NAMES, RETURNED, Api, Direction, Function, Member, Type
 from callproof.errors import CallproofError
+from callproof.recorder import answers
 from callproof.trace.layout import (
     WORD,
     Layout,
@@ -19,11 +20,12 @@ from callproof.trace.layout import (
 )
 
 TABLE = struct.Struct("<IIIIQ32s")
-FUNCTION = struct.Struct("<IIII7Bx")
+FUNCTION = struct.Struct("<IIII8B")
 FIRST_CODE_AT, SKIPPED_AT = 8, 16
 
-_STEP = struct.Struct("<II4s4s4sIIII")
+_STEP = struct.Struct("<II4s4s4sIIIII")
 _FIELD = struct.Struct("<HB?")
+_SHAPE = struct.Struct("<IHH")
 _NO_FIELD = bytes(_FIELD.size)
 _NO_WORD, _RETURNED_WORD = 0xFF, 0xFE
 _MAX_WORDS = 48
@@ -39,6 +41,10 @@ class _CaptureKind(IntEnum):
     DIGESTS = 4
     CHAIN = 5
     LIST = 6
+    EXPECT = 7
+    ANNOUNCE = 8
+    CLEAR = 9
+    TRIM = 10
 
 
 @dataclass(frozen=True)
@@ -52,6 +58,7 @@ class _CaptureStep:
     fixed_count: int = 1
     size: int = 1
     nested: int = 0
+    answers: int = 0
 
     def pack(self) -> bytes:
         return _STEP.pack(*vars(self).values())
@@ -78,8 +85,8 @@ class _Compiler:
         self._api = api
         self._bytes = bytearray(TABLE.size + FUNCTION.size * len(api.functions))
         self._placed: dict[bytes, int] = {}
-        self._element_steps: dict[tuple[str, str], int] = {}
-        self._chains: dict[int, int] = {}
+        self._element_steps: dict[tuple[str, str, bool], int] = {}
+        self._chains: dict[tuple[int, bool], int] = {}
 
     def table(self, header_digest: int) -> bytes:
         api = self._api
@@ -101,7 +108,7 @@ class _Compiler:
         self._bytes += data + bytes(-len(data) % WORD)
         return at
 
-    def _place_steps(self, steps: Iterator[_CaptureStep]) -> int:
+    def _place_steps(self, steps: Iterable[_CaptureStep]) -> int:
         packed = b"".join(step.pack() for step in steps)
         return self._place(packed + _CaptureStep().pack()) if packed else 0
 
@@ -115,18 +122,37 @@ class _Compiler:
         outputs = [it for it in params if it.depth and it.direction != "in"]
         sources = list(self._reported(params) if self._api.name == "ur" else self._passed(params))
         stack_words = sum(index >= _FIRST_STACK_WORD for index, _, _ in sources)
+        before = [step for it in inputs for step in self._steps(it, members, None)]
+        after = [step for it in outputs for step in self._output(it, members)]
+        expected = [replace(it, kind=_CaptureKind.EXPECT) for it in after if it.answers]
         return FUNCTION.pack(
             self._place(function.name.encode() + b"\0"),
             self._place(b"".join(bytes([*source, 0]) for source in sources)),
-            self._place_steps(step for it in inputs for step in self._steps(it, members, None)),
-            self._place_steps(step for it in outputs for step in self._steps(it, members, None)),
+            self._place_steps([*before, *expected]),
+            self._place_steps(after),
             False,
             layout.entry_words,
             stack_words,
             function.returns.type != self._api.status,
             members[function.status_param].offset // WORD if function.status_param else _NO_WORD,
             *_served(layout),
+            bool(expected),
         )
+
+    def _output(self, param: Member, params: Mapping[str, Member]) -> Iterator[_CaptureStep]:
+        if not (param.written and is_followed(param)):
+            yield from self._steps(param, params, None)
+            return
+        query = params.get(param.selector or "")
+        shapes = list(answers.shapes(self._api, self._api.types[query.base])) if query else []
+        listed = self._field(param.selector, params) + struct.pack("<I", len(shapes))
+        listed += b"".join(_SHAPE.pack(*it) for it in shapes)
+        step = self._follow(param, params, None)
+        yield replace(step, answers=self._place(listed))
+        if param.written != param.length:
+            told = params[param.written]
+            size = size_of(self._api, told.pointee)
+            yield _CaptureStep(_CaptureKind.ANNOUNCE, told.offset, step.count, size=size)
 
     def _pieces(self, param: Member) -> list[tuple[int, int]]:
         """The offset and width of each word of an argument."""
@@ -171,15 +197,32 @@ class _Compiler:
         elif is_followed(member):
             yield self._follow(member, siblings, owner)
         elif not member.depth and type_.kind == "struct":
-            fields = {it.name: replace(it, offset=member.offset + it.offset) for it in type_.fields}
+            fields = {
+                it.name: replace(it, offset=member.offset + it.offset, direction=member.direction)
+                for it in type_.fields
+            }
             for field in fields.values():
                 yield from self._steps(field, fields, type_)
+            if member.direction != "in":
+                yield from self._scrubs(member, fields)
         elif not member.depth and type_.kind == "union" and member.selector:
             guard = self._field(member.selector, siblings)
             for field in type_.fields:
                 placed = replace(field, offset=member.offset + field.offset)
                 for step in self._steps(placed, siblings, owner):
                     yield from (replace(step, guard=guard, guard_value=it) for it in field.cases)
+
+    def _scrubs(self, member: Member, fields: Mapping[str, Member]) -> Iterator[_CaptureStep]:
+        """For a struct that the call fills in."""
+        for at, size in answers.padding(self._api, self._api.types[member.base]):
+            yield _CaptureStep(_CaptureKind.CLEAR, member.offset + at, fixed_count=size)
+        for array in (it for it in fields.values() if it.extent):
+            size = size_of(self._api, array)
+            step = _CaptureStep(pointer=array.offset, fixed_count=array.extent, size=size)
+            if array.content == "string":
+                yield replace(step, kind=_CaptureKind.TRIM)
+            elif (used := answers.USED_ELEMENTS.get(array.name)) in fields:
+                yield replace(step, kind=_CaptureKind.CLEAR, count=self._field(used, fields))
 
     def _follow(
         self, member: Member, siblings: Mapping[str, Member], owner: Type | None
@@ -194,9 +237,8 @@ class _Compiler:
         match member.content:
             case "chain":
                 structs = self._api.chain_of(owner)
-                return replace(
-                    step, kind=_CaptureKind.CHAIN, size=len(structs), nested=self._chain(structs)
-                )
+                nested = self._chain(structs, member.direction)
+                return replace(step, kind=_CaptureKind.CHAIN, size=len(structs), nested=nested)
             case "binary" if member.depth == 1:
                 return replace(step, kind=_CaptureKind.DIGEST)
             case "binary":
@@ -211,30 +253,31 @@ class _Compiler:
                 return replace(step, kind=_CaptureKind.STRING, fixed_count=bound)
             case "bytes" | "info":
                 return step
-        element = member.pointee
+        element = replace(member.pointee, direction=member.direction)
         kind = _CaptureKind.LIST if member.content == "list" else _CaptureKind.COPY
         size = size_of(self._api, element)
         return replace(step, kind=kind, size=size, nested=self._element(element))
 
     def _element(self, element: Member) -> int:
-        key = element.type, element.content
+        key = element.type, element.content, element.direction == "in"
         if key not in self._element_steps:
             self._element_steps[key] = 0  # a struct that points to its own kind is cut off there
             self._element_steps[key] = self._place_steps(self._steps(element, {}, None))
         return self._element_steps[key]
 
-    def _chain(self, structs: Mapping[int, str]) -> int:
-        if id(structs) not in self._chains:
+    def _chain(self, structs: Mapping[int, str], direction: Direction) -> int:
+        key = id(structs), direction == "in"
+        if key not in self._chains:
             # Reserved first, because a chained struct may hold a struct with a chain.
-            start = self._chains[id(structs)] = self._reserve(bytes(12 * len(structs)))
+            start = self._chains[key] = self._reserve(bytes(12 * len(structs)))
             for index, (stype, name) in enumerate(sorted(structs.items())):
-                own = self._steps(Member("", name), {}, None)
+                own = self._steps(Member("", name, direction), {}, None)
                 link = [
                     it for it in own if not (it.kind == _CaptureKind.CHAIN and it.pointer == WORD)
                 ]
-                entry = stype, self._api.types[name].size, self._place_steps(iter(link))
+                entry = stype, self._api.types[name].size, self._place_steps(link)
                 struct.pack_into("<III", self._bytes, start + 12 * index, *entry)
-        return self._chains[id(structs)]
+        return self._chains[key]
 
     def _field(self, name: str | int | None, siblings: Mapping[str, Member]) -> bytes:
         if not isinstance(name, str):

@@ -187,9 +187,14 @@ class Decoder:
 
     def _count(self, member: Member, scope: Siblings) -> _Number:
         capacity, written = self._number(member.length, scope), self._number(member.written, scope)
+        size = 1 if member.content == "info" else size_of(self._api, member.pointee)
+        in_part = member.written and member.content in ("info", "data")
 
         def count(data: bytes, at: int, memory: CapturedMemory) -> int | None:
+            # The tracer has kept only what the call wrote, even if the call did not tell how much.
+            kept = memory.copies.get(_word(data, at + member.offset)) if in_part else None
             bounds = (
+                None if kept is None else len(kept) // (size or 1),
                 capacity(data, at, memory.before),
                 capacity(data, at, memory),
                 written(data, at, memory),

@@ -88,7 +88,12 @@ def locate(block: Block, traced: TracedFunction, rows: Ints, member: Member) -> 
         return None
     address = block.words[own]
     count = np.where(address != 0, _count(block, traced, rows, member), 0)
-    at = _snapshot(block, traced, rows, address, count * size, member.direction != "in")
+    # Of an array that a call may fill in part, only what it wrote is stored.
+    least = np.minimum(count, 1) if member.written and not raw else count
+    at = _snapshot(block, traced, rows, address, least * size, member.direction != "in")
+    if least is not count:
+        stored = block.words[at[at >= 0] - 1].astype(np.int64) // size
+        count[at >= 0] = np.minimum(count[at >= 0], stored)
     known = (at >= 0) | (address == 0) | ((count == 0) & (member.direction == "in"))
     if raw:  # a number only where it is the size of a pointer
         return Located(at, count // WORD, known & ((count == WORD) | (address == 0)), WORD)
