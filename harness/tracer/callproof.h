@@ -9,13 +9,20 @@
 
 static inline void callproof_mark_(const char *name, int begins) {
     static void *found;
+    static int missing;
     void *symbol = __atomic_load_n(&found, __ATOMIC_ACQUIRE);
     void (*mark)(const char *, int);
+    if (__atomic_load_n(&missing, __ATOMIC_RELAXED))
+        return;
     if (!symbol) {
+        /* Where the environment was cleared, the tracer answers to the bare name. */
         const char *path = getenv("CALLPROOF_HOOKS");
-        void *hooks = path ? dlopen(path, RTLD_NOW) : NULL;
-        if (!hooks || !(symbol = dlsym(hooks, "callproof_mark_region")))
+        void *hooks = dlopen(path ? path : "libcallproof_hooks.so", RTLD_NOW);
+        if (!hooks || !(symbol = dlsym(hooks, "callproof_mark_region"))) {
+            (void)dlerror();
+            __atomic_store_n(&missing, 1, __ATOMIC_RELAXED);
             return;
+        }
         __atomic_store_n(&found, symbol, __ATOMIC_RELEASE);
     }
     memcpy(&mark, &symbol, sizeof mark);

@@ -20,13 +20,14 @@
 #define CARRIED "CALLPROOF_CARRIED="
 #define AUDIT "LD_AUDIT="
 #define TUNABLES "GLIBC_TUNABLES="
+#define HOOKS "libcallproof_hooks.so"
 
 // A longer environment might not fit on the small stack of posix_spawn's child.
 enum { MOST_VARIABLES = 2048 };
 
 // What a program needs to be traced, in the order in which it is appended to its environment.
 static char carried[sizeof CARRIED + PATH_MAX], tunables[PATH_MAX], audit[sizeof AUDIT + PATH_MAX];
-static char roster_path[PATH_MAX];
+static char roster_path[PATH_MAX], hooks[PATH_MAX];
 static int *(*workload_errno)(void);
 
 static const char *after(const char *entry, const char *prefix) {
@@ -46,7 +47,9 @@ static void hide(char **entry) {
 }
 
 const char *exec_spool(void) {
-    snprintf(audit, sizeof audit, AUDIT "%s", library_holding(audit)->l_name);
+    const char *tracer = library_holding(audit)->l_name;
+    snprintf(audit, sizeof audit, AUDIT "%s", tracer);
+    snprintf(hooks, sizeof hooks, "%.*s" HOOKS, (int)(basename(tracer) - tracer), tracer);
     char **entry = find(environ, TUNABLES);
     if (entry && strlen(*entry) < sizeof tunables)
         strcpy(tunables, *entry);
@@ -63,6 +66,8 @@ const char *exec_spool(void) {
     snprintf(carried, sizeof carried, CARRIED "%s", named ?: "");
     return named;
 }
+
+const char *exec_locate(const char *name) { return strcmp(name, HOOKS) == 0 ? hooks : name; }
 
 void exec_arrive(void) {
     spool_path(roster_path, "roster");

@@ -7,6 +7,9 @@
 // The recorder's folder as the environment names it, or null. It takes out of the environment what
 // the tracer of the previous program put in.
 const char *exec_spool(void);
+// The path of the hooks for their bare name, by which a program asks that has lost its environment.
+// Any other name is returned as it is.
+const char *exec_locate(const char *name);
 // Tells the roster that this program is traced.
 void exec_arrive(void);
 // To be shown each library of the workload's own namespace, before it runs.

@@ -51,6 +51,12 @@ def test_a_child_sees_the_environment_that_it_was_given(recorded):
     assert result.run.stdout == "A=1\nLD_AUDIT=\n"
 
 
+def test_regions_are_marked_in_a_cleared_environment(recorded, stress):
+    python = shlex.join([sys.executable, "-c", "import callproof\nwith callproof.region('py'): 0"])
+    trace = recorded(["sh", "-c", f"env -i {DEVICE} {stress} forks_idly; env -i {python}"]).trace
+    assert [it.name for it in trace.regions] == ["idle", "py"]
+
+
 def test_ur_in_a_cleared_environment_is_not_taken_for_unused(recorded):
     python = f"{sys.executable} -c 'from callproof.api.kit import UrDevice; UrDevice()'"
     prefix = 'CALLPROOF_RUNTIME_PREFIX="$CALLPROOF_RUNTIME_PREFIX"'

@@ -3,7 +3,7 @@
 import ctypes
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 
 
@@ -22,4 +22,7 @@ def region(name: str) -> Iterator[None]:
 def _marker() -> Callable[[bytes, bool], object]:
     if hooks := os.environ.get("CALLPROOF_HOOKS"):
         return ctypes.CDLL(hooks).callproof_mark_region
+    # Where the environment was cleared, the tracer answers to the bare name.
+    with suppress(OSError):
+        return ctypes.CDLL("libcallproof_hooks.so").callproof_mark_region
     return lambda name, begins: None
