@@ -100,7 +100,8 @@ def test_the_lists_of_a_hang(callproof, hang, page):
 )
 def test_a_workload_that_did_not_succeed_is_not_hidden(script, ending, callproof, recorded, page):
     trace = recorded(["sh", "-c", script], timeout=0.5 if "sleep" in script else 60).trace
-    callproof("check", trace, "--rules", "lifetimes", "--html", page, status=2)
+    printed = callproof("check", trace, "--rules", "lifetimes", "--html", page, "--json", status=2)
+    assert f"the workload did not succeed: {ending}" in json.loads(printed)["warnings"]
     assert ending in re.search("<h1>(.*)</h1>", page.read_text())[1]
     assert f"{script}': {ending}" in page.read_text()
 

@@ -61,7 +61,9 @@ def print_outcome(outcome: Outcome, opened: Trace | None = None) -> None:
     sys.stdout.flush()
 
 
-def conclude(outcomes: Sequence[Outcome], args: argparse.Namespace) -> int:
+def conclude(
+    outcomes: Sequence[Outcome], args: argparse.Namespace, warnings: Sequence[str] = ()
+) -> int:
     """Write what `args` asks for, and return the exit status."""
     verdicts = [verdict for outcome in outcomes for verdict in outcome.verdicts]
     stacks = [outcome.stack for outcome in outcomes if outcome.stack]
@@ -70,7 +72,7 @@ def conclude(outcomes: Sequence[Outcome], args: argparse.Namespace) -> int:
 
         write_html(args.html, outcomes)
     if args.json:
-        warnings = [text for outcome in outcomes for text in outcome.warnings]
+        warnings = [*(text for outcome in outcomes for text in outcome.warnings), *warnings]
         print(json.dumps(report.verdicts_json(verdicts, stacks, warnings), indent=2))
     else:
         lines = dict.fromkeys(report.printable(str(stack)) for stack in stacks)

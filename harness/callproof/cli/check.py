@@ -44,9 +44,10 @@ def main(args: argparse.Namespace) -> int:
     with progress.task("checking the trace"):
         trace = Trace.open(args.trace)
         outcomes = suite.check_stored(trace, args.trace, files, rules)
+    mishaps = [f"the workload did not succeed: {report.ending(trace)}"] if trace.info.status else []
     if not args.json:
         for outcome in outcomes:
             print_outcome(outcome, trace)
-        if trace.info.status:
-            print(f"the workload did not succeed: {report.ending(trace)}")
-    return conclude(outcomes, args)
+        for text in mishaps:
+            print(text)
+    return conclude(outcomes, args, mishaps)
