@@ -1,6 +1,7 @@
 """A trace names what the workload really ran on."""
 
 import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -120,6 +121,16 @@ def test_a_context_does_not_use_its_devices(recorded, tmp_path):
     first, second = trace[trace.named("zeDeviceGet")[-1]].args["phDevices"]
     assert lists[0].args["hDevice"] == first
     assert [device.handle for device in trace.info.stack.reported.devices] == [second]
+
+
+def test_a_loader_and_a_driver_are_named_whatever_their_files_are_called(recorded, tmp_path):
+    env = resolve(Request("2026.2", "soft")).environment
+    loader = shutil.copy(Runtimes().loader() / "libze_loader.so.1", tmp_path / "libfront.so")
+    driver = shutil.copy(env["ZE_ENABLE_ALT_DRIVERS"], tmp_path / "libback.so")
+    env |= {"LD_PRELOAD": str(loader), "ZE_ENABLE_ALT_DRIVERS": str(driver)}
+    stack = recorded(UR, device="system", env=env).trace.info.stack
+    assert (stack.loader.path, stack.driver.path) == (str(loader), str(driver))
+    assert (stack.adapter, stack.simulated) == ("level_zero_v2", True)
 
 
 def test_the_software_device_is_called_simulated_however_it_was_started(recorded):

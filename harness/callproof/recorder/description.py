@@ -6,6 +6,7 @@ from pathlib import Path
 
 from callproof.stack import Stack, discovery, intel_sim, soft
 from callproof.trace.metadata import StackInfo, StackPart
+from callproof.trace.spool import Image
 
 STEERING_PREFIXES = (
     *("ZE_", "ZEL_", "ZES_", "ZET_", "UR_", "SYCL_", "UMF_", "ONEAPI_DEVICE_SELECTOR="),
@@ -13,8 +14,11 @@ STEERING_PREFIXES = (
     *(f"{name}=" for name in ("LD_LIBRARY_PATH", "LD_PRELOAD", *sorted(intel_sim.VARIABLES))),
 )
 """How the `NAME=value` of a steering variable begins."""
-_OPENCL_DRIVERS = ("libigdrcl", "libnvidia-opencl", "libamdocl", "libpocl", "libintelocl")
+_ROLES = ("ur-part", "ze-loader", "ze-driver", "ze-layer", "cl-loader", "cl-driver")
+"""The tracer's notes that say what each library is, by what it exports."""
 _FIRST_V2_IP_VERSION = 0x05004000
+
+_Loaded = Mapping[str, Sequence[Path]]
 
 
 def steering(environment: Mapping[str, str]) -> dict[str, str]:
@@ -28,24 +32,27 @@ def steering(environment: Mapping[str, str]) -> dict[str, str]:
 
 def describe(
     stack: Stack,
-    libraries: Sequence[str],
+    images: Sequence[Image],
     environment: Mapping[str, str],
     ip_versions: Sequence[int] = (),
 ) -> StackInfo:
-    """The stack of a finished run, for its trace.
+    """The stack that a finished run loaded, for its trace.
 
     `ip_versions` are those that the driver reported for its devices. Left to itself, the
     runtime loads both Level Zero adapters and picks one by them.
     """
-    paths = [Path(library) for library in libraries]
-    runtime = _first(paths, "libsycl.so", "libur_loader.so")
-    adapter = _adapter(paths, environment, ip_versions) if runtime else None
-    drivers = _drivers(paths, environment)
+    loaded = {
+        role: list(dict.fromkeys(Path(path) for image in images for path in image.notes[role]))
+        for role in _ROLES
+    }
+    runtime = _runtime(loaded["ur-part"])
+    adapter = _adapter(loaded, environment, ip_versions) if loaded["ur-part"] else None
+    loader = next(iter(loaded["ze-loader"]), None) if adapter != "opencl" else None
+    drivers = {api: tuple(map(_versioned_file, loaded[f"{api}-driver"])) for api in ("ze", "cl")}
     likely = drivers["ze"] if drivers["ze"] and adapter != "opencl" else drivers["cl"]
-    loader = _first(paths, "libze_loader.so") if adapter != "opencl" else None
 
-    software = stack.device.kind == "soft" or _first(paths, soft.LIBRARY) is not None
-    dry = stack.device.kind == "intel-sim" or _is_dry_run(paths, environment)
+    software = stack.device.kind == "soft" or _first(loaded["ze-driver"], soft.LIBRARY) is not None
+    dry = stack.device.kind == "intel-sim" or _is_dry_run(loaded, environment)
     return StackInfo(
         device=stack.device,
         simulated=software or dry,
@@ -58,23 +65,32 @@ def describe(
     )
 
 
-def _is_dry_run(paths: Sequence[Path], environment: Mapping[str, str]) -> bool:
+def _runtime(parts: Sequence[Path]) -> Path | None:
+    """SYCL, else UR's loader under whatever name. None if UR is linked into the program."""
+    others = (it for it in parts if not it.name.startswith(("libur_", "libsycl")))
+    return _first(parts, "libsycl.so", "libsycl-preview", "libur_loader") or next(others, None)
+
+
+def _is_dry_run(loaded: _Loaded, environment: Mapping[str, str]) -> bool:
     """Whether the driver only pretended, however it was started."""
-    if _first(paths, "libze_null.so"):
+    if _first([*loaded["ze-driver"], *loaded["ze-layer"]], "libze_null"):
         return True
-    return intel_sim.simulates(environment) and bool(_first(paths, "libze_intel_gpu", "libigdrcl"))
+    may_be_intels = any(not it.name.startswith(soft.LIBRARY) for it in loaded["ze-driver"])
+    return intel_sim.simulates(environment) and (
+        may_be_intels or _first(loaded["cl-driver"], "libigdrcl") is not None
+    )
 
 
 def _adapter(
-    paths: Sequence[Path], environment: Mapping[str, str], ip_versions: Sequence[int]
+    loaded: _Loaded, environment: Mapping[str, str], ip_versions: Sequence[int]
 ) -> str | None:
     """The adapter in use, or None if that cannot be told."""
-    selector = environment.get("ONEAPI_DEVICE_SELECTOR", "")
+    selector = environment.get("ONEAPI_DEVICE_SELECTOR", "").lower()
     backends = {term.partition(":")[0] for term in selector.split(";") if not term.startswith("!")}
-    if backends == {"opencl"} or not _first(paths, "libze_loader.so"):
-        return "opencl" if _first(paths, "libOpenCL.so") else None
-    v1 = _first(paths, "libur_adapter_level_zero.so")
-    v2 = _first(paths, "libur_adapter_level_zero_v2.so")
+    if backends == {"opencl"} or not loaded["ze-loader"]:
+        return "opencl" if loaded["cl-loader"] else None
+    v1 = _first(loaded["ur-part"], "libur_adapter_level_zero.so")
+    v2 = _first(loaded["ur-part"], "libur_adapter_level_zero_v2.so")
     variables = ("UR_LOADER_USE_LEVEL_ZERO_V2", "SYCL_UR_USE_LEVEL_ZERO_V2")
     choices = [environment[name].lower() for name in variables if name in environment]
     if bool(v1) != bool(v2):
@@ -86,17 +102,6 @@ def _adapter(
     else:
         return None
     return "level_zero_v2" if use_v2 else "level_zero_v1"
-
-
-def _drivers(
-    paths: Sequence[Path], environment: Mapping[str, str]
-) -> dict[str, tuple[StackPart, ...]]:
-    named = environment.get("ZE_ENABLE_ALT_DRIVERS", "").split(",")
-    level_zero = (*(Path(name).resolve().name for name in named if name), "libze_intel_")
-    return {
-        api: tuple(_versioned_file(it) for it in dict.fromkeys(paths) if it.name.startswith(names))
-        for api, names in (("ze", level_zero), ("cl", _OPENCL_DRIVERS))
-    }
 
 
 def _first(paths: Sequence[Path], *names: str) -> Path | None:

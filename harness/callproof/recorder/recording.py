@@ -184,14 +184,11 @@ def _steering_seen(spool: Spool) -> dict[str, str]:
 
 
 def _describe(stack: Stack, spool: Spool, steered: Mapping[str, str]) -> StackInfo:
-    libraries = [
-        path for it in spool.images for kind in ("library", "driver") for path in it.notes[kind]
-    ]
-    described = describe(stack, libraries, steered)
-    if described.runtime and not described.adapter:
+    described = describe(stack, spool.images, steered)
+    if not described.adapter and any(it.notes["ur-part"] for it in spool.images):
         openings = [replace(it, offsets=it.offsets[:_OPENING_CHUNKS]) for it in spool.images]
         reported = Trace.of_spool(replace(spool, images=openings)).info.stack.reported
-        described = describe(stack, libraries, steered, reported.ip_versions)
+        described = describe(stack, spool.images, steered, reported.ip_versions)
     return described
 
 

@@ -16,12 +16,14 @@ class _Serves(NamedTuple):
     """A regular expression for the name of its OpenCL platform."""
 
 
+_SOFTWARE_DEVICE = "callproof software device"
+_INTEL_GRAPHICS = r"Intel\(R\) OpenCL.* Graphics"
 _DRIVERS = {  # by how the file's name begins
     "libcallproof_device": _Serves("ze", "GPU"),
-    "libze_intel_gpu": _Serves("ze", "GPU"),
+    "libze_intel_gpu": _Serves("ze", "GPU", _INTEL_GRAPHICS),  # OpenCL too, from 26.31
     "libze_intel_npu": _Serves("ze", "NPU"),
     "libze_intel_vpu": _Serves("ze", "NPU"),
-    "libigdrcl": _Serves("cl", "GPU", r"Intel\(R\) OpenCL.* Graphics"),
+    "libigdrcl": _Serves("cl", "GPU", _INTEL_GRAPHICS),
     "libintelocl_emu": _Serves("cl", "accelerator", r"Intel\(R\) FPGA Emulation"),
     "libintelocl": _Serves("cl", "CPU", r"Intel\(R\) OpenCL$"),
     "libnvidia-opencl": _Serves("cl", "GPU", "NVIDIA"),
@@ -44,6 +46,8 @@ def used_stack(run: RunInfo, reported: DriverInfo) -> StackInfo:
     stack = replace(loaded, reported=replace(reported, devices=devices))
     if devices:
         stack = replace(stack, driver=drivers[0] if len(set(drivers)) == 1 else None)
+    if _SOFTWARE_DEVICE in (reported.device_name or ""):  # whatever its file is called
+        stack = replace(stack, simulated=True)
     if reported.under_ur == {"cl"}:
         stack = replace(stack, adapter="opencl")
 
@@ -58,7 +62,8 @@ def used_stack(run: RunInfo, reported: DriverInfo) -> StackInfo:
 def _driver_of(device: DeviceInfo, loaded: StackInfo) -> StackPart | None:
     candidates: Sequence[StackPart] = loaded.loaded_drivers.get(device.api, ())
     if not loaded.loaded_drivers and loaded.driver:  # an older trace
-        candidates = [loaded.driver]
+        known = _known(loaded.driver)
+        candidates = [loaded.driver] if not known or known.api == device.api else []
     candidates = [it for it in candidates if _may_serve(it, device)]
     if len(candidates) > 1:
         candidates = [it for it in candidates if _is_named_by(it, device)]
@@ -69,7 +74,7 @@ def _may_serve(driver: StackPart, device: DeviceInfo) -> bool:
     known = _known(driver) or _Serves(device.api)
     other_kind = device.kind and known.kind not in (None, device.kind)
     other_platform = device.platform and not re.match(known.platform, device.platform)
-    return known.api == device.api and not other_kind and not other_platform
+    return not other_kind and not other_platform
 
 
 def _is_named_by(driver: StackPart, device: DeviceInfo) -> bool:
