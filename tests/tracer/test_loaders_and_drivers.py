@@ -57,6 +57,11 @@ def test_a_renamed_loader_counts_when_its_calls_are_filtered(run, loaders):
     assert [it.api for it in Coverage.of(trace).lacks(0, Aspect.CALLS)] == ["cl"]
 
 
+def test_a_filter_is_not_taken_for_a_bypass(run, loaders):
+    trace = run(ask("cl", loaders["cl"][0]), only=["clFinish"]).trace
+    assert [it.unrecorded for it in trace.processes] == [{}]
+
+
 def test_a_driver_of_both_apis_that_is_used_directly(run, compiled, loaders):
     driver = compiled(PROGRAMS / "two_api_driver.c", "-shared", "-fPIC")
     direct = f"CDLL({str(driver)!r}).zeGetGlobalProcAddrTable(0, None)"

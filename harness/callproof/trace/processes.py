@@ -62,7 +62,9 @@ def _escapes(
     run, names = manifest["run"], next(names for it, _, names in manifest["tables"] if it == api)
     for driver in _silent_drivers(api, notes, called):
         hidden = [filtered(run["only"], run["skip"], api, name) for name in names]
-        if not all(hidden):
+        # OpenCL's loader opens its drivers at its first call, which a filter may have left out.
+        explained = api == "cl" and notes["cl-loader"] and any(hidden)
+        if not (all(hidden) or explained):
             filters = ", or the filters left out all its calls" if any(hidden) else ""
             yield bypass.format(PurePath(driver).name) + filters
 
