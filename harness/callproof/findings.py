@@ -60,6 +60,11 @@ class Finding:
     def calls(self) -> list[int]:
         return [item.call for item in self.evidence]
 
+    @property
+    def is_about_the_file(self) -> bool:
+        """Whether it warns of a part of an expectation file that checks nothing."""
+        return self.severity is Severity.WARNING and self.source is not None
+
 
 @dataclass(frozen=True)
 class Verdict:

@@ -74,6 +74,8 @@ OF_FILES = {
     "rules: »!!python/name:os.system all": "has no meaning",
     "»rules:\xa0all": "no-break space",
     "rules: all\n»expect:\xa0x\nbaseline: x": "no-break space",
+    "rules:»\xa0all\nbaseline: x": "no-break space",
+    "rules: »\uff45\uff56\uff45\uff4e\uff54\uff53": "did you mean `events`",
     "»```yaml\nrules: all\n```": "Markdown fence",
     "rules: all\nworkload: {run: x, env: {A: »\u201c1\u201d}}": "straight ones",
     "rules: all\nknown_failure: {reason: »null}": "a value is missing",

@@ -97,7 +97,10 @@ WARNED = {
     "sequence: [zeInit, »{repeat: {min: 0}, steps: COPY}]": "checks nothing",
     "between: [zeInit, COPY], never: »COPY": "only a failed call",
     "every: {of: »zeEventQueryStatus, is: {result: ZE_RESULT_SUCCESS}}": "add `result: any`",
+    "»given: {repeat: {min: 0}, steps: zeInit}, never: COPY": "premise is met whatever",
     # These are unlikely, but not impossible.
+    "after: QUEUE, never: {call: urUSMFree, args: {pMem: »$q}}": "only if the program casts",
+    "never: {call: COPY, args: {pDst: $p, size: »$p}}": "$p holds an address",
     "inside: clFinish, never: »COPY": "only a callback",
     "inside: zeGraphDestroyExt, never: »urEventRelease": "only a callback",
     "inside: APPEND, never: »zeMemAllocDevice": "what the driver does",

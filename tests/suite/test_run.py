@@ -205,6 +205,10 @@ def test_reports_show_what_was_suppressed_and_what_matches_nothing(project, monk
     assert "UR is never called inside Level Zero" in page
     assert page.count("1 finding suppressed") >= 2
 
+    known = {"never": ["urQueueCreate", dead], "known_failure": {"reason": "x"}}
+    assert project.callproof("check", "t", project.write(expect=known)) == 0
+    assert "warning: UR is never called" in project.out
+
 
 def test_a_trace_of_another_adapter_never_passes_as_the_requested_one(project):
     project.write(workload={"run": ["env", "SYCL_UR_USE_LEVEL_ZERO_V2=0", "python", "fill.py"]})

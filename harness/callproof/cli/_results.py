@@ -12,7 +12,7 @@ from callproof import report
 from callproof.errors import CallproofError
 from callproof.findings import Status, exit_status
 from callproof.report.text.results import merge_rules
-from callproof.report.text.verdicts import tally
+from callproof.report.text.verdicts import brief_verdict, tally
 from callproof.suite import TROUBLE, Outcome
 from callproof.trace import Trace
 from callproof.yamlfile import is_yaml
@@ -52,7 +52,7 @@ def print_outcome(outcome: Outcome, opened: Trace | None = None) -> None:
         elif verdict.status == Status.PASSED:
             text = report.render_verdict(verdict, None, color)
         else:
-            text = report.verdict_line(verdict, color)
+            text = brief_verdict(verdict, color)
         print(*(f"  {line}".rstrip() for line in text.split("\n")), sep="\n")
     for warning in outcome.warnings:
         print(report.printable(f"  warning: {warning}"))

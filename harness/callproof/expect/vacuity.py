@@ -11,6 +11,7 @@ from callproof.expect.model import (
     Never,
     OneOf,
     Repeat,
+    Scope,
     SequenceStep,
     Suppression,
     forbidden_in,
@@ -27,6 +28,8 @@ from callproof.pattern.matching.budget import Budget, OutOfBudget
 from callproof.pattern.syntax import Field, Not, ResultClass, spell, variables_in
 from callproof.yamlfile.diagnostics import Diagnostics
 from callproof.yamlfile.document import MAX_NODES
+
+_ADD_A_STEP = "add a step that must match: no `repeat` of 0, no empty option"
 
 _Position = tuple[int, int, str]
 """Of an assertion: the number of its entry, that of the nested entry, and its key."""
@@ -94,7 +97,7 @@ class _Review:
         # A premise is looked for in the whole process.
         anywhere = _Review(self.feasibility)
         flaw = anywhere._blocked(scope.given)
-        yield "given", _so(flaw, "this premise is never met"), anywhere._in_steps(scope.given)
+        yield "given", _so(flaw, "this premise is never met"), anywhere._in_premise(scope)
         for key, end in (("opens", scope.opener), ("closes", scope.closer)):
             if end:
                 yield key, _so(self._flaw(end), f"this scope never {key}"), self.dead_parts(end)
@@ -179,8 +182,7 @@ class _Review:
             return []
         if never := self._never(forbidden_in(sequence.steps)):
             return never
-        remedy = "add a step that must match: no `repeat` of 0, no empty option"
-        return [Flaw("this sequence holds whatever the calls", remedy, sequence.source)]
+        return [Flaw("this sequence holds whatever the calls", _ADD_A_STEP, sequence.source)]
 
     def _in_sequence(self, entry: Entry) -> Iterator[Flaw]:
         sequence = entry.sequence
@@ -190,6 +192,12 @@ class _Review:
             if isinstance(step, Repeat) and self._idle([step]):
                 problem = "this `repeat` checks nothing, since it may be 0 and calls may be skipped"
                 yield Flaw(problem, "ask for {min: 1}, or add `exact: true`", step.source)
+
+    def _in_premise(self, scope: Scope) -> Iterator[Flaw]:
+        yield from self._in_steps(scope.given)
+        binds = variables_of(scope.given)
+        if scope.given and not (binds or forbidden_in(scope.given)) and self._idle(scope.given):
+            yield Flaw("this premise is met whatever the calls", _ADD_A_STEP, scope.source)
 
     def _in_steps(self, steps: tuple[SequenceStep, ...]) -> Iterator[Flaw]:
         yield from (flaw for pattern in patterns_in(steps) for flaw in self.dead_parts(pattern))

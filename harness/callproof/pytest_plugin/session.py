@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from callproof import report
-from callproof.findings import Severity, Verdict
+from callproof.findings import Verdict
 from callproof.options import OPTIONS, RecordOptions, Request, SuiteOptions, flags
 from callproof.pytest_plugin.summary import NOTES, Notes
 from callproof.suite import Job, Outcome, Runner, TraceFolder
@@ -83,7 +83,7 @@ def note_findings(item: pytest.Item, verdicts: Sequence[Verdict]) -> None:
     notes.warnings += (
         report.printable(f"{it.source}: warning: {it.message}")
         for it in findings
-        if it.source and it.severity is Severity.WARNING
+        if it.is_about_the_file
     )
     if suppressed := sum(verdict.suppressed for verdict in verdicts):
         notes.suppressed += suppressed

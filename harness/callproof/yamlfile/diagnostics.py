@@ -1,5 +1,6 @@
 """Collects a file's errors, to report them all at once."""
 
+import unicodedata
 from collections.abc import Iterable
 from typing import NoReturn
 
@@ -56,7 +57,11 @@ def suggest(word: str, known: Iterable[str]) -> str:
     if not choices:
         return "there are none"
     nearest, likeness, _ = process.extract(
-        _clip(word), choices, scorer=fuzz.ratio, processor=str.lower, limit=1
+        unicodedata.normalize("NFKC", _clip(word)),
+        choices,
+        scorer=fuzz.ratio,
+        processor=str.lower,
+        limit=1,
     )[0]
     if likeness < 60 and len(choices) <= _MAX_LISTED:
         return f"expected one of {', '.join(choices)}"

@@ -101,6 +101,8 @@ def parse(text: str, path: str, diagnostics: Diagnostics) -> Node:
         where = builder.place(error.context_mark if "simple key" in problem else error.problem_mark)
         if "nesting depth" in problem:  # the scanner reads ahead, and has a limit of its own
             diagnostics.stop(where, *_TOO_DEEP)
+        if "mapping values" in problem:
+            where = builder.broken_key() or where
         hint = next((hint for clue, hint in _HINTS.items() if clue in problem), _INDENT)
         diagnostics.stop(where, f"this is not valid YAML: {problem}", hint)
 
@@ -160,6 +162,13 @@ class _Builder:
         line, column = getattr(mark, "line", 0), getattr(mark, "column", 0)
         text = self._lines[line] if line < len(self._lines) else ""
         return Source(self._path, line + 1, column + 1, text)
+
+    def broken_key(self) -> Source | None:
+        """A key with a no-break space after it is text, and YAML stumbles only at the next key."""
+        for number, text in enumerate(self._lines, 1):
+            if column := text.partition("#")[0].find(":\N{NO-BREAK SPACE}") + 1:
+                return Source(self._path, number, column + 1, text)
+        return None
 
     def document(self) -> Node:
         root: Node = Scalar(Source(self._path, 1), "")

@@ -10,7 +10,8 @@ from callproof.pattern.analysis.flaws import Flaw, of_alternatives
 from callproof.pattern.catalog import ANY, DESCRIPTIONS, Shape
 from callproof.pattern.syntax import Variable
 
-_NUMBERS = {"int", "float", "bool", "flags", "address", "bytes"}
+_NUMBERS = {"int", "float", "bool", "flags", "bytes"}
+_POINTERS = {"handle", "address"}
 _POINTER_SIZED = ("uint64_t", "int64_t", "uintptr_t", "intptr_t")
 _API_TITLES = {"ur": "UR", "ze": "Level Zero", "cl": "OpenCL"}
 
@@ -18,6 +19,7 @@ _NEVER = Flaw("", "use another variable here")
 _UNLESS_PASSED_ON = Flaw(
     "", "they are equal only if an adapter passes one on as the other", proven=False
 )
+_UNLESS_CAST = Flaw("", "they are equal only if the program casts one to the other", proven=False)
 _UNLESS_EMPTY = Flaw("", "they are equal only if both lists are empty", proven=False)
 
 
@@ -45,11 +47,14 @@ def _clash(a: Shape, b: Shape) -> Flaw | None:
     kinds = {a.kind, b.kind}
     if "any" in kinds or kinds <= _NUMBERS or kinds == {"enum", "text"}:
         return None
-    if "handle" in kinds and a.kind != b.kind:
-        # A handle may be passed as a kernel argument or as user data.
-        other = b if a.kind == "handle" else a
-        fits = other.kind in ("address", "bytes") or other.type_name in _POINTER_SIZED
-        return None if fits else _NEVER
+    if kinds == _POINTERS:
+        return _UNLESS_CAST
+    if len(kinds & _POINTERS) == 1 and a.kind != b.kind:
+        pointer, other = (a, b) if a.kind in _POINTERS else (b, a)
+        # A kernel argument, or an integer that is made to hold a pointer.
+        if other.kind == "bytes" or other.type_name in _POINTER_SIZED:
+            return None
+        return _UNLESS_CAST if pointer.kind == "address" and other.kind in _NUMBERS else _NEVER
     if a.kind != b.kind:
         return _NEVER
     if a.kind == "handle":

@@ -59,10 +59,11 @@ class ValueReader:
 
     def _scalar(self, node: Scalar, shapes: Shapes, what: str) -> Expected:
         if node.null:
+            nullable = any(shape.nullable for shape in shapes)
             if not node.text:
-                remedy = "give one; a null pointer is written null"
+                remedy = "give one; a null pointer is written null" if nullable else "give one"
                 self._diagnostics.add(node.source, f"{what} has no value", remedy)
-            elif not any(shape.nullable for shape in shapes):
+            elif not nullable:
                 self._mismatch(node, shapes, what, "null")
             return Null()
         before = self._diagnostics.count

@@ -70,6 +70,12 @@ def render_verdict(verdict: Verdict, trace: Trace | None, color: bool = False) -
     return "\n".join(lines)
 
 
+def brief_verdict(verdict: Verdict, color: bool = False) -> str:
+    """The verdict's line, and the warnings about its expectation."""
+    warnings = (paint(_warning(it), color) for it in verdict.findings if it.is_about_the_file)
+    return "\n".join([verdict_line(verdict, color), *warnings])
+
+
 def gravest_first(findings: Iterable[Finding]) -> list[Finding]:
     return sorted(findings, key=lambda finding: finding.severity != Severity.ERROR)
 
@@ -96,7 +102,7 @@ def left_out(number: int, noun: str, indent: str = "") -> list[list[Span]]:
 def _warning(finding: Finding) -> list[Span]:
     """A check that passed has no need of an excerpt for each of its warnings."""
     place = f" (call {finding.calls[0]})" if finding.calls else ""
-    if finding.source:
+    if finding.is_about_the_file:
         return [Span(f"W   {finding.source}: warning: {finding.message}", "warn")]
     return [Span(f"W   {finding.check}: {finding.message}", "warn"), Span(place, "faint")]
 
