@@ -217,7 +217,7 @@ def test_a_trace_of_another_adapter_never_passes_as_the_requested_one(project):
 
 
 def test_mutation_finds_the_entry_that_nothing_breaks(project):
-    idle = {"name": "idle", "count": {"of": "urEnqueueUSMFill", "is": {"min": 0}}}
+    idle = {"name": "idle", "inside": "urQueueFlush", "optional": True, "never": "zeInit"}
     project.write(expect=[fills("real"), idle])
     assert project.run("--mutate") == {"real": "passed", "idle": "failed"}
 

@@ -31,7 +31,7 @@ from callproof.yamlfile.document import MAX_NODES
 
 _ADD_A_STEP = "add a step that must match: no `repeat` of 0, no empty option"
 
-_Position = tuple[int, int, str]
+_AssertionPath = tuple[int, int, str]
 """Of an assertion: the number of its entry, that of the nested entry, and its key."""
 
 
@@ -40,7 +40,7 @@ class Vacuity:
 
     def __init__(self) -> None:
         self._feasibility = Feasibility(Budget(MAX_NODES))
-        self._empty: list[dict[_Position, list[Flaw]]] = []
+        self._empty: list[dict[_AssertionPath, list[Flaw]]] = []
 
     def entries(self, entries: Sequence[Entry], readable: Sequence[bool]) -> tuple[Entry, ...]:
         """One variant's entries, with their warnings. Those with mistakes are left alone."""

@@ -90,19 +90,21 @@ def decode(data: bytes, path: str, diagnostics: Diagnostics) -> str:
 
 
 def parse(text: str, path: str, diagnostics: Diagnostics) -> Node:
-    builder = _Builder(text, path, diagnostics)
+    composer = _Composer(text, path, diagnostics)
     if unprintable := yaml.reader.Reader.NON_PRINTABLE.search(text):
         problem = f"YAML does not allow the character U+{ord(unprintable[0]):04X}"
         diagnostics.stop(_end_of(text[: unprintable.start()], path), problem, "remove it")
     try:
-        return builder.document()
+        return composer.document()
     except yaml.MarkedYAMLError as error:
         problem = ", ".join(filter(None, (error.context, error.problem)))
-        where = builder.place(error.context_mark if "simple key" in problem else error.problem_mark)
+        where = composer.place(
+            error.context_mark if "simple key" in problem else error.problem_mark
+        )
         if "nesting depth" in problem:  # the scanner reads ahead, and has a limit of its own
             diagnostics.stop(where, *_TOO_DEEP)
         if "mapping values" in problem:
-            where = builder.broken_key() or where
+            where = composer.broken_key() or where
         hint = next((hint for clue, hint in _HINTS.items() if clue in problem), _INDENT)
         diagnostics.stop(where, f"this is not valid YAML: {problem}", hint)
 
@@ -147,7 +149,7 @@ def _end_of(text: str, path: str) -> Source:
     return Source(path, text.count("\n") + 1, len(text) - text.rfind("\n"))
 
 
-class _Builder:
+class _Composer:
     def __init__(self, text: str, path: str, diagnostics: Diagnostics) -> None:
         self._path = path
         self._lines = text.splitlines()
