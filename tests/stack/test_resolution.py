@@ -167,6 +167,10 @@ def test_a_build_with_a_static_ur_loader_is_told_how_to_get_a_shared_one(environ
     result = cli("record", *options, "--", sys.executable, tiny_workload.__file__, "ur")
     assert "-DUR_STATIC_LOADER=OFF" in result.stderr.splitlines()[-1]
 
+    (tmp_path / "a.c").write_text("int urLoaderTearDown(); int main() { urLoaderTearDown(); }")
+    (tmp_path / "a.expect.yaml").write_text("{workload: {source: a.c}, rules: all}")
+    assert "-DUR_STATIC_LOADER=OFF" in cli("run", tmp_path / "a.expect.yaml", *options[:4]).stdout
+
 
 def test_a_prefix_that_would_split_the_search_path_is_refused(environ, toolkit):
     prefix = toolkit.rename(toolkit.with_name("a:b"))

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from callproof import _native, progress
 from callproof.api.c_header import header
-from callproof.errors import CallproofError, explained
+from callproof.errors import CallproofError, explained, without_shared_ur
 from callproof.stack import Stack, cache_folder
 from callproof.stack.search_path import library_folders
 
@@ -143,6 +143,9 @@ def _run(command: Sequence[str], stack: Stack, folder: Path | None = None) -> st
             errors="replace",
         )
     if result.returncode:
+        lacks_ur = stack.prefix and not (stack.prefix / "lib/libur_loader.so").exists()
+        if lacks_ur and re.search(r"undefined .*\bur[A-Z]", result.stderr):
+            raise without_shared_ur(stack.prefix)
         diagnostics = result.stderr.splitlines()[:_DIAGNOSTIC_LINES]
         raise CallproofError(
             "\n".join(["the workload does not build:", f"$ {shlex.join(command)}", *diagnostics])
