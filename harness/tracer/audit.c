@@ -165,7 +165,10 @@ static void notice_ur(void *subject) {
 EXPORT char *la_objsearch(const char *name, uintptr_t *cookie, unsigned flag) {
     if (flag == LA_SER_ORIG)
         aside(notice_ur, &(struct request){.asker = *cookie, .name = name});
-    return (char *)exec_locate(name);
+    valgrind_mute();
+    const char *located = exec_locate(name);
+    valgrind_unmute();
+    return (char *)located;
 }
 
 static void notice_bypass(void *subject) {
