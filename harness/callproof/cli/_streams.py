@@ -16,10 +16,10 @@ def guard() -> None:
     if sys.stdout is sys.__stdout__:
         sys.stdout = _text(_Output(sys.stdout), sys.stdout)
     if sys.stderr is sys.__stderr__:
-        sys.stderr = _text(_Stream(sys.stderr), sys.stderr)
+        sys.stderr = _text(_StandardFile(sys.stderr), sys.stderr)
 
 
-def _text(raw: "_Stream", like: TextIO | None) -> TextIO:
+def _text(raw: "_StandardFile", like: TextIO | None) -> TextIO:
     by_line = like is None or like.line_buffering or getattr(like, "write_through", False)
     encoding = like.encoding if like else "utf-8"
     return io.TextIOWrapper(
@@ -27,7 +27,7 @@ def _text(raw: "_Stream", like: TextIO | None) -> TextIO:
     )
 
 
-class _Stream(io.RawIOBase):
+class _StandardFile(io.RawIOBase):
     """After one failure it swallows everything, or Python would fail again when it exits."""
 
     def __init__(self, original: TextIO | None) -> None:
@@ -63,7 +63,7 @@ class _Stream(io.RawIOBase):
         """There is nowhere to say that standard error has failed."""
 
 
-class _Output(_Stream):
+class _Output(_StandardFile):
     def _complain(self, error: OSError) -> None:
         if isinstance(error, BrokenPipeError):
             raise error
