@@ -77,7 +77,7 @@ def _introduction(trace: Trace) -> Iterator[list[Span]]:
         f"{counted(len(trace), 'call')} on {counted(len(trace.threads), 'thread')}"
         f" of {counted(len(trace.processes), 'process', 'processes')}"
     )
-    failed = sum(map(len, trace.failures()))
+    failed = trace.count_failures()
     yield [Span(size), Span(f", {failed:,} failed" if failed else "", "warn")]
     yield from warning_lines(trace)
     stuck = outermost_unfinished(trace)
@@ -104,11 +104,17 @@ def last_polls(trace: Trace) -> list[int]:
         return []
     found = []
     for thread in trace.active_threads:
-        outermost = (call for call in trace.last_calls(thread) if trace.parent[call] < 0)
-        last = list(islice(outermost, _SPINNING))
+        last = list(islice(_last_outermost(trace, thread), _SPINNING))
         if len(last) == _SPINNING and all(_polls(trace, call) for call in last):
             found += [last[0]] if trace.finished[last[0]] else []
     return sorted(found)
+
+
+def _last_outermost(trace: Trace, thread: int) -> Iterator[int]:
+    """From the last backwards, without going through the calls inside them."""
+    call = len(trace)
+    while (inner := next(trace.last_calls(thread, before=call), None)) is not None:
+        yield (call := trace.outermost(inner))
 
 
 def _polls(trace: Trace, call: int) -> bool:

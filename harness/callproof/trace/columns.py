@@ -78,6 +78,11 @@ class Starts(Column[np.int64]):
         super().__init__(blocks, "start", np.int64)
         filled = [(index, it.start) for index, it in enumerate(blocks.summaries) if it.calls]
         self._filled, self._starts = np.array(filled, np.int64).reshape(-1, 2).T
+        self._indexed = {blocks.firsts[index]: start for index, start in filled}
+
+    def item(self, call: int) -> Any:
+        """That of a block's first call is known without reading the block."""
+        return self._indexed[call] if call in self._indexed else super().item(call)
 
     @overload
     def searchsorted(self, times: int | np.integer[Any]) -> int: ...

@@ -83,13 +83,15 @@ def _contents(index: Any, file: IO[bytes], size: int, path: Path) -> Contents:
         raise DamagedError("its index names a call that it does not have")
     late = [it for it in map(LateReturn._make, index["late_returns"]) if it.call in running]
     # A summary was written before the late returns of its block.
-    unsuccessful = {it.call for it in late if it.code}
-    for summary in summaries if unsuccessful else ():
-        summary.unsuccessful += len(unsuccessful.intersection(summary.running))
+    codes = {it.call: typed(it.code, int) for it in late if it.code}
+    for summary in summaries if codes else ():
+        summary.unsuccessful += len(codes.keys() & summary.running)
+        pairs = zip(summary.running, summary.running_functions, strict=False)
+        summary.statuses += [[function, codes[it], 1] for it, function in pairs if it in codes]
     stored = StoredBlocks(file, path, summaries, late, functions, len(threads))
     run, warnings = from_json(RunInfo, index["run"]), from_json(list[str], index["warnings"])
     unfinished = sorted(running - {it.call for it in late})
-    blocks = Blocks(summaries, stored)
+    blocks = Blocks(summaries, stored, {it.call: typed(it.end, int) for it in late})
     return Contents(run, functions, processes, threads, gaps, warnings, blocks, unfinished)
 
 
@@ -101,6 +103,8 @@ def _summary(record: Any, functions: Sequence[object], threads: Sequence[object]
     for indices, items in (it.functions, functions), (it.threads, threads):
         if indices and not 0 <= min(indices) <= max(indices) < len(items):
             raise DamagedError("a block is of no function or thread")
+    it.statuses = [[_within(f, functions), typed(s, int), typed(n, int)] for f, s, n in it.statuses]
+    it.running_functions = [_within(function, functions) for function in it.running_functions]
     return it
 
 

@@ -3,7 +3,7 @@
 import io
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
@@ -35,6 +35,9 @@ class Summary:
     """The calls that had not returned when the block ended."""
     marks: int
     bytes: int = 0
+    statuses: list[list[int]] = field(default_factory=list)
+    """The `unsuccessful` calls, as a function, a status and how many had these."""
+    running_functions: list[int] = field(default_factory=list)
 
     @classmethod
     def of(cls, block: Block, start: int, size: int = 0) -> Self:
@@ -43,9 +46,14 @@ class Summary:
         )
         running = (np.flatnonzero(block.end == NEVER) + block.first).tolist()
         start = block.start.item(0) if block.size else start
-        unsuccessful = int(np.count_nonzero(block.code))
+        rows = np.flatnonzero(block.code)
+        pairs = block.function[rows].astype(np.int64) << 32 | block.code[rows]
+        pairs, counts = np.unique(pairs, return_counts=True)
+        statuses = np.column_stack([pairs >> 32, pairs & 0xFFFFFFFF, counts]).tolist()
         return cls(
-            block.size, start, functions, threads, unsuccessful, running, len(block.marks), size
+            *(block.size, start, functions, threads, len(rows), running, len(block.marks), size),
+            statuses=statuses,
+            running_functions=block.function[block.end == NEVER].tolist(),
         )
 
 

@@ -6,6 +6,7 @@ from typing import TypeVar
 import numpy as np
 
 from callproof.trace.block import Block, Bools, Ints
+from callproof.trace.encoding import Summary
 from callproof.trace.metadata import TracedFunction
 
 _Code = TypeVar("_Code", int, Ints)
@@ -30,6 +31,17 @@ def failures(functions: Sequence[TracedFunction], block: Block) -> Bools:
     for traced, rows, own in _unsuccessful(functions, block):
         failed[rows] = ~np.isin(own, [0, *traced.api.answers])
     return failed
+
+
+def count_failures(functions: Sequence[TracedFunction], summary: Summary) -> int | None:
+    """None if only the block itself can tell."""
+    if sum(count for *_, count in summary.statuses) != summary.unsuccessful:
+        return None
+    return sum(
+        count
+        for index, code, count in summary.statuses
+        if status_of(functions[index], code) not in (0, *functions[index].api.answers)
+    )
 
 
 def _unsuccessful(

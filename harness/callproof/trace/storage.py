@@ -3,7 +3,7 @@
 import weakref
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from itertools import accumulate, pairwise
@@ -23,9 +23,14 @@ _MALFORMED = ValueError, LookupError, TypeError, AttributeError, OverflowError, 
 
 
 class Blocks:
-    def __init__(self, summaries: Sequence[Summary], load: Callable[[int, int], Block]) -> None:
+    def __init__(
+        self,
+        summaries: Sequence[Summary],
+        load: Callable[[int, int], Block],
+        late_ends: Mapping[int, int],
+    ) -> None:
         """`load` is given a block's index and the id of its first call."""
-        self.summaries = summaries
+        self.summaries, self.late_ends = summaries, late_ends
         self.firsts = firsts = list(accumulate((it.calls for it in summaries), initial=0))
         self.calls = firsts[-1]
         self._load = lru_cache(_CACHED_BLOCKS)(lambda index: load(index, firsts[index]))
@@ -33,7 +38,12 @@ class Blocks:
 
     @classmethod
     def of(cls, block: Block) -> Self:
-        return cls([Summary.of(block, 0)], lambda index, first: block)
+        return cls([Summary.of(block, 0)], lambda index, first: block, {})
+
+    def head(self, calls: int) -> Self:
+        """The blocks that have the first `calls` calls."""
+        summaries = self.summaries[: bisect_right(self.firsts, calls - 1)]
+        return type(self)(summaries, lambda index, first: self[index], self.late_ends)
 
     def __getitem__(self, index: int) -> Block:
         return self._load(index)

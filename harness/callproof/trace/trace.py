@@ -2,6 +2,7 @@
 
 import io
 import os
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
@@ -83,6 +84,14 @@ class Trace:
         """The same calls, all decoded, for one who must jump about in them."""
         return type(self)(replace(self._contents, blocks=Blocks.of(self._whole)), self.path)
 
+    def head(self, calls: int) -> Self:
+        """At least the first `calls` calls, each with its return however late that came."""
+        blocks = self._blocks.head(calls)
+        unfinished = [call for call in self._contents.unfinished if call < blocks.calls]
+        head = type(self)(replace(self._contents, blocks=blocks, unfinished=unfinished), self.path)
+        head.info = self.info
+        return head
+
     @cached_property
     def _whole(self) -> Block:
         return self._blocks.joined()
@@ -150,16 +159,41 @@ class Trace:
             return self.start.searchsorted(end)
         # A `longjmp` leaves a call without its return.
         thread, depth = self.thread[call], self.depth[call]
-        for ids in self.batches(within=range(call + 1, len(self))):
+        if call in self.with_enclosing(next(self.last_calls(int(thread)), -1)):
+            return len(self)
+        for block in self.blocks(range(call + 1, len(self)), int(thread)):
+            ids = np.arange(max(block.start, call + 1), block.stop)
             if len(beside := ids[(self.thread[ids] == thread) & (self.depth[ids] <= depth)]):
                 return int(beside[0])
         return len(self)
 
-    def last_calls(self, thread: int) -> Iterator[int]:
+    def last_calls(self, thread: int, before: int = NEVER) -> Iterator[int]:
         """Those of one thread, from its last backwards."""
-        for index in reversed(self._blocks_of.get(thread, ())):
-            block = self._blocks[index]
-            yield from map(int, np.flatnonzero(block.thread == thread)[::-1] + block.first)
+        indices = self._blocks_of.get(thread, [])
+        stop = bisect_left(indices, bisect_left(self._blocks.firsts, before))
+        for block in map(self._blocks.__getitem__, reversed(indices[:stop])):
+            ids = np.flatnonzero(block.thread == thread) + block.first
+            yield from map(int, ids[ids < before][::-1])
+
+    def blocks(self, within: range, thread: int | None = None) -> Iterator[range]:
+        """The ids of each block that overlaps `within` and has calls of `thread`. None is read."""
+        firsts = self._blocks.firsts
+        indices = range(len(firsts) - 1) if thread is None else self._blocks_of.get(thread, [])
+        first = bisect_left(indices, bisect_right(firsts, within.start) - 1)
+        for index in map(indices.__getitem__, range(first, len(indices) if within else 0)):
+            if firsts[index] >= within.stop:
+                return
+            if ids := range(firsts[index], firsts[index + 1]):
+                yield ids
+
+    def block_of(self, call: int) -> range:
+        return next(self.blocks(range(call, call + 1)))
+
+    def outlasting(self, block: range) -> dict[int, int]:
+        """The calls that were still running when this block ended, and their ends."""
+        summary = self._blocks.summaries[bisect_right(self._blocks.firsts, block.start) - 1]
+        ends = self._blocks.late_ends
+        return {call: ends.get(call, NEVER) for call in summary.running if call in block}
 
     def by_thread(self, ids: Ints) -> list[Ints]:
         """These calls, in their order, for each thread that has any."""
@@ -198,10 +232,18 @@ class Trace:
     def _chosen(self, wanted: Wanted) -> Bools:
         return np.array([bool(wanted(it)) for it in self.functions], bool)
 
-    def failures(self) -> Iterator[Ints]:
-        """The calls that returned an error, in batches."""
-        for block in self._blocks.having(lambda it: it.unsuccessful):
+    def failures(self, within: range | None = None) -> Iterator[Ints]:
+        """The calls that returned an error, for each block that overlaps `within`."""
+        count = partial(outcomes.count_failures, self.functions)
+        for block in self._blocks.having(lambda it: count(it) != 0, within):
             yield np.flatnonzero(self.failed.of(block)) + block.first
+
+    def count_failures(self) -> int:
+        counts = (outcomes.count_failures(self.functions, it) for it in self._blocks.summaries)
+        return sum(
+            int(self.failed.of(self._blocks[index]).sum()) if count is None else count
+            for index, count in enumerate(counts)
+        )
 
     def named(self, *names: str) -> Ints:
         return self.where(lambda it: it.name in names)
@@ -225,9 +267,11 @@ class Trace:
         """All known elements of an array argument: the row in `ids` of each, and its value."""
         return gather.elements(self._contents, np.asarray(ids, np.int64), param)
 
-    def mentioning(self, value: int, span: int = 1) -> Ints:
+    def mentioning(self, value: int, span: int = 1, within: range | None = None) -> Ints:
         """The calls with a stored word in `range(value, value + span)`, not decoded."""
-        return joined(gather.mentioning(it, value, span) for it in self._blocks.having())
+        blocks = self._blocks.having(within=within)
+        ids = joined(gather.mentioning(it, value, span) for it in blocks)
+        return ids if within is None else ids[(ids >= within.start) & (ids < within.stop)]
 
     def shapes(self, ids: ArrayLike) -> Ints:
         """A number for each call, equal only for calls alike but for handles and addresses.
