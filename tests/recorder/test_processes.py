@@ -75,7 +75,8 @@ def test_mpirun_around_the_recorder(stress, record_command, marks, needs, tmp_pa
     assert [path.name.split("-")[-2] for path in paths] == ["0", "1"]
     for path in paths:
         trace = Trace.open(path)
-        assert path.name.startswith(f"{trace.info.host}-")
+        assert path.name.startswith(f"{trace.info.host}-{trace.info.rank.number}-")
+        assert trace.info.rank.size == 2
         assert marks(trace, trace.process) == [[0, 1]]
 
 

@@ -16,9 +16,8 @@ from callproof.cli._options import add_options
 from callproof.errors import CallproofError
 from callproof.options import RecordOptions, Request
 from callproof.recorder import inherited, outputs, record
+from callproof.recorder.launchers import rank_in
 from callproof.stack import resolve
-
-_RANKS = ("PMIX_RANK", "PMI_RANK", "OMPI_COMM_WORLD_RANK", "PALS_RANKID", "SLURM_PROCID")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -57,6 +56,6 @@ def main(args: argparse.Namespace) -> int:
 
 
 def _expand(template: str, environ: Mapping[str, str]) -> Path:
-    rank = next((environ[name] for name in _RANKS if name in environ), "0")
+    rank = str(found.number) if (found := rank_in(environ)) else "0"
     values = {"h": os.uname().nodename, "p": str(os.getpid()), "r": rank, "%": "%"}
     return Path(re.sub(r"%([hpr%])", lambda match: values[match[1]], template))

@@ -12,6 +12,7 @@ from callproof.errors import CallproofError
 from callproof.options import RecordOptions
 from callproof.recorder import outputs, own_build, plans, spooling, workload
 from callproof.recorder.description import STEERING_PREFIXES, describe, steering
+from callproof.recorder.launchers import rank_in
 from callproof.recorder.supervisor import LostError
 from callproof.stack import Stack
 from callproof.trace import RunInfo, StackInfo, Trace
@@ -70,6 +71,7 @@ def _record(
         environment=steering(stack.environment),
         only=options.only,
         skip=options.skip,
+        rank=rank_in(stack.environment),
     )
     manifest = {
         "run": run.as_json(),
@@ -100,9 +102,10 @@ def _record(
             ) from None
         run = replace(run, status=completed.status, timed_out=completed.timed_out)
         spools = _collect(folder, completed, alone=capture)
+        run = replace(run, hosts=len(spools))
         paths = spooling.trace_paths(spools, output)
         for spool, path in zip(spools, paths, strict=True):
-            _conclude(spool, run, stack)
+            _conclude(spool, run if path == output else replace(run, rank=None), stack)
             stored = spooling.store(spool, path)
             if path != output:
                 stored = [f"the calls on {spool.roster.host} are in {path}"]

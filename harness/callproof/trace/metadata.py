@@ -196,6 +196,16 @@ class Ending(Enum):
 
 
 @dataclass(frozen=True)
+class JobRank:
+    """A recorder's place in a parallel job, as far as the launcher told it."""
+
+    number: int
+    size: int | None = None
+    job: str | None = None
+    """The same for all ranks of one launch."""
+
+
+@dataclass(frozen=True)
 class RunInfo:
     """A trace stores these fields by name. A new one needs a default, for older traces."""
 
@@ -208,6 +218,9 @@ class RunInfo:
     environment: Mapping[str, str]
     only: tuple[str, ...]
     skip: tuple[str, ...]
+    rank: JobRank | None = None
+    hosts: int = 1
+    """How many traces its recorder wrote, one for each host."""
 
     def as_json(self) -> dict[str, Any]:
         stored = asdict(self)
