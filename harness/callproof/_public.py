@@ -20,6 +20,8 @@ from callproof.findings import Finding, Status, Verdict, exit_status
 from callproof.options import OPTIONS, RecordOptions, Request, flags, listed
 from callproof.pattern import parse_pattern, select
 from callproof.pattern.analysis.feasibility import lone_flaws
+from callproof.ranks.checking import FolderCheck
+from callproof.ranks.folder import is_folder
 from callproof.stack import for_worker, resolve
 from callproof.suite import workloads
 
@@ -98,7 +100,7 @@ class Result:
     """What `check` found. It is true only if something was checked and all of that holds."""
 
     checks: tuple[Verdict, ...]
-    _trace: stored.Trace = field(compare=False)
+    _trace: stored.Trace | None = field(compare=False)
 
     @property
     def passed(self) -> bool:
@@ -202,13 +204,19 @@ def record_command(
 def check(
     trace: Trace | PathName, *expectations: Expectation, rules: str | Iterable[str] = ()
 ) -> Result:
-    """Check a trace against built-in rules and expectations: files, entries or lists of either."""
+    """Check a trace against built-in rules and expectations: files, entries or lists of either.
+
+    Given a folder, it checks every trace in it, and each check and finding has its `share`.
+    """
     files = [file for expectation in expectations for file in _load(expectation)]
     choices = suite.choose_rules(rules)
     if not files and not choices:
         raise CallproofError(
             "there is nothing to check the trace against", 'Pass an expectation, or rules="all".'
         )
+    if not isinstance(trace, Trace) and is_folder(Path(trace)):
+        outcomes = FolderCheck(Path(trace), files, choices).outcomes
+        return Result(sum((outcome.verdicts for outcome in outcomes), ()), None)
     opened = _opened(trace)
     outcomes = suite.check_stored(opened._stored, opened.path, files, choices)
     return Result(sum((outcome.verdicts for outcome in outcomes), ()), opened._stored)

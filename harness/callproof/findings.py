@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from pathlib import Path
 
 EMPTY_SCOPE = "scope"
 """The `key` of a finding that says that an entry had nothing to check."""
@@ -43,6 +44,20 @@ class Evidence:
 
 
 @dataclass(frozen=True)
+class Share:
+    """The traces of a folder of which something is true. Call ids are those of the first."""
+
+    traces: tuple[Path, ...]
+    ranks: tuple[int, ...]
+    """Empty unless the folder's traces are the ranks of one job."""
+    text: str
+    """Such as "in 511 of 512 ranks (all but rank 7 on node1)"."""
+
+    def __str__(self) -> str:
+        return self.text
+
+
+@dataclass(frozen=True)
 class Finding:
     """One thing that is wrong. The first piece of evidence is the call to blame."""
 
@@ -55,6 +70,7 @@ class Finding:
     details: tuple[str, ...] = ()
     key: str = ""
     """The key of an entry or a workload that does not hold, such as `never`; or `EMPTY_SCOPE`."""
+    share: Share | None = None
 
     @property
     def calls(self) -> list[int]:
@@ -80,6 +96,8 @@ class Verdict:
     source: Source | None = None
     suppressed: int = 0
     """How many findings a `suppress` has silenced, counting each occurrence."""
+    share: Share | None = None
+    """Of a folder: the traces with this status, which is the worst that any has."""
 
     def noting(self, note: str) -> "Verdict":
         return replace(self, reason="; ".join(filter(None, (note, self.reason))))

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+import callproof
 from callproof import rules
 from callproof.findings import Status
 from callproof.trace import Coverage, Trace
@@ -159,6 +160,10 @@ def test_each_host_has_a_trace(cli, record_command, on_host, stress, marks, tmp_
     }
     assert not any(it.gaps for it in traces.values())
     assert "other hosts" in traces["app.cptrace"].warnings[0]
+
+    assert callproof.check(tmp_path, {"never": "zeEventCreate"})
+    (tmp_path / "app.n1.cptrace").unlink()
+    assert "covers 3 hosts" in repr(callproof.check(tmp_path, {"never": "zeEventCreate"}))
 
 
 def test_other_hosts_are_a_gap_where_only_one_trace_is_checked(recorded, on_host, stress):

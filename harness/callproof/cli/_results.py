@@ -62,9 +62,12 @@ def print_outcome(outcome: Outcome, opened: Trace | None = None) -> None:
 
 
 def conclude(
-    outcomes: Sequence[Outcome], args: argparse.Namespace, warnings: Sequence[str] = ()
+    outcomes: Sequence[Outcome],
+    args: argparse.Namespace,
+    warnings: Sequence[str] = (),
+    **more: object,
 ) -> int:
-    """Write what `args` asks for, and return the exit status."""
+    """Write what `args` asks for, with `more` keys in the JSON, and return the exit status."""
     verdicts = [verdict for outcome in outcomes for verdict in outcome.verdicts]
     stacks = [outcome.stack for outcome in outcomes if outcome.stack]
     if args.html:
@@ -73,7 +76,7 @@ def conclude(
         write_html(args.html, outcomes)
     if args.json:
         warnings = [*(text for outcome in outcomes for text in outcome.warnings), *warnings]
-        print(json.dumps(report.verdicts_json(verdicts, stacks, warnings), indent=2))
+        print(json.dumps(report.verdicts_json(verdicts, stacks, warnings) | more, indent=2))
     else:
         lines = dict.fromkeys(report.printable(str(stack)) for stack in stacks)
         print("", *lines, tally(verdicts, Status), sep="\n")

@@ -1,4 +1,4 @@
-"""Check a stored trace against expectation files and built-in rules.
+"""Check a stored trace, or a folder of them, against expectation files and built-in rules.
 
 Of a file, only `expect`, `rules` and `suppress` are used. Exits with 0 if all holds, 1 if
 something is violated, and 2 if that cannot be told or nothing was checked.
@@ -7,6 +7,7 @@ Examples:
   callproof check t.cptrace capture.expect.yaml
   callproof check t.cptrace --rules all
   callproof check t.cptrace --rules events,lifetimes --html report.html
+  callproof check traces/ --rules all    # one for each rank or host
 """
 
 import argparse
@@ -15,11 +16,12 @@ from pathlib import Path
 from callproof import progress, report, suite
 from callproof.cli._results import add_output_options, conclude, print_outcome, require_writable
 from callproof.errors import CallproofError
+from callproof.ranks.folder import is_folder
 from callproof.trace import Trace
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("trace", type=Path, metavar="TRACE")
+    parser.add_argument("trace", type=Path, metavar="TRACE", help="a trace, or a folder of them")
     parser.add_argument(
         "expectations", nargs="*", type=Path, metavar="EXPECTATION", help="a file or a folder"
     )
@@ -41,6 +43,13 @@ def main(args: argparse.Namespace) -> int:
         )
     require_writable(args.html)
     files, rules = suite.load_files(args.expectations), suite.choose_rules(args.rules)
+    if is_folder(args.trace):
+        from callproof.ranks.checking import FolderCheck
+
+        checked = FolderCheck(args.trace, files, rules)
+        for outcome in () if args.json else checked.outcomes:
+            print_outcome(outcome)
+        return conclude(checked.outcomes, args, (), **checked.as_json())
     with progress.task("checking the trace"):
         trace = Trace.open(args.trace)
         outcomes = suite.check_stored(trace, args.trace, files, rules)

@@ -18,7 +18,13 @@ from callproof.report.text.excerpt import Extent, excerpt
 from callproof.report.text.results import file_labels, merge_rules
 from callproof.report.text.rows import CallRow
 from callproof.report.text.source_snippet import source_snippet
-from callproof.report.text.verdicts import STATUS_STYLES, gravest_first, suppressed, tally
+from callproof.report.text.verdicts import (
+    STATUS_STYLES,
+    gravest_first,
+    suppressed,
+    tally,
+    whereabouts,
+)
 from callproof.trace import Coverage, Trace
 
 if TYPE_CHECKING:
@@ -41,7 +47,7 @@ class _Check(NamedTuple):
 
     @property
     def variant(self) -> str:
-        return self.verdict.variant or self.outcome.variant
+        return str(self.verdict.share or self.verdict.variant or self.outcome.variant)
 
 
 def write_html(path: Path, outcomes: Sequence["Outcome"]) -> None:
@@ -54,6 +60,7 @@ def write_html(path: Path, outcomes: Sequence["Outcome"]) -> None:
         report.read_the_rest(outcomes)
         content: list[Children] = [
             report.mishaps(),
+            mishaps(text for it in outcomes if not it.trace_path for text in it.warnings),
             report.stacks(outcomes),
             report.results(checks, cards),
             [tag("h2", "Findings"), *cards.values()] if cards else None,
@@ -110,7 +117,8 @@ class _Report:
         rows = (
             _row(check, index, index in cards) for index, check in enumerate(checks[:_MAX_ROWS])
         )
-        return tag("div.results", table(("", "check", "file", "variant", "stretches"), rows))
+        where = "traces" if any(check.verdict.share for check in checks) else "variant"
+        return tag("div.results", table(("", "check", "file", where, "stretches"), rows))
 
     def cards(self, checks: Sequence[_Check]) -> dict[int, Markup]:
         cards: dict[int, Markup] = {}
@@ -180,10 +188,13 @@ def _finding(finding: Finding, verdict: Verdict, trace: Trace | None) -> Markup:
         "div.account",
         tag("h4", finding.severity, rule),
         tag("p.message", prose(finding.message)),
+        tag("p", whereabouts(finding.share)) if finding.share else None,
         details and tag("pre.details", (prose(f"{line}\n") for line in details)),
         _source(finding, verdict),
     )
     kind = "error" if finding.severity == Severity.ERROR else "warning"
+    if finding.share and finding.evidence:
+        trace = Trace.open(finding.share.traces[0])
     if trace is None or not finding.evidence:
         return tag(f"article.{kind}.alone", account)
     rows = excerpt(trace, finding.evidence, _EXTENT)

@@ -56,7 +56,7 @@ def merge_rules(verdicts: Iterable[Verdict]) -> list[Verdict]:
     groups: dict[object, list[Verdict]] = defaultdict(list)
     for index, verdict in enumerate(verdicts):
         plain = verdict.name in FAMILIES and not (verdict.findings or verdict.suppressed)
-        groups[(verdict.status, verdict.reason) if plain else index].append(verdict)
+        groups[(verdict.status, verdict.reason, verdict.share) if plain else index].append(verdict)
     return [
         replace(first, name=f"rules: {', '.join(it.name for it in (first, *rest))}")
         if rest

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from callproof.findings import Finding, Severity, Source, Status, Verdict, exit_status
+from callproof.findings import Finding, Severity, Share, Source, Status, Verdict, exit_status
 from callproof.report.run_header import stack_json, warning_lines
 from callproof.report.style import Look, Span, Style, counted, paint
 from callproof.report.text.excerpt import Extent, excerpt
@@ -36,6 +36,8 @@ def verdict_line(verdict: Verdict, color: bool = False) -> str:
     ]
     if verdict.variant:
         spans.append(Span(f" [{verdict.variant}]", "faint"))
+    if verdict.share:
+        spans.append(Span(f" {verdict.share}"))
     if verdict.stretches is not None:
         spans.append(Span(f" ({counted(verdict.stretches, 'stretch', 'stretches')})", "faint"))
     if verdict.suppressed:
@@ -59,10 +61,11 @@ def render_verdict(verdict: Verdict, trace: Trace | None, color: bool = False) -
     findings = gravest_first(verdict.findings)
     for finding in findings[:_MAX_FINDINGS]:
         lines += ["", *(paint(line, color) for line in _account(finding, verdict))]
-        if trace is not None and layout and finding.evidence:
-            lines.append("")
-            for row in excerpt(trace, finding.evidence, _EXTENT):
-                lines += layout.lines(row)
+        if finding.share and finding.evidence:
+            own = Trace.open(finding.share.traces[0])
+            lines += _stretch(finding, own, RowLayout(own, Look(color)))
+        elif trace is not None and layout and finding.evidence:
+            lines += _stretch(finding, trace, layout)
     lines += (paint(line, color) for line in left_out(len(findings) - _MAX_FINDINGS, "finding"))
     if trace is not None:
         lines += ["", paint([Span(str(trace.info.stack), "faint")], color)]
@@ -74,6 +77,17 @@ def brief_verdict(verdict: Verdict, color: bool = False) -> str:
     """The verdict's line, and the warnings about its expectation."""
     warnings = (paint(_warning(it), color) for it in verdict.findings if it.is_about_the_file)
     return "\n".join([verdict_line(verdict, color), *warnings])
+
+
+def _stretch(finding: Finding, trace: Trace, layout: RowLayout) -> Iterator[str]:
+    yield ""
+    for row in excerpt(trace, finding.evidence, _EXTENT):
+        yield from layout.lines(row)
+
+
+def whereabouts(share: Share) -> str:
+    """Which traces have a finding, and which of them is shown."""
+    return f"{share}{', as in' if share.traces[1:] else ':'} {share.traces[0]}"
 
 
 def gravest_first(findings: Iterable[Finding]) -> list[Finding]:
@@ -102,6 +116,7 @@ def left_out(number: int, noun: str, indent: str = "") -> list[list[Span]]:
 def _warning(finding: Finding) -> list[Span]:
     """A check that passed has no need of an excerpt for each of its warnings."""
     place = f" (call {finding.calls[0]})" if finding.calls else ""
+    place += f" {whereabouts(finding.share)}" if finding.share else ""
     if finding.is_about_the_file:
         return [Span(f"W   {finding.source}: warning: {finding.message}", "warn")]
     return [Span(f"W   {finding.check}: {finding.message}", "warn"), Span(place, "faint")]
@@ -121,6 +136,8 @@ def _account(finding: Finding, verdict: Verdict) -> Iterator[list[Span]]:
     for detail in finding.details:
         for line in detail.split("\n"):
             yield [margin, Span(f"  {line}")]
+    if finding.share:
+        yield [margin, Span(whereabouts(finding.share), "strong")]
 
 
 def verdicts_json(
@@ -140,6 +157,7 @@ def verdicts_json(
                 "stretches": verdict.stretches,
                 "suppressed": verdict.suppressed,
                 "source": _place(verdict.source),
+                **share_json(verdict.share),
             }
             for verdict in verdicts
         ],
@@ -152,6 +170,7 @@ def verdicts_json(
                 "details": list(finding.details),
                 "calls": [int(call) for call in finding.calls],
                 "source": _place(finding.source or verdict.source),
+                **share_json(finding.share),
             }
             for verdict in verdicts
             for finding in verdict.findings
@@ -159,6 +178,12 @@ def verdicts_json(
         "stacks": list({str(stack): stack_json(stack) for stack in stacks}.values()),
         "warnings": list(dict.fromkeys(warnings)),
     }
+
+
+def share_json(share: Share | None) -> dict[str, object]:
+    if share is None:
+        return {}
+    return {"share": share.text, "ranks": share.ranks, "traces": list(map(str, share.traces))}
 
 
 def _place(source: Source | None) -> str | None:
