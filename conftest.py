@@ -54,10 +54,12 @@ PACKAGES = {
     "chromium": lambda: shutil.which("chromium") or shutil.which("chromium-browser"),
     "git": lambda: shutil.which("git"),
     "intel-opencl-icd": _driver_22_43,
+    "iproute2": lambda: shutil.which("ip"),
     "libasan8": _asan,
     "libjemalloc2": lambda: find_library("jemalloc"),
     "libze-dev": _level_zero_headers,
     "mpich": lambda: shutil.which("mpirun.mpich"),
+    "openssh-server": lambda: shutil.which("sshd", path="/usr/sbin"),
     "valgrind": lambda: shutil.which("valgrind"),
 }
 """The Debian 12 packages that tests use beyond what the README lists, and how to find each."""

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 from callproof.options import flags
-from callproof.pytest_plugin import summary
+from callproof.pytest_plugin import hosts, summary
 
 if TYPE_CHECKING:
     from callproof.pytest_plugin.fixture import Callproof
@@ -27,6 +27,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def pytest_configure(config: pytest.Config) -> None:
     config.pluginmanager.register(summary.Summary(), "callproof-summary")
+    config.pluginmanager.register(hosts.RemoteWorkers(config), "callproof-hosts")
+    getattr(config, "workeroutput", {})[hosts.PRESENT] = True
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:

@@ -1,5 +1,6 @@
 """What the callproof tests of one pytest process share."""
 
+import os
 from collections.abc import Sequence
 from functools import cache, cached_property
 from pathlib import Path
@@ -9,6 +10,7 @@ import pytest
 from callproof import report
 from callproof.findings import Verdict
 from callproof.options import OPTIONS, RecordOptions, Request, SuiteOptions, flags
+from callproof.pytest_plugin.hosts import TURN
 from callproof.pytest_plugin.summary import NOTES, Notes
 from callproof.suite import Job, Outcome, Runner, TraceFolder
 from callproof.trace import StackInfo
@@ -20,7 +22,10 @@ class Session:
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
         self.outcome = cache(self._run)  # a workload runs for the first test that asks
-        self._worker_id: str = getattr(config, "workerinput", {}).get("workerid", "")
+        from_controller = getattr(config, "workerinput", {})
+        self._worker_id: str = from_controller.get("workerid", "")
+        self.worker: int | None = from_controller.get(TURN)
+        """Under xdist, this process's number on its host."""
         self.faulty_files: list[Path] = []
         given = {name: self._setting(name) for name in flags("run")}
         self.requests = Request.each(given)
@@ -32,12 +37,6 @@ class Session:
         if _SESSION not in config.stash:
             config.stash[_SESSION] = cls(config)
         return config.stash[_SESSION]
-
-    @property
-    def worker(self) -> int | None:
-        """This process's number under xdist. `--tx ...//id=NAME` may have given it another name."""
-        digits = "".join(filter(str.isdecimal, self._worker_id))
-        return int(digits) if digits else None
 
     @cached_property
     def traces(self) -> TraceFolder:
@@ -60,7 +59,7 @@ class Session:
         notes.keep = self.traces.keep
         notes.traces.append(trace)
         notes.stacks.append(report.printable(str(stack)))
-        for part, label in stack.labels.items():
+        for part, label in {**stack.labels, "host": os.uname().nodename}.items():
             if (fact := (f"callproof.{part}", report.printable(label))) not in item.user_properties:
                 item.user_properties.append(fact)
 

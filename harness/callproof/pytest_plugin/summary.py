@@ -22,7 +22,7 @@ class Notes:
         self.keep: Callable[[Path], None] | None = None
 
     def add_to(self, report: pytest.TestReport, item: pytest.Item) -> None:
-        vars(report)["callproof_stacks"] = self.stacks
+        vars(report).update(callproof_stacks=self.stacks, callproof_host=os.uname().nodename)
         if report.when == "call":
             vars(report).update(
                 callproof_warnings=self.warnings, callproof_silenced=self.suppressed
@@ -55,7 +55,8 @@ class Summary:
     """Ends with the stacks and warnings, and fails a run whose callproof tests were all skipped."""
 
     def __init__(self) -> None:
-        self._stacks: dict[str, None] = {}
+        self._stacks: dict[str, set[str]] = {}
+        """With the hosts that have each."""
         self._warnings: dict[str, None] = {}
         self._suppressed = 0
         self._skipped = self._checked = False
@@ -64,7 +65,8 @@ class Summary:
         stacks = getattr(report, "callproof_stacks", None)
         if stacks is None:
             return
-        self._stacks |= dict.fromkeys(stacks)
+        for stack in stacks:
+            self._stacks.setdefault(stack, set()).add(getattr(report, "callproof_host", "?"))
         self._warnings |= dict.fromkeys(getattr(report, "callproof_warnings", ()))
         self._suppressed += getattr(report, "callproof_silenced", 0)
         if report.skipped and not hasattr(report, "wasxfail"):
@@ -78,8 +80,10 @@ class Summary:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
     def pytest_terminal_summary(self, terminalreporter: "pytest.TerminalReporter") -> None:
-        for stack in sorted(self._stacks):
-            terminalreporter.write_line(f"callproof ran on {stack}")
+        is_local = all(hosts == {os.uname().nodename} for hosts in self._stacks.values())
+        for stack, hosts in sorted(self._stacks.items()):
+            where = "" if is_local else f"{', '.join(sorted(hosts))}: "
+            terminalreporter.write_line(f"callproof ran on {where}{stack}")
         for warning in sorted(self._warnings):
             terminalreporter.write_line(warning, yellow=True)
         if self._suppressed:

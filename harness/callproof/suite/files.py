@@ -56,7 +56,7 @@ def stem(path: Path) -> str:
 def _files_at(path: Path) -> list[Path]:
     if not os.path.isdir(path):  # noqa: PTH112 (Path's raises on a name that is too long)
         return [path]
-    if found := sorted(_walk(path)):
+    if found := sorted(files_below(path)):
         return found
     raise CallproofError(
         f"{path} holds no expectation files",
@@ -64,7 +64,7 @@ def _files_at(path: Path) -> list[Path]:
     )
 
 
-def _walk(folder: Path) -> Iterator[Path]:
+def files_below(folder: Path) -> Iterator[Path]:
     def refuse(error: OSError) -> None:
         raise CallproofError(f"cannot list {error.filename}: {error.strerror}")
 
