@@ -5,6 +5,7 @@ Examples:
   callproof show t.cptrace --where 'zeCommandListAppend*' --thread t2
   callproof show t.cptrace --object event#7
   callproof show t.cptrace --summary --api ur
+  callproof show traces/ --summary    # one for each rank or host
 """
 
 import argparse
@@ -21,6 +22,8 @@ import numpy as np
 
 from callproof import progress, report
 from callproof.api.model import API_NAMES
+from callproof.errors import CallproofError
+from callproof.ranks.folder import is_folder
 from callproof.trace import Coverage, Trace
 
 
@@ -63,6 +66,8 @@ def main(args: argparse.Namespace) -> int:
         since=args.since,
         until=args.until,
     )
+    if is_folder(args.trace):
+        return _summarize_folder(filters, args)
     with progress.task("reading the trace"):
         trace = Trace.open(args.trace)
         selection = report.select_calls(trace, filters)
@@ -88,6 +93,21 @@ def _lines(trace: Trace, selection: report.Selection, args: argparse.Namespace) 
         return report.json_lines(trace, np.flatnonzero(selection.matching), args.raw)
     detail: report.Detail = "raw" if args.raw else "full" if args.verbose else "brief"
     return report.tree_lines(trace, selection, look, detail=detail, folded=not args.no_fold)
+
+
+def _summarize_folder(filters: report.Filters, args: argparse.Namespace) -> int:
+    from callproof.ranks.totals import FolderTotals
+
+    if not args.summary:
+        raise CallproofError(f"{args.trace} is a folder", "Name one trace in it, or add --summary.")
+    totals = FolderTotals(args.trace, filters)
+    lines = totals.json_lines() if args.json else totals.lines(report.use_color(sys.stdout))
+    sys.stdout.writelines(f"{line}\n" for line in lines)
+    sys.stdout.flush()
+    warnings = [f"warning: {text}" for text in totals.warnings if args.json]
+    for text in (*warnings, *totals.faults):
+        print(f"callproof: {report.printable(text)}", file=sys.stderr)
+    return 2 if totals.faults else 0
 
 
 def _apis(text: str) -> list[str]:

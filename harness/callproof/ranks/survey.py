@@ -54,8 +54,13 @@ class Survey(Generic[_T]):
     @property
     def faults(self) -> list[str]:
         """Why the folder is not the whole of a run."""
-        faults = [it.fault for it in self.readings.values() if it.fault]
-        return at_most([*self._numbering.faults, *faults])
+        faults = [(path, it.fault) for path, it in self.readings.items() if it.fault]
+        kinds = grouped((text.replace(str(path), ""), path) for path, text in faults).values()
+        lines = [
+            f"{self.share(paths)}, such as: " * (len(paths) > 1) + self.readings[paths[0]].fault
+            for paths in kinds
+        ]
+        return at_most([*self._numbering.faults, *lines])
 
     @property
     def stacks(self) -> dict[StackInfo, Share]:
@@ -111,8 +116,8 @@ def _read(ask: Callable[[Trace], _T], path: Path) -> Reading[_T]:
         warnings = ending * bool(trace.info.status) + Coverage.of(trace).warnings
         return replace(reading, answer=ask(trace), warnings=warnings)
     except CallproofError as error:
-        whose = "" if str(path) in error.cause else f"{path}: "
-        return replace(reading, fault=reading.fault or whose + error.cause)
+        fault = error.cause if str(path) in error.cause else f"{path}: {error}"
+        return replace(reading, fault=reading.fault or fault)
 
 
 def grouped(pairs: Iterable[tuple[_Key, _T]]) -> dict[_Key, list[_T]]:

@@ -53,9 +53,14 @@ def function_totals(trace: Trace, calls: Bools) -> list[Total]:
 def totals_table(trace: Trace, calls: Bools, color: bool = False) -> Iterator[str]:
     yield from introduction(trace, color)
     yield ""
+    yield from totals_rows(function_totals(trace, calls), color)
+
+
+def totals_rows(totals: list[Total], color: bool) -> Iterator[str]:
+    """The heading, then a line for each."""
     heading = _columns("calls", "failed", "total", "self", "mean", "longest")
     yield paint([Span(f"{heading}function (host times)", "faint")], color)
-    for total in function_totals(trace, calls):
+    for total in totals:
         returned = total.calls - total.unfinished
         times = (total.total_ns, total.self_ns, total.total_ns / max(returned, 1), total.max_ns)
         figures = _columns(
