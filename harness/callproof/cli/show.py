@@ -16,9 +16,8 @@ import sys
 from collections.abc import Iterator
 from contextlib import nullcontext
 from dataclasses import asdict
+from itertools import chain
 from pathlib import Path
-
-import numpy as np
 
 from callproof import progress, report
 from callproof.api.model import API_NAMES
@@ -77,7 +76,9 @@ def main(args: argparse.Namespace) -> int:
     # Progress would scribble over a listing that someone is reading, in a pager too.
     unread = not sys.stdout.isatty() and (args.json or sys.stdout.seekable())
     with progress.task("listing calls") if unread else nullcontext():
-        sys.stdout.writelines(f"{line}\n" for line in _lines(trace, selection, args))
+        for line in _lines(trace, selection, args):
+            # The next line may be the end of a loop, which takes seconds to find.
+            print(f"{line}\n", end="", flush=not unread)
     return 0
 
 
@@ -90,7 +91,7 @@ def _lines(trace: Trace, selection: report.Selection, args: argparse.Namespace) 
     if args.summary:
         return report.totals_table(trace, selection.matching, look.color)
     if args.json:
-        return report.json_lines(trace, np.flatnonzero(selection.matching), args.raw)
+        return report.json_lines(trace, chain.from_iterable(selection.matching), args.raw)
     detail: report.Detail = "raw" if args.raw else "full" if args.verbose else "brief"
     return report.tree_lines(trace, selection, look, detail=detail, folded=not args.no_fold)
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -14,10 +15,12 @@ from callproof.objects.generations import Generations
 from callproof.objects.parts import Choice, occurrences, playing
 from callproof.trace import NEVER, Call, Ints, Trace, Words
 
+_RECENT_ADDRESSES = 1 << 14
 
-@dataclass(eq=False, slots=True)
+
+@dataclass(eq=False, slots=True, weakref_slot=True)
 class Allocation:
-    """Compared by identity: there is one instance for each."""
+    """Compared by identity: there is one instance for each, for as long as anyone holds it."""
 
     api: str
     name: str
@@ -57,12 +60,12 @@ class AddressSpace:
         self._sizes, known = trace.values(calls[done], "size")
         for number in np.flatnonzero(~known):
             self._sizes[number] = _pitched_size(trace[calls[done][number]])
-        self._made: dict[int, Allocation] = {}
+        self._made: WeakValueDictionary[int, Allocation] = WeakValueDictionary()
         # By size class, so that a look-up need go back no further than the class's width.
         levels = np.frexp(self._sizes.astype(float))[1]
         self._bases = [
-            (1 << level, sorted(set(bases[done][levels == level].tolist())))
-            for level in set(levels.tolist())
+            (1 << level, np.unique(bases[done][levels == level], return_index=True)[0].data)
+            for level in np.flatnonzero(np.bincount(levels)).tolist()
         ]
         calls, addresses = occurrences(trace, own("unmaps" if mapped else "frees"))
         real = ~np.isin(calls, occurrences(trace, own("callback"))[0])
@@ -75,16 +78,16 @@ class AddressSpace:
         self._process = trace.process
 
     def __getitem__(self, number: int) -> Allocation:
-        if number not in self._made:
+        if (one := self._made.get(number)) is None:
             trace, made, freed = self._trace, self.generations, self._destroyed.item(number)
             call, base = made.created.item(number), made.handles.item(number)
             api = trace.functions[trace.function.item(call)].api.name
             name = self._among.name(call, base, self._mapped)
             size, since = self._sizes.item(number), made.since.item(number)
-            self._made[number] = Allocation(
+            one = self._made[number] = Allocation(
                 api, name, base, size, call, since, None if freed == NEVER else freed, self._mapped
             )
-        return self._made[number]
+        return one
 
     def at(self, call: int, address: int) -> Allocation | None:
         """The latest to hold the address when `call` began. See `within`."""
@@ -96,6 +99,8 @@ class AddressSpace:
             last = found.destroyed
         else:  # until the next allocation
             last = self._changes[bisect_left(self._changes, call)] - 1
+        if len(self._recent) >= _RECENT_ADDRESSES:
+            self._recent.clear()
         self._recent[address] = self._process.item(call), call, last, found
         return found
 
@@ -156,7 +161,7 @@ class Allocations:
         self._trace = trace
         self.runtime, self.driver = (AddressSpace(trace, self, it, False) for it in (True, False))
         created = [it.generations.created for it in (self.runtime, self.driver)]
-        self._created: list[int] = np.sort(np.concatenate(created)).tolist()
+        self._created = np.sort(np.concatenate(created)).data
 
     @classmethod
     def of(cls, trace: Trace) -> Self:

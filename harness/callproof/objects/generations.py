@@ -1,6 +1,6 @@
 """Tells apart the things that had one handle or address, one after another."""
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 
 import numpy as np
 
@@ -17,8 +17,8 @@ class Generations:
         self._span = len(trace) + 1
         self._distinct = np.unique(handles, return_index=True)[0]  # else it imports numpy.ma
         self._stride = self._span * len(trace.processes)
-        self._first_key = {it: n * self._stride for n, it in enumerate(self._distinct.tolist())}
-        stamps = self._keys(created, handles) + self.since
+        stamps = self._keys(created, handles)
+        stamps += self.since
         self.order = np.argsort(stamps, kind="stable")
         """The numbers, sorted by handle, then by process, then by time."""
         self._stamps = stamps[self.order]
@@ -36,9 +36,10 @@ class Generations:
 
     def find_one(self, call: int, handle: int, *, at_exit: bool = False) -> int:
         """As `find`, without numpy's overhead."""
-        if (first := self._first_key.get(handle)) is None:
+        place = bisect_left(distinct := self._distinct.data, handle)
+        if place == len(distinct) or distinct[place] != handle:
             return -1
-        key = first + self._trace.process.item(call) * self._span
+        key = place * self._stride + self._trace.process.item(call) * self._span
         moment = int(first_after(self._trace, np.array([call]))[0]) if at_exit else call
         place = bisect_right(self._stamps.data, key + moment)
         if place < len(self.order):
@@ -55,6 +56,10 @@ class Generations:
         return successors
 
     def _keys(self, calls: Ints, handles: Words) -> Ints:
-        place = np.minimum(np.searchsorted(self._distinct, handles), len(self._distinct) - 1)
-        keys = place * self._stride + self._trace.process[calls].astype(np.int64) * self._span
-        return np.where(self._distinct[place] == handles, keys, -2 * self._span)
+        keys = np.minimum(np.searchsorted(self._distinct, handles), len(self._distinct) - 1)
+        unknown = self._distinct[keys] != handles
+        keys *= self._stride
+        if len(self._trace.processes) > 1:
+            keys += self._trace.process[calls].astype(np.int64) * self._span
+        keys[unknown] = -2 * self._span
+        return keys

@@ -1,17 +1,21 @@
 """The objects of one handle type: their reference counts, their parents and their ends."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
+from weakref import WeakValueDictionary
 
 import numpy as np
 
 from callproof.api.semantics import Action, Part, Trait
 from callproof.objects.generations import Generations
-from callproof.objects.parts import having_type, occurrences, playing
+from callproof.objects.parts import having_type, occurrence_batches, occurrences, playing
 from callproof.trace import NEVER, Coverage, Ints, Trace, Words
 
+NATIVE = "native"
 _TYPE_SHIFT = 40
+_READ_AHEAD = 1 << 15
 # An object that is made from one of these is its child. A build log outlives its context.
 _PARENTS = {
     "ze": {"context", "event_pool", "module", "queue"},
@@ -19,9 +23,9 @@ _PARENTS = {
 }
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, slots=True, weakref_slot=True)
 class Object:
-    """Compared by identity: there is one instance for each."""
+    """Compared by identity: there is one instance for each, for as long as anyone holds it."""
 
     lifetimes: "Lifetimes"
     api: str
@@ -72,6 +76,14 @@ class Object:
         return self.name
 
 
+class _Counts(NamedTuple):
+    """For each object, how its reference count changed after it was created."""
+
+    net: Ints
+    lowest: Ints
+    destroyed: Ints
+
+
 class Lifetimes:
     """Those that the trace creates are numbered in that order; then come those that it finds."""
 
@@ -80,10 +92,13 @@ class Lifetimes:
     ) -> None:
         self._trace, self._by_type = trace, by_type
         self.api, self.type, self.kind = api, name, kind
+        self.is_native = kind == NATIVE
         self._traits = self, api, kind, name
         self.first_index = len(by_type) << _TYPE_SHIFT
-        self._strays: list[Object] = []
-        self._made: dict[int, Object] = {}
+        self._places: dict[Object, int] = {}
+        self._first_seen: dict[Object, int] = {}
+        self._placed_until = self._seen_until = 0
+        self._made: WeakValueDictionary[int, Object] = WeakValueDictionary()
         self._found: dict[tuple[int, int], Object] = {}
         self.again: dict[int, list[int]] = {}
         """By the call that created an object, the calls that handed it out again."""
@@ -106,10 +121,7 @@ class Lifetimes:
     @cached_property
     def destroyed(self) -> Ints:
         """The call that destroys each object or gives up its last reference, or NEVER."""
-        objects, calls, total = self._counts(self.generations)
-        destroyed = np.full(len(self.generations.created), NEVER)
-        np.minimum.at(destroyed, objects[total == -1], calls[total == -1])
-        return destroyed
+        return self._counts(self.generations).destroyed
 
     @cached_property
     def ended(self) -> Ints:
@@ -142,12 +154,12 @@ class Lifetimes:
         return calls[~self._trace.failed[calls]], handles[~self._trace.failed[calls]]
 
     def made(self, number: int) -> Object:
-        if number not in self._made:
+        if (one := self._made.get(number)) is None:
             made = self.generations
             call, handle = made.created.item(number), made.handles.item(number)
             process = self._trace.process.item(call)
-            self._made[number] = Object(*self._traits, process, handle, call, number)
-        return self._made[number]
+            one = self._made[number] = Object(*self._traits, process, handle, call, number)
+        return one
 
     def found(self, process: int, handle: int) -> Object:
         if (process, handle) not in self._found:
@@ -156,50 +168,92 @@ class Lifetimes:
         return self._found[process, handle]
 
     @cached_property
-    def first_seen(self) -> dict[Object, int]:
-        """The objects that are passed or returned without having been created."""
-        calls, handles = occurrences(self._trace, having_type(self.type))
-        uncreated = self.generations.find(calls, handles) < 0
-        calls, handles = calls[uncreated], handles[uncreated]
-        first = {}
-        for process in np.flatnonzero(np.bincount(self._trace.process[calls])).tolist():
-            own = self._trace.process[calls] == process
-            distinct, rows = np.unique(handles[own], return_index=True)
-            for row, handle in sorted(zip(rows.tolist(), distinct.tolist(), strict=True)):
-                first[self.found(process, handle)] = calls[own].item(row)
-        return first
+    def is_enumerated(self) -> bool:
+        """Whether the trace creates none of them."""
+        creating = playing("creates", "also_creates", of_type=self.type)
+        return not any(len(calls) for calls, _ in occurrence_batches(self._trace, creating))
+
+    def first_seen(self, stop: int) -> dict[Object, int]:
+        """The objects that are passed or returned without having been created, and where first.
+
+        It has those before the call `stop`, and may have later ones.
+        """
+        if stop <= self._seen_until:
+            return self._first_seen
+        trace, unread = self._trace, range(self._seen_until, stop + _READ_AHEAD)
+        for calls, handles in occurrence_batches(trace, having_type(self.type), unread):
+            uncreated = self.generations.find(calls, handles) < 0
+            calls, handles = calls[uncreated], handles[uncreated]
+            for process in np.flatnonzero(np.bincount(trace.process[calls])).tolist():
+                own = trace.process[calls] == process
+                distinct, rows = np.unique(handles[own], return_index=True)
+                for call, _, handle in sorted(
+                    zip(calls[own][rows].tolist(), rows.tolist(), distinct.tolist(), strict=True)
+                ):
+                    self._first_seen.setdefault(self.found(process, handle), call)
+        self._seen_until = unread.stop
+        return self._first_seen
 
     def ordinal(self, one: Object) -> int:
         if one.created is not None:
             others = (it.generations.created for it in self.relatives if it is not self)
             before = sum(int(created.searchsorted(one.created)) for created in others)
             return one.number + before + 1
-        found = self.all_found()
-        if one not in found:
-            found.append(one)  # it only ever appears inside a struct or an answer
-        return sum(len(it.generations.created) for it in self.relatives) + found.index(one) + 1
+        for places in self.found_in_order():
+            if one in places:
+                break
+        # One that only ever appears inside a struct or an answer comes last.
+        place = places.setdefault(one, len(places))
+        return sum(len(it.generations.created) for it in self.relatives) + place + 1
 
-    def all_found(self) -> list[Object]:
-        """Of this kind, in order of first appearance. The first relative keeps the list."""
+    def found_in_order(self) -> Iterator[dict[Object, int]]:
+        """The uncreated objects of this kind, numbered as they first appear; more at each step."""
         keeper = self.relatives[0]
-        if not keeper._strays:
-            seen = {one: call for it in self.relatives for one, call in it.first_seen.items()}
-            keeper._strays = sorted(seen, key=seen.__getitem__)
-        return keeper._strays
+        yield keeper._places
+        while (start := keeper._placed_until) < len(self._trace):
+            ids = range(start, 2 * start + _READ_AHEAD)
+            seen = {
+                one: call
+                for it in self.relatives
+                for one, call in it.first_seen(ids.stop).items()
+                if call in ids
+            }
+            for one in sorted(seen, key=seen.__getitem__):
+                keeper._places[one] = len(keeper._places)
+            keeper._placed_until = ids.stop
+            yield keeper._places
 
-    def _counts(self, generations: Generations) -> tuple[Ints, Ints, Ints]:
-        """Each change of a count, by object and time: the object, the call, the sum so far."""
-        implied = np.array(self._implied_retains, np.uint64).reshape(-1, 2)
-        losses = self.changes("releases", "destroys")
-        changes: tuple[tuple[Ints, Words], ...]
-        changes = losses, self.changes("retains"), (implied[:, 0].astype(np.int64), implied[:, 1])
-        calls, handles = (np.concatenate(it) for it in zip(*changes, strict=True))
-        objects = generations.find(calls, handles)
-        rows = np.flatnonzero(objects >= 0)
-        rows = rows[np.lexsort((calls[rows], objects[rows]))]
-        objects, change = objects[rows], np.where(rows < len(losses[0]), -1, 1)
-        total = np.cumsum(change)
-        return objects, calls[rows], total - (total - change)[np.searchsorted(objects, objects)]
+    def _counts(self, generations: Generations) -> _Counts:
+        size = len(generations.created)
+        net, lowest, destroyed = np.zeros(size, int), np.zeros(size, int), np.full(size, NEVER)
+        for calls, handles, change in self._count_changes() if size else ():
+            objects = generations.find(calls, handles)
+            rows = np.flatnonzero(objects >= 0)
+            rows = rows[np.lexsort((calls[rows], objects[rows]))]
+            objects, calls, change = objects[rows], calls[rows], change[rows]
+            total = np.cumsum(change)
+            total += net[objects] - (total - change)[np.searchsorted(objects, objects)]
+            np.minimum.at(lowest, objects, total)
+            np.minimum.at(destroyed, objects[total == -1], calls[total == -1])
+            np.add.at(net, objects, change)
+        return _Counts(net, lowest, destroyed)
+
+    def _count_changes(self) -> Iterator[tuple[Ints, Words, Ints]]:
+        """For each block: the calls that change a count, their handles, and 1 or -1."""
+        trace = self._trace
+        implied = np.array(sorted(self._implied_retains), np.uint64).reshape(-1, 2)
+        changing = playing("releases", "destroys", "retains", of_type=self.type)
+        for ids in trace.batches(changing):
+            ids = ids[~trace.failed[ids]]
+            due = implied[: implied[:, 0].searchsorted(np.uint64(ids.max(initial=0)))]
+            implied = implied[len(due) :]
+            changes: tuple[tuple[Ints, Words], ...] = (
+                occurrences(trace, playing("releases", "destroys", of_type=self.type), ids),
+                occurrences(trace, playing("retains", of_type=self.type), ids),
+                (due[:, 0].astype(np.int64), due[:, 1]),
+            )
+            calls, handles = (np.concatenate(it) for it in zip(*changes, strict=True))
+            yield calls, handles, np.where(np.arange(len(calls)) < len(changes[0][0]), -1, 1)
 
     def _handed_out_again(self, returns: Generations) -> list[int]:
         """Those of `returns` that are no new object, because the last one there still lives.
@@ -211,16 +265,13 @@ class Lifetimes:
         is_ur_event = (self.api, self.kind) == ("ur", "event")
         if is_ur_event and not Coverage.of(trace).hides(self.type, "releases"):
             # A gap may hide the release that made room for a new event.
-            able = trace.start[calls] < min((gap.start for gap in trace.gaps), default=NEVER)
+            gap = min((gap.start for gap in trace.gaps), default=NEVER)
+            able = calls < trace.start.searchsorted(gap)
         else:
             able = np.isin(calls, trace.doing(Action.END_CAPTURE))
         if not able.any():
             return []
-        objects, _, total = self._counts(returns)
-        net, lowest = np.zeros((2, len(calls)), np.int64)
-        last = np.diff(objects, append=-1) != 0
-        net[objects[last]] = total[last]
-        np.minimum.at(lowest, objects, total)
+        net, lowest = self._counts(returns)[:2]
         following = returns.successors()
         following[~able[following]] = -1
         again: set[int] = set()

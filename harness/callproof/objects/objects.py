@@ -1,19 +1,19 @@
 """Gives each handle its object and each object its name, one handle type at a time."""
 
 import re
+from itertools import islice
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from callproof.objects.allocations import Allocation, Allocations
-from callproof.objects.lifetimes import Lifetimes, Object
+from callproof.objects.lifetimes import NATIVE, Lifetimes, Object
 from callproof.objects.parts import having_type, leaves, occurrences, playing
 from callproof.trace import Handle, Ints, Trace
 
-_NATIVE = "native"
 # Nothing creates these, or their counts mean nothing.
-_UNCOUNTED = {"adapter", "platform", "driver", "device", _NATIVE, "image_native", "command"}
+_UNCOUNTED = {"adapter", "platform", "driver", "device", NATIVE, "image_native", "command"}
 
 
 class Objects:
@@ -26,6 +26,7 @@ class Objects:
                     kind = type_.object or name
                     self.by_type[name] = Lifetimes(trace, api.name, name, kind, self.by_type)
         self.counted = [it for it in self.by_type.values() if it.kind not in _UNCOUNTED]
+        self._drivers = [it for it in self.by_type.values() if it.api != "ur"]
 
     @classmethod
     def of(cls, trace: Trace) -> Self:
@@ -34,7 +35,7 @@ class Objects:
     def at(self, call: int, handle: Handle) -> Object:
         """What a handle among the arguments of `call` stands for, destroyed or not."""
         lifetimes, call = self.by_type[handle.type], int(call)
-        if lifetimes.kind == _NATIVE and (named := self.native(call, handle)):
+        if lifetimes.is_native and (named := self.native(call, handle)):
             return named
         number = lifetimes.generations.find_one(call, int(handle))
         if number >= 0:
@@ -57,7 +58,7 @@ class Objects:
         numbers = lifetimes.generations.find(ids, handles)
         indices = np.where(numbers < 0, -1, numbers + lifetimes.first_index)
         rest = np.flatnonzero((numbers < 0) & (handles != 0))
-        if lifetimes.kind == _NATIVE:
+        if lifetimes.is_native:
             indices[rest] = [
                 self.at(ids[it], Handle(handles.item(it), handle_type)).index for it in rest
             ]
@@ -72,13 +73,26 @@ class Objects:
 
     def native(self, call: int, value: int) -> Object | None:
         """The Level Zero or OpenCL object that a native handle of UR names."""
-        drivers = [it for it in self.by_type.values() if it.api != "ur"]
-        numbers = [(it, it.generations.find_one(call, int(value), at_exit=True)) for it in drivers]
-        if made := [lifetimes.made(number) for lifetimes, number in numbers if number >= 0]:
-            return max(made, key=lambda it: it.created or 0)
-        process = self._trace.process.item(call)
-        found = (one for it in drivers if not len(it.generations.created) for one in it.first_seen)
-        return next((it for it in found if (it.process, it.handle) == (process, value)), None)
+        return self.created_native(call, value) or self.found_native(call, value, len(self._trace))
+
+    def created_native(self, call: int, value: int) -> Object | None:
+        numbers = (
+            (it, it.generations.find_one(call, int(value), at_exit=True)) for it in self._drivers
+        )
+        made = (lifetimes.made(number) for lifetimes, number in numbers if number >= 0)
+        return max(made, key=lambda it: it.created or 0, default=None)
+
+    def found_native(self, call: int, value: int, stop: int) -> Object | None:
+        """A device or the like that appears before the call `stop`."""
+        wanted = self._trace.process.item(call), value
+        found = (
+            one
+            for it in self._drivers
+            if it.is_enumerated
+            for one, seen in it.first_seen(stop).items()
+            if seen < stop and (one.process, one.handle) == wanted
+        )
+        return next(found, None)
 
     def named(self, name: str) -> list[Object]:
         """The object of this name, in a list that is empty if there is none."""
@@ -89,17 +103,18 @@ class Objects:
         created = [it.generations.created for it in relatives]
         place, total = int(digits) - 1, sum(map(len, created))
         if place >= total:
-            return relatives[0].all_found()[place - total :][:1]
+            enough = (it for it in relatives[0].found_in_order() if len(it) > place - total)
+            return list(islice(next(enough, ()), place - total, place - total + 1))
         number = int(np.argsort(np.concatenate(created), kind="stable")[place])
         while number >= len(relatives[0].generations.created):
             number -= len(relatives.pop(0).generations.created)
         return [relatives[0].made(number)]
 
-    def uses(self, one: Object) -> Ints:
+    def uses(self, one: Object, within: range | None = None) -> Ints:
         """The calls that have the object among their arguments, at any depth."""
-        calls, handles = occurrences(self._trace, having_type(one.type))
+        mentions = self._trace.mentioning(one.handle, within=within)
+        calls, handles = occurrences(self._trace, having_type(one.type), mentions)
         direct = calls[handles == one.handle]
-        mentions = self._trace.mentioning(one.handle)
         indirect = [
             call
             for call in mentions[~np.isin(mentions, direct)].tolist()

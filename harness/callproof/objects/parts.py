@@ -6,7 +6,9 @@ from collections.abc import Callable, Iterable, Iterator
 import numpy as np
 
 from callproof.api.semantics import Part
-from callproof.trace import Call, Ints, Trace, TracedFunction, Value, Words
+from callproof.trace import Call, Ints, Trace, TracedFunction, Value, Words, joined
+
+_PART = 1 << 14
 
 Choice = Callable[[TracedFunction], Iterable[str]]
 """Picks the parameters of a function that are of interest."""
@@ -26,20 +28,44 @@ def having_type(name: str) -> Choice:
 
 def occurrences(trace: Trace, choose: Choice, among: Ints | None = None) -> tuple[Ints, Words]:
     """Each non-null value of the chosen parameters, with its call, in order of entry."""
+    if among is not None:
+        return _occurrences(trace, _functions_by_param(trace, choose), among)
+    return _joined(list(occurrence_batches(trace, choose)))
+
+
+def occurrence_batches(
+    trace: Trace, choose: Choice, within: range | None = None
+) -> Iterator[tuple[Ints, Words]]:
+    """The same, a block at a time."""
+    if functions := _functions_by_param(trace, choose):
+        for ids in trace.batches(set().union(*functions.values()).__contains__, within=within):
+            yield _occurrences(trace, functions, ids)
+
+
+def _functions_by_param(trace: Trace, choose: Choice) -> dict[str, set[TracedFunction]]:
     functions = defaultdict(set)
     for traced in trace.functions:
         for name in choose(traced):
             functions[name].add(traced)
-    all_calls, all_values = [np.empty(0, np.int64)], [np.empty(0, np.uint64)]
+    return functions
+
+
+def _occurrences(
+    trace: Trace, functions: dict[str, set[TracedFunction]], among: Ints
+) -> tuple[Ints, Words]:
+    parts = []
     for name, having in functions.items():
-        wanted = having.__contains__
-        for ids in trace.batches(wanted) if among is None else [trace.where(wanted, among)]:
-            rows, values = trace.elements(ids, name)
-            all_calls.append(ids[rows[values != 0]])
-            all_values.append(values[values != 0])
-    calls = np.concatenate(all_calls)
+        ids = trace.where(having.__contains__, among)
+        rows, values = trace.elements(ids, name)
+        parts.append((ids[rows[values != 0]], values[values != 0]))
+    calls, values = _joined(parts)
     order = np.argsort(calls, kind="stable")
-    return calls[order], np.concatenate(all_values)[order]
+    return calls[order], values[order]
+
+
+def _joined(parts: list[tuple[Ints, Words]]) -> tuple[Ints, Words]:
+    values = np.concatenate([np.empty(0, np.uint64), *(values for _, values in parts)])
+    return joined(calls for calls, _ in parts), values
 
 
 def leaves(call: Call) -> Iterator[Value]:
@@ -54,4 +80,6 @@ def leaves(call: Call) -> Iterator[Value]:
 
 def first_after(trace: Trace, calls: Ints) -> Ints:
     """The id of the first call to begin after each of these has returned."""
-    return trace.start.searchsorted(trace.end[calls])
+    # A part at a time, which keeps both the temporaries and the blocks in use few.
+    parts = (calls[at : at + _PART] for at in range(0, len(calls), _PART))
+    return joined(trace.start.searchsorted(trace.end[part]) for part in parts)

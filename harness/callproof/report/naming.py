@@ -1,16 +1,18 @@
 """The names that stand in for handles and addresses."""
 
 import re
+from collections.abc import Iterator
 
 from callproof.api.semantics import CommandKind
-from callproof.objects import Allocations, Objects
+from callproof.objects import Allocations, Object, Objects
 from callproof.report.style import Span
-from callproof.trace import Call, Handle, Trace
+from callproof.trace import NEVER, Call, Handle, Trace
 
 _MANGLED = re.compile(r"_ZTSN?(?=[1-9])")
 _LENGTH = re.compile(r"[1-9][0-9]{0,3}")
 _POINTER_SIZE = 8
 _LOWEST_POINTER = 0x10000
+_READ_AHEAD, _GROWTH = 1 << 15, 4
 
 
 class Names:
@@ -21,17 +23,17 @@ class Names:
 
     def __init__(self, trace: Trace) -> None:
         self._trace = trace
-        self._objects = Objects.of(trace)
+        self._objects, self._heads = Objects.of(trace), trace.derived(_Heads)
         self._pointers: dict[tuple[int, int], int] = {}
 
     def handle(self, call: Call, handle: Handle) -> Span:
-        return _named(self._objects.at(call.id, handle).name)
+        return _named(self._object(call, handle).name)
 
     def launched(self, call: Call, handle: Handle) -> str | None:
         """The kernel's own name, if this is a launch and the handle is its kernel."""
         if "kernel" not in handle.type or call.traced.row.kind is not CommandKind.KERNEL:
             return None
-        created = self._objects.at(call.id, handle).created
+        created = self._object(call, handle).created
         if created is None:
             return None
         args = self._trace[created].args
@@ -48,7 +50,7 @@ class Names:
         return _named(f"ptr#{number}")
 
     def allocated(self, call: Call, address: int) -> Span | None:
-        memory = Allocations.of(self._trace).meant(call, address)
+        memory = Allocations.of(self._heads.covering(call.id)).meant(call, address)
         return Span(memory.place(address), "object", memory.name) if memory else None
 
     def in_bytes(self, call: Call, data: bytes) -> Span | None:
@@ -58,8 +60,46 @@ class Names:
             return None
         if known := self.allocated(call, value):
             return known
-        native = None if call.api == "ur" else self._objects.native(call.id, value)
+        native = None if call.api == "ur" else self._native(call, value)
         return _named(native.name) if native else None
+
+    def _object(self, call: Call, handle: Handle) -> Object:
+        """One that is not created is numbered after all that are, so it is the whole trace's."""
+        lifetimes = self._objects.by_type[handle.type]
+        if lifetimes.is_native:
+            return self._native(call, handle) or self._objects.at(call.id, handle)
+        one = Objects.of(self._heads.covering(call.id)).at(call.id, handle)
+        return lifetimes.found(one.process, one.handle) if one.created is None else one
+
+    def _native(self, call: Call, value: int) -> Object | None:
+        """The driver's object with this handle, among those known when the call returns."""
+        stop = self._trace.start.searchsorted(call.end or NEVER)
+        created = Objects.of(self._heads.covering(stop - 1)).created_native(call.id, value)
+        return created or self._objects.found_native(call.id, value, stop)
+
+
+class _Heads:
+    """The name of what a call created depends only on the beginning of the trace up to there."""
+
+    def __init__(self, trace: Trace) -> None:
+        self._trace = self._head = trace
+        self._calls = self._good_until = 0
+
+    def covering(self, call: int) -> Trace:
+        trace = self._trace
+        while call >= self._good_until:
+            self._calls = max(call + call // 16 + _READ_AHEAD, _GROWTH * self._calls)
+            self._head = trace if self._calls >= len(trace) else trace.head(self._calls)
+            self._good_until = next(self._unsettled(), len(self._head))
+        return self._head
+
+    def _unsettled(self) -> Iterator[int]:
+        """Whether a call creates an object or hands one out again is settled when it returns."""
+        trace, stop = self._trace, len(self._head)
+        for block in trace.blocks(range(stop)) if stop < len(trace) else ():
+            for call, end in trace.outlasting(block).items():
+                if trace.start.item(stop) < end < NEVER and "creates" in trace.row(call).uses:
+                    yield call
 
 
 def as_pointer(data: object) -> int | None:

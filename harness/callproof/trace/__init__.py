@@ -15,6 +15,7 @@ from callproof.trace.metadata import (
     Thread,
     TracedFunction,
 )
+from callproof.trace.regions import Edge
 from callproof.trace.shapes import looks_like_address, scramble
 from callproof.trace.trace import Trace, joined
 from callproof.trace.values import (
@@ -40,6 +41,7 @@ __all__ = [
     "Call",
     "Coverage",
     "Digest",
+    "Edge",
     "Ending",
     "Enumerator",
     "Flags",

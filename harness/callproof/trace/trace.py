@@ -22,7 +22,7 @@ from callproof.trace.contents import Contents, parse
 from callproof.trace.driver_info import driver_info
 from callproof.trace.metadata import NEVER, Gap, Region, RunInfo, TracedFunction, shortcomings
 from callproof.trace.packing import pack
-from callproof.trace.regions import regions
+from callproof.trace.regions import RegionEdges
 from callproof.trace.shapes import shapes
 from callproof.trace.spool import MANIFEST, Spool, spool_folder
 from callproof.trace.storage import Blocks, reading
@@ -107,8 +107,12 @@ class Trace:
 
     @cached_property
     def regions(self) -> list[Region]:
-        blocks = self._blocks.having(lambda it: it.marks)
-        return regions((mark for block in blocks for mark in block.marks), self.threads)
+        return self.region_edges.regions()
+
+    @cached_property
+    def region_edges(self) -> RegionEdges:
+        """For one who cannot hold all regions at once."""
+        return RegionEdges(self._blocks, self.threads)
 
     @cached_property
     def active_threads(self) -> list[int]:

@@ -63,9 +63,12 @@ class Candidates:
         self.columns.setdefault(name, column)
 
 
-def find_candidates(calls: CallMatcher, pattern: Pattern) -> Candidates:
+def find_candidates(
+    calls: CallMatcher, pattern: Pattern, within: range | None = None
+) -> Candidates:
     named = {calls.trace.functions[index] for index in calls.signatures(pattern)}
-    return _merge([narrow(calls, pattern, ids) for ids in calls.trace.batches(named.__contains__)])
+    batches = calls.trace.batches(named.__contains__, within=within)
+    return _merge([narrow(calls, pattern, ids) for ids in batches])
 
 
 def narrow(calls: CallMatcher, pattern: Pattern, ids: Ints) -> Candidates:

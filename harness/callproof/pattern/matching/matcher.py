@@ -64,7 +64,9 @@ class Matcher(CallMatcher):
         return np.array([call for call, _ in self.scan(pattern, env, window, lenient)], np.int64)
 
 
-def select(trace: Trace, pattern: Pattern, *, any_result: bool = False) -> Ints:
+def select(
+    trace: Trace, pattern: Pattern, within: range | None = None, *, any_result: bool = False
+) -> Ints:
     """The ids of the calls that surely match.
 
     With `any_result`, a pattern that names no result matches failed and unfinished calls too.
@@ -73,7 +75,7 @@ def select(trace: Trace, pattern: Pattern, *, any_result: bool = False) -> Ints:
         pattern = replace(pattern, result=ResultClass.ANY)
     calls = CallMatcher(trace)
     try:
-        found = find_candidates(calls, pattern)
+        found = find_candidates(calls, pattern, within)
         if found.exact:
             return found.ids
         return np.array([c for c in found.ids.tolist() if calls.match(pattern, c, {})], np.int64)

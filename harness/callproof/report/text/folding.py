@@ -1,18 +1,20 @@
-"""Find the polls and loops among calls that follow each other on one thread."""
+"""Find the polls and loops among calls that follow each other on one thread.
+
+The calls are read a block at a time, as often as they are needed, so a loop may have any length.
+"""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 from enum import IntEnum
-from zlib import crc32
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from callproof.api.model import Function
 from callproof.api.semantics import Action, Trait
-from callproof.report.selection import region_sums, with_enclosing_calls
-from callproof.trace import Ints, Trace
+from callproof.trace import Ints
 
 
 class Rank(IntEnum):
@@ -23,79 +25,141 @@ class Rank(IntEnum):
     WORK = 2
 
 
+LOOKAHEAD = 1 << 18
+"""A loop's first rounds must lie within this many ids, or `_PATIENCE` times those listed before."""
+_PATIENCE = 7
 _CLEANUP_PARTS = {"retains", "releases", "destroys", "frees"}
-_FUNCTION_BITS = 16
 _MIN_ROUNDS = 6
 _MAX_PERIOD = 400
-_WINDOW = 4 * _MIN_ROUNDS * _MAX_PERIOD
+_MAX_MATCH = _MIN_ROUNDS * _MAX_PERIOD
 # Spelt as characters, signatures can be searched for repeats by the regular expression engine.
 _LOOP = re.compile(rf"(.{{1,{_MAX_PERIOD}}}?)\1{{{_MIN_ROUNDS - 1}}}", re.DOTALL)
 
 
+class Batch(NamedTuple):
+    """Calls with equal signatures count as the same."""
+
+    ids: Ints
+    signatures: Ints
+    ranks: NDArray[np.int8]
+
+    def take(self, rows: slice | Ints) -> "Batch":
+        return Batch(self.ids[rows], self.signatures[rows], self.ranks[rows])
+
+    def within(self, ids: range) -> "Batch":
+        return self.take(slice(*self.ids.searchsorted((ids.start, ids.stop)).tolist()))
+
+
+class Source(Protocol):
+    """The calls to fold."""
+
+    def parts(self, within: range) -> Iterator[range]:
+        """Ranges of ids that have them all, each short enough to be read at once."""
+
+    def read(self, part: range) -> Batch: ...
+
+
 @dataclass(frozen=True, slots=True)
 class Fold:
-    """The calls between the first and the last round of a loop."""
+    """What lies between the first and the last round of a loop."""
 
-    calls: Ints
-    kept: Ints
-    """The calls of the first and the last round."""
+    hidden: range
+    first: int
+    last: int
+    """The first call of the first round, and the last call of the last."""
     rounds: int
     rank: Rank
 
 
+@dataclass(frozen=True, slots=True)
+class Pause:
+    """Nothing more comes before this id, and what does come may take long to find."""
+
+    until: int
+
+
+Item = int | Fold | Pause
+_Items = Generator[Item, None, int]
+"""Ends with the id from which to go on."""
+
+
 @dataclass(frozen=True)
 class Folder:
-    """Both columns are by call id. Calls with equal signatures count as the same."""
+    source: Source
+    origin: int = 0
+    """Where the listing begins. Its first lines should not wait for the end of the trace."""
 
-    signatures: Ints
-    ranks: NDArray[np.int8]
-
-    def fold(self, calls: Ints, rank: Rank = Rank.WORK) -> Iterator[int | Fold]:
-        """Yield each call, but a `Fold` for the middle of a loop. Works as it is consumed."""
-        if len(calls) < _MIN_ROUNDS:
-            yield from calls.tolist()
-        elif rank == Rank.QUERY:
-            yield int(calls[0])
-            yield Fold(calls[1:-1], calls[[0, -1]], len(calls) - 2, rank)
-            yield int(calls[-1])
-        else:
-            yield from self._fold_loops(calls, rank)
-
-    def _fold_loops(self, calls: Ints, rank: Rank) -> Iterator[int | Fold]:
-        steps = np.flatnonzero(self.ranks[calls] == rank)
-        finder, lower = _LoopFinder(self.signatures[calls[steps]]), Rank(rank - 1)
-        step = done = 0
-        while step < len(steps):
-            first = int(steps[step])
-            yield from self.fold(calls[done:first], lower)
-            if loop := finder.loop_at(step):
-                period, rounds = loop
-                second, last = steps[step + period], steps[step + (rounds - 1) * period]
-                step += rounds * period
-                done = int(steps[step - 1]) + 1
-                kept = calls[first:second], calls[last:done]
-                yield from self.fold(kept[0], rank)
-                yield Fold(calls[second:last], np.concatenate(kept), rounds - 2, rank)
-                yield from self.fold(kept[1], rank)
+    def fold(self, within: range, rank: Rank = Rank.WORK) -> _Items:
+        """Each call, but a `Fold` for the middle of a loop, up to a call of higher rank."""
+        at, finder = within.start, None
+        while found := (yield from self._next(range(at, within.stop))):
+            call, own = found
+            rest = range(call, within.stop)
+            if own > rank:
+                return call
+            if own < rank:
+                at = yield from self.fold(rest, Rank(rank - 1))
+            elif rank == Rank.QUERY:
+                return (yield from self._fold_queries(rest))
             else:
-                yield int(calls[first])
-                step, done = step + 1, first + 1
-        yield from self.fold(calls[done:], lower)
+                finder = finder or _LoopFinder(self._steps(rest, rank))
+                at = yield from self._fold_loop(finder, call, rank)
+        return within.stop
+
+    def _next(self, within: range) -> Generator[Pause, None, tuple[int, int] | None]:
+        """The first call, and its rank."""
+        for part in self.source.parts(within):
+            if part.start > within.start:
+                yield Pause(part.start)
+            ids, _, ranks = self.source.read(part)
+            if len(ids):
+                return ids.item(0), ranks.item(0)
+        return None
+
+    def _steps(self, within: range, rank: Rank) -> Iterator[tuple[Ints, Ints, int]]:
+        """The ids and signatures of this rank up to a higher one, and how far they were read."""
+        for part in self.source.parts(within):
+            ids, signatures, ranks = self.source.read(part)
+            higher = ranks > rank
+            own = ranks[: higher.argmax() if higher.any() else None] == rank
+            rows = slice(len(own)) if own.all() else np.flatnonzero(own)
+            yield ids[rows], signatures[rows], part.stop
+            if len(own) < len(ids):
+                return
+
+    def _fold_loop(self, finder: "_LoopFinder", call: int, rank: Rank) -> _Items:
+        horizon = call + max(LOOKAHEAD, _PATIENCE * (call - self.origin))
+        if not (period := finder.period_at(call, horizon)):
+            yield call
+            return call + 1
+        second = finder.ids.item(period)
+        yield from self.fold(range(call, second), rank)
+        yield Pause(second)
+        rounds, last_round = finder.follow(period)
+        yield Fold(range(second, last_round.start), call, last_round[-1], rounds - 2, rank)
+        return (yield from self.fold(last_round, rank))
+
+    def _fold_queries(self, within: range) -> _Items:
+        yield within.start
+        count, first, last = 0, list[int](), within.start
+        for ids, _, _ in self._steps(within, Rank.QUERY):
+            if len(ids):
+                count, last = count + len(ids), ids.item(-1)
+                first += ids[: _MIN_ROUNDS - len(first)].tolist()
+            if count > 1:
+                yield Pause(first[1])
+        if count < _MIN_ROUNDS:
+            yield from first[1:]
+        else:
+            yield Fold(range(first[1], last), within.start, last, count - 2, Rank.QUERY)
+            yield last
+        return last + 1
 
 
-def folder_for(trace: Trace, keep_answers: bool) -> Folder:
-    """Calls are the same if their function and regions are, and whether all went well in them."""
-    signatures = trace.function[:].astype(np.int64)
-    ranks = np.array([rank_of(it.function, keep_answers) for it in trace.functions], np.int8)
-    ranks = ranks.take(trace.function[:])
-    if trace.regions:
-        weights = {it.name: crc32(it.name.encode(errors="replace")) + 1 for it in trace.regions}
-        signatures += region_sums(trace, weights) << _FUNCTION_BITS + 2
-    for bit, calls in enumerate((trace.failed[:], ~trace.finished[:]), start=_FUNCTION_BITS):
-        troubled = np.flatnonzero(with_enclosing_calls(trace, calls))
-        signatures[troubled] |= 1 << bit
-        ranks[troubled] = Rank.WORK
-    return Folder(signatures, ranks)
+def unfolded(source: Source, within: range) -> Iterator[Item]:
+    for part in source.parts(within):
+        yield Pause(part.start)
+        yield from map(int, source.read(part).ids)
 
 
 def rank_of(function: Function, keep_answers: bool = False) -> Rank:
@@ -108,33 +172,48 @@ def rank_of(function: Function, keep_answers: bool = False) -> Rank:
 
 
 class _LoopFinder:
-    """Looks for loops at positions that only grow."""
+    """Looks for loops at calls that only grow, and forgets those before."""
 
-    def __init__(self, signatures: Ints) -> None:
-        self._signatures = signatures
+    def __init__(self, steps: Iterator[tuple[Ints, Ints, int]]) -> None:
+        self._steps = steps
+        self.ids = self._signatures = np.empty(0, np.int64)
         self._text = ""
-        self._text_start = self._text_good_until = 0
+        self._read_until = 0
 
-    def loop_at(self, start: int) -> tuple[int, int] | None:
-        """The period and the number of rounds of the tightest loop that begins here."""
-        if start >= self._text_good_until:
-            _, letters = np.unique(self._signatures[start : start + _WINDOW], return_inverse=True)
-            self._text = "".join(map(chr, letters.tolist()))
-            self._text_start = start
-            self._text_good_until = start + _WINDOW - _MIN_ROUNDS * _MAX_PERIOD
-        match = _LOOP.match(self._text, start - self._text_start)
-        if match is None:
+    def period_at(self, call: int, horizon: int) -> int | None:
+        """That of the tightest loop that begins here."""
+        self._forget(int(self.ids.searchsorted(call)))
+        while len(self.ids) < _MAX_MATCH and self._read_until < horizon and self._read_on():
+            pass
+        if len(self.ids) < _MIN_ROUNDS:
             return None
-        period = len(match[1])
-        return period, self._periodic_length(start, period) // period
+        if len(self._text) < min(len(self.ids), _MAX_MATCH):
+            _, letters = np.unique(self._signatures[: 4 * _MAX_MATCH], return_inverse=True)
+            self._text = "".join(map(chr, letters.tolist()))
+        match = _LOOP.match(self._text)
+        return len(match[1]) if match else None
 
-    def _periodic_length(self, start: int, period: int) -> int:
-        rest, size = self._signatures[start:], _MIN_ROUNDS * period
-        while True:
-            size *= 4
-            ahead = rest[:size]
-            differs = ahead[period:] != ahead[:-period]
-            if differs.any():
-                return period + int(differs.argmax())
-            if size >= len(rest):
-                return len(rest)
+    def follow(self, period: int) -> tuple[int, range]:
+        """The number of rounds of the loop that was just found, and the ids of its last."""
+        forgotten = 0
+        while not (differs := self._signatures[period:] != self._signatures[:-period]).any():
+            forgotten += len(self.ids) - 2 * period
+            self._forget(len(self.ids) - 2 * period)
+            if not self._read_on():
+                break
+        length = period + int(differs.argmax()) if differs.any() else len(self.ids)
+        rounds = (forgotten + length) // period
+        stop = rounds * period - forgotten
+        return rounds, range(self.ids.item(stop - period), self.ids.item(stop - 1) + 1)
+
+    def _read_on(self) -> bool:
+        if (batch := next(self._steps, None)) is None:
+            return False
+        ids, signatures, self._read_until = batch
+        self.ids = np.concatenate([self.ids, ids])
+        self._signatures = np.concatenate([self._signatures, signatures])
+        return True
+
+    def _forget(self, count: int) -> None:
+        self.ids, self._signatures = self.ids[count:], self._signatures[count:]
+        self._text = self._text[count:]

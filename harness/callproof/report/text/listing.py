@@ -1,26 +1,34 @@
 """A trace as a tree of calls, with its loops folded."""
 
 import heapq
-from collections import defaultdict, deque
+from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterator
-from itertools import compress
 from operator import itemgetter
+from typing import NamedTuple
 
 import numpy as np
 
 from callproof.report.run_header import gap_text, introduction
 from callproof.report.selection import Selection
 from callproof.report.style import Look, Span, counted, duration, paint
-from callproof.report.text.folding import Fold, Rank, folder_for, rank_of
+from callproof.report.text.folding import Fold, Folder, Item, Pause, Rank, rank_of, unfolded
 from callproof.report.text.rows import CallRow, Remark, Row, RowLayout, thread_name
 from callproof.report.text.spelling import Detail
-from callproof.trace import NEVER, Ints, Trace
+from callproof.report.text.windows import Siblings, Windows
+from callproof.trace import NEVER, Edge, Trace
 
 _MAX_NAMED = 4
-_Edge = tuple[int, str, int]
-"""A moment, a region's name, and 1 if it begins there or -1 if it ends."""
-_Listed = tuple[int, int | Fold | Remark]
-"""A moment, and the outermost call, the fold or the remark that stands there."""
+_MAX_BALANCES = 1000
+
+
+class _Outermost(NamedTuple):
+    item: int | Fold
+    siblings: Siblings
+
+
+_Listed = tuple[int, _Outermost | Edge | Remark | None]
+"""A moment, and what stands there. None only lets the earlier entries be written first."""
 
 
 def tree_lines(
@@ -34,157 +42,148 @@ def tree_lines(
     """The lines of `callproof show`, each made when it is asked for."""
     yield from introduction(trace, look.color)
     yield ""
-    if not selection.shown.any():
+    windows = Windows(trace, selection)
+    if next(windows.shown(range(len(trace))), None) is None:
         yield "no call matches" if len(trace) else "the workload made no call"
         return
     layout = RowLayout(trace, look, times=True, detail=detail)
     yield layout.heading()
-    for row in _Tree(trace, selection, folded).rows():
+    for row in _Tree(windows, folded).rows():
         yield from layout.lines(row)
-    unfinished = selection.shown & ~trace.finished[:]
-    if unfinished.any():
-        text = f"{counted(int(unfinished.sum()), 'call')} above without a return"
+    unfinished = (windows.shown(range(it, it + 1)) for it in trace.unfinished.tolist())
+    if count := sum(len(ids) for found in unfinished for ids in found):
+        text = f"{counted(count, 'call')} above without a return"
         yield from ("", paint([Span(text, "bad")], look.color))
 
 
 class _Tree:
     """An outermost call stays together with the calls inside it, whatever other threads did."""
 
-    def __init__(self, trace: Trace, selection: Selection, folded: bool) -> None:
-        self._trace = trace
-        self._selection = selection
-        self._parent = _nearest_shown_parents(trace, selection)
-        nested = np.flatnonzero(selection.shown & (self._parent >= 0))
-        self._last_child = np.zeros(len(trace), np.int64)
-        self._last_child[self._parent[nested]] = nested
-        # Whoever picked out queries wants their answers, not a count.
-        self._folder = folder_for(trace, keep_answers=selection.marked) if folded else None
-        self._queries = np.array([rank_of(it.function) == Rank.QUERY for it in trace.functions])
+    def __init__(self, windows: Windows, folded: bool) -> None:
+        self._windows, self._trace, self._selection = windows, windows.trace, windows.selection
+        self._folded = folded
+        ranks = [rank_of(it.function) for it in self._trace.functions]
+        self._queries = np.array(ranks) == Rank.QUERY
         self._threads_seen: set[int] = set()
+        self._folded_until: dict[int, int] = defaultdict(int)
+        """By thread, when the last call of its latest fold began."""
 
     def rows(self) -> Iterator[Row]:
-        trace = self._trace
-        roots = np.flatnonzero(self._selection.shown & (self._parent < 0))
-        edges = self._region_edges()
-        streams = [
-            self._entries(calls, edges.pop(int(trace.thread[calls[0]]), deque()))
-            for calls in trace.by_thread(roots)
-        ]
-        streams += [map(_edge_entry, rest) for rest in edges.values()]
-        for _, entry in heapq.merge(*streams, self._gaps(), key=itemgetter(0)):
-            if isinstance(entry, Remark):
-                yield entry
-            else:
-                yield from self._introduce_thread(entry)
-                yield from self._subtree(entry, 0)
+        threads = map(self._entries, self._trace.active_threads)
+        streams = _shown_edges(self._windows), *threads, self._gaps()
+        for _, entry in heapq.merge(*streams, key=itemgetter(0)):
+            match entry:
+                case Remark():
+                    yield entry
+                case Edge(time, step, region) if time > self._folded_until[region.thread]:
+                    yield _edge_remark(region.name, step)
+                case _Outermost(Fold() as fold, siblings):
+                    remark, last = self._account(fold, siblings, 0)
+                    yield remark
+                    yield from self._edges_within(fold.hidden.start, last)
+                case _Outermost(int(call), _):
+                    yield from self._introduce_thread(self._trace.thread.item(call))
+                    yield from self._subtree(call, 0)
 
-    def _entries(self, calls: Ints, edges: deque[_Edge]) -> Iterator[_Listed]:
-        """One thread's outermost calls and the edges of its regions."""
-        for item in self._items(calls):
-            first, last = item.calls[[0, -1]] if isinstance(item, Fold) else (item, item)
-            start = int(self._trace.start[first])
-            while edges and edges[0][0] <= start:
-                yield _edge_entry(edges.popleft())
-            yield start, item
-            # A region that begins as often as it ends within a fold is folded away with it.
-            balance: dict[str, int] = defaultdict(int)
-            while edges and edges[0][0] <= self._trace.start[last]:
-                _, name, step = edges.popleft()
-                balance[name] += step
-            yield from (_edge_entry((start, *edge)) for edge in balance.items() if edge[1])
-        yield from map(_edge_entry, edges)
+    def _entries(self, thread: int) -> Iterator[_Listed]:
+        within = range(len(self._trace))
+        siblings = Siblings(self._windows, thread, -1, within)
+        for item in self._items(siblings, within):
+            match item:
+                case Pause(until=call):
+                    yield self._trace.start.item(call), None
+                case Fold(hidden=range(start=call)) | int(call):
+                    yield self._trace.start.item(call), _Outermost(item, siblings)
 
-    def _items(self, calls: Ints) -> Iterator[int | Fold]:
-        return self._folder.fold(calls) if self._folder else map(int, calls)
+    def _items(self, siblings: Siblings, within: range) -> Iterator[Item]:
+        if not self._folded:
+            return unfolded(siblings, within)
+        return Folder(siblings, self._selection.first).fold(within)
 
-    def _subtree(self, item: int | Fold, depth: int) -> Iterator[Row]:
-        if isinstance(item, Fold):
-            thread = int(self._trace.thread[item.calls[0]])
-            yield Remark(self._account(item), depth, "fold", thread)
-            return
-        matches = self._selection.marked and self._selection.matching[item]
-        yield CallRow(item, depth, "*" if matches else "")
-        if self._last_child[item]:
-            for child in self._items(self._children(np.array([item]))):
-                yield from self._subtree(child, depth + 1)
+    def _subtree(self, call: int, depth: int) -> Iterator[Row]:
+        trace, selection = self._trace, self._selection
+        yield CallRow(call, depth, "*" if selection.marked and selection.matches(call) else "")
+        if inside := range(call + 1, trace.nested_end(call)):
+            siblings = Siblings(self._windows, trace.thread.item(call), call, inside)
+            for item in self._items(siblings, inside):
+                if isinstance(item, Fold):
+                    yield self._account(item, siblings, depth + 1)[0]
+                elif isinstance(item, int):
+                    yield from self._subtree(item, depth + 1)
 
-    def _account(self, folded: Fold) -> str:
-        """What a fold hides, above all the functions that the rounds on show do not call."""
-        trace, first, last = self._trace, int(folded.calls[0]), int(folded.calls[-1])
-        functions = trace.function[folded.calls]
-        if (functions == functions[0]).all():
-            what = f"{len(functions):,} more {trace.functions[functions[0]].name}"
-        elif folded.rank != Rank.QUERY:
-            what = f"{counted(folded.rounds, 'more round')} of this loop"
+    def _account(self, fold: Fold, siblings: Siblings, depth: int) -> tuple[Remark, int]:
+        """What a fold hides, above all what the rounds on show do not call; and its last call."""
+        trace, first = self._trace, fold.hidden.start
+        own, hidden, last = siblings.tally(fold.hidden)
+        if np.count_nonzero(own) == 1:
+            what = f"{own.sum():,} more {trace.functions[own.argmax()].name}"
+        elif fold.rank != Rank.QUERY:
+            what = f"{counted(fold.rounds, 'more round')} of this loop"
         else:
-            what = f"{len(functions):,} more queries"
+            what = f"{own.sum():,} more queries"
         took = duration(int(trace.end[last] - trace.start[first]))
         text = f"... {what} (calls {first}:{last}, {took})"
 
-        hidden = self._function_counts(folded.calls)
-        hidden[self._queries | (self._function_counts(folded.kept) > 0)] = 0
+        hidden[self._queries] = 0
+        for kept in range(fold.first, first), range(fold.hidden.stop, trace.nested_end(fold.last)):
+            hidden[siblings.tally(kept).nested_too > 0] = 0
         others = sorted(np.flatnonzero(hidden), key=lambda function: hidden[function])
         names = [f"{hidden[i]:,} {trace.functions[i].name}" for i in others[:_MAX_NAMED]]
         if len(others) > _MAX_NAMED:
             names.append(counted(len(others) - _MAX_NAMED, "other function"))
-        return f"{text}, in which also {', '.join(names)}" if names else text
+        text = f"{text}, in which also {', '.join(names)}" if names else text
+        return Remark(text, depth, "fold", trace.thread.item(first)), last
 
-    def _function_counts(self, calls: Ints) -> Ints:
-        """How often each function occurs in these calls and those inside them."""
-        counts = np.zeros(len(self._trace.functions), np.int64)
-        while len(calls):
-            counts += np.bincount(self._trace.function[calls], minlength=len(counts))
-            calls = self._children(calls)
-        return counts
+    def _edges_within(self, first: int, last: int) -> Iterator[Remark]:
+        """A region that begins as often as it ends within a fold is folded away with it."""
+        trace, balance = self._trace, defaultdict[str, int](int)
+        thread, until = trace.thread.item(first), trace.start.item(last)
+        self._folded_until[thread] = until
+        for _, step, region in trace.region_edges.between(trace.start.item(first), until):
+            if region.thread == thread:
+                balance[region.name] += step
+                if not balance[region.name] and len(balance) > _MAX_BALANCES:
+                    del balance[region.name]
+        return (_edge_remark(name, step) for name, step in balance.items() if step)
 
-    def _children(self, calls: Ints) -> Ints:
-        first, last = calls.min(), self._last_child[calls].max()
-        if not last:
-            return calls[:0]
-        ids = slice(first, last + 1)
-        parents = self._parent[ids]
-        chosen = np.zeros(max(last, calls.max()) - first + 2, bool)  # the first stands for none
-        chosen[calls - first + 1] = True
-        theirs = chosen[np.maximum(parents - first + 1, 0)]
-        children: Ints = np.flatnonzero(theirs & self._selection.shown[ids]) + first
-        return children
+    def _introduce_thread(self, thread: int) -> Iterator[Remark]:
+        if len(self._trace.threads) > 1 and thread not in self._threads_seen:
+            self._threads_seen.add(thread)
+            yield Remark(f"-- {thread_name(self._trace, thread)}", thread=thread)
 
-    def _introduce_thread(self, item: int | Fold) -> Iterator[Remark]:
-        if len(self._trace.threads) > 1 and not isinstance(item, Fold):
-            thread = int(self._trace.thread[item])
-            if thread not in self._threads_seen:
-                self._threads_seen.add(thread)
-                yield Remark(f"-- {thread_name(self._trace, thread)}", thread=thread)
-
-    def _region_edges(self) -> dict[int, deque[_Edge]]:
-        """By thread, for the regions in which a call on show begins."""
-        trace = self._trace
-        if not trace.regions:
-            return {}
-        shown = np.flatnonzero(self._selection.shown)
-        starts = trace.start[shown]
-        firsts, stops = starts.searchsorted([(it.start, it.end) for it in trace.regions]).T
-        edges = defaultdict(list)
-        for region in compress(trace.regions, (firsts < stops).tolist()):
-            edges[region.thread].append((region.start, region.name, 1))
-            if region.end != NEVER:
-                edges[region.thread].append((region.end, region.name, -1))
-        return {thread: deque(sorted(found, key=itemgetter(0))) for thread, found in edges.items()}
-
-    def _gaps(self) -> list[_Listed]:
+    def _gaps(self) -> Iterator[_Listed]:
         gaps = sorted(self._trace.gaps, key=lambda gap: gap.start)
-        return [(gap.start, Remark(f"!! {gap_text(self._trace, gap)}", 0, "bad")) for gap in gaps]
+        return ((gap.start, Remark(f"!! {gap_text(self._trace, gap)}", 0, "bad")) for gap in gaps)
 
 
-def _edge_entry(edge: _Edge) -> _Listed:
-    moment, name, step = edge
-    return moment, Remark(f"== region {name} {'begins' if step > 0 else 'ends'}", style="strong")
+def _edge_remark(name: str, step: int) -> Remark:
+    return Remark(f"== region {name} {'begins' if step > 0 else 'ends'}", style="strong")
 
 
-def _nearest_shown_parents(trace: Trace, selection: Selection) -> Ints:
-    parent = trace.parent[:].astype(np.int64)
-    orphans = np.flatnonzero(selection.shown)
-    while len(orphans):
-        orphans = orphans[(parent[orphans] >= 0) & ~selection.shown[parent[orphans]]]
-        parent[orphans] = trace.parent[parent[orphans]]
-    return parent
+def _shown_edges(windows: Windows) -> Iterator[_Listed]:
+    """Those of the regions in which a call on show begins."""
+    trace, regions = windows.trace, windows.trace.region_edges
+    if not regions:
+        return
+
+    def starts_from(time: int) -> list[int]:
+        ids = next(windows.shown(range(trace.start.searchsorted(time), len(trace))), None)
+        return [NEVER] if ids is None else trace.start[ids].tolist()
+
+    upcoming = (starts := starts_from(0))[0]
+    # The edges up to the next call on show, less those of regions that are over by then.
+    waiting = {(it, 1): Edge(it.time, 1, it) for it in regions.open_at(upcoming)}
+    open_regions = len(waiting)
+    for edge in regions.between(upcoming):
+        if edge.time > upcoming:
+            yield from ((it.time, it) for it in waiting.values())
+            yield edge.time, None
+            waiting.clear()
+            starts = starts if edge.time <= starts[-1] else starts_from(edge.time)
+            upcoming = starts[bisect_left(starts, edge.time)]
+        open_regions += edge.step
+        if edge.step > 0 or not waiting.pop((edge.region, 1), None):
+            waiting[edge.region, edge.step] = edge
+        if upcoming == NEVER and not open_regions:
+            break
+    yield from ((it.time, it) for it in waiting.values() if it.step < 0 or upcoming != NEVER)

@@ -1,13 +1,13 @@
 """Counts and host times for each function."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from callproof.report.run_header import introduction
 from callproof.report.style import Span, duration, paint
-from callproof.trace import Bools, Trace
+from callproof.trace import Ints, Trace
 
 
 @dataclass(frozen=True)
@@ -24,33 +24,44 @@ class Total:
     max_ns: int
 
 
-def function_totals(trace: Trace, calls: Bools) -> list[Total]:
-    """One for each function, the most time first."""
-    took = np.where(trace.finished[:], trace.end[:] - trace.start[:], 0)
-    nested = trace.parent[:] >= 0
-    inside = np.bincount(trace.parent[nested], took[nested], len(trace))
-    own = np.where(trace.finished[:], took - inside, 0)
-
+def function_totals(trace: Trace, calls: Iterable[Ints]) -> list[Total]:
+    """One for each function, the most time first. Each batch of `calls` lies in one block."""
     # Processes with different releases of UR each have their own entry for one name.
     names = sorted({(traced.api.name, traced.name) for traced in trace.functions})
     index = {name: position for position, name in enumerate(names)}
-    rows = np.array([index[t.api.name, t.name] for t in trace.functions], int)[
-        trace.function[calls]
-    ]
-    longest = np.zeros(len(names), np.int64)
-    np.maximum.at(longest, rows, took[calls])
-    sums = [
-        np.bincount(rows, column[calls], len(names))
-        for column in (calls, trace.failed[:], ~trace.finished[:], took, own)
-    ]
-    found = [
-        Total(api, name, *(int(column[row]) for column in (*sums, longest)))
-        for row, (api, name) in enumerate(names)
-    ]
+    row_of = np.array([index[it.api.name, it.name] for it in trace.functions], int)
+    figures = np.zeros((len(names), 6), np.int64)
+    for ids in calls:
+        rows, finished = row_of.take(trace.function[ids]), trace.finished[ids]
+        took = _took(trace, ids)
+        own = (took - _time_inside(trace, ids)) * finished
+        for column, terms in enumerate((None, trace.failed[ids], ~finished, took, own)):
+            figures[:, column] += np.bincount(rows, terms, len(names)).astype(np.int64)
+        np.maximum.at(figures[:, -1], rows, took)
+    found = [Total(*name, *row) for name, row in zip(names, figures.tolist(), strict=True)]
     return sorted((total for total in found if total.calls), key=lambda total: -total.total_ns)
 
 
-def totals_table(trace: Trace, calls: Bools, color: bool = False) -> Iterator[str]:
+def _took(trace: Trace, ids: Ints) -> Ints:
+    return np.where(trace.finished[ids], trace.end[ids] - trace.start[ids], 0)
+
+
+def _time_inside(trace: Trace, ids: Ints) -> Ints:
+    """What the calls directly inside each of these took, if it returned."""
+    block = trace.block_of(ids.item(0))
+    parents = trace.parent[block.start : block.stop] - block.start
+    nested = np.flatnonzero(parents >= 0)
+    inside = np.bincount(parents[nested], _took(trace, nested + block.start), len(block))
+    for call in trace.outlasting(block):
+        if call in ids and trace.finished[call]:
+            rest = range(block.stop, trace.nested_end(call))
+            for later in trace.blocks(rest, trace.thread.item(call)):
+                children = np.flatnonzero(trace.parent[later.start : later.stop] == call)
+                inside[call - block.start] += _took(trace, children + later.start).sum()
+    return inside.astype(np.int64)[ids - block.start]
+
+
+def totals_table(trace: Trace, calls: Iterable[Ints], color: bool = False) -> Iterator[str]:
     yield from introduction(trace, color)
     yield ""
     yield from totals_rows(function_totals(trace, calls), color)

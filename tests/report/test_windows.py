@@ -1,0 +1,164 @@
+"""`show` works a block at a time: it says the same however a trace is cut, and reads little."""
+
+import gc
+import io
+import re
+import weakref
+from collections import defaultdict
+from itertools import takewhile
+from unittest import mock
+
+import numpy as np
+import pytest
+
+from callproof import report
+from callproof.objects import Allocations, Objects, lifetimes
+from callproof.report import naming
+from callproof.report.text import folding
+from callproof.trace import Trace, container, driver_info, writing
+from callproof.trace.encoding import Decoding
+from callproof.trace.events import ENTRY, EXIT, REGION_BEGIN, REGION_END, TAG, Events
+
+
+def events_of(trace):
+    """By thread: each event's time, value, depth and kind, and bytes."""
+    events = defaultdict(list)
+    for call in trace:
+        depth, (entry, exit_) = trace.depth.item(call.id) << 2, call.raw
+        events[call.thread].append((call.start, trace.function[call.id], depth | ENTRY, entry))
+        if call.end is not None:
+            status = trace.status[call.id] & 0xFFFFFFFF
+            events[call.thread].append((call.end, status, depth | EXIT, exit_))
+    for time, step, region in trace.region_edges.between():
+        name, kind = region.name.encode(), REGION_BEGIN if step > 0 else REGION_END
+        events[region.thread].append((time, 0, kind, bytes(16) + name + bytes(-len(name) % 8)))
+    return events
+
+
+def cut(trace, path, block_events):
+    """The same trace in small blocks."""
+    runs = []
+    for thread, events in events_of(trace).items():
+        times, values, shapes, data = zip(*sorted(events), strict=True)
+        tags = np.array(list(zip(values, [len(it) // 8 for it in data], shapes, strict=True)), TAG)
+        runs.append(Events(thread, np.array(times), tags, np.frombuffer(b"".join(data), np.uint64)))
+    with mock.patch.object(writing, "BLOCK_EVENTS", block_events):
+        writer = writing.BlockWriter(body := io.BytesIO())
+        for run in sorted(runs, key=lambda it: it.times[0]):
+            writer.add(run)
+        blocks = writer.finish()
+    with trace.path.open("rb") as whole, path.open("wb") as file:
+        container.read_version(whole)
+        container.write_index(file, container.read_index(whole, 1 << 30) | blocks)
+        file.write(body.getvalue())
+    return Trace.open(path)
+
+
+@pytest.fixture
+def short_sighted(monkeypatch):
+    """Names are read from as little of the trace as may be."""
+    monkeypatch.setattr(naming, "_READ_AHEAD", 1)
+    monkeypatch.setattr(lifetimes, "_READ_AHEAD", 1)
+
+
+@pytest.fixture(scope="module")
+def long_loop(program, tmp_path_factory):
+    return cut(program("event_loop.py"), tmp_path_factory.mktemp("cut") / "t.cptrace", 64)
+
+
+@pytest.fixture
+def decoded(monkeypatch, short_sighted):
+    """The first id of each block that something is decoded from."""
+    firsts, part = set(), Decoding.part
+    monkeypatch.setattr(
+        Decoding, "part", lambda it, block, name: firsts.add(block.first) or part(it, block, name)
+    )
+    monkeypatch.setattr(folding, "LOOKAHEAD", 200)
+    monkeypatch.setattr(driver_info, "_FIRST_BATCHES", 4)
+    monkeypatch.setattr(driver_info, "_LAST_CALLS", 0)
+    return firsts
+
+
+def listing(trace, **filters):
+    trace = Trace.open(trace.path)
+    selection = report.select_calls(trace, report.Filters(**filters))
+    return report.tree_lines(trace, selection, report.Look.of(io.StringIO()))
+
+
+@pytest.mark.parametrize(
+    ("name", "forms"),
+    [
+        ("two_queues.py", ["--region loop --api ze", "--object event#1", "--object mem#9"]),
+        ("threads.py", ["--thread t2", "--where zeCommandListAppend*", "--no-fold"]),
+        ("regions.py", ["--where zeEventQueryStatus", "--region late --json"]),
+        ("hang.py", ["--where *Synchronize"]),
+    ],
+)
+def test_small_blocks_change_nothing(callproof, program, request, tmp_path, name, forms):
+    whole = request.getfixturevalue("hang") if name == "hang.py" else program(name)
+    middle = len(whole) // 2
+    seconds = (whole.start[middle] - whole.start[0]) / 1e9
+    forms = [
+        *("", "--summary --json", "--failed", *forms),
+        *(f"--calls {middle}:{middle + 9}", "--calls 0", f"--since {seconds}"),
+        f"--until {seconds} --summary --json",
+    ]
+    expected = [callproof("show", whole, *it.split()) for it in forms]
+    request.getfixturevalue("short_sighted")
+    small = cut(whole, tmp_path / "t.cptrace", 23)
+    assert len(list(small.blocks(range(len(small))))) > 3
+    assert [callproof("show", small, *it.split()) for it in forms] == expected
+
+
+def test_what_precedes_a_loop_is_written_before_its_end_is_read(long_loop, decoded):
+    lines = listing(long_loop)
+    assert any("urEventRelease(event#" in line for line in lines)
+    assert max(decoded) < len(long_loop) / 2
+    assert sum("more rounds of this loop" in line for line in lines) == 1
+
+
+def test_the_header_counts_failures_without_reading_polls(long_loop, decoded):
+    failed = sum(call.failed for call in long_loop)
+    assert sum(call.result == "ZE_RESULT_NOT_READY" for call in long_loop) > 100
+    decoded.clear()
+    assert list(takewhile(bool, listing(long_loop)))[2].endswith(f", {failed} failed")
+    assert max(decoded) < len(long_loop) / 2
+
+
+def test_a_part_has_the_names_of_the_whole_and_reads_no_further(callproof, long_loop, decoded):
+    def calls(lines):
+        return {re.sub(r"ptr#\d+", "", it) for it in lines if "event#" in it}
+
+    first = len(long_loop) // 8
+    part = calls(listing(long_loop, ids=range(first, first + 20)))
+    assert max(decoded) < len(long_loop) * 3 / 4
+    assert len(part) > 5
+    assert part <= calls(callproof("show", long_loop, "--no-fold").splitlines())
+
+
+def test_a_reader_gets_each_line_at_once(callproof, two_queues, monkeypatch):
+    class Pipe(io.StringIO):
+        flushed = 0
+
+        def seekable(self):
+            return False
+
+        def flush(self):
+            self.flushed = self.tell()
+
+    def tree_lines(*_, **__):
+        yield "first"
+        assert pipe.flushed == len("first\n")
+
+    monkeypatch.setattr("sys.stdout", pipe := Pipe())
+    monkeypatch.setattr(report, "tree_lines", tree_lines)
+    callproof("show", two_queues)
+
+
+def test_objects_that_nobody_holds_are_let_go(long_loop):
+    events, memory = Objects.of(long_loop).by_type["ur_event_handle_t"], Allocations.of(long_loop)
+    for make in events.made, memory.runtime.__getitem__:
+        held, dropped = make(0), weakref.ref(make(1))
+        gc.collect()
+        assert dropped() is None
+        assert make(0) is held
