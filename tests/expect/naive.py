@@ -82,10 +82,14 @@ class Naive:
                 return [found for one in actual or () for found in self.value(operand, one, env)]
             case "all":
                 return self.values([operand] * len(actual or ()), actual or (), env)
-        orders = itertools.permutations(actual or ())
-        return [found for order in orders for found in self.values(operand, order, env)]
+            case "unordered":
+                orders = itertools.permutations(actual or ())
+                return [found for order in orders for found in self.values(operand, order, env)]
+        return self.value(operand, actual[key], env) if actual else []
 
     def resolve(self, call, value):
+        if isinstance(value, dict):
+            return {key: self.resolve(call, item) for key, item in value.items()}
         if isinstance(value, list):
             return tuple(self.resolve(call, item) for item in value)
         return self.objects.at(call.id, value) if isinstance(value, Handle) else value

@@ -11,10 +11,10 @@ from hypothesis import HealthCheck, event, given, settings
 from hypothesis import strategies as st
 
 from callproof.errors import CallproofError
-from callproof.expect import check_entry, loads, search, vectorized
+from callproof.expect import check_entry, checking, loads, search, vectorized
 from callproof.expect.vacuity import Vacuity
 from callproof.findings import Status
-from callproof.pattern.matching import index
+from callproof.pattern.matching import index, paging
 from callproof.trace import Gap
 from callproof.yamlfile.diagnostics import Diagnostics
 
@@ -23,6 +23,7 @@ Naive = runpy.run_path(HERE / "naive.py")["Naive"]
 
 FILL, APPEND = "urEnqueueUSMFill", "zeCommandListAppendMemoryFill"
 FINISH, RELEASE, WAIT = "urQueueFinish", "urEventRelease", "zeEventHostSynchronize"
+CREATE, HOST = "zeEventCreate", "ZE_EVENT_SCOPE_FLAG_HOST"
 EXAMPLES = int(os.environ.get("CALLPROOF_TEST_EXAMPLES", "500"))
 thorough = settings(
     max_examples=EXAMPLES,
@@ -64,6 +65,16 @@ ARGUMENTS = {
         ]
     ),
     "list": one(["$l"]),
+    "desc": one(
+        [
+            {"index": "$n"},
+            {"index": {"min": 2}},
+            {"index": {"not": "$n"}},
+            {"signal": {"has": HOST}, "index": "$i"},
+            {"not": {"signal": {"len": 1}}},
+            {"any_of": [{"index": 1}, {"signal": {"len": 0}}]},
+        ]
+    ),
 }
 PARAMETERS = [
     (FILL, ["hQueue", "size", "signals", "waits"]),
@@ -72,6 +83,7 @@ PARAMETERS = [
     (FINISH, ["hQueue"]),
     (RELEASE, ["hEvent"]),
     (WAIT, []),
+    (CREATE, ["desc"]),
     ([FILL, FINISH], ["hQueue"]),
     ([FILL, APPEND], ["size"]),
 ]
@@ -155,7 +167,8 @@ def jumble(request, recorded):
     )
     assert result.run.status == 0, result.run.stderr
     trace = result.trace
-    ids = trace.named(FILL, APPEND, FINISH, RELEASE, WAIT)
+    ids = trace.named(FILL, APPEND, FINISH, RELEASE, WAIT, CREATE)
+    ids = ids[trace.thread[ids] > 0]  # the main thread only sets up
     assert not trace.warnings
     assert trace.failed[ids].any()
     assert len(np.unique(trace.thread[ids])) == request.param
@@ -185,11 +198,16 @@ def excerpt(trace, place, length):
     return trace.altered(range(first, first + length))
 
 
-def checked(entry, trace, short_cuts):
+# The calls in a page, and the fewest stretches that are checked at once.
+pagings = st.tuples(one([1, 2, 3, 8, 1000]), one([1, 1, 2]))
+
+
+def checked(entry, trace, short_cuts, pages=(1000, 1)):
     """With the short cuts for large traces taken always, or never."""
     threshold = 0 if short_cuts else 10**9
     with (
-        mock.patch.object(vectorized, "MIN_STRETCHES", threshold + 1),
+        mock.patch.object(paging, "PAGE_CALLS", pages[0]),
+        mock.patch.object(vectorized, "MIN_STRETCHES", threshold + pages[1]),
         mock.patch.object(search, "TRIED_BEFORE_THINNING", threshold),
         mock.patch.multiple(index, _PATIENCE=threshold - 100, _SCANS_BEFORE_SORTING=threshold),
     ):
@@ -197,12 +215,12 @@ def checked(entry, trace, short_cuts):
 
 
 @thorough
-@given(entries(), st.integers(0, 1000), st.integers(1, 14), st.booleans())
-def test_the_verdict_is_the_naive_one(jumble, entry, place, length, short_cuts):
+@given(entries(), st.integers(0, 1000), st.integers(1, 14), st.booleans(), pagings)
+def test_the_verdict_is_the_naive_one(jumble, entry, place, length, short_cuts, pages):
     if not (loaded := load_entry(entry)):
         return
     trace = excerpt(jumble, place, length)
-    verdict = checked(loaded, trace, short_cuts)
+    verdict = checked(loaded, trace, short_cuts, pages)
     event(verdict.status)
     assert verdict.status == (Status.PASSED if Naive(trace).passes(entry) else Status.FAILED)
 
@@ -218,12 +236,22 @@ common = one(
         {"call": RELEASE, "args": {"hEvent": "$e"}},
         {"call": WAIT, "thread": "$t"},
         {"call": WAIT},
+        {"call": [WAIT, FILL, FINISH]},
+        {"call": CREATE, "args": {"desc": {"index": "$i"}}},
     ]
 )
 common_steps = st.builds(
     lambda first, rest: [first, *rest], common, some(either(common, keyed(never=common)), 3)
 )
+group = keyed(
+    any_order=some(either(*[common] * 4, keyed(one_of=some(some(common, 1), 2, 2))), 3, 2)
+)
+grouped_steps = some(either(group, group, common, keyed(never=common)), 3)
 common_entries = either(
+    keyed(after=common, sequence=grouped_steps),
+    keyed(before=common, sequence=grouped_steps),
+    keyed(between=some(common, 2, 2), sequence=grouped_steps, exact=st.booleans()),
+    keyed(every=keyed(of=common, **{"is": common})),
     keyed(sequence=common_steps),
     keyed(sequence=common_steps),
     keyed(given=common_steps, before=common, never=common),
@@ -234,24 +262,37 @@ common_entries = either(
 
 
 @settings(thorough, max_examples=EXAMPLES // 2)
-@given(common_entries, st.integers(0, 1000), st.integers(15, 60))
-def test_short_cuts_change_nothing_in_longer_traces(jumble, entry, place, length):
+@given(common_entries, st.integers(0, 1000), st.integers(15, 60), pagings)
+def test_short_cuts_change_nothing_in_longer_traces(jumble, entry, place, length, pages):
     loaded, trace = load_entry(entry), excerpt(jumble, place, length)
-    quick, slow = (checked(loaded, trace, short_cuts) for short_cuts in (True, False))
+    quick, slow = checked(loaded, trace, True, pages), checked(loaded, trace, False)
     event(slow.status)
     assert quick.status == slow.status
     assert quick.stretches == slow.stretches or slow.status == Status.FAILED
+    assert len(quick.findings) == len(slow.findings)
+
+
+@settings(thorough, max_examples=EXAMPLES // 5)
+@given(common, grouped_steps, st.integers(0, 1000), st.integers(15, 40))
+def test_each_stretch_that_the_columns_prove_holds(jumble, opener, steps, place, length):
+    """A verdict would hide a wrong proof behind the other stretches that fail."""
+    loaded = load_entry({"after": opener, "sequence": steps, "optional": True})
+    trace = excerpt(jumble, place, length)
+    with mock.patch.object(checking, "MAX_FINDINGS", length):
+        quick, slow = (checked(loaded, trace, short_cuts).findings for short_cuts in (True, False))
+    assert [it.evidence[-1].call for it in quick] == [it.evidence[-1].call for it in slow]
 
 
 @settings(thorough, max_examples=EXAMPLES // 3)
-@given(entries(), st.integers(0, 1000), st.integers(1, 13))
-def test_what_fails_before_a_gap_fails_in_the_whole_trace(jumble, entry, place, length):
+@given(entries(), st.integers(0, 1000), st.integers(1, 13), pagings)
+def test_what_fails_before_a_gap_fails_in_the_whole_trace(jumble, entry, place, length, pages):
     if not (loaded := load_entry(entry)):
         return
     whole = excerpt(jumble, place, 14)
     torn = whole.altered(range(length))
     torn.gaps = [Gap(None, int(whole.start[length]), "the disk is full")]
-    verdict = check_entry(loaded, torn)
+    verdict = checked(loaded, torn, True, pages)
+    assert verdict.status == checked(loaded, torn, False).status
     event(verdict.status)
     assert verdict.status != Status.PASSED
     if verdict.status == Status.FAILED:

@@ -4,7 +4,9 @@ from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from callproof.expect.explaining import FindingWriter
+import numpy as np
+
+from callproof.expect.explaining import MAX_SHOWN, FindingWriter
 from callproof.expect.model import Count, Entry, Every, patterns_in
 from callproof.expect.program import compile_steps, variables_of
 from callproof.expect.scopes import Stretch
@@ -14,6 +16,7 @@ from callproof.pattern import Pattern
 from callproof.pattern.matching.bindings import Env, distinct
 from callproof.pattern.matching.comparing import match_count, turning_points
 from callproof.pattern.matching.matcher import Matcher
+from callproof.pattern.matching.timeline import Window
 from callproof.pattern.syntax import ResultClass, variables_in
 from callproof.trace import UNRECORDED
 
@@ -100,10 +103,14 @@ class Assertions:
     def _count(self, count: Count, stretch: Stretch, env: Env, lenient: bool) -> list[Env]:
         matcher, budget = self._matcher, self._matcher.budget
         unknowns = matcher.unknowns
-        calls = matcher.matching(count.of, env, stretch.window)
-        least = most = len(calls)
+        least = 0
+        last: list[int] = []
+        for ids in matcher.batches(count.of, env, stretch.window):
+            least += len(ids)
+            last = (last + ids[-MAX_SHOWN:].tolist())[-MAX_SHOWN:]
+        most = least
         if matcher.unknowns > unknowns:
-            most = len(matcher.matching(count.of, env, stretch.window, lenient=True))
+            most = sum(map(len, matcher.batches(count.of, env, stretch.window, lenient=True)))
         points = turning_points(count.value, env)
         if lenient and (stretch.gap is not None or matcher.blind_spot(count.of)):
             most = max(most, points[-1]) + 1
@@ -116,15 +123,15 @@ class Assertions:
             holds = any(outcomes) if lenient else all(outcomes)
             envs = distinct(found for outcome in outcomes for found in outcome) if holds else []
         if not envs:
-            self._fail("count", self._explainer.count, stretch, env, calls)
+            self._fail("count", self._explainer.count, stretch, env, least, last)
         return envs
 
     def _every(self, every: Every, stretch: Stretch, env: Env, lenient: bool) -> bool:
-        matcher, window = self._matcher, stretch.window
+        matcher = self._matcher
         self.witnessed = False
-        if self._surely_every(every, stretch, env) or (lenient and self._cannot_judge(every)):
+        if lenient and self._cannot_judge(every):
             return True
-        for call, envs in matcher.scan(every.of, env, window, not lenient):
+        for call, envs in self._suspects(every, stretch.window, env, lenient):
             if not self.witnessed:
                 self.witnessed = bool(matcher.match(every.of, call, env))
                 self.perhaps_witnessed |= not self.witnessed
@@ -139,16 +146,25 @@ class Assertions:
         blind, inside = self._matcher.blind_spot, every.must.inside
         return bool((inside and blind(inside)) or (blind(every.must) and not blind(every.of)))
 
-    def _surely_every(self, every: Every, stretch: Stretch, env: Env) -> bool:
-        """Vectorized, where the columns decide both patterns."""
-        if not env.keys() >= every.of.variables & every.must.variables:
-            return False
-        _, picked, picked_exactly = self._matcher.index(every.of).lookup(env, stretch.window)
-        _, good, good_exactly = self._matcher.index(every.must).lookup(env, stretch.window)
-        if not (picked_exactly and good_exactly and len(good)):
-            return False
-        self.witnessed = len(picked) > 0
-        return bool((good.take(good.searchsorted(picked), mode="clip") == picked).all())
+    def _suspects(
+        self, every: Every, window: Window, env: Env, lenient: bool
+    ) -> Iterator[tuple[int, list[Env]]]:
+        """The calls that match `of`, less those that the columns show to match `is`."""
+        matcher = self._matcher
+        independent = env.keys() >= every.of.variables & every.must.variables
+        for index, part in matcher.pages(every.of, window):
+            _, picked, exact = index.lookup(env, part)
+            if independent and exact and len(picked):
+                self.witnessed = True
+                proven = np.zeros(len(picked), bool)
+                for other, piece in matcher.pages(every.must, part):
+                    _, good, surely = other.lookup(env, piece)
+                    if surely and len(good):
+                        own = slice(*picked.searchsorted([piece.low, piece.high]))
+                        nearest = good.take(good.searchsorted(picked[own]), mode="clip")
+                        proven[own] = nearest == picked[own]
+                picked = picked[~proven]
+            yield from matcher.scan_among(index, picked, exact, env, not lenient)
 
 
 def _wanted_after_sequence(entry: Entry) -> frozenset[str]:

@@ -157,9 +157,8 @@ class Judge:
         def doubt() -> None:
             tally.doubt = tally.doubt or self._unknown()
 
-        for stretch in self._cutters[entry].stretches(outer, sift, doubt):
-            if len(tally.violations) >= enough:
-                return
+        stretches = self._cutters[entry].stretches(outer, sift, doubt)
+        while len(tally.violations) < enough and (stretch := next(stretches, None)):
             self._matcher.budget.spend()
             tally.stretches += 1
             tally.opened.add(entry)

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import chain, islice
 
 from callproof.expect.model import Entry, patterns_in
 from callproof.expect.program import Take
@@ -15,10 +16,11 @@ from callproof.pattern.matching.matcher import Matcher
 from callproof.pattern.matching.mismatch import Mismatches
 from callproof.pattern.matching.timeline import Window
 from callproof.pattern.syntax import ResultClass, spell
-from callproof.trace import Ints, Trace
+from callproof.trace import Trace
+
+MAX_SHOWN = 5
 
 _MAX_COMPARED = 200
-_MAX_SHOWN = 5
 
 
 @dataclass
@@ -52,13 +54,15 @@ class FindingWriter:
         draft.evidence.append(Evidence(call, "does not match"))
         return self._finish(draft, entry, stretch, env)
 
-    def count(self, entry: Entry, stretch: Stretch, env: Env, calls: Ints) -> Finding:
+    def count(
+        self, entry: Entry, stretch: Stretch, env: Env, total: int, last: list[int]
+    ) -> Finding:
         assert entry.count
-        of, total = entry.count.of, len(calls)
+        of = entry.count.of
         found = f"{total} calls match" if total != 1 else "1 call matches"
         draft = _Draft(f"{found} {of}, expected {spell(entry.count.value)}", entry.count.source)
-        for number in range(total, max(0, total - _MAX_SHOWN), -1):
-            draft.evidence.append(Evidence(int(calls[number - 1]), f"{number} of {total}"))
+        for later, call in enumerate(reversed(last)):
+            draft.evidence.append(Evidence(call, f"{total - later} of {total}"))
         self._nearest_miss(draft, of, env, stretch.window, quiet=total > 0)
         return self._finish(draft, entry, stretch, env)
 
@@ -80,12 +84,12 @@ class FindingWriter:
             return self._finish(_Draft(message, entry.sequence.source), entry, stretch, {})
         draft = self._dead_end(entry.sequence.source, state, search)
         taken, matched = state.taken(), []
-        for step in taken[-_MAX_SHOWN:]:
+        for step in taken[-MAX_SHOWN:]:
             line = f"line {step.pattern.source.line}" if step.pattern.source else "a step"
             matched.append(f"matched {line}: {self._named(step.call)}")
             draft.evidence.append(Evidence(step.call, f"matched {line}"))
-        if len(taken) > _MAX_SHOWN:
-            matched.insert(0, f"matched {len(taken) - _MAX_SHOWN} calls, and then")
+        if len(taken) > MAX_SHOWN:
+            matched.insert(0, f"matched {len(taken) - MAX_SHOWN} calls, and then")
         draft.details[:0] = matched
         return self._finish(draft, entry, stretch, state.env)
 
@@ -165,10 +169,11 @@ class FindingWriter:
         quiet: bool = False,
         since: int | None = None,
     ) -> None:
-        named = self._matcher.matching(Pattern(pattern.calls, result=ResultClass.ANY), {}, window)
+        batches = self._matcher.batches(Pattern(pattern.calls, result=ResultClass.ANY), {}, window)
+        named = list(map(int, islice(chain.from_iterable(batches), _MAX_COMPARED)))
         misses: list[tuple[int, list[str]]] = []
         with suppress(OutOfBudget):
-            for call in named[:_MAX_COMPARED].tolist():
+            for call in named:
                 if differences := self._mismatches.differences(pattern, call, env):
                     misses.append((call, differences))
         if misses:
@@ -176,7 +181,7 @@ class FindingWriter:
             draft.details.append(f"nearest miss: {self._named(call)}")
             draft.details += [f"  {difference}" for difference in differences]
             draft.evidence.append(Evidence(call, f"nearest miss: {differences[0]}"))
-        elif not quiet and not len(named):
+        elif not quiet and not named:
             where = "in the stretch" if since is None else f"after {self._named(since)}"
             draft.details.append(f"there is no {' or '.join(pattern.calls)} {where}")
 

@@ -11,6 +11,7 @@ from callproof.expect.model import Scope, forbidden_in
 from callproof.expect.program import compile_steps, variables_of
 from callproof.expect.search import Position, Search
 from callproof.pattern.matching.bindings import Env
+from callproof.pattern.matching.index import Index
 from callproof.pattern.matching.matcher import Matcher
 from callproof.pattern.matching.timeline import Window
 from callproof.trace import NEVER, Bools, Ints
@@ -124,18 +125,20 @@ class Cutter:
         if scope.kind == "region":
             yield from self._regions(outer, premise)
         elif scope.opener:
-            _, ids, _ = self._matcher.index(scope.opener).lookup(outer.env, window)
-            if premise:
-                at_return = scope.kind in ("after", "between")
-                openings = self._timeline.returns(ids) if at_return else ids
-                ids = ids[_holds_at(premise, openings, self._trace.thread[ids])]
-            for call in map(int, sift(outer, ids)):
-                yield from self._opened_by(call, outer)
+            holds_at = _Validity(premise) if premise else None
+            for index, part in self._matcher.pages(scope.opener, window):
+                _, ids, _ = index.lookup(outer.env, part)
+                if holds_at:
+                    at_return = scope.kind in ("after", "between")
+                    openings = self._timeline.returns(ids) if at_return else ids
+                    ids = ids[holds_at(openings, self._trace.thread[ids])]
+                for call in map(int, sift(outer, ids)):
+                    yield from self._opened_by(index, call, outer)
         elif premise is None:
             yield outer
         elif outer.nested:
             thread = -1 if window.thread is None else window.thread
-            if _holds_at(premise, np.array([window.low]), np.array([thread]))[0]:
+            if _Validity(premise)(np.array([window.low]), np.array([thread]))[0]:
                 yield outer
         else:
             # Nothing comes before a whole trace, so this stretch opens when the premise is met.
@@ -145,6 +148,7 @@ class Cutter:
 
     def _regions(self, outer: Stretch, premise: Premise | None) -> Iterator[Stretch]:
         window, trace = outer.window, self._trace
+        holds_at = _Validity(premise) if premise else None
         for region in trace.regions:
             if region.name != self._scope.region:
                 continue
@@ -153,7 +157,7 @@ class Cutter:
                 continue
             end = NEVER if region.end is None else region.end
             low, high = map(self._timeline.first_from, (region.start, end))
-            if premise and not _holds_at(premise, np.array([low]), np.array([region.thread]))[0]:
+            if holds_at and not holds_at(np.array([low]), np.array([region.thread]))[0]:
                 continue
             # An empty region counts where it lies; any other, where it has calls.
             if (
@@ -170,7 +174,7 @@ class Cutter:
                     place=f"the region {region.name}",
                 )
 
-    def _opened_by(self, call: int, outer: Stretch) -> Iterator[Stretch]:
+    def _opened_by(self, index: Index, call: int, outer: Stretch) -> Iterator[Stretch]:
         matcher, scope, window = self._matcher, self._scope, outer.window
         assert scope.opener
         unknowns = matcher.unknowns
@@ -180,7 +184,7 @@ class Cutter:
         ):
             self._doubt()
         if not envs:
-            matcher.index(scope.opener).misses += 1
+            index.misses += 1
         gap = outer.gap
         if scope.kind == "inside":
             high = min(window.high, self._trace.nested_end(call))
@@ -218,15 +222,28 @@ def _gap_before(gap: int | None, end: int) -> int | None:
     return gap if gap is not None and gap <= end else None
 
 
-def _holds_at(premise: Premise, openings: Ints, threads: NDArray[np.int32]) -> Bools:
-    holds = _covered([(position.others, until) for position, until in premise], openings)
-    for thread in {position.thread for position, _ in premise} - {None}:
-        spans = [(position.own, until) for position, until in premise if position.thread == thread]
-        holds |= (threads == thread) & _covered(spans, openings)
-    return holds
+class _Validity:
+    """Tells at which openings a premise holds."""
+
+    def __init__(self, premise: Premise) -> None:
+        self._anywhere = _merged([(position.others, until) for position, until in premise])
+        self._by_thread = {
+            thread: _merged([(it.own, until) for it, until in premise if it.thread == thread])
+            for thread in {position.thread for position, _ in premise} - {None}
+        }
+
+    def __call__(self, openings: Ints, threads: NDArray[np.int32]) -> Bools:
+        holds = _covered(*self._anywhere, openings)
+        for thread, spans in self._by_thread.items():
+            holds |= (threads == thread) & _covered(*spans, openings)
+        return holds
 
 
-def _covered(spans: list[tuple[int, int]], points: Ints) -> Bools:
+def _merged(spans: list[tuple[int, int]]) -> tuple[Ints, Ints]:
+    """Their starts in order, and for each the furthest end so far."""
     starts, ends = np.array([(-1, -1), *sorted(spans)]).T
-    reach: Ints = np.maximum.accumulate(ends)[starts.searchsorted(points, "right") - 1]
-    return reach >= points
+    return np.ascontiguousarray(starts), np.maximum.accumulate(ends)
+
+
+def _covered(starts: Ints, reach: Ints, points: Ints) -> Bools:
+    return reach[starts.searchsorted(points, "right") - 1] >= points

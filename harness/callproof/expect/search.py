@@ -15,6 +15,7 @@ from callproof.findings import Source
 from callproof.pattern import Pattern
 from callproof.pattern.matching.bindings import Env
 from callproof.pattern.matching.comparing import match_count, turning_points
+from callproof.pattern.matching.index import Index
 from callproof.pattern.matching.matcher import Matcher
 from callproof.pattern.matching.timeline import Window
 from callproof.pattern.syntax import variables_in
@@ -198,17 +199,18 @@ class Search:
 
     def _choices(self, state: State, take: Take, window: Window) -> Iterator[tuple[int, list[Env]]]:
         """The matching calls; after a few dead ends, only one of each equivalence class."""
-        matcher, pattern, env = self.matcher, take.pattern, state.env
-        rows, ids, exact = matcher.index(pattern).lookup(env, window)
-        few = TRIED_BEFORE_THINNING if exact else len(ids)
-        yield from matcher.scan_among(ids[:few], exact, pattern, env, self.lenient)
-        if len(ids) > few:
-            firsts = self._representatives(state, take, rows[few:], ids[few:])
-            yield from matcher.scan_among(firsts, exact, pattern, env, self.lenient)
+        matcher, env = self.matcher, state.env
+        for index, part in matcher.pages(take.pattern, window):
+            rows, ids, exact = index.lookup(env, part)
+            few = TRIED_BEFORE_THINNING if exact else len(ids)
+            yield from matcher.scan_among(index, ids[:few], exact, env, self.lenient)
+            if len(ids) > few:
+                firsts = self._representatives(state, take, index, rows[few:])
+                yield from matcher.scan_among(index, firsts, exact, env, self.lenient)
 
-    def _representatives(self, state: State, take: Take, rows: Ints, ids: Ints) -> Ints:
+    def _representatives(self, state: State, take: Take, index: Index, rows: Ints) -> Ints:
         """Equivalent calls bind the same values, with no forbidden call between them."""
-        matcher, index = self.matcher, self.matcher.index(take.pattern)
+        matcher, ids = self.matcher, index.candidates.ids[rows]
         matcher.budget.spend(len(ids) // _ROWS_PER_STEP)
         names = take.pattern.variables & take.next.live - state.env.keys()
         keys = [index.identities(name)[rows] for name in names]
@@ -218,7 +220,8 @@ class Search:
             keys += [trace.thread[ids], trace.depth[ids], ids >= state.position.others]
             edges.append(matcher.timeline.returns(ids))
         for pattern in take.next.forbids:
-            keys += map(matcher.index(pattern).candidates.ids.searchsorted, edges)
+            spanned = self.window._replace(low=ids.item(0), high=int(edges[-1].max()))
+            keys += map(matcher.index(pattern, spanned).candidates.ids.searchsorted, edges)
         order = np.lexsort([ids, *keys])
         first = np.zeros(len(ids), bool)
         first[0] = True

@@ -3,16 +3,18 @@
 It tries only the earliest choice of calls, and leaves what that does not prove to search.py.
 """
 
-from collections.abc import Iterator
-from itertools import islice, pairwise
+from collections.abc import Iterator, Sequence
+from functools import reduce
+from itertools import islice, pairwise, permutations, product
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from callproof.expect.model import Count, Entry, Every, Never, OneOf, SequenceStep
+from callproof.expect.model import AnyOrder, Count, Entry, Every, Never, OneOf, SequenceStep
 from callproof.expect.scopes import Stretch
 from callproof.pattern import Pattern
+from callproof.pattern.matching import paging
 from callproof.pattern.matching.comparing import match_count
 from callproof.pattern.matching.index import Index
 from callproof.pattern.matching.matcher import Matcher
@@ -25,6 +27,9 @@ MIN_STRETCHES = 32
 
 _BATCH = 1 << 17
 _MAX_PATHS = 8
+_MAX_ORDERS = 6
+
+_Steps = tuple[SequenceStep, ...]
 
 
 class _Unsuited(Exception):
@@ -40,22 +45,25 @@ class VectorizedCheck:
         self.witnessed = False
 
     def unproven(self, openers: Ints) -> Ints:
-        if len(openers) < MIN_STRETCHES or self._entry.nested or self._outer.gap is not None:
+        entry = self._entry
+        may_lack_closer = entry.scope.closer and self._outer.gap is not None
+        if len(openers) < MIN_STRETCHES or entry.nested or may_lack_closer:
             return openers
-        steps = self._entry.sequence.steps if self._entry.sequence else ()
-        for path in islice(_paths(steps), _MAX_PATHS):
-            if len(openers):
+        for path in islice(_paths(entry.sequence.steps if entry.sequence else ()), _MAX_PATHS):
+            for steps in islice(_orders(path), _MAX_ORDERS):
+                if not len(openers):
+                    return openers
                 batches = np.split(openers, range(_BATCH, len(openers), _BATCH))
-                openers = np.concatenate([self._rest(batch, path) for batch in batches])
+                openers = np.concatenate([self._rest(batch, steps) for batch in batches])
         return openers
 
-    def _rest(self, openers: Ints, path: tuple[SequenceStep, ...]) -> Ints:
+    def _rest(self, openers: Ints, path: _Steps) -> Ints:
         try:
             return openers[~self._prove(openers, path)]
         except _Unsuited:
             return openers
 
-    def _prove(self, openers: Ints, path: tuple[SequenceStep, ...]) -> Bools:
+    def _prove(self, openers: Ints, path: _Steps) -> Bools:
         entry = self._entry
         batch = _Batch(self._matcher, entry, self._outer, openers)
         if entry.sequence:
@@ -68,29 +76,32 @@ class VectorizedCheck:
             self._every(batch, entry.every)
         return batch.proven
 
-    def _sequence(self, batch: "_Batch", steps: tuple[SequenceStep, ...], exact: bool) -> None:
-        trace, timeline = self._matcher.trace, self._matcher.timeline
-        low, taken = batch.low, []
+    def _sequence(self, batch: "_Batch", steps: _Steps, exact: bool) -> None:
+        low = batch.low
+        groups: list[list[Ints]] = []
         forbidden: list[tuple[Pattern, Bound]] = []
         for step in steps:
             if isinstance(step, Never):
                 forbidden += [(pattern, dict(batch.bound)) for pattern in step.patterns]
                 continue
-            if not isinstance(step, Pattern):
-                raise _Unsuited
-            calls = batch.take(step, low)
+            group: list[Ints] = []
+            for member in step.steps if isinstance(step, AnyOrder) else (step,):
+                if not isinstance(member, Pattern):
+                    raise _Unsuited
+                group.append(batch.take(member, low, besides=group))
             for pattern, bound in forbidden:
-                batch.forbid(pattern, low, calls, bound)
-            low, forbidden = calls + 1, []
-            taken.append(calls)
+                batch.forbid(pattern, low, reduce(np.minimum, group), bound)
+            low, forbidden = reduce(np.maximum, group) + 1, []
+            groups.append(group)
         for pattern, bound in forbidden:
             batch.forbid(pattern, low, batch.high, bound)
-        for a, b in (
-            pairwise(taken) if batch.threads is None and batch.window.thread is None else ()
-        ):
-            batch.proven &= (trace.thread[a] == trace.thread[b]) | (timeline.returns(a) <= b)
+        if batch.threads is None and batch.window.thread is None:
+            threads, returns = self._matcher.trace.thread, self._matcher.timeline.returns
+            for earlier, later in pairwise(groups):
+                for a, b in product(earlier, later):
+                    batch.proven &= (threads[a] == threads[b]) | (returns(a) <= b)
         if exact:
-            batch.proven &= batch.count(self._named) == len(taken)
+            batch.proven &= batch.count(self._named) == sum(map(len, groups))
 
     def _count(self, batch: "_Batch", count: Count) -> None:
         env = self._outer.env
@@ -112,17 +123,44 @@ class VectorizedCheck:
         self.witnessed |= bool(picked[batch.proven].any())
 
 
-def _paths(steps: tuple[SequenceStep, ...]) -> Iterator[tuple[SequenceStep, ...]]:
+def _paths(steps: _Steps) -> Iterator[_Steps]:
     """The steps with each `one_of` replaced by one of its options."""
     pending = [steps]
     while pending:
         path = pending.pop()
         for place, step in enumerate(path):
-            if isinstance(step, OneOf):
-                pending += [path[:place] + o + path[place + 1 :] for o in reversed(step.options)]
+            if options := _options(step):
+                pending += [path[:place] + o + path[place + 1 :] for o in reversed(options)]
                 break
         else:
             yield path
+
+
+def _options(step: SequenceStep) -> Sequence[_Steps]:
+    """What may stand for a step, with one `one_of` less; nothing if it has none to resolve."""
+    if isinstance(step, OneOf):
+        return step.options
+    members = step.steps if isinstance(step, AnyOrder) else ()
+    for place, member in enumerate(members):
+        if isinstance(member, OneOf):
+            before, after = members[:place], members[place + 1 :]
+            return [(AnyOrder(before + it + after),) for it in member.options if len(it) == 1]
+    return ()
+
+
+def _orders(steps: _Steps) -> Iterator[_Steps]:
+    """The steps, with the members of each `any_order` choosing their calls in various orders.
+
+    In `[A or B, A]` the first member may take the only A, and in `[A, A or B]` it cannot.
+    """
+
+    def orders(step: SequenceStep) -> list[SequenceStep]:
+        if not isinstance(step, AnyOrder):
+            return [step]
+        others = islice(permutations(step.steps), 1, _MAX_ORDERS)
+        return list(map(AnyOrder, dict.fromkeys([step.steps, step.steps[::-1], *others])))
+
+    return product(*map(orders, steps))
 
 
 Bound = dict[str, tuple[str, NDArray[Any]]]
@@ -139,6 +177,7 @@ class _Batch:
         self.proven = np.ones(len(openers), bool)
         self.bound: Bound = {}
         self.threads = None
+        self.window: Window = window
         self.low, self.high = (np.full(len(openers), end) for end in (window.low, window.high))
         if scope.kind == "inside":
             self.low, self.high = openers + 1, np.minimum(timeline.nested_ends(openers), self.high)
@@ -147,24 +186,34 @@ class _Batch:
             self.high = openers
         else:
             self.low = np.minimum(timeline.returns(openers), self.high)
-        index = matcher.index(scope.opener)
-        if not index.lookup(self._env, window)[2]:
+        spanned = window._replace(low=openers.item(0), high=openers.item(-1) + 1)
+        index = matcher.index(scope.opener, spanned)
+        if not index.lookup(self._env, spanned)[2]:
             raise _Unsuited
-        self._bind(index, index.candidates.ids.searchsorted(openers))
+        if index.candidates.columns:
+            self._bind(index, index.candidates.ids.searchsorted(openers))
         self._fit(window)
+        if scope.kind in ("inside", "between"):
+            self._drop_longest(scope.closer, spanned.high + paging.PAGE_CALLS // 8)
         if scope.closer:
             self.high = np.maximum(self.take(scope.closer, self.low), self.low)
             self._fit(window)
 
-    def take(self, pattern: Pattern, low: Ints) -> Ints:
+    def take(self, pattern: Pattern, low: Ints, besides: Sequence[Ints] = ()) -> Ints:
         """The first call that matches in each stretch. One without any is no longer proven."""
         rows, first, last = self._join(pattern, low, self.high, self.bound, exactly=True)
         if not len(rows):
             raise _Unsuited
+        index = self._matcher.index(pattern, self.window)
+        ids = index.candidates.ids[rows]
+        for _ in besides:
+            calls = ids.take(first, mode="clip")
+            if not (taken := reduce(np.logical_or, (calls == it for it in besides))).any():
+                break
+            first = first + taken
         self.proven &= first < last
-        index, chosen = self._matcher.index(pattern), rows.take(first, mode="clip")
-        self._bind(index, chosen)
-        return index.candidates.ids[chosen]
+        self._bind(index, rows.take(first, mode="clip"))
+        return ids.take(first, mode="clip")
 
     def forbid(self, pattern: Pattern, low: Ints, high: Ints, bound: Bound | None = None) -> None:
         _, first, last = self._join(pattern, low, high, self.bound if bound is None else bound)
@@ -174,6 +223,21 @@ class _Batch:
         _, first, last = self._join(pattern, self.low, self.high, self.bound, True, among)
         counts: Ints = np.maximum(last - first, 0)
         return counts
+
+    def _drop_longest(self, closer: Pattern | None, horizon: int) -> None:
+        """Gives up on the stretches that go past `horizon` if they are few, to stay in a page."""
+        if self.window.high <= horizon:
+            return
+        window, beyond = self.window, self.high > horizon
+        low, high = np.minimum(self.low, horizon), np.minimum(self.high, horizon)
+        if closer:
+            self.window = window._replace(high=horizon)
+            _, first, last = self._join(closer, low, high, self.bound, exactly=True)
+            self.window, beyond = window, first >= last
+        if np.count_nonzero(beyond) < MIN_STRETCHES:
+            self.proven &= ~beyond
+            self.low, self.high = low, high
+            self._fit(window)
 
     def _fit(self, window: Window) -> None:
         self.window = window._replace(low=int(self.low.min()), high=int(self.high.max()))
@@ -193,7 +257,7 @@ class _Batch:
         among: Ints | None = None,
     ) -> tuple[Ints, Ints, Ints]:
         """The candidates' rows, sorted by stretch, and each stretch's slice of them."""
-        index, trace = self._matcher.index(pattern), self._matcher.trace
+        index, trace = self._matcher.index(pattern, self.window), self._matcher.trace
         rows, ids, exact = index.lookup(self._env, self.window)
         if among is not None:
             picked = np.isin(ids, among)
@@ -207,12 +271,16 @@ class _Batch:
                 exact = False
         if exactly and not exact:
             raise _Unsuited
-        if keys and len(rows):
+        if len(rows) and (keys := [pair for pair in keys if _varies(*pair)]):
             ours, theirs = _group(keys)
             order, stride = ours.argsort(kind="stable"), len(trace) + 1
             rows, ids = rows[order], (ours * stride + ids)[order]
             low, high = theirs * stride + low, theirs * stride + high
         return rows, ids.searchsorted(low), ids.searchsorted(high)
+
+
+def _varies(ours: NDArray[Any], theirs: NDArray[Any]) -> bool:
+    return bool((ours != theirs[0]).any() or (theirs != theirs[0]).any())
 
 
 def _group(keys: list[tuple[NDArray[Any], NDArray[Any]]]) -> tuple[Ints, Ints]:

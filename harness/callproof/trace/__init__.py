@@ -3,6 +3,7 @@
 from callproof.trace.block import Bools, Ints, Words
 from callproof.trace.call import Call
 from callproof.trace.coverage import Coverage, Omission
+from callproof.trace.layout import WORD, is_followed, size_of
 from callproof.trace.metadata import (
     NEVER,
     UNKNOWN_RELEASE,
@@ -15,6 +16,7 @@ from callproof.trace.metadata import (
     Thread,
     TracedFunction,
 )
+from callproof.trace.records import Records
 from callproof.trace.regions import Edge
 from callproof.trace.shapes import looks_like_address, scramble
 from callproof.trace.trace import Trace, joined
@@ -35,6 +37,7 @@ __all__ = [
     "UNKNOWN_RELEASE",
     "UNRECORDED",
     "UNWRITTEN",
+    "WORD",
     "Absent",
     "Address",
     "Bools",
@@ -50,6 +53,7 @@ __all__ = [
     "Ints",
     "Omission",
     "Process",
+    "Records",
     "Region",
     "RunInfo",
     "StackInfo",
@@ -58,7 +62,9 @@ __all__ = [
     "TracedFunction",
     "Value",
     "Words",
+    "is_followed",
     "joined",
     "looks_like_address",
     "scramble",
+    "size_of",
 ]

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from callproof.api.model import RETURNED, Member
 from callproof.trace.block import Block, Bools, Ints, Words
 from callproof.trace.contents import Contents
-from callproof.trace.layout import DIGESTED, WORD, is_followed, size_of
-from callproof.trace.metadata import NEVER, TracedFunction
+from callproof.trace.layout import WORD, is_followed, size_of
+from callproof.trace.metadata import TracedFunction
+from callproof.trace.records import Snapshots, succeeded
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,7 @@ def locate(block: Block, traced: TracedFunction, rows: Ints, member: Member) -> 
     ones = np.ones(len(rows), np.int64)
     own = block.entry_at[rows] + member.offset // WORD
     if member.name == RETURNED:
-        return Located(block.exit_at[rows], ones, _succeeded(block, rows), WORD)
+        return Located(block.exit_at[rows], ones, succeeded(block, rows), WORD)
     if not is_followed(member):
         numeric = not traced.api.types[member.base].fields or member.depth
         readable = numeric and member.content != "unsized"
@@ -98,11 +99,6 @@ def locate(block: Block, traced: TracedFunction, rows: Ints, member: Member) -> 
     if raw:  # a number only where it is the size of a pointer
         return Located(at, count // WORD, known & ((count == WORD) | (address == 0)), WORD)
     return Located(at, count, known, size)
-
-
-def _succeeded(block: Block, rows: Ints) -> Bools:
-    succeeded: Bools = (block.code[rows] == 0) & (block.end[rows] != NEVER)
-    return succeeded
 
 
 def _count(block: Block, traced: TracedFunction, rows: Ints, member: Member) -> Ints:
@@ -128,24 +124,8 @@ def _snapshot(
     block: Block, traced: TracedFunction, rows: Ints, address: Words, size: Ints, at_exit: bool
 ) -> Ints:
     """The word at which each call's copy of `size` bytes from `address` starts, or -1."""
-    layout = traced.layout
-    first = (block.exit_at if at_exit else block.entry_at)[rows]
-    end = first + (block.exit_words if at_exit else block.entry_words)[rows]
-    words = block.words
-    found = np.full(len(rows), -1, np.int64)
-    at = first + (layout.exit_words if at_exit else layout.entry_words)
-    open_ = np.flatnonzero((address != 0) & (at + 2 <= end))
-    at = at[open_]
-    while len(open_):
-        header = words[at + 1]
-        length = (header & np.uint64(0xFFFFFFFF)).astype(np.int64)
-        following = at + 2 + (length + WORD - 1) // WORD
-        fits = (header < np.uint64(DIGESTED)) & (following <= end[open_]) & (length >= size[open_])
-        hit = fits & (words[at] == address[open_])
-        found[open_[hit]] = at[hit] + 2
-        further = ~hit & (following + 2 <= end[open_])
-        open_, at = open_[further], following[further]
-    return found
+    starts, sizes = Snapshots(block, traced.layout, at_exit).find(rows, address)
+    return np.where(sizes >= size, starts, -1)
 
 
 def _read(block: Block, at: Ints, index: Ints | int, size: int) -> Words:

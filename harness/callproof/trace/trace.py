@@ -22,6 +22,7 @@ from callproof.trace.contents import Contents, parse
 from callproof.trace.driver_info import driver_info
 from callproof.trace.metadata import NEVER, Gap, Region, RunInfo, TracedFunction, shortcomings
 from callproof.trace.packing import pack
+from callproof.trace.records import Records, arguments
 from callproof.trace.regions import RegionEdges
 from callproof.trace.shapes import shapes
 from callproof.trace.spool import MANIFEST, Spool, spool_folder
@@ -270,6 +271,10 @@ class Trace:
     def elements(self, ids: ArrayLike, param: str) -> tuple[Ints, Words]:
         """All known elements of an array argument: the row in `ids` of each, and its value."""
         return gather.elements(self._contents, np.asarray(ids, np.int64), param)
+
+    def records(self, ids: Ints, traced: TracedFunction, param: str) -> Iterator[Records]:
+        """Where these calls of one function have an argument of any type, in groups."""
+        return arguments(self._blocks, ids, traced.layout, traced.layout.members[param])
 
     def mentioning(self, value: int, span: int = 1, within: range | None = None) -> Ints:
         """The calls with a stored word in `range(value, value + span)`, not decoded."""

@@ -16,7 +16,8 @@ ParameterNames = tuple[str | None, ...]
 Overrides = Mapping[int, Mapping[str, object]]
 """By call and parameter, values to match in place of those recorded."""
 
-_CACHED_CALLS = 4096
+_CACHED_CALLS = 4
+"""Each keeps its whole block in memory."""
 
 
 class CallMatcher:

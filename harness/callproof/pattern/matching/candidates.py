@@ -5,25 +5,16 @@ ordinary matcher tests one of each.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from callproof.api.model import Member, Type
-from callproof.pattern import catalog
+from callproof.api.model import Member
 from callproof.pattern.matching.calls import CallMatcher
-from callproof.pattern.matching.comparing import turning_points
-from callproof.pattern.syntax import (
-    Expected,
-    Field,
-    Items,
-    Pattern,
-    ResultClass,
-    Variable,
-    variables_in,
-)
+from callproof.pattern.matching.classes import Classes, TooVaried, certain_variables
+from callproof.pattern.syntax import Expected, Pattern, ResultClass, Variable, variables_in
 from callproof.trace import Bools, Coverage, Ints, TracedFunction
 
 THREAD = "thread"
@@ -31,11 +22,10 @@ NUMBER = "number"
 
 _NATIVE_HANDLE = "ur_native_handle_t"
 _MAX_CLASSES = 256
-_SCALARS = ("int", "handle", "enum", "flags", "bool", "void", "callback")
 
 
 @dataclass
-class Column:
+class VariableColumn:
     """What one variable would be bound to, for each candidate."""
 
     domain: str
@@ -50,7 +40,7 @@ class Candidates:
     ids: Ints
     exact: bool = True
     """Whether all whose `columns` equal the bound variables match, without decoding."""
-    columns: dict[str, Column] = field(default_factory=dict)
+    columns: dict[str, VariableColumn] = field(default_factory=dict)
 
     def keep(self, mask: Bools) -> None:
         if not mask.all():
@@ -58,7 +48,7 @@ class Candidates:
             for column in self.columns.values():
                 column.values = column.values[mask]
 
-    def bind(self, name: str, column: Column) -> None:
+    def bind(self, name: str, column: VariableColumn) -> None:
         self.exact &= name not in self.columns
         self.columns.setdefault(name, column)
 
@@ -81,11 +71,13 @@ def narrow(calls: CallMatcher, pattern: Pattern, ids: Ints) -> Candidates:
         part = Candidates(ids if len(present) == 1 else ids[functions == index])
         _narrow_by_result(calls, pattern, part)
         for argument, name in zip(pattern.args, signatures[index], strict=True):
-            _narrow_by_argument(calls, trace.functions[index], argument, name, part)
+            _narrow_by_argument(calls, trace.functions[index], name, argument.value, part)
         parts.append(part)
     found = _merge(parts)
     if isinstance(pattern.thread, Variable):
-        found.bind(pattern.thread.name, Column(THREAD, trace.thread[found.ids].astype(np.uint64)))
+        found.bind(
+            pattern.thread.name, VariableColumn(THREAD, trace.thread[found.ids].astype(np.uint64))
+        )
     elif pattern.thread is not None:
         found.exact = False
     if pattern.inside:
@@ -103,7 +95,7 @@ def _merge(parts: list[Candidates]) -> Candidates:
         columns = [part.columns[name] for part in parts if name in part.columns]
         if len(columns) == len(parts) and len({column.domain for column in columns}) == 1:
             values = np.concatenate([column.values for column in columns])
-            merged.columns[name] = Column(columns[0].domain, values[order])
+            merged.columns[name] = VariableColumn(columns[0].domain, values[order])
         else:
             merged.exact = False
     return merged
@@ -114,7 +106,7 @@ def _narrow_by_result(calls: CallMatcher, pattern: Pattern, found: Candidates) -
     if result is ResultClass.ANY:
         return
     finished, failed = trace.finished[found.ids], trace.failed[found.ids]
-    lost = ~finished & np.isin(trace.process[found.ids], list(calls.torn)) if calls.torn else False
+    lost = _lost_returns(calls, found.ids) if calls.torn else False
     if isinstance(result, ResultClass):
         outcomes = {ResultClass.SUCCESS: finished & ~failed, ResultClass.ERROR: finished & failed}
         found.keep(outcomes.get(result, ~finished) | lost)
@@ -128,66 +120,63 @@ def _narrow_by_result(calls: CallMatcher, pattern: Pattern, found: Candidates) -
             return calls.match_result(result, calls.call(call), comparison, [{}])
 
         found.keep(finished)
-        _keep_classes(found, trace.status[found.ids], test)
+        found.keep(_test_classes(calls, found, trace.status[found.ids], test)[0])
 
 
 def _narrow_by_argument(
-    calls: CallMatcher, traced: TracedFunction, argument: Field, name: str | None, found: Candidates
+    calls: CallMatcher, traced: TracedFunction, name: str | None, value: Expected, found: Candidates
 ) -> None:
-    member = catalog.parameter(traced.function, argument.name) if traced.known else None
-    type_ = traced.api.types.get(member.base) if member else None
+    variables, certain = variables_in(value), set(certain_variables(value))
     overridden = any(name in values for values in calls.overrides.values())
-    if overridden or not (member and type_ and name and _is_plain(member, type_)):
+    # A variable that occurs twice compares two values, which the classes do not. Several that
+    # range over lists have too many bindings to try while they are unbound.
+    entangled = len(set(variables)) < len(variables) or len(variables) > len(certain) + 1
+    if name is None or name not in traced.layout.members or overridden or entangled:
         found.exact = False
         return
-    trace, value = calls.trace, argument.value
-    if member.direction == "out" and (failed := trace.failed[found.ids]).any():
-        found.keep(~failed | trace.values(found.ids, name)[1])
-    if member.length is not None and member.content == "data":
-        _narrow_by_elements(calls, member, type_, value, found)
-        return
-    values, known = trace.values(found.ids, name)
-    # For a pointer to a number, 0 is ambiguous: a zero, or a null pointer.
-    points = type_.kind in ("handle", "void", "callback") or member.content == "address"
-    clear = known & (values != 0) if member.depth and not points else known
-    if isinstance(value, Variable) and clear.all() and (domain := _domain(calls, member, type_)):
-        found.bind(value.name, Column(domain, values))
-        found.keep(values != 0 if points else known)
-    elif variables_in(value):
-        found.exact = False
-    else:
-        ordered = points or (type_.kind == "int" and not type_.signed)
-        classes = _ranks(values, value) if ordered else values
-        if not clear.all():
-            classes = np.unique(classes, return_inverse=True)[1]
-            classes[~clear] = -1 - np.flatnonzero(~clear)
-
-        def test(call: int, lenient: bool) -> object:
-            actual = calls.argument(calls.call(call), name)
-            return calls.comparison(call, lenient).match(value, actual, {})
-
-        _keep_classes(found, classes, test)
-
-
-def _narrow_by_elements(
-    calls: CallMatcher, member: Member, type_: Type, value: Expected, found: Candidates
-) -> None:
-    """For `[$a, $b]`, the usual pattern for a wait list."""
-    items = value.items if isinstance(value, Items) and value.ordered else ()
-    names = [item.name for item in items if isinstance(item, Variable)]
-    if not names or len(names) < len(items) or type_.kind != "handle" or member.depth != 1:
+    try:
+        classes = _classify(calls, traced, name, value, found.ids)
+    except TooVaried:
         found.exact = False
         return
-    rows, values = calls.trace.elements(found.ids, member.name)
-    lengths = np.bincount(rows, minlength=len(found.ids))
-    if not calls.trace.values(found.ids, member.name)[1].all() or not _domain(calls, member, type_):
-        found.exact = False
-        return
-    table = values[lengths[rows] == len(names)].reshape(-1, len(names))
-    found.keep(lengths == len(names))
-    for position, name in enumerate(names):
-        found.bind(name, Column(type_.name, table[:, position]))
-    found.keep((table != 0).all(axis=1))
+
+    def test(call: int, lenient: bool) -> object:
+        # What a variable is bound to does not matter yet, and finding a handle's object is slow.
+        comparison = replace(calls.comparison(call, lenient), freeze=lambda _: None)
+        return comparison.match(value, calls.argument(calls.call(call), name), {})
+
+    possible, decided = _test_classes(calls, found, classes.numbers, test)
+    for variable in variables:
+        leaf = classes.leaves.get(variable) if decided and variable in certain else None
+        if (
+            leaf
+            and leaf.reached[possible].all()
+            and (domain := _domain(calls, traced, leaf.member))
+        ):
+            found.bind(variable, VariableColumn(domain, leaf.values))
+        else:
+            found.exact = False
+    found.keep(possible)
+
+
+def _classify(
+    calls: CallMatcher, traced: TracedFunction, name: str, value: Expected, ids: Ints
+) -> Classes:
+    trace, members = calls.trace, traced.layout.members
+    classes, groups = Classes(traced.api, len(ids)), list(trace.records(ids, traced, name))
+    group_numbers = np.zeros(len(ids), np.int64)
+    for number, records in enumerate(groups[1:], 1):
+        group_numbers[records.places] = number
+    classes.split(slice(None), group_numbers)
+    if calls.torn:
+        classes.split(slice(None), _lost_returns(calls, ids))
+    for records in groups:
+        classes.member(records, members[name], list(members.values()), [value])
+    return classes
+
+
+def _lost_returns(calls: CallMatcher, ids: Ints) -> Bools:
+    return ~calls.trace.finished[ids] & np.isin(calls.trace.process[ids], list(calls.torn))
 
 
 def _narrow_by_ancestor(calls: CallMatcher, inside: Pattern, found: Candidates) -> None:
@@ -201,35 +190,33 @@ def _narrow_by_ancestor(calls: CallMatcher, inside: Pattern, found: Candidates) 
     found.keep(keep)
 
 
-def _keep_classes(
-    found: Candidates, classes: NDArray[Any], test: Callable[[int, bool], object]
-) -> None:
-    if not len(classes):
-        return
+def _test_classes(
+    calls: CallMatcher,
+    found: Candidates,
+    classes: NDArray[Any],
+    test: Callable[[int, bool], object],
+) -> tuple[Bools, bool]:
+    """Which candidates may match, going by one of each class, and whether those surely do."""
     # Consecutive calls mostly share a class, so sort only the changes.
-    changes = np.flatnonzero(np.append(True, classes[1:] != classes[:-1]))
+    changes = np.flatnonzero(np.diff(classes, prepend=classes[:1] - 1))
     distinct, first = np.unique(classes[changes], return_index=True)
     if len(distinct) > _MAX_CLASSES:
         found.exact = False
-        return
-    samples = found.ids[changes[first]].tolist()
-    sure, possible = ([bool(test(call, lenient)) for call in samples] for lenient in (False, True))
-    found.exact &= sure == possible
-    found.keep(np.array(possible)[distinct.searchsorted(classes)])
+        return np.ones(len(classes), bool), False
+    possible, decided, before = [], True, (calls.unknowns, calls.last_unknown)
+    for call in found.ids[changes[first]].tolist():
+        calls.unknowns = 0
+        possible.append(bool(test(call, True)))
+        decided &= not (possible[-1] and calls.unknowns) or bool(test(call, False))
+    calls.unknowns, calls.last_unknown = before  # a sample may lie outside of every stretch
+    found.exact &= decided
+    runs = np.array(possible, bool)[distinct.searchsorted(classes[changes])]
+    return runs.repeat(np.diff(changes, append=len(classes))), decided
 
 
-def _ranks(values: NDArray[np.uint64], value: Expected) -> NDArray[Any]:
-    points = {1, *(point for point in turning_points(value, {}) if 0 <= point < 2**64)}
-    return np.array(sorted(points), np.uint64).searchsorted(values, "right")
-
-
-def _is_plain(member: Member, type_: Type) -> bool:
-    """Whether the trace has the parameter as numbers."""
-    return member.content == "address" or (member.content == "data" and type_.kind in _SCALARS)
-
-
-def _domain(calls: CallMatcher, member: Member, type_: Type) -> str | None:
-    if member.content == "address" or type_.kind in ("void", "callback"):
+def _domain(calls: CallMatcher, traced: TracedFunction, member: Member) -> str | None:
+    type_ = traced.api.types[member.base]
+    if member.depth or type_.kind == "callback":
         return NUMBER
     if type_.kind == "handle":
         reborn = Coverage.of(calls.trace).hides(type_.name, "creates", "also_creates")

@@ -41,10 +41,12 @@ class _Groups:
 
 
 class Index:
-    def __init__(self, calls: CallMatcher, pattern: Pattern) -> None:
+    def __init__(self, calls: CallMatcher, pattern: Pattern, span: range) -> None:
         self._calls = calls
-        self._pattern = pattern
-        self.candidates = find_candidates(calls, pattern)
+        self.pattern = pattern
+        self.span = span
+        """The ids that it covers."""
+        self.candidates = find_candidates(calls, pattern, span)
         self.misses = 0
         """Candidates decoded in vain. Once they outnumber all, decoding all is cheaper."""
         self._names = sorted(pattern.variables)
@@ -125,10 +127,10 @@ class Index:
         return self._groups[name]
 
     def _decode_all(self) -> None:
-        names = self._pattern.variables - self.candidates.columns.keys()
+        names = self.pattern.variables - self.candidates.columns.keys()
         self._decoded = {name: defaultdict(list) for name in names}
         self._remembered.clear()
         for row, call in enumerate(self.candidates.ids.tolist() if names else ()):
-            for env in self._calls.match(self._pattern, call, {}, lenient=True):
+            for env in self._calls.match(self.pattern, call, {}, lenient=True):
                 for name in names:
                     self._decoded[name][index_key(env.get(name, UNRECORDED))].append(row)

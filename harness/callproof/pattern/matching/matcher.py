@@ -12,9 +12,10 @@ from callproof.pattern.matching.budget import OutOfBudget
 from callproof.pattern.matching.calls import CallMatcher, Overrides
 from callproof.pattern.matching.candidates import find_candidates
 from callproof.pattern.matching.index import Index
+from callproof.pattern.matching.paging import Pager
 from callproof.pattern.matching.timeline import Timeline, Window
 from callproof.pattern.syntax import Pattern, ResultClass
-from callproof.trace import Ints, Trace
+from callproof.trace import Ints, Trace, joined
 
 
 class Matcher(CallMatcher):
@@ -24,13 +25,20 @@ class Matcher(CallMatcher):
         super().__init__(trace, overrides)
         self.timeline = Timeline(trace)
         # By identity, since hashing a pattern walks it. `signatures` keeps each one alive.
-        self._indexes: dict[int, Index] = {}
+        self._pagers: dict[int, Pager] = {}
         self._blind_spots: dict[int, str | None] = {}
 
-    def index(self, pattern: Pattern) -> Index:
-        if id(pattern) not in self._indexes:
-            self._indexes[id(pattern)] = Index(self, pattern)
-        return self._indexes[id(pattern)]
+    def index(self, pattern: Pattern, window: Window) -> Index:
+        """For all of a window at once. Where it may be long, prefer `pages`."""
+        return self._pager(pattern).covering(window)
+
+    def pages(self, pattern: Pattern, window: Window) -> Iterator[tuple[Index, Window]]:
+        return self._pager(pattern).pages(window)
+
+    def _pager(self, pattern: Pattern) -> Pager:
+        if id(pattern) not in self._pagers:
+            self._pagers[id(pattern)] = Pager(self, pattern)
+        return self._pagers[id(pattern)]
 
     def blind_spot(self, pattern: Pattern) -> str | None:
         if id(pattern) not in self._blind_spots:
@@ -42,14 +50,16 @@ class Matcher(CallMatcher):
         self, pattern: Pattern, env: Env, window: Window, lenient: bool = False
     ) -> Iterator[tuple[int, list[Env]]]:
         """Each call that matches, in order, with its variable bindings."""
-        _, ids, exact = self.index(pattern).lookup(env, window)
-        return self.scan_among(ids, exact, pattern, env, lenient)
+        for index, part in self.pages(pattern, window):
+            _, ids, exact = index.lookup(env, part)
+            yield from self.scan_among(index, ids, exact, env, lenient)
 
     def scan_among(
-        self, ids: Ints, exact: bool, pattern: Pattern, env: Env, lenient: bool
+        self, index: Index, ids: Ints, exact: bool, env: Env, lenient: bool
     ) -> Iterator[tuple[int, list[Env]]]:
-        """`ids` and `exact` come from the pattern's index."""
-        index, settled = self.index(pattern), exact and env.keys() >= pattern.variables
+        """`ids` and `exact` come from the index."""
+        pattern = index.pattern
+        settled = exact and env.keys() >= pattern.variables
         for call in map(int, ids):
             self.budget.spend()
             if envs := [env] if settled else self.match(pattern, call, env, lenient):
@@ -57,11 +67,20 @@ class Matcher(CallMatcher):
             else:
                 index.misses += 1
 
+    def batches(
+        self, pattern: Pattern, env: Env, window: Window, lenient: bool = False
+    ) -> Iterator[Ints]:
+        """The ids of the calls that match, a page at a time."""
+        for index, part in self.pages(pattern, window):
+            _, ids, exact = index.lookup(env, part)
+            if not exact:
+                found = self.scan_among(index, ids, exact, env, lenient)
+                ids = np.array([call for call, _ in found], np.int64)
+            yield ids
+
     def matching(self, pattern: Pattern, env: Env, window: Window, lenient: bool = False) -> Ints:
-        _, ids, exact = self.index(pattern).lookup(env, window)
-        if exact:
-            return ids
-        return np.array([call for call, _ in self.scan(pattern, env, window, lenient)], np.int64)
+        batches = list(self.batches(pattern, env, window, lenient))
+        return batches[0] if len(batches) == 1 else joined(batches)
 
 
 def select(
