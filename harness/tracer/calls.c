@@ -43,8 +43,31 @@ static inline void fill_exit(struct writer *writer, const void *subject) {
         capture(writer, call->target->table, function->outputs, call->arguments);
 }
 
+static inline void record_entry(struct thread *thread, const struct call *call) {
+    const struct function *function = call->target->function;
+    enum poll_role role = function && function->polling ? POLL_BEGINS : NO_POLL;
+    spool_append(thread, EVENT_ENTRY, call->target->code, role, fill_entry, call);
+    thread->depth++;
+}
+
+// To find work complete once more is news if another thread can have submitted some since.
+__attribute__((noinline)) static bool has_learned(const struct call *call) {
+    const struct function *function = call->target->function;
+    if (!function || !function->polling || call->status)
+        return false;
+    if (function->polling == POLLS_WITH_TIMEOUT)
+        return true;
+    if (image->header->threads == 1)
+        return false;
+    if (function->answer_word == NO_WORD)
+        return true;
+    uintptr_t answer = call->arguments[function->answer_word];
+    return answer && readable(answer, 1) && *(const uint8_t *)answer == function->complete;
+}
+
 static inline void record_exit(struct thread *thread, const struct call *call) {
-    spool_append(thread, EVENT_EXIT, call->status, fill_exit, call);
+    enum poll_role role = thread->polls.active && has_learned(call) ? POLL_LEARNED : NO_POLL;
+    spool_append(thread, EVENT_EXIT, call->status, role, fill_exit, call);
     if (call->target->function && call->target->function->expects)
         answer_forget(call->target->api);
 }
@@ -100,10 +123,8 @@ __attribute__((used)) uint64_t traced_call(const struct frame *frame, uint32_t s
     struct thread *thread = this_thread();
     uint64_t identity = thread->identity;
     uint32_t depth = thread->depth;
-    if (!skipped(target)) {
-        spool_append(thread, EVENT_ENTRY, target->code, fill_entry, &call);
-        thread->depth++;
-    }
+    if (!skipped(target))
+        record_entry(thread, &call);
     valgrind_unmute();
     call.returned = forward_call(frame, target->real,
                                  function ? function->stack_words : UNMODELLED_STACK_WORDS);
@@ -135,9 +156,7 @@ void reported_entry(const struct target *target, const void *const *parameters) 
     call.target = target;
     if (target->function)
         read_parameters(&call, parameters);
-    struct thread *thread = this_thread();
-    spool_append(thread, EVENT_ENTRY, target->code, fill_entry, &call);
-    thread->depth++;
+    record_entry(this_thread(), &call);
 }
 
 void reported_exit(const struct target *target, const void *const *parameters, uint32_t status) {
@@ -159,7 +178,7 @@ static inline void fill_region(struct writer *writer, const void *name) {
 
 void mark_region(const char *name, int begins) {
     valgrind_mute();
-    spool_append(this_thread(), begins ? EVENT_REGION_BEGIN : EVENT_REGION_END, 0, fill_region,
-                 name);
+    spool_append(this_thread(), begins ? EVENT_REGION_BEGIN : EVENT_REGION_END, 0, NO_POLL,
+                 fill_region, name);
     valgrind_unmute();
 }

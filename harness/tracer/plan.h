@@ -76,6 +76,8 @@ struct source {
 
 enum { NO_WORD = 0xff, RETURNED_WORD = 0xfe };
 
+enum polling { POLLS_NOT, POLLS, POLLS_WITH_TIMEOUT };
+
 // The 32-bit members are offsets from the start of the function's table; 0 means none.
 struct function {
     uint32_t name;
@@ -90,6 +92,11 @@ struct function {
     uint8_t name_word;     // for a function that serves others by name: the name,
     uint8_t entry_word;    // and where the answer goes
     uint8_t expects;       // whether `inputs` has a STEP_EXPECT
+    uint8_t polling;
+    uint8_t
+        answer_word;  // for a poll that is a general query: the argument that points to the answer,
+    uint8_t complete; // and its first byte if the work is complete
+    uint8_t padding;
 };
 
 struct chained {

@@ -64,6 +64,8 @@ static void open_chunk(void *subject) {
 
 __attribute__((cold, noinline)) static bool next_chunk(struct thread *thread) {
     const struct chunk *full = thread->chunk;
+    if (thread->polls.active)
+        polls_end(thread);
     aside(open_chunk, thread);
     return thread->chunk != full;
 }
@@ -81,7 +83,8 @@ struct thread *this_thread(void) {
 }
 
 static inline void append(struct thread *thread, enum event_kind kind, uint32_t value,
-                          void (*fill)(struct writer *, const void *), const void *subject) {
+                          enum poll_role role, void (*fill)(struct writer *, const void *),
+                          const void *subject) {
     // The time spent here is left out of the call's own.
     uint64_t ticks = kind == EVENT_ENTRY ? 0 : clock_ticks();
     if (!thread->chunk && !next_chunk(thread))
@@ -103,12 +106,14 @@ static inline void append(struct thread *thread, enum event_kind kind, uint32_t 
         (struct event){ticks ?: clock_ticks_ordered(), value, writer.at - thread->next_word,
                        thread->depth << 2 | kind};
     thread->next_word = writer.at;
-    uint32_t events = atomic_load_explicit(&thread->chunk->events, memory_order_relaxed);
-    atomic_store_explicit(&thread->chunk->events, events + 1, memory_order_release);
+    if (__builtin_expect((role == POLL_BEGINS) | thread->polls.active, false))
+        polls_take(thread, role);
+    else
+        spool_publish(thread);
 }
 
 inline __attribute__((always_inline)) void spool_append(struct thread *thread, enum event_kind kind,
-                                                        uint32_t value,
+                                                        uint32_t value, enum poll_role role,
                                                         void (*fill)(struct writer *, const void *),
                                                         const void *subject) {
     if (thread->writing || thread->depth > MAX_DEPTH)
@@ -118,7 +123,7 @@ inline __attribute__((always_inline)) void spool_append(struct thread *thread, e
         return;
     thread->writing = true;
     atomic_signal_fence(memory_order_seq_cst);
-    append(thread, kind, value, fill, subject);
+    append(thread, kind, value, role, fill, subject);
     atomic_signal_fence(memory_order_seq_cst);
     thread->writing = false;
 }

@@ -6,10 +6,16 @@
 #include <stdint.h>
 
 #include "image.h"
+#include "polls.h"
 
 enum event_kind { EVENT_ENTRY, EVENT_EXIT, EVENT_REGION_BEGIN, EVENT_REGION_END };
 
-enum { MAX_DEPTH = (1 << 14) - 1, MAX_EVENT_WORDS = UINT16_MAX };
+// With this value, an EVENT_REGION_END is a repeat event instead: the round of polls that has just
+// ended at its depth was made again. Its words are how often, the ticks at the last one's end, and
+// the calls in a round.
+enum { REPEAT = 1 };
+
+enum { MAX_DEPTH = (1 << 14) - 1, MAX_EVENT_WORDS = UINT16_MAX, HELD_BITS = 8 };
 
 struct event {
     uint64_t ticks;
@@ -24,8 +30,13 @@ struct chunk {
     uint32_t size;
     uint32_t thread;
     uint32_t tid;
-    _Atomic uint32_t events;
+    _Atomic uint32_t events; // published: these never change
     struct clock_pair opened;
+    // While `counting_at` equals `events`, the rest stands in for a repeat event and held events.
+    _Atomic uint32_t counting_at;
+    uint32_t round_events;
+    _Atomic uint64_t tally; // the rounds counted, then HELD_BITS for the events of the next
+    _Atomic uint64_t counted_until;
     uint64_t words[];
 };
 
@@ -44,13 +55,20 @@ struct thread {
     uint32_t number;
     uint32_t depth;
     volatile bool writing;
+    struct poll_run polls;
 };
 
 struct thread *this_thread(void);
 
 // Appends one event whose words `fill` writes. `fill` runs again if the chunk was too small.
-void spool_append(struct thread *thread, enum event_kind kind, uint32_t value,
+void spool_append(struct thread *thread, enum event_kind kind, uint32_t value, enum poll_role role,
                   void (*fill)(struct writer *, const void *), const void *subject);
+
+static inline void spool_publish(struct thread *thread) {
+    struct chunk *chunk = thread->chunk;
+    uint32_t events = (struct event *)((char *)chunk + chunk->size) - thread->last_event;
+    atomic_store_explicit(&chunk->events, events, memory_order_release);
+}
 
 // The next `count` words, or null if they do not fit.
 static inline uint64_t *writer_take(struct writer *writer, uint64_t count) {

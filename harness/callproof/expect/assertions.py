@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from callproof.expect.counted_polls import calls_made
 from callproof.expect.explaining import MAX_SHOWN, FindingWriter
 from callproof.expect.model import Count, Entry, Every, patterns_in
 from callproof.expect.program import compile_steps, variables_of
@@ -106,11 +107,12 @@ class Assertions:
         least = 0
         last: list[int] = []
         for ids in matcher.batches(count.of, env, stretch.window):
-            least += len(ids)
+            least += calls_made(matcher.trace, ids, stretch.window)
             last = (last + ids[-MAX_SHOWN:].tolist())[-MAX_SHOWN:]
         most = least
         if matcher.unknowns > unknowns:
-            most = sum(map(len, matcher.batches(count.of, env, stretch.window, lenient=True)))
+            batches = matcher.batches(count.of, env, stretch.window, lenient=True)
+            most = sum(calls_made(matcher.trace, ids, stretch.window) for ids in batches)
         points = turning_points(count.value, env)
         if lenient and (stretch.gap is not None or matcher.blind_spot(count.of)):
             most = max(most, points[-1]) + 1

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from callproof.expect.assertions import Assertions, Violation
+from callproof.expect.counted_polls import why_unsure
 from callproof.expect.explaining import FindingWriter
 from callproof.expect.model import Entry, patterns_in
 from callproof.expect.remainder import assertion_count, remainder
@@ -96,12 +97,20 @@ class Judge:
         violations = tally.violations[:MAX_FINDINGS]
         if not (violations or tally.doubt or self.silenced or self._matcher.trace.gaps):
             violations = self._emptiness(entry)
+        if unsure := self._unsure(Status.FAILED if violations else Status.PASSED):
+            violations, tally.doubt = [], unsure
         findings = tuple(map(self._explain, violations))
         empty = "" if len(self._matcher.trace) else "the workload made no calls at all"
         doubt = "" if findings else self._blind_spot(entry) or tally.doubt or empty
         status = Status.FAILED if findings else Status.UNDECIDED if doubt else Status.PASSED
         findings += entry.warnings
         return Verdict(entry.name, status, findings, doubt, "", tally.stretches, entry.source)
+
+    def _unsure(self, status: Status) -> str:
+        try:
+            return why_unsure(self._entry, self._matcher, status)
+        except OutOfBudget:
+            return self.tally.doubt or "it takes too long to tell whether counted polls matter"
 
     def _explain(self, violation: Violation) -> Finding:
         try:

@@ -4,6 +4,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import chain, islice
 
+import numpy as np
+
+from callproof.expect.counted_polls import calls_made
 from callproof.expect.model import Entry, patterns_in
 from callproof.expect.program import Take
 from callproof.expect.scopes import Stretch, whole_processes
@@ -61,8 +64,9 @@ class FindingWriter:
         of = entry.count.of
         found = f"{total} calls match" if total != 1 else "1 call matches"
         draft = _Draft(f"{found} {of}, expected {spell(entry.count.value)}", entry.count.source)
-        for later, call in enumerate(reversed(last)):
-            draft.evidence.append(Evidence(call, f"{total - later} of {total}"))
+        for at, call in reversed(list(enumerate(last))):
+            number = total + 1 - calls_made(self._trace, np.array(last[at:]), stretch.window)
+            draft.evidence.append(Evidence(call, f"{number} of {total}"))
         self._nearest_miss(draft, of, env, stretch.window, quiet=total > 0)
         return self._finish(draft, entry, stretch, env)
 

@@ -112,6 +112,8 @@ class VectorizedCheck:
         for n in np.flatnonzero(np.bincount(counts)).tolist():
             accepted[n] = bool(match_count(count.value, n, env, False, self._matcher.budget))
         batch.proven &= accepted[counts]
+        repeated, _ = self._matcher.trace.repeated  # these stand for more calls than one
+        batch.proven &= repeated.searchsorted(batch.low) == repeated.searchsorted(batch.high)
 
     def _every(self, batch: "_Batch", every: Every) -> None:
         unknown = every.of.variables - self._outer.env.keys()

@@ -70,6 +70,7 @@ class FolderTotals:
             total_ns=sum(it.total_ns for it in totals),
             self_ns=sum(it.self_ns for it in totals),
             max_ns=max(it.max_ns for it in totals),
+            counted=sum(it.counted for it in totals),
         )
         return _FunctionRow(total, self._survey.share(each), list(self._remarks(each)))
 

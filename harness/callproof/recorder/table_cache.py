@@ -41,7 +41,7 @@ def cached_tables(compile_all: Callable[[], list[ApiTable]], source: bytes = b""
 def _own_source() -> bytes:
     model = Path(api.__file__).parent
     sources = [
-        *(path for pattern in ("*.py", "headers/*.py", "data/*") for path in model.glob(pattern)),
+        *(path for pattern in ("*.py", "*/*.py", "data/*") for path in model.glob(pattern)),
         *map(Path, (__file__, answers.__file__, tables.__file__, layout.__file__)),
     ]
     contents = b"".join(path.read_bytes() for path in sorted(sources) if path.is_file())

@@ -7,6 +7,7 @@ from enum import IntEnum
 
 from callproof.api import UR_RELEASES
 from callproof.api.model import API_NAMES, RETURNED, Api, Direction, Function, Member, Type
+from callproof.api.semantics import Action
 from callproof.errors import CallproofError
 from callproof.recorder import answers
 from callproof.trace.layout import (
@@ -20,7 +21,7 @@ from callproof.trace.layout import (
 )
 
 TABLE = struct.Struct("<IIIIQ32s")
-FUNCTION = struct.Struct("<IIII8B")
+FUNCTION = struct.Struct("<IIII11Bx")
 FIRST_CODE_AT, SKIPPED_AT = 8, 16
 
 _STEP = struct.Struct("<II4s4s4sIIIII")
@@ -28,6 +29,7 @@ _FIELD = struct.Struct("<HB?")
 _SHAPE = struct.Struct("<IHH")
 _NO_FIELD = bytes(_FIELD.size)
 _NO_WORD, _RETURNED_WORD = 0xFF, 0xFE
+_POLLS, _POLLS_WITH_TIMEOUT = 1, 2
 _MAX_WORDS = 48
 _UNBOUNDED = 0xFFFFFFFF
 _INTEGER_REGISTERS, _FLOAT_REGISTERS, _FIRST_STACK_WORD = range(6), range(6, 14), 16
@@ -137,6 +139,7 @@ class _Compiler:
             members[function.status_param].offset // WORD if function.status_param else _NO_WORD,
             *_served(layout),
             bool(expected),
+            *_polling(function, members),
         )
 
     def _output(self, param: Member, params: Mapping[str, Member]) -> Iterator[_CaptureStep]:
@@ -284,6 +287,16 @@ class _Compiler:
             return _NO_FIELD
         sibling = siblings[name]
         return _FIELD.pack(sibling.offset, self._api.types[sibling.base].size, sibling.depth > 0)
+
+
+def _polling(function: Function, members: Mapping[str, Member]) -> tuple[int, int, int]:
+    """Whether it is a poll; the word that points to its answer, and the answer for "complete"."""
+    row = function.semantics
+    if row.action not in (Action.POLL, Action.POLL_TARGET):
+        return _POLLS_WITH_TIMEOUT * (row.blocks_host and "timeout" in row.uses), _NO_WORD, 0
+    if not row.question:
+        return _POLLS, _NO_WORD, 0
+    return _POLLS, members[row.uses["result"]].offset // WORD, row.question.complete
 
 
 def _served(layout: Layout) -> tuple[int, int]:

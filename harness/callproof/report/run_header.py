@@ -74,7 +74,7 @@ def _introduction(trace: Trace) -> Iterator[list[Span]]:
     yield [Span(shortened(command_line(trace), _MAX_COMMAND), "strong"), Span(f": {ending(trace)}")]
     yield [Span(str(trace.info.stack))]
     size = (
-        f"{counted(len(trace), 'call')} on {counted(len(trace.threads), 'thread')}"
+        f"{counted(trace.calls_made, 'call')} on {counted(len(trace.threads), 'thread')}"
         f" of {counted(len(trace.processes), 'process', 'processes')}"
     )
     failed = trace.count_failures()

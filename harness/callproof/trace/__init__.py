@@ -18,6 +18,7 @@ from callproof.trace.metadata import (
 )
 from callproof.trace.records import Records
 from callproof.trace.regions import Edge
+from callproof.trace.repeats import PollRun
 from callproof.trace.shapes import looks_like_address, scramble
 from callproof.trace.trace import Trace, joined
 from callproof.trace.values import (
@@ -52,6 +53,7 @@ __all__ = [
     "Handle",
     "Ints",
     "Omission",
+    "PollRun",
     "Process",
     "Records",
     "Region",

@@ -93,6 +93,15 @@ class Call:
         return status != 0 and status not in self.traced.api.answers
 
     @property
+    def repeats(self) -> int:
+        """How many more calls like this one followed: polls that were counted, not stored."""
+        repeats = self._contents.repeats
+        call: Call | None = self if repeats else None
+        while call and call.id not in repeats:
+            call = None if call.parent is None else Call(self._contents, call.parent)
+        return repeats[call.id].times if call else 0
+
+    @property
     def args(self) -> "Arguments":
         """By the header's parameter names. An output has the value that the call wrote."""
         if self._args is None:

@@ -16,6 +16,7 @@ from callproof.trace.container import DamagedError
 from callproof.trace.decode import Decoder
 from callproof.trace.encoding import MAX_BYTES, MAX_CALLS, Summary, split_frames
 from callproof.trace.metadata import NEVER, Gap, Process, RunInfo, Thread, TracedFunction
+from callproof.trace.repeats import PollRun, read_repeats
 from callproof.trace.storage import Blocks, StoredBlocks
 
 _SMALL_FILE = 16 << 20
@@ -33,6 +34,7 @@ class Contents:
     warnings: list[str]
     blocks: Blocks
     unfinished: list[int]
+    repeats: Mapping[int, PollRun]
 
 
 def parse(file: IO[bytes], path: Path) -> Contents:
@@ -92,7 +94,8 @@ def _contents(index: Any, file: IO[bytes], size: int, path: Path) -> Contents:
     run, warnings = from_json(RunInfo, index["run"]), from_json(list[str], index["warnings"])
     unfinished = sorted(running - {it.call for it in late})
     blocks = Blocks(summaries, stored, {it.call: typed(it.end, int) for it in late})
-    return Contents(run, functions, processes, threads, gaps, warnings, blocks, unfinished)
+    repeats = {it.call: it for it in sorted(read_repeats(index.get("repeats", ()), blocks.calls))}
+    return Contents(run, functions, processes, threads, gaps, warnings, blocks, unfinished, repeats)
 
 
 def _summary(record: Any, functions: Sequence[object], threads: Sequence[object]) -> Summary:

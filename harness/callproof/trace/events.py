@@ -9,6 +9,9 @@ from numpy.typing import NDArray
 from callproof.trace.block import Ints, Words
 
 ENTRY, EXIT, REGION_BEGIN, REGION_END = range(4)
+REPEAT = 1
+"""With this value, a `REGION_END` says instead that the latest call of its depth was repeated. Its
+words are how often, until when, and how many calls that makes each time."""
 TAG = np.dtype([("value", "<u4"), ("words", "<u2"), ("depth_and_kind", "<u2")])
 """An event without its time. `value` is a function's index at entry and a status at exit."""
 

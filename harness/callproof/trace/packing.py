@@ -67,6 +67,11 @@ class _Packer:
 
     def _add(self, process: int, chunk: Chunk) -> None:
         events = chunk.events()
+        count = int(events["tag"].copy().view(TAG)["words"].sum(dtype=np.int64))
+        words = np.frombuffer(chunk.words(count), np.uint64)
+        if chunk.tally:
+            more_events, more_words = chunk.unpublished(chunk.tally)
+            events, words = np.append(events, more_events), np.append(words, more_words)
         tags = events["tag"].copy().view(TAG)
         entries = np.flatnonzero(tags["depth_and_kind"] & 3 == ENTRY)
         called = tags["value"].take(entries)
@@ -76,7 +81,6 @@ class _Packer:
         self._codes[process].update(codes := distinct.tolist())
         indices = [self._indices.setdefault(it, len(self._indices)) for it in codes]
         tags["value"][entries] = np.array(indices, np.uint32).take(distinct.searchsorted(called))
-        words = np.frombuffer(chunk.words(int(tags["words"].sum(dtype=np.int64))), np.uint64)
         thread = self._threads[process, chunk.tid, chunk.thread]
         self._writer.add(Events(thread, self._clock(events["ticks"]), tags, words))
 
@@ -91,11 +95,13 @@ class _Packer:
         gaps, warnings = gaps_of(spool, self._clock, self._writer.last), warnings_of(spool)
         run = spool.manifest["run"]
         facts = {"run": run, "processes": processes, "gaps": gaps, "warnings": warnings}
+        repeats = [it._replace(until=int(self._clock(it.until))) for it in blocks.pop("repeats")]
         called = map(functions.__getitem__, self._indices)
         index = (anonymous(facts) if spool.manifest["anonymous"] else facts) | {
             "apis": [codec.encode(api) for api in models.values()],
             "functions": [[list(models).index(model), name] for model, name in called],
             "threads": [(process, tid) for process, tid, _ in self._threads],
+            "repeats": repeats,
         }
         unrecorded = [it["unrecorded"] for it in processes]
         return index | blocks, shortcomings([it[-1] for it in gaps], unrecorded, warnings)

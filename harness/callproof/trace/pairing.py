@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 
 from callproof.trace.block import Block, Ints, LateReturn, Mark, Words
 from callproof.trace.container import DamagedError
-from callproof.trace.events import ENTRY, EXIT, REGION_BEGIN, Events
+from callproof.trace.events import ENTRY, EXIT, REGION_BEGIN, REGION_END, REPEAT, Events
 from callproof.trace.metadata import NEVER
+from callproof.trace.repeats import PollRun
 
 _NO_CALL = -1
 
@@ -18,6 +19,7 @@ class Pairer:
     def __init__(self) -> None:
         self.calls = 0
         self.late_returns: list[LateReturn] = []
+        self.repeats: list[PollRun] = []
         self.latest: dict[int, dict[int, int]] = defaultdict(dict)
         """By thread and depth, the last call to begin there."""
 
@@ -34,9 +36,12 @@ class Pairer:
             block.marks += part.marks(block.words)
             row, word = row + len(part.entries), word + part.word_count
         self.calls += block.size
-        return self._by_entry(block, {it.thread for it in runs})
+        repeats = [repeat for it in parts for repeat in it.repeats]
+        block = self._by_entry(block, {it.thread for it in runs}, repeats)
+        self.repeats += repeats
+        return block
 
-    def _by_entry(self, block: Block, threads: set[int]) -> Block:
+    def _by_entry(self, block: Block, threads: set[int], repeats: list[PollRun]) -> Block:
         if (block.start[1:] >= block.start[:-1]).all():
             return block
         order, first = np.argsort(block.start, kind="stable"), block.first
@@ -47,6 +52,9 @@ class Pairer:
         block.parent[own] = new_id[block.parent[own] - first]
         for latest in map(self.latest.__getitem__, threads):
             latest |= {at: new_id.item(it - first) for at, it in latest.items() if it >= first}
+        for at, it in enumerate(repeats):
+            if it.call >= first:
+                repeats[at] = it._replace(call=new_id.item(it.call - first))
         return block
 
 
@@ -63,6 +71,10 @@ class _Run:
         self._shapes = tags["depth_and_kind"].copy()
         self._kinds = self._shapes & 3
         self.entries = np.flatnonzero(self._kinds == ENTRY)
+        others = np.flatnonzero(self._kinds > EXIT)
+        repeats = (self._kinds[others] == REGION_END) & (self._values[others] == REPEAT)
+        self._repeat_events, self._marks = others[repeats], others[~repeats]
+        self.repeats: list[PollRun] = []
 
     def enter(self, block: Block, row: int) -> None:
         """Adds a call for each entry, as one that never returns."""
@@ -89,6 +101,10 @@ class _Run:
             exits = np.flatnonzero(self._shapes == depth << 2 | EXIT)
             block.parent[children + row] = _latest(calls, begun.take(self.entries.take(children)))
             yield from self._leave(block, _latest(calls, begun.take(exits)), exits)
+            own_repeats = self._repeat_events[self._shapes[self._repeat_events] >> 2 == depth]
+            for call, at in zip(_latest(calls, begun[own_repeats]), own_repeats, strict=True):
+                if (repeat := PollRun(int(call), *self._words_of(at, block.words).tolist())).times:
+                    self.repeats.append(repeat)
             latest[depth], children = int(calls[-1]), own
 
     def _leave(self, block: Block, calls: Ints, exits: Ints) -> Iterator[LateReturn]:
@@ -103,7 +119,7 @@ class _Run:
         block.exit_words[rows] = self._words.take(exits)
 
     def marks(self, words: Words) -> Iterator[Mark]:
-        for at in np.flatnonzero(self._kinds > EXIT).tolist():
+        for at in self._marks.tolist():
             name = self._words_of(at, words)[2:].tobytes().rstrip(b"\0")
             begins, time = self._kinds.item(at) == REGION_BEGIN, self._times.item(at)
             yield Mark(begins, self.thread, time, name.decode(errors="backslashreplace"))

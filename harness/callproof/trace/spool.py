@@ -8,13 +8,15 @@ import struct
 from array import array
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from callproof.trace.block import Words
+from callproof.trace.events import REGION_END, REPEAT, TAG
 from callproof.trace.roster import Roster
 
 PLAN, MANIFEST = "plan", "manifest.json"
@@ -24,7 +26,8 @@ PLAN_HEADER = struct.Struct("<IIQQIII4x")
 EVENT = np.dtype([("ticks", "<i8"), ("tag", "<u8")])
 _PAGE = 4096
 _IMAGE = struct.Struct("<IiQQQQ4xI")
-_CHUNK = struct.Struct("<IIIIQQ")
+_CHUNK = struct.Struct("<IIIIQQIIQQ")
+_HELD_BITS = 8
 _LOSSES = {
     -1: "the recording reached --max-size",
     -2: "a signal handler or endless recursion re-entered the tracer",
@@ -36,6 +39,16 @@ _LOSSES = {
 
 def spool_folder(output: Path) -> Path:
     return output.with_name(output.name + ".spool")
+
+
+class Tally(NamedTuple):
+    """A run of polls that its thread is still counting, or was when it died."""
+
+    rounds: int
+    until: int
+    round_events: int
+    held: int
+    """The events of the next round so far. They are like those of the last stored round."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +63,7 @@ class Chunk:
     count: int
     opened: tuple[int, int]
     """One moment in ticks and in nanoseconds."""
+    tally: Tally | None
 
     def events(self) -> NDArray[Any]:
         size = self.count * EVENT.itemsize
@@ -58,6 +72,22 @@ class Chunk:
     def words(self, count: int) -> memoryview:
         size = min(count * 8, self.size - _CHUNK.size)
         return _mapped(self.path, self.offset + _CHUNK.size, size)
+
+    def unpublished(self, tally: Tally) -> tuple[NDArray[Any], Words]:
+        """The events and words that the tracer would publish if the run of polls ended now."""
+        published = self.events()
+        tags, first = published["tag"].copy().view(TAG), self.count - tally.round_events
+        ends = np.cumsum([0, *tags["words"].tolist()])
+        words = np.frombuffer(self.words(ends[-1]), np.uint64)[
+            ends[first] : ends[first + tally.held]
+        ]
+        own = np.array([tally.rounds, tally.until, tally.round_events // 2], np.uint64)
+        repeat = np.array((REPEAT, len(own), tags["depth_and_kind"][first] | REGION_END), TAG)
+        # A live thread is overwriting these, so only their times are taken.
+        events = replace(self, count=self.count + 1 + tally.held).events()[self.count :].copy()
+        events[0] = tally.until, repeat.view(np.uint64)
+        events["tag"][1:] = published["tag"][first : first + tally.held]
+        return events, np.concatenate([own, words])
 
 
 @dataclass(frozen=True)
@@ -75,8 +105,10 @@ class Image:
     def chunk(self, index: int) -> Chunk:
         offset, count = self.offsets[index], self.counts[index]
         header = _read(self.path, offset, _CHUNK.size)
-        size, thread, tid, _, ticks, nanoseconds = _CHUNK.unpack(header)
-        return Chunk(self.path, offset, size, thread, tid, count, (ticks, nanoseconds))
+        size, thread, tid, _, ticks, nanoseconds, at, length, packed, until = _CHUNK.unpack(header)
+        rounds, held = divmod(packed, 1 << _HELD_BITS)
+        tally = Tally(rounds, until, length, held) if at == count else None
+        return Chunk(self.path, offset, size, thread, tid, count, (ticks, nanoseconds), tally)
 
     def chunks(self) -> Iterator[Chunk]:
         return map(self.chunk, range(len(self.offsets)))

@@ -24,6 +24,7 @@ from callproof.trace.metadata import NEVER, Gap, Region, RunInfo, TracedFunction
 from callproof.trace.packing import pack
 from callproof.trace.records import Records, arguments
 from callproof.trace.regions import RegionEdges
+from callproof.trace.repeats import PollRun
 from callproof.trace.shapes import shapes
 from callproof.trace.spool import MANIFEST, Spool, spool_folder
 from callproof.trace.storage import Blocks, reading
@@ -49,6 +50,8 @@ class Trace:
         self.gaps = contents.gaps
         self.unfinished = np.array(contents.unfinished, np.int64)
         """The calls that never returned."""
+        self.repeats = contents.repeats
+        """By the stored call that they are like, the polls that were only counted."""
         self.function = Column(blocks, "function", np.int32)
         self.thread = Column(blocks, "thread", np.int32)
         self.parent = Column(blocks, "parent", np.int64)
@@ -89,7 +92,9 @@ class Trace:
         """At least the first `calls` calls, each with its return however late that came."""
         blocks = self._blocks.head(calls)
         unfinished = [call for call in self._contents.unfinished if call < blocks.calls]
-        head = type(self)(replace(self._contents, blocks=blocks, unfinished=unfinished), self.path)
+        repeats = {call: it for call, it in self.repeats.items() if call < blocks.calls}
+        contents = replace(self._contents, blocks=blocks, unfinished=unfinished, repeats=repeats)
+        head = type(self)(contents, self.path)
         head.info = self.info
         return head
 
@@ -105,6 +110,32 @@ class Trace:
 
     def __iter__(self) -> Iterator[Call]:
         return (Call(self._contents, id) for id in range(len(self)))
+
+    @property
+    def calls_made(self) -> int:
+        """Those that are stored, and the polls that were only counted."""
+        return len(self) + sum(it.times * it.size for it in self.repeats.values())
+
+    def round_of(self, repeat: PollRun) -> Ints:
+        """The stored calls that it repeats: a poll, and those inside it."""
+        ids = np.arange(repeat.call, self.nested_end(repeat.call))
+        return np.extract(self.thread[ids] == self.thread[repeat.call], ids)
+
+    @cached_property
+    def repeated(self) -> tuple[Ints, Ints]:
+        """The calls whose `repeats` is not 0, in order, and that number for each."""
+        rounds = [self.round_of(it) for it in self.repeats.values()]
+        times = np.array([it.times for it in self.repeats.values()], np.int64)
+        order = np.argsort(ids := joined(rounds))
+        return ids[order], times.repeat(list(map(len, rounds)))[order]
+
+    def repeats_of(self, ids: Ints) -> Ints:
+        """`Call.repeats`, for many."""
+        repeated, times = self.repeated
+        if not len(repeated):
+            return np.zeros(len(ids), np.int64)
+        places = repeated.searchsorted(ids).clip(max=len(repeated) - 1)
+        return np.where(repeated[places] == ids, times[places], 0)
 
     @cached_property
     def regions(self) -> list[Region]:
@@ -245,10 +276,14 @@ class Trace:
 
     def count_failures(self) -> int:
         counts = (outcomes.count_failures(self.functions, it) for it in self._blocks.summaries)
-        return sum(
+        stored = sum(
             int(self.failed.of(self._blocks[index]).sum()) if count is None else count
             for index, count in enumerate(counts)
         )
+        if not stored:
+            return 0
+        ids, times = self.repeated
+        return stored + int(times[self.failed[ids]].sum())
 
     def named(self, *names: str) -> Ints:
         return self.where(lambda it: it.name in names)
@@ -316,7 +351,9 @@ class Trace:
         blocks = Blocks.of(block)
         unfinished = blocks.summaries[0].running
         changed = replace(self._contents, functions=functions, blocks=blocks, unfinished=unfinished)
-        return type(self)(changed, self.path)
+        kept = ((at, self.repeats[id]) for at, id in enumerate(ids) if id in self.repeats)
+        repeats = {at: it._replace(call=at) for at, it in kept if at not in (blanks or {})}
+        return type(self)(replace(changed, repeats=repeats), self.path)
 
 
 def joined(batches: Iterable[Ints]) -> Ints:

@@ -47,7 +47,8 @@ class BlockWriter:
         """Writes the rest, and returns what the index must say of the blocks."""
         self._write_until(NEVER, finishing=True)
         summaries = list(map(asdict, self._summaries))
-        return {"blocks": summaries, "late_returns": self._pairer.late_returns}
+        pairer = self._pairer
+        return {"blocks": summaries, "late_returns": pairer.late_returns, "repeats": pairer.repeats}
 
     def _write_until(self, horizon: int, finishing: bool) -> None:
         """No event that is still to come lies before `horizon`."""

@@ -60,4 +60,5 @@ def json_lines(trace: Trace, ids: Iterable[int], raw: bool = False) -> Iterator[
                 "start_ns": call.start,
                 "end_ns": call.end,
             }
+            | ({"repeats": repeats} if (repeats := call.repeats) else {})
         )

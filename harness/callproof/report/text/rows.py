@@ -81,6 +81,10 @@ class RowLayout:
         lines = wrapped(
             [mark, Span(columns + indent, "faint")], self._speller.call(call), self._width, hanging
         )
+        if run := self._trace.repeats.get(call.id):
+            took = duration(run.until - (call.end or call.start))
+            text = f"... {run.times:,} more like call {call.id}, counted and not stored ({took})"
+            lines.append([Span(f"  {self._columns()}{indent}{text}", "faint")])
         if row.note:
             lines.append([Span(f"  {self._columns()}{indent}"), Span(f"^ {row.note}", style)])
         return [paint(line, self._color) for line in lines]

@@ -22,6 +22,8 @@ class Total:
     total_ns: int
     self_ns: int
     max_ns: int
+    counted: int
+    """How many of the `calls` are polls that were not stored, and so have no times."""
 
 
 def function_totals(trace: Trace, calls: Iterable[Ints]) -> list[Total]:
@@ -30,14 +32,16 @@ def function_totals(trace: Trace, calls: Iterable[Ints]) -> list[Total]:
     names = sorted({(traced.api.name, traced.name) for traced in trace.functions})
     index = {name: position for position, name in enumerate(names)}
     row_of = np.array([index[it.api.name, it.name] for it in trace.functions], int)
-    figures = np.zeros((len(names), 6), np.int64)
+    figures = np.zeros((len(names), 7), np.int64)
     for ids in calls:
         rows, finished = row_of.take(trace.function[ids]), trace.finished[ids]
         took = _took(trace, ids)
         own = (took - _time_inside(trace, ids)) * finished
-        for column, terms in enumerate((None, trace.failed[ids], ~finished, took, own)):
+        made = 1 + (repeats := trace.repeats_of(ids))
+        for column, terms in enumerate((made, trace.failed[ids] * made, ~finished, took, own)):
             figures[:, column] += np.bincount(rows, terms, len(names)).astype(np.int64)
-        np.maximum.at(figures[:, -1], rows, took)
+        np.maximum.at(figures[:, -2], rows, took)
+        np.add.at(figures[:, -1], rows, repeats)
     found = [Total(*name, *row) for name, row in zip(names, figures.tolist(), strict=True)]
     return sorted((total for total in found if total.calls), key=lambda total: -total.total_ns)
 
@@ -72,7 +76,7 @@ def totals_rows(totals: list[Total], color: bool) -> Iterator[str]:
     heading = _columns("calls", "failed", "total", "self", "mean", "longest")
     yield paint([Span(f"{heading}function (host times)", "faint")], color)
     for total in totals:
-        returned = total.calls - total.unfinished
+        returned = total.calls - total.unfinished - total.counted
         times = (total.total_ns, total.self_ns, total.total_ns / max(returned, 1), total.max_ns)
         figures = _columns(
             f"{total.calls:,}",
@@ -81,7 +85,8 @@ def totals_rows(totals: list[Total], color: bool) -> Iterator[str]:
         )
         stuck = f"  {total.unfinished:,} did not return" if total.unfinished else ""
         name = Span(total.name, "ur" if total.api == "ur" else "driver")
-        yield paint([Span(figures), name, Span(stuck, "bad")], color)
+        untimed = f"  {total.counted:,} counted, without times" if total.counted else ""
+        yield paint([Span(figures), name, Span(untimed, "faint"), Span(stuck, "bad")], color)
 
 
 def _columns(*cells: str) -> str:

@@ -110,7 +110,8 @@ class Siblings:
         return batch.within(part)
 
     def tally(self, within: range) -> Tally:
-        own, nested_too = np.zeros((2, len(self._windows.trace.functions)), np.int64)
+        trace = self._windows.trace
+        own, nested_too = np.zeros((2, len(trace.functions)), np.int64)
         last = within.start
         for block in self._windows.selection.blocks(within, self._thread):
             window = self._windows[block]
@@ -119,6 +120,9 @@ class Siblings:
             siblings = _where(of_thread & (window.parents[rows] == self._parent))
             for counts, chosen in (own, siblings), (nested_too, _where(of_thread)):
                 counts += np.bincount(window.functions[rows][chosen], minlength=len(counts))
+                if trace.repeats:
+                    repeats = trace.repeats_of(window.ids[rows][chosen])
+                    np.add.at(counts, window.functions[rows][chosen], repeats)
             if len(ids := window.ids[rows][siblings]):
                 last = ids.item(-1)
         return Tally(own, nested_too, last)
