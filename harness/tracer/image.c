@@ -101,22 +101,22 @@ static int open_own(const char *suffix, uint64_t final_size) {
         errno = EFBIG;
         return -1;
     }
-    char name[32], path[PATH_MAX];
+    char name[40], path[PATH_MAX];
     snprintf(name, sizeof name, "%u.%s", image->number, suffix);
     return spool_path(path, name) ? open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600) : -1;
 }
 
-static void *map_spool(uint64_t offset, size_t size) {
-    int fd = open_own("spool", offset + size);
+static void *map_own(const char *suffix, size_t size) {
+    int fd = open_own(suffix, size);
     if (fd < 0)
         return NULL;
     // Writing into a hole on a full disk would be a SIGBUS; this is only an error.
     int error;
-    while ((error = posix_fallocate(fd, offset, size)) == EINTR)
+    while ((error = posix_fallocate(fd, 0, size)) == EINTR)
         ;
     void *mapped = MAP_FAILED;
     if (!error) {
-        mapped = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, offset);
+        mapped = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
         error = errno;
     }
     close(fd);
@@ -139,19 +139,19 @@ __attribute__((noinline)) static bool crowds_disk(uint64_t used, size_t size) {
 void *image_extend(size_t size) {
     if (!image->header || image->header->loss)
         return NULL;
-    uint64_t used = atomic_fetch_add(&plan->used_bytes, size) + size;
+    int64_t released = plan->released_bytes;
+    uint64_t used = atomic_fetch_add(&plan->used_bytes, size) + size - released;
     if (used > plan->max_bytes || (roster->spares_disk && crowds_disk(used, size))) {
         image_lose(used > plan->max_bytes ? LOSS_SIZE_LIMIT : LOSS_DISK_SPARED);
         return NULL;
     }
-    // Aligned, the page cache can hold a full chunk in a few large pieces.
-    uint64_t alignment = size == HUGE_PAGE ? HUGE_PAGE : PAGE, end = image->header->end, offset;
-    do
-        offset = (end + alignment - 1) & -alignment;
-    while (!atomic_compare_exchange_weak(&image->header->end, &end, offset + size));
-    void *mapped = map_spool(offset, size);
+    char suffix[24];
+    snprintf(suffix, sizeof suffix, "%u.chunk", image->header->chunk_numbers++);
+    void *mapped = map_own(suffix, size);
     if (!mapped)
         image_lose(errno);
+    else
+        image->header->chunks++;
     return mapped;
 }
 
@@ -174,8 +174,8 @@ void image_open(void) {
     image_lock();
     if (!image->identity) {
         image->number = plan->images++;
-        if ((image->header = map_spool(0, PAGE))) {
-            *image->header = (struct image_header){getpid(), .attached = attached, .end = PAGE,
+        if ((image->header = map_own("spool", PAGE))) {
+            *image->header = (struct image_header){getpid(), .attached = attached,
                                                    .inherited_notes = image->inherited_notes};
             write_notes();
         } else {

@@ -1,4 +1,4 @@
-// The state of one process image: its spool file, its notes, and what it failed to record.
+// The state of one process image: its files in the spool, its notes, and what it failed to record.
 // trace/spool.py reads what is written here.
 #pragma once
 
@@ -18,13 +18,14 @@ struct clock_pair {
     uint64_t nanoseconds;
 };
 
-// The first page of a spool.
+// The file NUMBER.spool. The chunks are NUMBER.0.chunk and so on.
 struct image_header {
     uint32_t pid;
     _Atomic int32_t loss;
     _Atomic uint64_t loss_ticks;
     struct clock_pair attached;
-    _Atomic uint64_t end;
+    _Atomic uint32_t chunk_numbers; // taken; a thread may die before it has used its own
+    _Atomic uint32_t chunks;        // that were made
     _Atomic uint32_t threads;
     uint32_t inherited_notes; // this many bytes of its notes are from before the fork
 };
@@ -48,7 +49,7 @@ bool image_attach(void);
 void image_open(void);
 // Where the kernel cannot wipe on fork, does it by hand.
 void image_notice_fork(void);
-// Maps `size` more bytes of the spool, or records why not and returns null.
+// Maps a new chunk, or records why not and returns null.
 void *image_extend(size_t size);
 void image_lose(int reason);
 

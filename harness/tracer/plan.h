@@ -122,6 +122,7 @@ struct plan {
     uint32_t use_tsc;
     uint64_t max_bytes;
     _Atomic uint64_t used_bytes;
+    _Atomic int64_t released_bytes; // what the recorder has saved by packing chunks
     _Atomic uint32_t attached;
     _Atomic uint32_t images;
     _Atomic uint32_t lost_images;

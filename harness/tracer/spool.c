@@ -12,11 +12,12 @@ enum { FIRST_CHUNK = PAGE, LARGEST_CHUNK = HUGE_PAGE, GROWTH = 4, REMEMBERED_THR
 static _Thread_local struct thread current;
 
 // No code of ours runs when a thread ends. But glibc hands its stack, and with it the address of
-// `current`, to a later thread, which then unmaps the chunk that it left.
+// `current`, to a later thread, which then closes the chunk that it left.
 static struct tenancy {
     _Atomic(struct thread *) address;
     struct chunk *chunk;
     size_t size;
+    uint64_t identity; // of the image: a forked child must not close what its parent still writes
 } tenancies[REMEMBERED_THREADS];
 
 static struct tenancy *tenancy_of(struct thread *thread) {
@@ -31,15 +32,20 @@ static struct tenancy *tenancy_of(struct thread *thread) {
 }
 
 static void replace_chunk(struct thread *thread, struct chunk *chunk) {
-    struct tenancy own = {.chunk = thread->chunk, .size = thread->chunk ? thread->chunk->size : 0};
+    struct tenancy own = {.chunk = thread->chunk,
+                          .size = thread->chunk ? thread->chunk->size : 0,
+                          .identity = thread->identity};
     struct tenancy *tenancy = tenancy_of(thread) ?: &own;
     struct chunk *old = tenancy->chunk;
     size_t old_size = tenancy->size;
     // In this order, a fork in between leaves the child nothing wrong to unmap.
     tenancy->chunk = NULL;
     atomic_thread_fence(memory_order_seq_cst);
+    if (old && tenancy->identity == thread->identity)
+        old->events |= CHUNK_CLOSED;
     if (old)
         munmap(old, old_size);
+    tenancy->identity = thread->identity;
     tenancy->size = chunk->size;
     atomic_thread_fence(memory_order_seq_cst);
     tenancy->chunk = chunk;

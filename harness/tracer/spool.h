@@ -17,6 +17,9 @@ enum { REPEAT = 1 };
 
 enum { MAX_DEPTH = (1 << 14) - 1, MAX_EVENT_WORDS = UINT16_MAX, HELD_BITS = 8 };
 
+// Its thread has ended or gone on to another, and the recorder may pack and remove it.
+static const uint32_t CHUNK_CLOSED = 1u << 31;
+
 struct event {
     uint64_t ticks;
     uint32_t value; // the function's code at entry, the status at exit
@@ -30,7 +33,7 @@ struct chunk {
     uint32_t size;
     uint32_t thread;
     uint32_t tid;
-    _Atomic uint32_t events; // published: these never change
+    _Atomic uint32_t events; // published, which never change; and CHUNK_CLOSED
     struct clock_pair opened;
     // While `counting_at` equals `events`, the rest stands in for a repeat event and held events.
     _Atomic uint32_t counting_at;

@@ -11,7 +11,7 @@ from callproof.recorder import tables
 from callproof.recorder.table_cache import cached_tables
 from callproof.recorder.tables import ApiTable, compile_table
 from callproof.trace.metadata import filtered, selects
-from callproof.trace.spool import PLAN_HEADER
+from callproof.trace.spool import PlanHeader
 
 
 def tables_for(own_ur: ApiTable | None) -> list[ApiTable]:
@@ -23,7 +23,7 @@ def plan_of(
 ) -> bytes:
     _check_filters(all_tables, [*only, *skip])
     limit = (1 << 63) if max_size is None else min(max_size, 1 << 63)
-    plan = bytearray(PLAN_HEADER.pack(len(all_tables), _tsc_is_reliable(), limit, 0, 0, 0, 0))
+    plan = bytearray(PlanHeader(len(all_tables), _tsc_is_reliable(), limit).pack())
     first_code = 0
     for table in all_tables:
         start = len(plan)

@@ -10,7 +10,7 @@ from typing import Any
 from callproof._native import installed
 from callproof.errors import CallproofError
 from callproof.options import RecordOptions
-from callproof.recorder import outputs, own_build, plans, spooling, workload
+from callproof.recorder import background, outputs, own_build, plans, spooling, workload
 from callproof.recorder.description import STEERING_PREFIXES, describe, steering
 from callproof.recorder.launchers import rank_in
 from callproof.recorder.supervisor import LostError
@@ -85,13 +85,14 @@ def _record(
         warnings = spooling.rescue(folder, output)
         files = spooling.prepare(folder, plan, manifest, spares_disk=options.max_size is None)
         try:
-            completed = workload.run(
-                stack.command(command),
-                _traced(stack.environment, files),
-                cwd=cwd,
-                timeout=options.timeout,
-                capture=capture,
-            )
+            with background.packing(files):
+                completed = workload.run(
+                    stack.command(command),
+                    _traced(stack.environment, files),
+                    cwd=cwd,
+                    timeout=options.timeout,
+                    capture=capture,
+                )
         except CallproofError:
             spooling.remove(folder)
             raise
@@ -189,7 +190,7 @@ def _steering_seen(spool: Spool) -> dict[str, str]:
 def _describe(stack: Stack, spool: Spool, steered: Mapping[str, str]) -> StackInfo:
     described = describe(stack, spool.images, steered)
     if not described.adapter and any(it.notes["ur-part"] for it in spool.images):
-        openings = [replace(it, offsets=it.offsets[:_OPENING_CHUNKS]) for it in spool.images]
+        openings = [replace(it, chunks=it.chunks[:_OPENING_CHUNKS]) for it in spool.images]
         reported = Trace.of_spool(replace(spool, images=openings)).info.stack.reported
         described = describe(stack, spool.images, steered, reported.ip_versions)
     return described

@@ -7,6 +7,7 @@ import json
 import os
 import re
 import shutil
+import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -14,9 +15,10 @@ from typing import Any
 
 from callproof.errors import CallproofError, explained
 from callproof.recorder.outputs import UNWRITABLE, require_replaceable
+from callproof.trace.journal import BLOCKS
 from callproof.trace.packing import pack
 from callproof.trace.roster import ROSTER, blank_roster
-from callproof.trace.spool import MANIFEST, PLAN, Spool, spool_folder
+from callproof.trace.spool import LAYOUT, MANIFEST, PLAN, Spool, spool_folder
 
 VARIABLE = "CALLPROOF_SPOOL"
 _DRAFT = "packed"
@@ -101,7 +103,9 @@ def prepare(folder: Path, plan: bytes, manifest: Mapping[str, Any], spares_disk:
         files.mkdir()
         (files / PLAN).write_bytes(plan)
         (files / ROSTER).write_bytes(blank_roster(spares_disk))
-        (files / MANIFEST).write_text(json.dumps({**manifest, "files": files.name}))
+        (files / MANIFEST).write_text(
+            json.dumps({**manifest, "layout": LAYOUT, "files": files.name})
+        )
         (files / MANIFEST).replace(folder / MANIFEST)
     except OSError as error:
         remove(folder)
@@ -127,18 +131,23 @@ def store(spool: Spool, output: Path) -> list[str]:
     with explained(f"cannot write {output}", remedy):
         if (warnings := _pack_if_it_fits(spool, draft)) is None:
             # The spool itself has filled the disk, and its packed form is far smaller.
-            warnings = pack(spool, packed := io.BytesIO())
-            for part in spool.files.glob("*.spool"):
+            packed, warnings = pack(spool, io.BytesIO())
+            with packed:
+                data = packed.read()
+            for part in (*spool.files.glob("*.chunk"), *spool.files.glob(BLOCKS)):
                 part.unlink()
-            draft.write_bytes(packed.getbuffer())
+            draft.write_bytes(data)
         draft.replace(output)
     return warnings
 
 
 def _pack_if_it_fits(spool: Spool, path: Path) -> list[str] | None:
     try:
-        with path.open("wb") as file:
-            return pack(spool, file)
+        with path.open("wb") as file, tempfile.TemporaryFile(dir=spool.folder) as body:
+            packed, warnings = pack(spool, body)
+            with packed:
+                shutil.copyfileobj(packed, file)
+        return warnings
     except OSError as error:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT):
             raise

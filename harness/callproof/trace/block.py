@@ -27,6 +27,12 @@ SPARE_WORDS = np.zeros(4, np.uint64)
 """After a block's own, they let a damaged snapshot header be read before it is rejected."""
 
 
+def distinct(numbers: NDArray[np.integer]) -> list[int]:
+    """In order. Where there are few, this is many times as fast as `np.unique`."""
+    ordered = np.sort(numbers)
+    return [*ordered[:1].tolist(), *ordered[1:][ordered[1:] != ordered[:-1]].tolist()]
+
+
 class Mark(NamedTuple):
     """One edge of a region."""
 

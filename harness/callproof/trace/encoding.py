@@ -10,7 +10,7 @@ import numpy as np
 
 from callproof.api.codec import typed
 from callproof.trace import container
-from callproof.trace.block import COLUMNS, SPARE_WORDS, Block, Ints, LateReturn, Mark
+from callproof.trace.block import COLUMNS, SPARE_WORDS, Block, Ints, LateReturn, Mark, distinct
 from callproof.trace.container import DamagedError
 from callproof.trace.metadata import NEVER, TracedFunction
 from callproof.trace.planes import from_planes, to_planes
@@ -41,19 +41,18 @@ class Summary:
 
     @classmethod
     def of(cls, block: Block, start: int, size: int = 0) -> Self:
-        functions, threads = (
-            np.flatnonzero(np.bincount(it)).tolist() for it in (block.function, block.thread)
-        )
-        running = (np.flatnonzero(block.end == NEVER) + block.first).tolist()
+        functions, threads = distinct(block.function), distinct(block.thread)
+        unfinished = np.flatnonzero(block.end == NEVER)
+        running = (unfinished + block.first).tolist()
         start = block.start.item(0) if block.size else start
-        rows = np.flatnonzero(block.code)
+        rows = np.flatnonzero(block.code != 0)
         pairs = block.function[rows].astype(np.int64) << 32 | block.code[rows]
         pairs, counts = np.unique(pairs, return_counts=True)
         statuses = np.column_stack([pairs >> 32, pairs & 0xFFFFFFFF, counts]).tolist()
         return cls(
             *(block.size, start, functions, threads, len(rows), running, len(block.marks), size),
             statuses=statuses,
-            running_functions=block.function[block.end == NEVER].tolist(),
+            running_functions=block.function[unfinished].tolist(),
         )
 
 
@@ -66,9 +65,9 @@ def encode(block: Block) -> bytes:
         "entry_at": _zigzag(np.diff(block.entry_at, prepend=0)),
         "exit_at": (block.exit_at - block.entry_at) * returned,
     }
-    parts = [
+    parts: list[bytes | memoryview] = [
         *map(to_planes, columns.values()),
-        block.words.tobytes(),
+        block.words.view(np.uint8).data,
         json.dumps(block.marks).encode(),
     ]
     return b"".join(map(container.frame, parts))

@@ -25,8 +25,15 @@ class Events:
     tags: NDArray[Any]
     words: Words
 
+    def followed_by(self, more: Self) -> Self:
+        times, words = np.append(self.times, more.times), np.append(self.words, more.words)
+        return replace(self, times=times, tags=np.append(self.tags, more.tags), words=words)
+
     def split(self, count: int) -> tuple[Self, Self]:
-        words = int(self.tags["words"][:count].sum(dtype=np.int64))
+        if count < len(self.times) // 2:
+            words = int(self.tags["words"][:count].sum(dtype=np.int64))
+        else:
+            words = len(self.words) - int(self.tags["words"][count:].sum(dtype=np.int64))
         head, rest = (
             replace(self, times=self.times[rows], tags=self.tags[rows], words=self.words[own])
             for rows, own in ((np.s_[:count], np.s_[:words]), (np.s_[count:], np.s_[words:]))

@@ -1,6 +1,5 @@
 """Pairs the entries and exits of a stretch of time into a block of calls."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -16,11 +15,11 @@ _NO_CALL = -1
 
 
 class Pairer:
-    def __init__(self) -> None:
-        self.calls = 0
+    def __init__(self, calls: int, latest: dict[int, dict[int, int]]) -> None:
+        self.calls = calls
         self.late_returns: list[LateReturn] = []
         self.repeats: list[PollRun] = []
-        self.latest: dict[int, dict[int, int]] = defaultdict(dict)
+        self.latest = latest
         """By thread and depth, the last call to begin there."""
 
     def pair(self, runs: Sequence[Events]) -> Block:
@@ -32,7 +31,7 @@ class Pairer:
         for part in parts:
             part.at += word
             part.enter(block, row)
-            self.late_returns += part.nest(block, row, self.latest[part.thread])
+            self.late_returns += part.nest(block, row, self.latest.setdefault(part.thread, {}))
             block.marks += part.marks(block.words)
             row, word = row + len(part.entries), word + part.word_count
         self.calls += block.size
@@ -79,14 +78,17 @@ class _Run:
     def enter(self, block: Block, row: int) -> None:
         """Adds a call for each entry, as one that never returns."""
         entries, rows = self.entries, slice(row, row + len(self.entries))
-        block.function[rows] = self._values.take(entries)
+        for column, source in (
+            (block.function.view(np.uint32), self._values),
+            (block.start, self._times),
+            (block.entry_at, self.at),
+            (block.entry_words, self._words),
+        ):
+            source.take(entries, out=column[rows], mode="clip")  # any other mode makes a copy
         block.thread[rows] = self.thread
         block.parent[rows] = _NO_CALL
         block.depth[rows] = self._shapes.take(entries) >> 2
-        block.start[rows] = self._times.take(entries)
         block.end[rows] = NEVER
-        block.entry_at[rows] = self.at.take(entries)
-        block.entry_words[rows] = self._words.take(entries)
 
     def nest(self, block: Block, row: int, latest: dict[int, int]) -> Iterator[LateReturn]:
         """Finds each call's parent and exit."""
@@ -110,13 +112,15 @@ class _Run:
     def _leave(self, block: Block, calls: Ints, exits: Ints) -> Iterator[LateReturn]:
         if late := int(calls.searchsorted(block.first)):
             at = exits[0]
-            words = self._words_of(at, block.words).tolist()
-            yield LateReturn(calls.item(0), self._times.item(at), self._values.item(at), words)
+            own = self._words_of(at, block.words).tolist()
+            yield LateReturn(calls.item(0), self._times.item(at), self._values.item(at), own)
         rows, exits = calls[late:] - block.first, exits[late:]
         block.end[rows] = self._times.take(exits)
-        block.code[rows] = self._values.take(exits)
+        if (codes := self._values.take(exits)).any():
+            block.code[rows] = codes
         block.exit_at[rows] = self.at.take(exits)
-        block.exit_words[rows] = self._words.take(exits)
+        if (words := self._words.take(exits)).any():
+            block.exit_words[rows] = words
 
     def marks(self, words: Words) -> Iterator[Mark]:
         for at in self._marks.tolist():

@@ -26,7 +26,7 @@ from callproof.trace.records import Records, arguments
 from callproof.trace.regions import RegionEdges
 from callproof.trace.repeats import PollRun
 from callproof.trace.shapes import shapes
-from callproof.trace.spool import MANIFEST, Spool, spool_folder
+from callproof.trace.spool import MANIFEST, Spool, kept_whole, spool_folder
 from callproof.trace.storage import Blocks, reading
 from callproof.trace.used_stack import used_stack
 
@@ -75,13 +75,13 @@ class Trace:
                 path = spool_folder(path)
         with reading(path):
             if path.is_dir():
-                return cls.of_spool(Spool.read(path))
+                with kept_whole(path):
+                    return cls.of_spool(Spool.read(path))
             return cls(parse(path.open("rb"), path), path)
 
     @classmethod
     def of_spool(cls, spool: Spool) -> Self:
-        pack(spool, packed := io.BytesIO())
-        packed.seek(0)
+        packed, _ = pack(spool, io.BytesIO())
         return cls(parse(packed, spool.folder), spool.folder)
 
     def in_memory(self) -> Self:

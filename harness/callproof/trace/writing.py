@@ -1,6 +1,7 @@
 """Cuts the events of all threads into stretches of time, and writes each as a block of calls."""
 
-from dataclasses import asdict, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import IO, Any
 
 import numpy as np
@@ -17,22 +18,36 @@ _FIRST_BLOCK_EVENTS, _GROWTH = 1 << 10, 8
 _BLOCK_WORDS = 1 << 20
 
 
+@dataclass
+class Bookmark:
+    """Where one writer stopped, and another can go on."""
+
+    calls: int = 0
+    written: int = 0
+    """The time of the last event that is in a block."""
+    latest: dict[int, dict[int, int]] = field(default_factory=dict)
+    """By thread and depth, the last call to begin there."""
+
+    def advance(self, change: Mapping[str, Any]) -> None:
+        self.calls, self.written = change["calls"], change["written"]
+        self.latest |= {thread: dict(calls) for thread, calls in change["latest"]}
+
+
 class BlockWriter:
-    def __init__(self, body: IO[bytes]) -> None:
-        self._body = body
-        self._pairer = Pairer()
+    def __init__(self, body: IO[bytes], bookmark: Bookmark | None = None) -> None:
+        bookmark = bookmark or Bookmark()
+        self._body, self._written = body, bookmark.written
+        self._pairer = Pairer(bookmark.calls, bookmark.latest)
         self._summaries: list[Summary] = []
         self._pending: list[Events] = []
         self._unchecked = 0
-        self._size = min(_FIRST_BLOCK_EVENTS, BLOCK_EVENTS)
+        self._size = BLOCK_EVENTS if bookmark.calls else min(_FIRST_BLOCK_EVENTS, BLOCK_EVENTS)
         self._latest: dict[int, int] = {}
-        self._written = 0
-        """The time of the last event that is in a block."""
 
-    @property
-    def last(self) -> int:
-        """The time of the last event."""
-        return max(self._latest.values(), default=0)
+    def bookmark(self) -> dict[str, Any]:
+        """After `finish`, how the bookmark must advance, as JSON."""
+        latest = [(it, list(self._pairer.latest[it].items())) for it in self._latest]
+        return {"calls": self._pairer.calls, "written": self._written, "latest": latest}
 
     def add(self, events: Events) -> None:
         """Give the runs of all threads in the order of their first events."""
@@ -46,7 +61,7 @@ class BlockWriter:
     def finish(self) -> dict[str, Any]:
         """Writes the rest, and returns what the index must say of the blocks."""
         self._write_until(NEVER, finishing=True)
-        summaries = list(map(asdict, self._summaries))
+        summaries = list(map(vars, self._summaries))
         pairer = self._pairer
         return {"blocks": summaries, "late_returns": pairer.late_returns, "repeats": pairer.repeats}
 
@@ -57,7 +72,9 @@ class BlockWriter:
             heads = [it.times[: it.times.searchsorted(horizon)] for it in self._pending]
             if sum(map(len, heads)) < (1 if finishing else self._size):
                 return
-            times = np.sort(np.concatenate([it[: self._size] for it in heads]), kind="stable")
+            times = np.concatenate([it[: self._size] for it in heads])
+            if len({it.thread for it in self._pending}) > 1:
+                times.sort(kind="stable")
             self._write(self._take(times[: self._size]))
             self._size = min(self._size * _GROWTH, BLOCK_EVENTS)
 

@@ -1,10 +1,14 @@
 // Polls an event that is not signalled. Usage: polls CASE NUMBER
+#define _GNU_SOURCE
 #include <callproof.h>
+#include <errno.h>
 #include <pthread.h>
 #include <semaphore.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 #include <ze_api.h>
 
 static ze_event_handle_t event, other;
@@ -67,6 +71,22 @@ static void poll_beside(ze_event_handle_t which) {
 static void beside_another(void) { poll_beside(other); }
 static void until_signalled(void) { poll_beside(event); }
 
+// The driver sleeps only inside a wait.
+static void die_if_asleep(int signal, siginfo_t *info, void *context) {
+    if (((ucontext_t *)context)->uc_mcontext.gregs[REG_RAX] == -EINTR)
+        raise(SIGKILL);
+}
+
+static void dies_waiting(void) {
+    sigaction(SIGALRM, &(struct sigaction){.sa_sigaction = die_if_asleep, .sa_flags = SA_SIGINFO},
+              NULL);
+    for (long i = 0;; i++) {
+        if (i == number)
+            ualarm(1000, 1000);
+        zeEventHostSynchronize(event, 1000);
+    }
+}
+
 static void spins(void) {
     poll(number);
     puts("spinning");
@@ -99,6 +119,7 @@ int main(int argc, char **argv) {
     CASE(waits)
     CASE(beside_another)
     CASE(until_signalled)
+    CASE(dies_waiting)
     CASE(spins)
     return zeEventDestroy(event);
 }

@@ -1,0 +1,130 @@
+"""Packs a spool while its workload runs, and removes the chunks that are packed."""
+
+import fcntl
+import json
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from itertools import accumulate
+from pathlib import Path
+
+from callproof.progress import Task
+from callproof.trace.chunks import Chunk
+from callproof.trace.journal import BLOCKS, JOURNAL, Progress
+from callproof.trace.packer import Packer
+from callproof.trace.spool import MANIFEST, PLAN, RELEASED_AT, Image, PlanHeader, read_images
+
+STEP_BYTES = 16 << 20
+"""Of full chunks. A recording that never has so many is packed only when it ends."""
+_URGENT_BYTES = 64 << 20
+"""With more than this waiting, packing no longer gives way to the workload."""
+_NICENESS = 10
+_PAUSE_S = 0.02
+_PAUSE_PER_LOOK = 50
+"""Looking for work that is not there takes no more than one part in so many of the time."""
+_TROUBLE = OSError, ValueError, MemoryError, RuntimeError
+"""Any of these ends it, and loses nothing. The last packing reports what is still wrong."""
+
+
+@contextmanager
+def packing(files: Path) -> Iterator[None]:
+    packer = _BackgroundPacker(files)
+    thread = threading.Thread(target=packer.guarded, args=(packer.run,), daemon=True)
+    packer.guarded(thread.start)
+    try:
+        yield
+    finally:
+        packer.stopped.set()
+        if thread.is_alive():
+            thread.join()
+
+
+class _BackgroundPacker:
+    def __init__(self, files: Path) -> None:
+        self.stopped = threading.Event()
+        self._files, self._progress = files, Progress()
+        self._horizon = self._released = 0
+        self._packed: list[Chunk] = []
+        """Still to be removed."""
+
+    def guarded(self, work: Callable[[], None]) -> None:
+        try:
+            work()
+        except _TROUBLE:
+            self.stopped.set()
+
+    def run(self) -> None:
+        pause = _PAUSE_S
+        while not self.stopped.wait(pause):
+            self._remove_packed()
+            began = time.thread_time()
+            horizon, waiting = self._look()
+            if horizon <= self._horizon:
+                pause = max(_PAUSE_S, _PAUSE_PER_LOOK * (time.thread_time() - began))
+                continue
+            self._horizon, pause = horizon, 0
+            if waiting > _URGENT_BYTES:
+                self._step()
+            else:
+                # In a thread of its own, because none can get back the priority that it gave up.
+                polite = threading.Thread(target=self.guarded, args=(self._polite_step,))
+                polite.start()
+                polite.join()
+
+    def _look(self) -> tuple[int, int]:
+        """Up to which tick to pack next, if at all, and how many bytes wait for that."""
+        if PlanHeader.read(self._files).used_bytes < STEP_BYTES:
+            return 0, 0
+        images = read_images(self._files, self._progress)
+        full = [it for image in images for it in image.chunks if it.closed]
+        if (waiting := sum(it.size for it in full)) < STEP_BYTES:
+            return 0, 0
+        ticks, sizes = zip(
+            *sorted((it.ticks_of(it.count - 1), it.size) for it in full), strict=True
+        )
+        enough = max(STEP_BYTES, waiting // 8)  # a look takes longer the more there is
+        horizon = next(
+            tick + 1 for tick, size in zip(ticks, accumulate(sizes), strict=True) if size >= enough
+        )
+        return _before_held_events(horizon, images), waiting
+
+    def _polite_step(self) -> None:
+        os.nice(_NICENESS)  # on Linux, for this thread alone
+        self._step()
+
+    def _step(self) -> None:
+        # Read afresh, so that the horizon lies before the reading. An event that is published
+        # later yet is moved up to the horizon, when its thread was still inside the tracer.
+        images = read_images(self._files, self._progress)
+        horizon = self._horizon = _before_held_events(self._horizon, images)
+        with (self._files / BLOCKS).open("ab") as blocks:
+            self._released += blocks.tell()
+            step = Packer(self._progress, images, blocks).pack(Task(""), horizon)
+            self._released -= blocks.tell()
+        with (self._files / JOURNAL).open("a") as journal:
+            self._released -= journal.write(json.dumps(step) + "\n")
+        finished = set(step["finished"])
+        self._packed += [it for image in images for it in image.chunks if it.key in finished]
+        self._remove_packed()
+
+    def _remove_packed(self) -> None:
+        """Unless someone is reading the spool, who may have come before they were packed."""
+        if not self._packed:
+            return
+        with suppress(BlockingIOError), (self._files.parent / MANIFEST).open("r+b") as manifest:
+            fcntl.flock(manifest, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            fcntl.flock(manifest, fcntl.LOCK_UN)  # whoever comes now finds them in the journal
+            while self._packed:
+                (chunk := self._packed.pop()).path.unlink()
+                self._released += chunk.size
+            with (self._files / PLAN).open("r+b", buffering=0) as plan:
+                plan.seek(RELEASED_AT)
+                plan.write(self._released.to_bytes(8, "little", signed=True))
+
+
+def _before_held_events(horizon: int, images: list[Image]) -> int:
+    """A poll that is held has begun, so its entry cannot be moved to a later time."""
+    tallies = (it.tally for image in images for it in image.chunks if not it.closed)
+    return min([horizon, *(it.until for it in tallies if it and it.held)])
