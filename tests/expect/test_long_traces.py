@@ -1,5 +1,8 @@
 """What a long trace needs: few candidates at a time, an early end, and no search per stretch."""
 
+import sys
+from pathlib import Path
+
 import pytest
 
 from callproof.expect import assertions
@@ -21,7 +24,7 @@ def spans(monkeypatch):
     """The ids that each index has covered."""
     spans, find = [], index.find_candidates
     monkeypatch.setattr(paging, "PAGE_CALLS", PAGE)
-    monkeypatch.setattr(index, "find_candidates", lambda *it: spans.append(it[-1]) or find(*it))
+    monkeypatch.setattr(index, "find_candidates", lambda *it: spans.append(it[2]) or find(*it))
     return spans
 
 
@@ -73,6 +76,18 @@ def test_stretches_that_overlap_do_not_each_read_the_trace(check, copies, spans)
     text = f"after: {COPY}\nexpect: {{count: {{of: {APPEND}, is: {{max: {COPIES}}}}}}}"
     assert check(text, copies).status == Status.PASSED
     assert sum(map(len, spans)) < 5 * len(copies)
+
+
+def test_processes_with_many_candidates_share_no_index(check, recorded, spans, monkeypatch):
+    workload = f"{sys.executable} {Path(__file__).parent / 'programs/queues.py'}"
+    command = ["sh", "-c", f"{workload} & {workload} & {workload}; wait"]
+    trace = recorded(command, adapter="level_zero_v2").trace
+    monkeypatch.setattr(paging, "PAGE_CALLS", 20)
+    monkeypatch.setattr(paging, "_CANDIDATES_PER_PASS", 8)
+    verdict = check(f"count: {{of: {APPEND}, is: 3}}", trace)
+    assert (verdict.status, verdict.stretches) == (Status.PASSED, 3)
+    assert max(map(len, spans)) == 20
+    assert len(check(f"never: {APPEND}", trace).findings) == 3
 
 
 @pytest.mark.parametrize(

@@ -54,10 +54,10 @@ class Candidates:
 
 
 def find_candidates(
-    calls: CallMatcher, pattern: Pattern, within: range | None = None
+    calls: CallMatcher, pattern: Pattern, within: range | None = None, process: int | None = None
 ) -> Candidates:
     named = {calls.trace.functions[index] for index in calls.signatures(pattern)}
-    batches = calls.trace.batches(named.__contains__, within=within)
+    batches = calls.trace.batches(named.__contains__, within=within, process=process)
     return _merge([narrow(calls, pattern, ids) for ids in batches])
 
 

@@ -41,12 +41,14 @@ class _Groups:
 
 
 class Index:
-    def __init__(self, calls: CallMatcher, pattern: Pattern, span: range) -> None:
+    def __init__(
+        self, calls: CallMatcher, pattern: Pattern, span: range, process: int | None = None
+    ) -> None:
         self._calls = calls
         self.pattern = pattern
-        self.span = span
-        """The ids that it covers."""
-        self.candidates = find_candidates(calls, pattern, span)
+        self.span, self.process = span, process
+        """The ids that it covers, and of which process, if not of all."""
+        self.candidates = find_candidates(calls, pattern, span, process)
         self.misses = 0
         """Candidates decoded in vain. Once they outnumber all, decoding all is cheaper."""
         self._names = sorted(pattern.variables)
