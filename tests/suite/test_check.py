@@ -1,5 +1,8 @@
 """`callproof check`, with the slips that people make on a command line."""
 
+import subprocess
+import sys
+
 import pytest
 
 
@@ -11,6 +14,14 @@ def trace(recorded):
 def test_options_may_come_between_the_arguments(project, trace):
     assert project.callproof("check", trace, "--json", project.write()) == 1
     assert '"name": "fills"' in project.out
+
+
+def test_checking_entries_loads_neither_the_rules_nor_the_recorder(project, trace):
+    script = "import sys; from callproof.cli import main; main(); print(*sys.modules)"
+    command = [sys.executable, "-c", script, "check", trace, project.write()]
+    words = subprocess.check_output(command, cwd=project.folder, text=True).split()
+    assert "callproof.expect.checking" in words
+    assert not {"callproof.order", "callproof.stack", "callproof.recorder.recording"} & set(words)
 
 
 def test_swapped_arguments_are_put_right(project, trace):

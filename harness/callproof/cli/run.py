@@ -25,7 +25,9 @@ from callproof.errors import CallproofError
 from callproof.findings import Status, Verdict
 from callproof.options import RecordOptions, Request, SuiteOptions
 from callproof.report.text.results import results_table
-from callproof.suite import Job, Outcome, Runner, SavedRun, Saver
+from callproof.suite import Job, Outcome
+from callproof.suite.runner import Runner
+from callproof.suite.saved import SavedRun, Saver
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -2,8 +2,9 @@
 
 import os
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 from callproof.errors import explained
@@ -25,7 +26,7 @@ _INLINE = "<expectation>"
 
 
 def load(
-    path: str | os.PathLike[str], *, rule_names: Collection[str] | None = None
+    path: str | os.PathLike[str], *, rule_names: Iterable[str] | None = None
 ) -> ExpectationFile:
     """`rule_names` are the families and finding ids that exist; None accepts any."""
     path, diagnostics = Path(path), Diagnostics()
@@ -35,7 +36,7 @@ def load(
 
 
 def loads(
-    given: str | Mapping[str, object], *, rule_names: Collection[str] | None = None
+    given: str | Mapping[str, object], *, rule_names: Iterable[str] | None = None
 ) -> ExpectationFile:
     """Like `load`, for a file's text or its Python equivalent."""
     diagnostics = Diagnostics()
@@ -49,11 +50,11 @@ def loads(
 
 class _FileReader:
     def __init__(
-        self, path: Path, diagnostics: Diagnostics, rule_names: Collection[str] | None
+        self, path: Path, diagnostics: Diagnostics, rule_names: Iterable[str] | None
     ) -> None:
         self._path = path
         self._diagnostics = diagnostics
-        self._rule_names = rule_names
+        self._given_rule_names = rule_names
         self._used: set[str] = set()
         self._size = 0
         self._vacuity = Vacuity()
@@ -127,6 +128,11 @@ class _FileReader:
             entries.append(reader.entry(node))
             readable.append(self._diagnostics.count == before)
         return self._vacuity.entries(_named_apart(entries), readable)
+
+    @cached_property
+    def _rule_names(self) -> tuple[str, ...] | None:
+        """Read only for a file that names a rule, since listing them loads them."""
+        return None if self._given_rule_names is None else tuple(self._given_rule_names)
 
     def _rule(self, reader: Reader, node: Node | None, *others: str) -> str:
         if node is None:

@@ -19,6 +19,7 @@ from callproof.pytest_plugin import child
 from callproof.pytest_plugin.session import Session, note_findings
 from callproof.pytest_plugin.summary import NOTES, Notes
 from callproof.stack import UnsupportedStack
+from callproof.suite.workloads import DEFAULT_TIMEOUT_S
 
 __tracebackhide__ = True
 
@@ -39,7 +40,7 @@ class Callproof:
         workload: CommandLine | Callable[..., object],
         *args: object,
         exit: int | None = 0,
-        timeout: float | None = suite.DEFAULT_TIMEOUT_S,
+        timeout: float | None = DEFAULT_TIMEOUT_S,
         device: str | None = None,
         env: Mapping[str, str | None] | None = None,
         cwd: PathName | None = None,

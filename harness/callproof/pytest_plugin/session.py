@@ -12,7 +12,8 @@ from callproof.findings import Verdict
 from callproof.options import OPTIONS, RecordOptions, Request, SuiteOptions, flags
 from callproof.pytest_plugin.hosts import TURN
 from callproof.pytest_plugin.summary import NOTES, Notes
-from callproof.suite import Job, Outcome, Runner, TraceFolder
+from callproof.suite import Job, Outcome, TraceFolder
+from callproof.suite.runner import Runner
 from callproof.trace import StackInfo
 
 _MAX_FINDING_PROPERTIES = 50

@@ -1,6 +1,6 @@
 """Traces, verdicts and differences for people and programs: terminal, JSON, HTML, Perfetto.
 
-`html`, `export.perfetto` and `text.results` load the order model, so their users import them.
+`html` and `export.perfetto` load the order model, so their users import them.
 """
 
 from callproof.report.export.jsonl import json_lines

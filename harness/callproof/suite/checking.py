@@ -1,11 +1,14 @@
-"""Checking one trace against entries and rules."""
+"""Checking one trace against entries and rules.
 
-from collections.abc import Callable, Iterable, Sequence
+The rules are slow to import, so a check that names none does without them.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
 
-from callproof import expect, pattern, rules
+from callproof import expect, pattern
 from callproof.errors import CallproofError
 from callproof.expect import Entry, ExpectationFile, RuleChoice, Suppression
 from callproof.findings import Finding, Source, Status, Verdict
@@ -18,18 +21,26 @@ from callproof.trace import Coverage, StackInfo, Trace
 COMPLETE = "complete trace"
 
 
-def rule_names() -> tuple[str, ...]:
-    return (*rules.FAMILIES, *rules.RULES)
+def rule_names() -> Iterator[str]:
+    from callproof.rules import RULES
+
+    yield from (*_families(), *RULES)
+
+
+def _families() -> tuple[str, ...]:
+    from callproof.rules import FAMILIES
+
+    return FAMILIES
 
 
 def choose_rules(names: str | Iterable[str]) -> tuple[RuleChoice, ...]:
     """The rules that the command line or Python names."""
-    chosen, known = listed(names), ("all", *rule_names())
+    chosen = listed(names)
     for name in chosen:
-        if name not in known:
+        if name not in (known := ("all", *rule_names())):
             hint = "".join(f"Did you mean {n}? " for n in get_close_matches(name, known, n=1))
             raise CallproofError(
-                f"there is no rule {name!r}", f"{hint}Choose `all` or {', '.join(rules.FAMILIES)}."
+                f"there is no rule {name!r}", f"{hint}Choose `all` or {', '.join(_families())}."
             )
     return tuple(RuleChoice(name, Source("rules", 1)) for name in chosen)
 
@@ -82,7 +93,7 @@ def _check_entry(entry: Entry, trace: Trace, stack: StackInfo, mutate: bool) -> 
 
 def rule_checks(choices: Sequence[RuleChoice]) -> list[str]:
     """The names of the verdicts that `check_rules` gives, in its order."""
-    named = (rules.FAMILIES if it.name == "all" else (it.name,) for it in choices)
+    named = (_families() if it.name == "all" else (it.name,) for it in choices)
     return list(dict.fromkeys(name for names in named for name in names))
 
 
@@ -94,6 +105,7 @@ def check_rules(
 ) -> list[Verdict]:
     if not choices:
         return []
+    from callproof import rules
 
     def suppressed(finding: Finding) -> bool:
         return any(_silences(suppression, finding, trace) for suppression in suppressions)

@@ -29,7 +29,8 @@ def statuses(functions: Sequence[TracedFunction], block: Block) -> Ints:
 def failures(functions: Sequence[TracedFunction], block: Block) -> Bools:
     failed = np.zeros(block.size, bool)
     for traced, rows, own in _unsuccessful(functions, block):
-        failed[rows] = ~np.isin(own, [0, *traced.api.answers])
+        # Not `np.isin`, whose import of `numpy.ma` would add to the start of every check.
+        failed[rows] = (own[:, None] != [0, *traced.api.answers]).all(axis=1)
     return failed
 
 

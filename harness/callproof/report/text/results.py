@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING
 from callproof.findings import Status, Verdict
 from callproof.report.style import Span, one_line, paint
 from callproof.report.text.verdicts import STATUS_STYLES, status_word
-from callproof.rules import FAMILIES
 from callproof.trace import StackInfo
 
 if TYPE_CHECKING:
@@ -51,11 +50,21 @@ def results_table(outcomes: Sequence["Outcome"], color: bool = False) -> str:
     return "\n".join([*_markdown(rows, color), *footer])
 
 
+def _is_family(name: str) -> bool:
+    from callproof.rules import FAMILIES  # slow to import, and many checks have only entries
+
+    return name in FAMILIES
+
+
 def merge_rules(verdicts: Iterable[Verdict]) -> list[Verdict]:
     """One verdict stands for all the families of rules that have the same to say."""
     groups: dict[object, list[Verdict]] = defaultdict(list)
     for index, verdict in enumerate(verdicts):
-        plain = verdict.name in FAMILIES and not (verdict.findings or verdict.suppressed)
+        plain = (
+            verdict.stretches is None
+            and _is_family(verdict.name)
+            and not (verdict.findings or verdict.suppressed)
+        )
         groups[(verdict.status, verdict.reason, verdict.share) if plain else index].append(verdict)
     return [
         replace(first, name=f"rules: {', '.join(it.name for it in (first, *rest))}")
@@ -74,11 +83,11 @@ def _devices(stacks: Sequence[StackInfo]) -> list[str]:
 
 def _with_rules_merged(rows: dict[str, tuple[Span, ...]]) -> list[tuple[str, tuple[Span, ...]]]:
     """The families of rules share one row, bar those that fare unlike most."""
-    families = Counter(row for name, row in rows.items() if name in FAMILIES)
+    families = Counter(row for name, row in rows.items() if _is_family(name))
     usual = max(families, key=families.__getitem__, default=())
     if families[usual] < 2:
         return list(rows.items())
-    apart = [(name, row) for name, row in rows.items() if name not in FAMILIES or row != usual]
+    apart = [(name, row) for name, row in rows.items() if not _is_family(name) or row != usual]
     return [*apart, ("rules" if len(families) == 1 else "other rules", usual)]
 
 
