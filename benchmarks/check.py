@@ -29,6 +29,9 @@ from peers import (
     target,
 )
 
+OF_LOGS = 0.13
+"""Recording and checking may take this much of the time of the text logs and FileCheck."""
+
 # Each question for callproof and for FileCheck. FORBIDDEN is filled in twice: with what does not
 # occur, to be timed, and with what does, to show that both tools really look.
 NEVER = (
@@ -110,15 +113,6 @@ class Bench:
         return path
 
 
-def must_reject(tool: Callable[..., Cost], text: str) -> None:
-    try:
-        tool(text, stderr=subprocess.DEVNULL)
-    except subprocess.CalledProcessError as error:
-        if error.returncode == 1:
-            return
-    sys.exit(f"{tool.__name__} did not reject: {text}")
-
-
 def measure(bench: Bench, rounds: int) -> dict[str, Cost]:
     steps: dict[str, Callable[[], Cost]] = {"record": bench.record, "log": bench.log}
     for name, (ours, theirs, (absent, _)) in QUESTIONS.items():
@@ -133,10 +127,12 @@ def measure(bench: Bench, rounds: int) -> dict[str, Cost]:
         peaks[name] = max(spent.peak_megabytes, peaks.get(name, 0))
         return spent.seconds
 
-    seconds = medians(rounds, {name: partial(timed, name) for name in steps})
+    slow = "filecheck bound"  # takes most of a minute, and its target has a wide margin
+    seconds = medians(rounds, {name: partial(timed, name) for name in steps if name != slow})
+    seconds[slow] = timed(slow)
     for ours, theirs, (_, present) in QUESTIONS.values():
-        must_reject(bench.check, ours.replace("FORBIDDEN", present))
-        must_reject(bench.filecheck, theirs.replace("FORBIDDEN", present))
+        bench.check(ours.replace("FORBIDDEN", present), status=1)
+        bench.filecheck(theirs.replace("FORBIDDEN", present), status=1, stderr=subprocess.DEVNULL)
     return {name: Cost(seconds[name], peaks[name]) for name in steps}
 
 
@@ -157,10 +153,10 @@ def main() -> int:
     peer, met = costs["filecheck never"], []
     logs = costs["log"].seconds + peer.seconds
     apart = costs["record"].seconds + costs["check never"].seconds
-    met.append(target("record, then check never / logs and FileCheck", apart, logs, "s", 1 / 5))
+    met.append(target("record, then check never / logs and FileCheck", apart, logs, "s", OF_LOGS))
     for name in ("run never", "run never in each"):
         ours = costs[name]
-        met.append(target(f"{name} / logs and FileCheck", ours.seconds, logs, "s", 1 / 5))
+        met.append(target(f"{name} / logs and FileCheck", ours.seconds, logs, "s", OF_LOGS))
         met.append(target(f"{name} / FileCheck", ours.peak_megabytes, peer.peak_megabytes, "MB", 1))
     for name in ("check bound", "check bound in each"):
         ours, peer = costs[name], costs["filecheck bound"]

@@ -54,14 +54,14 @@ def build(source: str, program: Path, *flags: str) -> Path:
     return program
 
 
-def cost(command: Command, **options: Any) -> Cost:
-    """The wall time and the peak resident memory of a command, which must succeed."""
+def cost(command: Command, status: int = 0, **options: Any) -> Cost:
+    """The wall time and the peak resident memory of a command, which must exit with `status`."""
     start = time.perf_counter()
     options.setdefault("stdout", subprocess.DEVNULL)
     process = subprocess.Popen([str(word) for word in command], **options)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
+    _, ending, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(ending)
+    if process.returncode != status:
         raise subprocess.CalledProcessError(process.returncode, process.args)
     return Cost(time.perf_counter() - start, usage.ru_maxrss / 1024)
 
