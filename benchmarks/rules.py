@@ -1,69 +1,70 @@
-"""Time and memory of all rules on a dpnp trace, and how they grow with ten times the calls.
+"""Time and memory of all rules and of `why`, and how they grow with ten times the calls.
 
-    python benchmarks/rules.py PYTHON_WITH_DPNP [--kernels N] [--adapter NAME]
+    python benchmarks/rules.py [--dpnp PYTHON_WITH_DPNP] [--calls N] [--submissions N]
 
-Exits 1 if a target is missed. Each measurement is a fresh `callproof check --rules all`, so it
-includes starting Python and reading the trace.
+Each measurement is a fresh process, so it includes starting Python and reading the trace.
 """
 
 import argparse
-import os
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
+from peers import CALLPROOF, PROGRAMS, Command, build, cost, recording, target
+
 from callproof.trace import Trace
 
-SECONDS_PER_MILLION = 15
-MEGABYTES_PER_MILLION = 500
-GROWTH = 12
-CALLPROOF = [sys.executable, "-m", "callproof"]
-WORKLOAD = """
-import sys, dpnp
-x = dpnp.ones(256, dtype="f4")
-for turn in range(int(sys.argv[1]) // 2):
-    x = x * 0.5 + x
-    if turn % 50 == 0:
-        x = dpnp.asarray(dpnp.asnumpy(x).clip(0, 1))
-"""
+CALLS_PER_KERNEL = 40
+LIST_LENGTH = 100_000
 
 
-def measure(options: argparse.Namespace, kernels: int, folder: str) -> tuple[int, float, float]:
-    """Calls, CPU seconds and peak megabytes."""
-    trace = Path(folder, f"{kernels}.cptrace")
-    stack = ["--runtime", options.runtime, "--device", "soft", "--adapter", options.adapter]
-    workload = [options.python, "-c", WORKLOAD, str(kernels)]
-    subprocess.run([*CALLPROOF, "record", *stack, "-o", trace, "--", *workload], check=True)
-    check = subprocess.Popen(
-        [*CALLPROOF, "check", trace, "--rules", "all"], stdout=subprocess.DEVNULL
-    )
-    _, status, usage = os.wait4(check.pid, 0)
-    if status:
-        sys.exit(f"the rules do not hold: exit status {os.waitstatus_to_exitcode(status)}")
-    return len(Trace.open(trace)), usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+def growth(name: str, traces: list[Path], seconds_per_million: float) -> list[bool]:
+    few, many = (len(Trace.open(it)) for it in traces)
+    short, long = (cost([*CALLPROOF, "check", it, "--rules", "all"]) for it in traces)
+    print(f"{name}: {few:,} and {many:,} calls")
+    return [
+        target("  each million", long.seconds / many * 1e6, seconds_per_million, "s", 1),
+        target("  memory", long.peak_megabytes, 1000, "MB", 1),
+        target(
+            "  time against the short run's", long.seconds, short.seconds, "s", 1.2 * many / few
+        ),
+        target("  memory against it", long.peak_megabytes, short.peak_megabytes, "MB", 2),
+    ]
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("python", help="an interpreter that has dpnp")
-    parser.add_argument("--kernels", type=int, default=80_000, help="in the larger run")
-    parser.add_argument("--runtime", default="2026.2")
-    parser.add_argument("--adapter", default="level_zero_v2")
-    options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        runs = [measure(options, n, folder) for n in (options.kernels // 10, options.kernels)]
-    for calls, seconds, megabytes in runs:
-        print(f"{calls:>10,} calls {seconds:6.1f} s {megabytes:6.0f} MB")
-    (few, short, _), (many, long, megabytes) = runs
-    results = [
-        ("seconds per million calls", long / many * 1e6, SECONDS_PER_MILLION),
-        ("megabytes per million calls", megabytes / many * 1e6, MEGABYTES_PER_MILLION),
-        ("times as long for ten times the calls", long / short * 10 * few / many, GROWTH),
-    ]
-    for label, value, target in results:
-        print(f"{value:8.1f} {label} (at most {target})")
-    return int(any(value > target for _, value, target in results))
+    parser.add_argument("--dpnp", type=Path, help="also measure on traces of dpnp")
+    parser.add_argument("--calls", type=int, default=4_000_000, help="in the longer runs")
+    parser.add_argument("--submissions", type=int, default=20, help="of a list of 100,000 commands")
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+
+        def recorded(*commands: Command) -> list[Path]:
+            traces = [folder / f"{number}.cptrace" for number in range(len(commands))]
+            for trace, command in zip(traces, commands, strict=True):
+                cost(recording(trace, command))
+            return traces
+
+        sizes = args.calls // 10, args.calls
+        copies = build("copies.c", folder / "copies", "-lur_loader")
+        traces = recorded(*([copies, it // 2, 1] for it in sizes))
+        met = growth("copies that the host never waits for", traces, 8)
+        why = cost([*CALLPROOF, "why", traces[1], args.calls])
+        met.append(target(f"  why, in {why.seconds:.0f} s", why.peak_megabytes, 2000, "MB", 1))
+
+        replays = build("replays.c", folder / "replays", "-lze_loader")
+        [trace] = recorded([replays, LIST_LENGTH, args.submissions])
+        rules = cost([*CALLPROOF, "check", trace, "--rules", "all"])
+        label = f"a list submitted {args.submissions:,} times, in {rules.seconds:.0f} s"
+        met.append(target(label, rules.peak_megabytes, 1000, "MB", 1))
+
+        if args.dpnp:
+            script = PROGRAMS / "small_kernels.py"
+            traces = recorded(*([args.dpnp, script, it // CALLS_PER_KERNEL] for it in sizes))
+            met += growth("dpnp", traces, 3)
+    return 0 if all(met) else 1
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from callproof import rules
+from callproof.order import forgetting, model
 
 PROGRAMS = Path(__file__).parent / "programs"
 
@@ -51,3 +52,23 @@ def found():
 def without():
     """An altered trace, which lacks some calls."""
     return lambda trace, calls: trace.altered(np.setdiff1d(np.arange(len(trace)), calls))
+
+
+@pytest.fixture
+def forgetful(monkeypatch):
+    """Checks that the rules find the same with a sweep every few steps as with none."""
+
+    def blamed(trace):
+        verdicts = rules.check(trace)
+        return [(it.status, {(f.check, f.calls[0]) for f in it.findings}) for it in verdicts]
+
+    def check(trace, steps=0):
+        whole, sweeps = blamed(trace), []
+        with monkeypatch.context() as patch:
+            patch.setattr(model, "steps_per_sweep", lambda _: sweeps.append(steps) or steps)
+            patch.setattr(forgetting, "_SWEEPS_PER_FULL_COLLECTION", 1 << 30)
+            assert blamed(trace) == whole
+        assert len(sweeps) > 2
+        return whole
+
+    return check

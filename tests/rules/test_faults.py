@@ -190,3 +190,8 @@ def test_hiding_any_one_function_passes_no_fault(traces, without, name, scenario
         trace.info = replace(whole.info, skip=(function,))
         (verdict,) = rules.check(trace, [rule])
         assert verdict.status == "undecided" or verdict.findings, function
+
+
+@pytest.mark.parametrize(("name", "scenario"), FAULTS)
+def test_forgetting_at_every_call_changes_no_finding(traces, forgetful, name, scenario):
+    forgetful(traces(name)[f"{scenario}:faulty"])

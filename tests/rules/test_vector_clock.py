@@ -10,10 +10,10 @@ from callproof.rules.hazards import Shadow
 
 
 def random_graph(seed, size):
-    """Steps, each with the set of all that it follows. Wide enough for clocks to lose entries."""
+    """Steps, each with the set of all that it follows. Wide enough for clocks of several layers."""
     chance, scheduler, ancestors, seen = random.Random(seed), Scheduler(), {}, set()
     for now in range(0, 2 * size, 2):
-        steps = scheduler.steps[:]
+        steps = scheduler.prepared[:]
         step = scheduler.prepare(Operation(now, CommandKind.TRANSFER, None))
         width = min(chance.choice([0, 0, 1, 1, 2, 3, 20]), len(steps))
         step.after = tuple(chance.sample(steps[-chance.choice([25, size]) :], width))
@@ -28,7 +28,7 @@ def random_graph(seed, size):
 @pytest.mark.parametrize("seed", range(8))
 def test_precedes_is_reachability(seed):
     ancestors = random_graph(seed, 120)
-    assert any(step.blur >= 0 for step in ancestors)
+    assert any(len(step.clock) > 1 for step in ancestors)
     pairs = [(a, b) for a in ancestors for b in ancestors if a is not b]
     random.Random(seed).shuffle(pairs)
     assert [precedes(a, b) for a, b in pairs] == [a in ancestors[b] for a, b in pairs]
@@ -46,7 +46,7 @@ def test_the_shadow_finds_the_first_race():
         for step, ancestors in random_graph(seed, 40).items():
             strides = chance.choice([(), (), ((3, 8),)])
             start, width = chance.randrange(0, 96, 3), chance.choice([1, 3, 6])
-            access = Access(0, chance.random() < 0.15, start, width, strides, None, None)
+            access = Access(chance.random() < 0.15, start, width, strides, None, None)
             if earlier and chance.random() < 0.3:
                 access = earlier[-1][1]
             rivals = [

@@ -132,4 +132,4 @@ def test_each_run_of_a_list_gives_its_commands_again(ze):
     ).tolist()
     assert [it.completed for it in copies] == trace.named("zeCommandQueueSynchronize")[:2].tolist()
     assert {(it.cmdlist, it.waits) for it in copies} == {("list#1", (order.Wait("event#1", fill),))}
-    assert {command.call for command in order.commands(trace, [copy])} == {fill, copy}
+    assert {command.call for command in order.commands_around(trace, [copy])} == {fill, copy}

@@ -55,7 +55,7 @@ def main(args: argparse.Namespace) -> int:
             print("If the workload hangs, it does so outside the calls that are traced.")
         return 2 if incomplete else 0
     with progress.task("following the device's work"):
-        answers = [order.explain(trace, call) for call in calls[:_MAX_EXPLAINED]]
+        answers = order.explanations(trace, calls[:_MAX_EXPLAINED])
     print("\n\n".join("\n".join(explainer.tree(answer)) for answer in answers))
     if rest := calls[_MAX_EXPLAINED:]:
         print(f"\n{len(rest):,} more did not return; `callproof show --failed` lists them.")

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from callproof.api.semantics import Action
+from callproof.api.semantics import Action, Aspect
 from callproof.differ.behaviour import Behaviour
 from callproof.differ.pending_work import PendingWork
 from callproof.objects import Objects
@@ -95,8 +95,8 @@ class RootWaits:
     def _steps(self) -> dict[int, list[Step]]:
         by_root = defaultdict(list)
         root = self.run.root.tolist()
-        for order in Order.of(self.run.trace):
-            for step in order.device.steps:
+        for process in range(len(self.run.trace.processes)):
+            for step in Order(self.run.trace, process, Aspect.DEVICE_ORDER).whole():
                 by_root[root[step.call]].append(step)
         return by_root
 

@@ -2,7 +2,8 @@
 
 `interpreter` feeds calls to `level_zero` and `opencl`, which make the steps of `entities`.
 `scheduler` matches waits with signals, `vector_clock` compares steps, and `ur_dependencies` holds
-what UR owes on top of them. docs/internals.md works through an example.
+what UR owes on top of them. `model` runs them in one pass, and `forgetting` keeps its memory flat.
+docs/internals.md works through an example.
 """
 
 from callproof.api.semantics import CommandKind
@@ -17,15 +18,18 @@ from callproof.order.entities import (
     Operation,
     Period,
     Step,
+    Timeout,
     Verb,
 )
-from callproof.order.explanation import explain, fate
-from callproof.order.listing import commands
-from callproof.order.model import Order, collector_paused
+from callproof.order.explanation import explain, explanations, fate
+from callproof.order.interpreter import owners
+from callproof.order.listing import commands, commands_around
+from callproof.order.memory_tracker import Suspect
+from callproof.order.model import Order
 from callproof.order.relations import relation
 from callproof.order.scheduler import coming_signals, held_up, lacking, obstacles
 from callproof.order.ur_dependencies import UrOperation
-from callproof.order.vector_clock import precedes, unfinished
+from callproof.order.vector_clock import latest, precedes, unfinished
 from callproof.order.ze_objects import destruction
 
 __all__ = [
@@ -44,18 +48,23 @@ __all__ = [
     "Period",
     "Relation",
     "Step",
+    "Suspect",
+    "Timeout",
     "UrOperation",
     "Verb",
     "Wait",
-    "collector_paused",
     "coming_signals",
     "commands",
+    "commands_around",
     "destruction",
     "explain",
+    "explanations",
     "fate",
     "held_up",
     "lacking",
+    "latest",
     "obstacles",
+    "owners",
     "precedes",
     "relation",
     "unfinished",

@@ -9,9 +9,8 @@ from callproof.api.semantics.operands import Strides
 from callproof.objects import Allocation
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Access:
-    call: int
     writes: bool
     start: int
     width: int
@@ -24,7 +23,10 @@ class Access:
 
     @property
     def end(self) -> int:
-        return self.start + self.width + sum((count - 1) * pitch for count, pitch in self.strides)
+        end = self.start + self.width
+        for count, pitch in self.strides:
+            end += (count - 1) * pitch
+        return end
 
     def overlaps(self, other: "Access") -> bool:
         spans_meet = self.start < other.end and other.start < self.end

@@ -52,3 +52,5 @@ class Command:
     """The call that handed it to the device; None if none did."""
     completed: int | None
     """The first call by which the host knew that it had finished; None if it never did."""
+    certain: bool = True
+    """False if only the calls near it were read, so that None means "not among those"."""

@@ -1,17 +1,16 @@
 """What Level Zero and OpenCL have in common: lists and queues, events, commands and host waits."""
 
-from bisect import bisect_left, bisect_right
-from collections.abc import Collection
 from dataclasses import dataclass, field
-from functools import cached_property
-from operator import attrgetter
+from typing import Any
 
 from callproof.api.semantics import CommandKind, Trait
 from callproof.order.entities import (
     Capture,
+    Chain,
     CommandList,
     Doubt,
     Event,
+    Handling,
     Operation,
     Period,
     Step,
@@ -19,66 +18,74 @@ from callproof.order.entities import (
     Timeout,
     Verb,
 )
-from callproof.order.interpreter import Interpreter
+from callproof.order.interpreter import Interpreter, Now
 from callproof.order.scheduler import Scheduler
 from callproof.trace import NEVER, Trace
+
+_PLAIN, _KERNEL = Trait.NONE, CommandKind.KERNEL
 
 
 @dataclass
 class DeviceWork:
-    """All the device work of one process."""
+    """The device work of one process."""
 
-    watched: Collection[int] = ()
-    """Host waits that are recorded even if they gave up or had nothing left to wait for."""
     scheduler: Scheduler = field(default_factory=Scheduler)
-    cmdlists: list[CommandList] = field(default_factory=list)
-    events: list[Event] = field(default_factory=list)
-    """The latching ones."""
+    handlings: list[Handling] = field(default_factory=list)
+    """Ordinary appends are left out."""
+    twins: list[tuple[Event, Event]] = field(default_factory=list)
+    """A new event, and one that was still alive when that took the same slot of their pool."""
     captures: list[Capture] = field(default_factory=list)
+    """The open ones stay."""
+    has_captured: bool = False
     timeouts: list[Timeout] = field(default_factory=list)
-    doubts: list[Doubt] = field(default_factory=list)
+    doubt: Doubt | None = None
     counter_misuses: list[tuple[int, Verb, Event]] = field(default_factory=list)
     """Refused calls that treat a counter-based event as a pool event."""
+    collected: dict[int, list[Step]] = field(default_factory=dict)
+    """For each UR enqueue under way, the commands that it has made so far."""
+    appended: Operation | None = None
+    """The last command."""
 
-    @property
-    def steps(self) -> list[Step]:
-        return self.scheduler.steps
-
-    def runs(self, call: int) -> list[Step]:
-        """Each run of the command that a call appended."""
-        return self._by_call[bisect_left(self._calls, call) : bisect_right(self._calls, call)]
-
-    @cached_property
-    def _by_call(self) -> list[Step]:
-        commands = (step for step in self.steps if step.operation.kind is not CommandKind.HOST)
-        return sorted(commands, key=attrgetter("operation.call"))
-
-    @cached_property
-    def _calls(self) -> list[int]:
-        return [step.operation.call for step in self._by_call]
+    def forget(self, chains: list[Chain]) -> None:
+        self.scheduler.forget(chains)
+        self.captures[:] = [it for it in self.captures if it.ended is None]
+        self.timeouts = [it for it in self.timeouts if it.unexplained]
+        for news in (self.handlings, self.twins, self.counter_misuses):
+            news.clear()
 
 
 class DriverInterpreter(Interpreter):
-    def __init__(self, trace: Trace, device: DeviceWork) -> None:
-        super().__init__(trace, device.doubts)
+    def __init__(self, trace: Trace, now: Now, device: DeviceWork) -> None:
+        super().__init__(trace, now)
         self.device = device
         self.scheduler = device.scheduler
         self.cmdlists: dict[int, CommandList] = {}
         self.events: dict[int, Event] = {}
 
+    def forget(self, now: int, keeping: bool) -> int:
+        streams = [it.stream for it in self.cmdlists.values() if it.stream]
+        for stream in () if keeping else streams:
+            stream.loose = [step for step in stream.loose if step.done > now]
+        return len(self.cmdlists)
+
+    def doubt(self, call: int, reason: str) -> None:
+        self.device.doubt = self.device.doubt or Doubt(call, reason)
+
+    def log(self, call: int, verb: Verb, cmdlist: CommandList, *more: Any) -> None:
+        handling = Handling(call, verb, cmdlist, cmdlist.closed, cmdlist.reopened, *more)
+        self.device.handlings.append(handling)
+
     def add_cmdlist(self, cmdlist: CommandList) -> None:
         self.cmdlists[cmdlist.handle] = cmdlist
-        self.device.cmdlists.append(cmdlist)
 
     def add_event(self, event: Event) -> None:
         self.events[event.handle] = event
         if event.latching:
             event.periods.append(Period(None))
-            self.device.events.append(event)
 
     def cmdlist(self, call: int, handle: int) -> CommandList:
         if handle not in self.cmdlists:
-            if not self.failed[call]:
+            if not self.now.failed:
                 self.doubt(call, "it uses a list or queue whose creation is not in the trace")
             self.add_cmdlist(CommandList(handle, call, in_order=True, stream=Stream(in_order=True)))
         return self.cmdlists[handle]
@@ -98,12 +105,23 @@ class DriverInterpreter(Interpreter):
         return operation
 
     def command(self, call: int, cmdlist: CommandList, waits: tuple[int, ...]) -> Operation:
-        row = self.row(call)
-        operation = self.operation(call, row.kind, cmdlist, waits)
-        operation.joins, operation.blocks = row.follows_all(bool(waits)), row.has(Trait.HOLDS_ALL)
-        if row.has(Trait.WAITS_OUTSIDE):
-            self.doubt(call, "it waits for memory or for an external semaphore")
+        row = self.now.row
+        operation = self.device.appended = self.operation(call, row.kind, cmdlist, waits)
+        if row.traits is not _PLAIN:
+            operation.joins = row.follows_all(bool(waits))
+            operation.blocks = row.has(Trait.HOLDS_ALL)
+            if row.has(Trait.WAITS_OUTSIDE):
+                self.doubt(call, "it waits for memory or for an external semaphore")
+        if row.kind is _KERNEL and cmdlist.copy_only is not False:
+            self.log(call, Verb.LAUNCH, cmdlist)
+        operation.enqueued = self.collect(operation.latest)
         return operation
+
+    def collect(self, step: Step) -> bool:
+        """Gives the step to the UR enqueue that the present call is inside, if there is one."""
+        if (steps := self.device.collected.get(self.now.owner)) is not None:
+            steps.append(step)
+        return steps is not None
 
     def set_waits(self, operation: Operation, call: int, handles: tuple[int, ...]) -> None:
         operation.waits = tuple([self.event(call, handle) for handle in handles if handle])
@@ -117,20 +135,20 @@ class DriverInterpreter(Interpreter):
 
     def issue(self, step: Step, stream: Stream, call: int) -> None:
         stream.place(step)
-        self.scheduler.submit(step, call, self.now)
+        self.scheduler.submit(step, call, self.now.time)
 
     def host_wait(self, call: int, waits: tuple[int, ...], after: tuple[Step, ...] = ()) -> None:
         """A call that blocks until these events and steps are complete, or finds them so."""
-        if self.status[call] and call not in self.device.watched:
+        if self.now.status and call not in self.now.watched:
             return
         step = self.operation(call, CommandKind.HOST, None, waits).latest
         step.after = after
-        self.scheduler.submit(step, call, self.now)
-        if not self.status[call]:
-            self.on_return(call, self._host_wait_ended, step)
+        self.scheduler.submit(step, call, self.now.time)
+        if not self.now.status:
+            self.now.on_return(self._host_wait_ended, step)
 
     def _host_wait_ended(self, step: Step) -> None:
-        self.scheduler.finish(step, step.call, self.now)
+        self.scheduler.finish(step, step.call, self.now.time)
 
     def gave_up(self, call: int, event: Event) -> None:
         """A host wait that ran out of time."""
@@ -139,13 +157,14 @@ class DriverInterpreter(Interpreter):
         timeouts = self.device.timeouts
         last = timeouts[-1] if timeouts else None
         if not last or (last.event, last.period, last.signal) != (event, period, signal):
-            timeouts.append(Timeout(call, event, period, signal))
+            timeouts.append(Timeout(call, event, period, signal, bool(period and period.signals)))
+            event.timeouts += timeouts[-1:] if period else ()
 
     def drain(self, call: int, *streams: Stream) -> None:
         """A call that blocks until all that was given to these streams is complete."""
-        if not self.status[call] or call in self.device.watched:
+        if not self.now.status or call in self.now.watched:
             self.host_wait(call, (), tuple(step for stream in streams for step in stream.tail()))
-            self.on_return(call, self._forget_complete, streams)
+            self.now.on_return(self._forget_complete, streams)
 
     def _forget_complete(self, streams: tuple[Stream, ...]) -> None:
         for stream in streams:
@@ -155,5 +174,5 @@ class DriverInterpreter(Interpreter):
         operation = self.operation(call, CommandKind.HOST, None)
         operation.signal, operation.resets = signal, resets
         step = operation.latest
-        step.done, step.witness = self.now, call
-        self.scheduler.submit(step, call, self.now)
+        step.done, step.witness = self.now.time, call
+        self.scheduler.submit(step, call, self.now.time)

@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from callproof.api.semantics import CommandKind
+from callproof.objects import Allocation
+from callproof.order.accesses import Access
 from callproof.trace import NEVER
 
 
@@ -13,6 +15,7 @@ class Named:
 
     handle: int
     seen: int
+    label: str = field(default="", kw_only=True)
 
 
 @dataclass(eq=False, slots=True)
@@ -20,9 +23,16 @@ class Period:
     """An event's life from one reset to the next."""
 
     reset: "Step | None"
+    old_signal: int | None = None
+    """The call of the first signal in the period before."""
     signals: list["Step"] = field(default_factory=list)
     waits: list["Step"] = field(default_factory=list)
     reads: list["Step"] = field(default_factory=list)
+    overtakers: list["Step"] = field(default_factory=list)
+    """Waits that only the new signal puts after the device's reset, so the old may pass them."""
+    first_used: int = NEVER
+    """When the host first saw complete one of the commands that have left `waits`."""
+    forgot_waits: bool = False
 
 
 @dataclass(eq=False, slots=True)
@@ -40,11 +50,16 @@ class Event(Named):
     periods: list[Period] = field(default_factory=list)
     uses: list["Step"] = field(default_factory=list)
     """If latching, each submitted step that signals, resets, reads or waits for it."""
+    used: bool = False
+    queued: list["Step"] = field(default_factory=list)
+    """The uses since the host's last reset that could not start when they were submitted."""
     parked: list["Step"] = field(default_factory=list)
+    timeouts: list["Timeout"] = field(default_factory=list)
+    """Since its last signal."""
     queue: "CommandList | None" = None
     """The one that a fence was made for."""
-    twin: "Event | None" = None
-    """An event that was still alive when this one took the same slot of their pool."""
+    destroyed: int | None = None
+    """Ask `destruction`."""
 
 
 class Verb(Enum):
@@ -59,7 +74,8 @@ class Verb(Enum):
     SIGNAL = auto()
     CAPTURE = auto()
     """A capture is begun or ended."""
-    REFUSED_LAUNCH = auto()
+    LAUNCH = auto()
+    """Of a kernel, on a list that may only copy."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,7 +84,9 @@ class Handling:
 
     call: int
     verb: Verb
+    cmdlist: "CommandList"
     closed: int | None
+    reopened: int | None
     running: tuple["Step", ...] = ()
     target: "CommandList | None" = None
     signal: Event | None = None
@@ -92,6 +110,9 @@ class Stream:
 
     def place(self, step: "Step") -> None:
         operation = step.operation
+        if self.in_order and not self.loose:
+            step.after, self.gate = (self.gate,) if self.gate else (), step
+            return
         if self.in_order or operation.joins:
             step.after = self.tail()
             self.loose.clear()
@@ -120,8 +141,10 @@ class CommandList(Named):
     recorded: list["Operation"] = field(default_factory=list)
     closed: int | None = None
     last_run: tuple["Step", ...] = ()
-    log: list[Handling] = field(default_factory=list)
-    """Ordinary appends are left out."""
+    reopened: int | None = None
+    """The update since which it has not been closed again."""
+    updated: int | None = None
+    """Its first update."""
     capture: "Capture | None" = None
 
     def running(self) -> tuple["Step", ...]:
@@ -153,6 +176,8 @@ class Capture:
     operations: list["Operation"] = field(default_factory=list)
     forks: list[Fork] = field(default_factory=list)
     intrusions: list[Intrusion] = field(default_factory=list)
+    bypass: "Operation | None" = None
+    """The first work that its thread gave to another list while nothing had been captured."""
 
     @property
     def active(self) -> bool:
@@ -178,10 +203,37 @@ class Operation:
     blocks: bool = False
     """All that comes later follows it, even in an out-of-order list or queue."""
     capture: Capture | None = None
+    hollow: bool = False
+    """It is an edge of a submission and waits for nothing, so it ends with what it follows."""
+    recorded: bool = False
+    """It is in a list or a graph, and may run again."""
+    enqueued: bool = False
+    """A UR enqueue appended it, and its runs are that one's work whoever submits them."""
+    accesses: tuple[Access, ...] = ()
+    uses: tuple[Allocation, ...] = ()
+    """Of the allocations that it is given, those that will be freed."""
     latest: "Step" = field(init=False)
 
 
-@dataclass(eq=False, slots=True)
+class Chain:
+    """Steps of which each follows the one before. The numbers are ranks."""
+
+    __slots__ = ("first", "heralded", "last", "pending", "seen")
+
+    def __init__(self, first: int) -> None:
+        self.first = self.last = first
+        self.seen = self.heralded = -1
+        """The host has seen it complete, or may have been told by a callback, up to here."""
+        self.pending: list[Step] = []
+
+
+class Layer(dict[Chain, int]):
+    """A part of a vector clock."""
+
+    done = heralded = False
+
+
+@dataclass(eq=False, slots=True, weakref_slot=True)
 class Step:
     """A node of the happens-before graph: one run of an operation."""
 
@@ -191,7 +243,7 @@ class Step:
     """What it follows by the order of its list or queue."""
     behind: "Step | None" = None
     """A command of its list or queue that it need not follow, but whose waits hold it up."""
-    sources: list["Step | None"] = field(default_factory=list)
+    sources: tuple["Step | None", ...] = ()
     """For each wait, the step whose signal lets it pass."""
     released: int = NEVER
     """When all that it needs had been submitted: the earliest that it can have started."""
@@ -201,16 +253,16 @@ class Step:
     """The call that told the host."""
     heralded: int = NEVER
     """When a callback was arranged that may have told the host without any call."""
+    enqueue: int | None = None
+    """The UR call that it was made for."""
+    retired: bool = False
 
     # The scheduler's and the vector clock's own.
     rank: int = -1
     unmet: int = 0
     followers: list["Step"] | None = None
-    chain: int = -1
-    extended: bool = False
-    clock: dict[int, "Step"] | None = None
-    blur: int = -1
-    relay: "Step | None" = None
+    chain: Chain | None = None
+    clock: tuple[Layer, ...] = ()
 
     @property
     def call(self) -> int:
@@ -224,6 +276,22 @@ class Step:
     def predecessors(self) -> list["Step"]:
         return [*self.after, *filter(None, self.sources)]
 
+    def retire(self) -> None:
+        """Cuts the links to earlier steps. Once it is released, its clock says all they did."""
+        operation = self.operation
+        if not self.chain and self.done == NEVER:
+            return  # a wait of the host that has yet to end
+        if operation.hollow:
+            commands = tuple([it for it in self.after if not it.operation.hollow])
+            self.after = commands or tuple([step for it in self.after for step in it.after])
+        else:
+            self.after = ()
+        self.sources, self.behind, self.retired = (), None, True
+        if not operation.recorded:
+            operation.waits = operation.bound = ()
+            if not operation.signal:
+                del operation.latest  # nobody can ask, and without the cycle it is freed at once
+
 
 @dataclass(frozen=True, slots=True)
 class Doubt:
@@ -234,6 +302,17 @@ class Doubt:
 
 
 @dataclass(frozen=True, slots=True)
+class EarlyReset:
+    """The host reset an event after a step that uses it was submitted, before it could start."""
+
+    call: int
+    event: Event
+    step: Step
+    served_others: bool
+    """Whether the signal that it ended had let another wait pass."""
+
+
+@dataclass(eq=False, slots=True)
 class Timeout:
     """The first of a run of host waits on an event that gave up."""
 
@@ -242,3 +321,11 @@ class Timeout:
     period: Period | None
     signal: Step | None
     """The command last told to signal the event."""
+    answered: bool = False
+    """A latching event has had a signal since its last reset before the wait, or a later one."""
+
+    @property
+    def unexplained(self) -> bool:
+        if self.period:
+            return not self.answered
+        return bool(self.signal and self.signal.submitter is None)

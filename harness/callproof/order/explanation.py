@@ -1,13 +1,13 @@
 """What a call waits for: through lists and events, back to work that was or was not submitted."""
 
-from collections.abc import Iterator
-
-import numpy as np
+from collections import deque
+from collections.abc import Iterator, Sequence
 
 from callproof.api.semantics import Action, CommandKind
 from callproof.order.answers import Explanation
 from callproof.order.entities import Event, Step
 from callproof.order.model import Order
+from callproof.order.nearby import Nearby, nearby
 from callproof.order.scheduler import coming_signals, lacking, obstacles
 from callproof.order.ur_dependencies import UrOperation
 from callproof.order.vector_clock import unfinished
@@ -19,26 +19,28 @@ _STEPS = 40
 
 
 def explain(trace: Trace, call: int) -> Explanation:
-    order = Order.of(trace)[trace.process[call]]
-    if order.returned(call):
-        # The shared model has no record of waits that gave up, or that had nothing to wait for.
-        calls = sorted(_calls_under(trace, call))
-        if waits := [inner for inner in calls if order.row(inner).asks_for_completion]:
-            order = Order(trace, order.process, order.owner, watched={call, *waits[-_WIDTH:]})
-    return _WaitTracer(order, call).about(call)
+    return explanations(trace, [call])[0]
 
 
-def _calls_under(trace: Trace, call: int) -> set[int]:
-    last = max(np.searchsorted(trace.start[:], trace.end[call], side="right"), call + 1)
-    later = np.flatnonzero(trace.thread[call:last] == trace.thread[call]) + call
-    outside = np.flatnonzero(trace.depth[later] <= trace.depth[call])[1:]
-    return set(later[: outside[0] if len(outside) else None].tolist())
+def explanations(trace: Trace, calls: Sequence[int]) -> list[Explanation]:
+    """From one pass over each process."""
+    found: dict[int, Explanation] = {}
+    for process in {trace.process.item(call) for call in calls}:
+        own = [call for call in calls if trace.process[call] == process]
+        near = nearby(trace, own, {it for call in own for it in _waits_under(trace, call)})
+        found |= {call: _WaitTracer(near, call).about(call) for call in own}
+    return [found[call] for call in calls]
 
 
-def steps_under(order: Order, call: int) -> list[Step]:
-    """The steps that the call, or a call inside it, appended or submitted."""
-    calls = _calls_under(order.trace, call)
-    return [s for s in order.device.steps if s.operation.call in calls or s.submitter in calls]
+def _waits_under(trace: Trace, call: int) -> list[int]:
+    """The model keeps no record of waits that gave up, or had nothing to wait for, unless asked."""
+    if not trace.finished[call]:
+        return []
+    span = range(call, trace.nested_end(call))
+    last = deque[int](maxlen=_WIDTH)
+    for ids in trace.batches(lambda it: it.row.asks_for_completion, within=span):
+        last += ids[trace.thread[ids] == trace.thread[call]][-_WIDTH:].tolist()
+    return [call, *last] if last else []
 
 
 def fate(order: Order, step: Step) -> str:
@@ -63,27 +65,27 @@ def fate(order: Order, step: Step) -> str:
 
 
 class _WaitTracer:
-    def __init__(self, order: Order, call: int) -> None:
-        self.order = order
-        self.since = order.start[call]
+    def __init__(self, near: Nearby, call: int) -> None:
+        self.near, self.order = near, near.order
+        self.since = near.order.start(call)
         self.told: set[Step] = set()
         self.path: set[Step] = set()
 
     def about(self, call: int) -> Explanation:
         order, trace = self.order, self.order.trace
-        ur_op = next((p for p in order.runtime.operations if p.call == call), None)
+        ur_op = self.near.ur_ops.get(call)
         causes: list[Explanation] = []
         if order.returned(call):
             steps = [
-                s for s in steps_under(order, call) if s.operation.kind is not CommandKind.CLOSING
+                s for s in self.near.under(call) if s.operation.kind is not CommandKind.CLOSING
             ]
             text = f"returned {trace[call].result}" if trace.status[call] else "returned"
             if not (steps or ur_op):
                 text += "; it waits for no device work"
         else:
-            inner = np.flatnonzero((trace.parent[:] == call) & (trace.end[:] == NEVER)).tolist()
+            inner = trace.unfinished[trace.parent[trace.unfinished] == call].tolist()
             causes = [self.about(child) for child in inner]
-            steps = [] if inner else steps_under(order, call)
+            steps = [] if inner else self.near.under(call)
             steps = [s for s in steps if s.operation.kind is CommandKind.HOST] or steps
             text = "never returned"
             if not (steps or inner):
@@ -145,12 +147,14 @@ class _WaitTracer:
         self.path.add(step)
         causes = tuple(self._causes(step, depth + 1))
         self.path.remove(step)
-        if step.rank >= 0 and step.done == NEVER and not self._holders(step):
+        if step.retired and not step.operation.hollow:
+            text += "; what it follows is too far back to be shown"
+        elif step.rank >= 0 and step.done == NEVER and not self._holders(step):
             text += "; nothing holds it up, so it is still running or the device lost it"
         return Explanation(step.call, text, causes)
 
     def _causes(self, step: Step, depth: int) -> Iterator[Explanation]:
-        if step.submitter is None:
+        if step.submitter is None or (step.retired and not step.operation.hollow):
             return
         name = self.order.name
         if (depth > _DEPTH or len(self.told) > _STEPS) and self._holders(step):

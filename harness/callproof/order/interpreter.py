@@ -1,16 +1,14 @@
 """Feeds one process's calls to handlers in order of time, with their arguments read in bulk."""
 
 import heapq
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from itertools import count, pairwise, repeat
 from typing import Any, cast
 
 import numpy as np
-import numpy.typing as npt
 
 from callproof.api.semantics import Action, Part, Semantics
-from callproof.order.entities import Doubt
-from callproof.trace import NEVER, Ints, Trace
+from callproof.trace import NEVER, Call, Ints, Trace
 
 Handler = tuple[Callable[..., None], str]
 """A method, and the parts of a row whose values follow the call's id in its arguments.
@@ -18,103 +16,157 @@ Handler = tuple[Callable[..., None], str]
 `waits[]` gives a tuple; a part that the function lacks gives 0; `.size` is a parameter by name.
 """
 
-_BATCH = 1 << 14
+_POLLS = (Action.POLL, Action.POLL_TARGET, Action.READ_TIMESTAMPS)
+
+
+class Now:
+    """The call whose handlers are running. An effect that waited for a return has only `time`."""
+
+    row: Semantics
+
+    def __init__(self, watched: Collection[int]) -> None:
+        self.watched = watched
+        """Host waits that are recorded even if they gave up or had nothing left to wait for."""
+        self.time = self.end = self.status = 0
+        self.failed = False
+        self.owner = -1
+        self._returns: list[tuple[int, int, Callable[..., object], tuple[Any, ...]]] = []
+        self._sequence = count()
+
+    @property
+    def succeeded(self) -> bool:
+        return self.end != NEVER and not self.status
+
+    def on_return(self, effect: Callable[..., object], *arguments: Any) -> None:
+        heapq.heappush(self._returns, (self.end, next(self._sequence), effect, arguments))
+
+    def advance(self, time: int) -> None:
+        while self._returns and self._returns[0][0] <= time:
+            self.time, _, effect, arguments = heapq.heappop(self._returns)
+            effect(*arguments)
+        self.time = time
 
 
 class Interpreter:
-    """What all handlers share: the current time, and effects that wait for a return."""
-
     api: str
     handlers: Mapping[Action, Handler]
 
-    def __init__(self, trace: Trace, doubts: list[Doubt]) -> None:
-        self.trace = trace
-        self.doubts = doubts
-        self.now = 0
-        self.status = column(trace.status[:])
-        self.failed = column(trace.failed[:])
-        self.end = column(trace.end[:])
-        self._functions = column(trace.function[:])
-        self._rows = [traced.row for traced in trace.functions]
-        self._returns: list[tuple[int, int, Callable[..., object], tuple[Any, ...]]] = []
-        self._sequence = count()
+    def __init__(self, trace: Trace, now: Now) -> None:
+        self.trace, self.now = trace, now
 
     def handler(self, api: str, row: Semantics) -> Handler | None:
         return self.handlers.get(row.action) if api == self.api else None
 
-    def row(self, call: int) -> Semantics:
-        return self._rows[self._functions[call]]
-
     def argument(self, call: int, part: Part) -> Any:
         """Decoded whole, which is slow. None if the function lacks that part."""
-        return self.trace[call].args.get(self.row(call).uses.get(part, ""))
-
-    def asks(self, call: int, query: int) -> bool:
-        """Whether a general query was asked about completion, and has answered."""
-        question = self.row(call).question
-        return self.succeeded(call) and (not question or question.asked == query)
+        decoded = self.trace[call]
+        return decoded.args.get(decoded.function.uses.get(part, ""))
 
     def finds_complete(self, call: int) -> bool:
-        question = self.row(call).question
-        return not question or integer(self.argument(call, "result"), -1) == question.complete
-
-    def succeeded(self, call: int) -> bool:
-        return self.end[call] != NEVER and self.status[call] == 0
-
-    def on_return(self, call: int, effect: Callable[..., object], *arguments: Any) -> None:
-        heapq.heappush(self._returns, (self.end[call], next(self._sequence), effect, arguments))
-
-    def doubt(self, call: int, reason: str) -> None:
-        if not self.doubts or self.doubts[-1].reason != reason:
-            self.doubts.append(Doubt(call, reason))
-
-    def run(self, ids: Ints) -> None:
-        trace, returns = self.trace, self._returns
-        functions = trace.function[ids]
-        handlers, values = {}, {}
-        for index in np.unique(functions).tolist():
-            traced, row = trace.functions[index], self._rows[index]
-            if handler := self.handler(traced.api.name, row):
-                handlers[index] = handler[0]
-                values[index] = _values(trace, ids[functions == index], row, handler[1])
-        wanted = np.isin(functions, list(handlers))
-        for index, start in zip(
-            column(functions[wanted]), column(trace.start[ids[wanted]]), strict=True
-        ):
-            if returns and returns[0][0] <= start:
-                self._return_until(start)
-            self.now = start
-            handlers[index](*next(values[index]))
-        self._return_until(NEVER - 1)
-
-    def _return_until(self, time: int) -> None:
-        while self._returns and self._returns[0][0] <= time:
-            self.now, _, effect, arguments = heapq.heappop(self._returns)
-            effect(*arguments)
+        """Of a poll that reaches a handler, which only a watched one does without good news."""
+        return call not in self.now.watched or _finds_complete(self.trace[call])
 
 
-def column(array: npt.NDArray[Any]) -> Sequence[int]:
-    """A view whose items are plain ints, several times quicker to index than the array."""
-    return memoryview(np.ascontiguousarray(array))  # type: ignore[arg-type]
+class Dispatcher:
+    def __init__(self, trace: Trace, now: Now, interpreters: Sequence[Interpreter]) -> None:
+        self._trace, self._now = trace, now
+        self._handlers = [
+            [found for it in interpreters if (found := it.handler(traced.api.name, traced.row))]
+            for traced in trace.functions
+        ]
+        self._handled = np.array(list(map(bool, self._handlers)), bool)
+        # During a capture, a poll of Level Zero is a fault whatever it finds.
+        captures = any(it.row.action is Action.BEGIN_CAPTURE for it in trace.functions)
+        self._polls = self._handled & np.array(
+            [
+                it.row.action in _POLLS and not (captures and it.api.name == "ze")
+                for it in trace.functions
+            ],
+            bool,
+        )
+
+    def _worth_handling(self, ids: Ints) -> Ints:
+        """Most calls of real programs are polls that find nothing."""
+        trace, functions = self._trace, self._trace.function[ids]
+        wanted, polls = self._handled.take(functions), np.flatnonzero(self._polls.take(functions))
+        if len(polls):
+            wanted[polls] = np.isin(ids[polls], list(self._now.watched))
+            polls = polls[trace.status[ids[polls]] == 0]
+            _, samples, alike = np.unique(trace.shapes(ids[polls]), True, True)
+            telling = [_finds_complete(trace[it]) for it in ids[polls[samples]]]
+            wanted[polls] |= np.array(telling, bool)[alike]
+        return np.extract(wanted, ids)
+
+    def run(self, ids: Ints, filling: list[Any], full: Callable[[], int]) -> Iterator[int]:
+        """Pauses, with the id of the next call, whenever `filling` has become `full`."""
+        trace, now = self._trace, self._now
+        ids = self._worth_handling(ids)
+        functions, feeds = trace.function[ids], {}
+        for index in np.flatnonzero(np.bincount(functions)).tolist():
+            row, own = trace.functions[index].row, ids[functions == index]
+            handlers = self._handlers[index]
+            feeds[index] = row, [(it, _values(trace, own, row, parts)) for it, parts in handlers]
+        columns = trace.start[ids], trace.end[ids], trace.status[ids], trace.failed[ids]
+        calls = zip(
+            *(it.data for it in (ids, functions, owners(trace, ids), *columns)), strict=True
+        )
+        limit = full()
+        for call, index, now.owner, start, now.end, now.status, now.failed in calls:
+            now.advance(start)
+            if len(filling) >= limit:
+                yield call
+                limit = full()
+            now.row, feed = feeds[index]
+            for handle, values in feed:
+                handle(*next(values))
+
+
+def asks(call: Call) -> bool:
+    """Whether a poll has answered and, if it is a general query, was asked about completion."""
+    row = call.traced.row
+    asked = not row.question or integer(call.args.get(row.uses["query"])) == row.question.asked
+    return asked and call.result is not None and call.result.value == 0
+
+
+def _finds_complete(call: Call) -> bool:
+    row = call.traced.row
+    answer = row.question and integer(call.args.get(row.uses["result"]), -1)
+    return asks(call) and (not row.question or answer == row.question.complete)
+
+
+def owners(trace: Trace, ids: Ints) -> Ints:
+    """For each call, the nearest UR call around it, or -1."""
+    is_ur = np.array([traced.api.name == "ur" for traced in trace.functions], dtype=bool)
+    found = trace.parent[ids]
+    climbing = np.flatnonzero(found >= 0)
+    while len(climbing := climbing[~is_ur[trace.function[found[climbing]]]]):
+        found[climbing] = trace.parent[found[climbing]]
+        climbing = climbing[found[climbing] >= 0]
+    return found
+
+
+def owner(trace: Trace, call: int) -> int:
+    """As `owners`, for one call."""
+    around = trace.with_enclosing(trace.parent.item(call))
+    return next((it for it in around if trace[it].api == "ur"), -1)
 
 
 def _values(trace: Trace, ids: Ints, row: Semantics, parts: str) -> Iterator[tuple[Any, ...]]:
-    for first in range(0, len(ids), _BATCH):
-        batch = ids[first : first + _BATCH]
-        columns: list[Any] = [batch.tolist()]
-        for part in parts.split():
-            is_array, key = part.endswith("[]"), cast(Part, part.removesuffix("[]"))
-            if not (name := key[1:] if key.startswith(".") else row.uses.get(key)):
-                columns.append(repeat(() if is_array else 0))
-            elif not is_array:
-                values, known = trace.values(batch, name)
-                columns.append(np.where(known, values, 0).tolist())
-            else:
-                owners, values = trace.elements(batch, name)
-                bounds = np.searchsorted(owners, np.arange(len(batch) + 1)).tolist()
-                flat = tuple(values.tolist())
-                columns.append([flat[low:high] for low, high in pairwise(bounds)])
-        yield from zip(*columns, strict=False)
+    columns: list[Any] = [ids.data]
+    for part in parts.split():
+        is_array, key = part.endswith("[]"), cast(Part, part.removesuffix("[]"))
+        if not (name := key[1:] if key.startswith(".") else row.uses.get(key)):
+            columns.append(repeat(() if is_array else 0))
+        elif not is_array:
+            values, known = trace.values(ids, name)
+            columns.append((values * known).data)
+        elif len((elements := trace.elements(ids, name))[0]):
+            bounds = np.searchsorted(elements[0], np.arange(len(ids) + 1)).tolist()
+            flat = tuple(elements[1].tolist())
+            columns.append([flat[low:high] for low, high in pairwise(bounds)])
+        else:
+            columns.append(repeat(()))
+    return zip(*columns, strict=False)
 
 
 def chained(struct: Any, *stypes: str) -> dict[str, Any] | None:

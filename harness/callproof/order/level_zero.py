@@ -1,6 +1,7 @@
 """What each Level Zero call does to the order of the device's work."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import partial
 
 from callproof.api.semantics import Action, CommandKind, Trait
@@ -8,12 +9,12 @@ from callproof.order.driver import DeviceWork
 from callproof.order.entities import (
     CommandList,
     Event,
-    Handling,
     Operation,
     Step,
     Stream,
     Verb,
 )
+from callproof.order.interpreter import Now
 from callproof.order.ze_captures import ZeCaptures
 from callproof.order.ze_objects import destruction
 from callproof.trace import Trace
@@ -24,14 +25,13 @@ _NOT_READY = 1
 class ZeInterpreter(ZeCaptures):
     api = "ze"
 
-    def __init__(self, trace: Trace, device: DeviceWork) -> None:
-        super().__init__(trace, device)
+    def __init__(self, trace: Trace, now: Now, device: DeviceWork) -> None:
+        super().__init__(trace, now, device)
         self._next_mutable: dict[CommandList, int] = {}
         self._mutable: dict[tuple[CommandList, int], Operation] = {}
         self._busy: dict[CommandList, Stream] = {}
         self.handlers = {
             Action.LIST_DEVICES: (self.list_devices, "result[]"),
-            Action.DESCRIBE_ENGINES: (self.queue_groups, "device"),
             Action.TRANSLATE_HANDLE: (self.translate, "source result"),
             Action.CREATE_LIST: (self.create_regular_list, "device creates"),
             Action.CREATE_IMMEDIATE_LIST: (partial(self.create_engine, False), "device creates"),
@@ -66,6 +66,11 @@ class ZeInterpreter(ZeCaptures):
             Action.READ_TIMESTAMPS: (self._read_timestamps, "event"),
         }
 
+    def forget(self, now: int, keeping: bool) -> int:
+        busy = self._busy.items()
+        self._busy = {it: stream for it, stream in busy if any(s.done > now for s in stream.tail())}
+        return super().forget(now, keeping) + len(self._busy)
+
     def _append(
         self,
         call: int,
@@ -75,10 +80,11 @@ class ZeInterpreter(ZeCaptures):
         waits: tuple[int, ...],
         reads: tuple[int, ...],
     ) -> None:
-        row, cmdlist, event = self.row(call), self.cmdlist(call, handle), signal or reset
-        if cmdlist.closed is not None or (row.kind is CommandKind.KERNEL and self.failed[call]):
-            verb = Verb.APPEND if cmdlist.closed is not None else Verb.REFUSED_LAUNCH
-            cmdlist.log.append(Handling(call, verb, cmdlist.closed))
+        row, cmdlist, event = self.now.row, self.cmdlist(call, handle), signal or reset
+        if cmdlist.closed is not None:
+            self.log(call, Verb.APPEND, cmdlist)
+        elif self.now.failed and row.kind is CommandKind.KERNEL and cmdlist.copy_only is not False:
+            self.log(call, Verb.LAUNCH, cmdlist)
         capture = None
         if self.device.captures:
             if row.has(Trait.UNCAPTURABLE):
@@ -87,24 +93,29 @@ class ZeInterpreter(ZeCaptures):
                 capture = self.capture_for(call, cmdlist, waits)
             if event and not capture:
                 self.intrude(call, Verb.SIGNAL, self.event(call, event))
-        if self.failed[call]:
+        if self.now.failed:
             if reset or not cmdlist.in_order:
                 self._refused_change(call, Verb.RESET if reset else Verb.SIGNAL, event)
             return
         operation = self.command(call, cmdlist, waits)
-        self._set_signal(operation, call, signal)
+        if signal:
+            self._set_signal(operation, call, signal)
         if reset and self.event(call, reset).latching:
             operation.resets = self.event(call, reset)
         if reads:
             events = (self.event(call, read) for read in reads if read)
             operation.reads = tuple(it for it in events if it.latching)
         if capture:
-            operation.capture = capture
+            operation.capture, operation.recorded = capture, True
             capture.operations.append(operation)
-        elif cmdlist.stream:
+            return
+        if self.device.captures:
+            self.bypass(operation)
+        if cmdlist.stream:
             self.issue(operation.latest, cmdlist.stream, call)
             self._issued(call, cmdlist, cmdlist.stream)
         else:
+            operation.recorded = True
             cmdlist.recorded.append(operation)
             if cmdlist in self._next_mutable:
                 self._mutable[cmdlist, self._next_mutable.pop(cmdlist)] = operation
@@ -133,13 +144,11 @@ class ZeInterpreter(ZeCaptures):
         self.intrude(call, Verb.SUBMIT, target)
         cmdlists = [self.cmdlist(call, member) for member in lists]
         event = self.events.get(signal)
-        stream = None if self.failed[call] else target.stream
+        stream = None if self.now.failed else target.stream
         if stream:
             self._edge(call, CommandKind.OPENING, target, stream, waits, 0)
         for cmdlist in cmdlists:
-            cmdlist.log.append(
-                Handling(call, Verb.SUBMIT, cmdlist.closed, cmdlist.last_run, target, event)
-            )
+            self.log(call, Verb.SUBMIT, cmdlist, cmdlist.last_run, target, event)
             if stream:
                 cmdlist.last_run = self._run(call, cmdlist.recorded, stream.tail())
                 stream.loose += cmdlist.last_run
@@ -159,6 +168,8 @@ class ZeInterpreter(ZeCaptures):
     ) -> None:
         operation = self.operation(call, kind, cmdlist, waits)
         operation.joins = operation.blocks = True
+        operation.hollow = not operation.waits
+        self.collect(operation.latest)
         self._set_signal(operation, call, signal)
         self.issue(operation.latest, stream, call)
 
@@ -174,6 +185,8 @@ class ZeInterpreter(ZeCaptures):
             step = operation.latest
             if step.submitter is not None:
                 step = self.scheduler.prepare(operation)
+            if operation.capture or not operation.enqueued:
+                self.collect(step)
             if operation.capture and operation.signal and operation.signal.graph_external:
                 operation.signal.signaller = operation
             self.issue(step, streams[cmdlist], call)
@@ -184,9 +197,14 @@ class ZeInterpreter(ZeCaptures):
         if cmdlist is None:
             return
         running = () if verb is Verb.CLOSE else cmdlist.running()
-        cmdlist.log.append(Handling(call, verb, cmdlist.closed, running))
+        self.log(call, verb, cmdlist, running)
         self.intrude(call, verb, cmdlist)
-        if self.failed[call] or cmdlist.stream:
+        if verb is Verb.UPDATE:
+            cmdlist.updated = cmdlist.updated or call
+            cmdlist.reopened = cmdlist.reopened if self.now.failed else call
+        elif verb is not Verb.DESTROY:
+            cmdlist.reopened = None
+        if self.now.failed or cmdlist.stream:
             return
         if verb is Verb.CLOSE:
             cmdlist.closed = call
@@ -194,7 +212,7 @@ class ZeInterpreter(ZeCaptures):
             cmdlist.closed, cmdlist.recorded, cmdlist.last_run = None, [], ()
 
     def _number(self, call: int, handle: int, command: int) -> None:
-        if self.succeeded(call):
+        if self.now.succeeded:
             self._next_mutable[self.cmdlist(call, handle)] = command
 
     def _updated(self, call: int, handle: int, command: int) -> Operation | None:
@@ -202,11 +220,11 @@ class ZeInterpreter(ZeCaptures):
         self._handle(Verb.UPDATE, call, handle)
         cmdlist = self.cmdlist(call, handle)
         old = self._mutable.get((cmdlist, command))
-        if self.failed[call] or old is None or old not in cmdlist.recorded:
+        if self.now.failed or old is None or old not in cmdlist.recorded:
             return None
         if old.latest.submitter is None:
             return old
-        new = Operation(old.call, old.kind, cmdlist, old.waits, old.bound, old.signal)
+        new = replace(old)
         self.scheduler.prepare(new)
         cmdlist.recorded[cmdlist.recorded.index(old)] = self._mutable[cmdlist, command] = new
         for other in cmdlist.recorded:
@@ -226,7 +244,7 @@ class ZeInterpreter(ZeCaptures):
 
     def _host_change(self, verb: Verb, call: int, handle: int) -> None:
         event = self.event(call, handle)
-        if self.failed[call]:
+        if self.now.failed:
             self._refused_change(call, verb, handle)
         elif event.latching:
             self.host_change(call, *((event, None) if verb is Verb.SIGNAL else (None, event)))
@@ -241,26 +259,26 @@ class ZeInterpreter(ZeCaptures):
             self.device.counter_misuses.append((call, verb, event))
 
     def _signal_later(self, call: int, handle: int) -> None:
-        if handle and self.succeeded(call):
+        if handle and self.now.succeeded:
             self.event(call, handle).foreign = True
 
     def _wait_for_event(self, call: int, handle: int, timeout: int) -> None:
         event = self.event(call, handle)
         self.intrude(call, Verb.WAIT, event)
-        if event.latching or self._is_news(event) or call in self.device.watched:
+        if event.latching or self._is_news(event) or call in self.now.watched:
             self.host_wait(call, (handle,))
-        if self.status[call] == _NOT_READY and timeout and not event.foreign:
+        if self.now.status == _NOT_READY and timeout and not event.foreign:
             self.gave_up(call, event)
 
     def _poll(self, call: int, handle: int) -> None:
         if self.device.captures and (event := self.events.get(handle)):
             self.intrude(call, Verb.POLL, event)
-        telling = self.succeeded(call) and self._is_news(self.event(call, handle))
-        if telling or call in self.device.watched:
+        telling = self.now.succeeded and self._is_news(self.event(call, handle))
+        if telling or call in self.now.watched:
             self.host_wait(call, (handle,))
 
     def _read_timestamps(self, call: int, handle: int) -> None:
-        count = self.row(call).uses.get("count")
+        count = self.now.row.uses.get("count")
         if not count or self.trace[call].inputs[count]:
             self._poll(call, handle)
 
@@ -268,13 +286,13 @@ class ZeInterpreter(ZeCaptures):
         """Whether finding the event signalled tells the host of any work's end."""
         if event.latching and not event.foreign:
             if signals := event.periods[-1].signals:
-                return signals[-1].done > self.now
+                return signals[-1].done > self.now.time
             # Drivers answer timestamp queries on idle events; only a queued signal can be meant.
             return bool(event.uses) and event.uses[-1].rank < 0
         signaller = event.signaller
         if signaller and signaller.capture and signaller.capture.active:
             return False
-        return event.foreign or bool(signaller and signaller.latest.done > self.now)
+        return event.foreign or bool(signaller and signaller.latest.done > self.now.time)
 
     def _wait_for_cmdlist(self, call: int, handle: int) -> None:
         cmdlist = self.cmdlist(call, handle)
@@ -290,5 +308,5 @@ class ZeInterpreter(ZeCaptures):
         others = self.root_devices - {device}
         cmdlists = [cmdlist for cmdlist in self._busy if cmdlist.device not in others]
         self.drain(call, *(self._busy[cmdlist] for cmdlist in cmdlists))
-        for cmdlist in cmdlists if self.succeeded(call) else ():
+        for cmdlist in cmdlists if self.now.succeeded else ():
             del self._busy[cmdlist]

@@ -1,47 +1,84 @@
 """Which commands use each allocation and buffer, and which bytes they touch."""
 
-from collections import defaultdict
+from collections.abc import Iterator
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
-from callproof.api.semantics import Action, CommandKind, Semantics, Trait
-from callproof.api.semantics.operands import Box, ImageLayout, Operand, Strides, describe_image
-from callproof.objects import Allocation, Allocations, Objects
+from callproof.api.semantics import Action, CommandKind, Part, Semantics, Trait
+from callproof.api.semantics.operands import Box, ImageLayout, Operand, describe_image
+from callproof.objects import Allocation, Objects
 from callproof.order.accesses import Access
-from callproof.order.interpreter import Handler, Interpreter, number
-from callproof.trace import Ints, Trace
+from callproof.order.addresses import Addresses
+from callproof.order.driver import DeviceWork
+from callproof.order.entities import Operation, Step
+from callproof.order.interpreter import Handler, Interpreter, Now, integer, number
+from callproof.order.vector_clock import complete, latest
+from callproof.trace import Trace
 
 _BLOCKING_FREE, _DEFERRED_FREE = 1 << 0, 1 << 1
 _POINTER_SIZE = 8
-_PAGE_SIZE = 4096
+_LAUNCH: tuple[Part, Part] = ("arguments", "kernel")
+_UNSIZED = Box(0, 0)
+
+
+class Suspect(NamedTuple):
+    """A call whose bytes do not plainly lie apart, each inside a live allocation."""
+
+    call: int
+    accesses: tuple[Access, ...]
+    operation: Operation | None
 
 
 class MemoryTracker(Interpreter):
-    def __init__(self, trace: Trace, owner: Ints) -> None:
-        super().__init__(trace, [])
-        self.accesses: list[Access] = []
-        """Of all the driver's copies and fills; of UR's, and of kernels, if they go astray."""
-        self.users: dict[Allocation, list[int]] = defaultdict(list)
-        """The driver calls that appended commands on each."""
-        self.blocking_frees: list[tuple[int, Allocation]] = []
-        self.waited: set[Allocation] = set()
-        """Their frees wait for the work that uses them, or take effect only after that work."""
+    """It runs after the drivers' interpreters, and adds to the command that they have made."""
+
+    def __init__(self, trace: Trace, now: Now, device: DeviceWork) -> None:
+        super().__init__(trace, now)
+        self.suspects: list[Suspect] = []
+        self.waiting_frees: set[int] = set()
+        """They wait for the work that uses the memory, or take effect only after that work."""
         self.buffers: dict[int, tuple[Allocation, Allocation]] = {}
         """By handle, the buffer and the whole that it is part of. Its base is its offset there."""
-        self.unsized: list[int] = []
-        """The driver's transfers of which the trace does not say how many bytes they touch."""
+        self.unsized: int | None = None
+        """A transfer of the driver of which the trace does not say how many bytes it touches."""
+        self._device, self._addresses = device, Addresses(trace)
+        self._users: dict[Allocation, list[Step]] = {}
+        self._counted = 0
+        """How many of the steps submitted since the last sweep are among those users."""
         self._images: dict[int, ImageLayout | None] = {}
-        self._owner = owner
-        self._allocations = Allocations.of(trace)
-        self._runtime, self._driver = self._allocations.runtime, self._allocations.driver
-        self._forgotten: set[Allocation] = set()
         self._arguments: dict[int, dict[int, int]] = {}
+
+    def freed(self, until: int) -> Iterator[tuple[Allocation, list[Step]]]:
+        """Hands over each allocation whose free came before that call, with its pending users."""
+        users = self._all_users()
+        for block in [it for it in users if it.freed_before(until)]:
+            yield block, users.pop(block)
+
+    def forget(self, now: int, until: int) -> int:
+        users = self._all_users().items()
+        pending = ((it, latest(steps, now)) for it, steps in users if not it.freed_before(until))
+        self._users, self._counted = {it: steps for it, steps in pending if steps}, 0
+        self.suspects.clear()
+        return len(self._users)
+
+    def _all_users(self) -> dict[Allocation, list[Step]]:
+        users, submitted = self._users, self._device.scheduler.submitted
+        for step in submitted[self._counted :]:
+            for block in step.operation.uses:
+                if block in users:
+                    users[block].append(step)
+                else:
+                    users[block] = [step]
+        self._counted = len(submitted)
+        return users
 
     def handler(self, api: str, row: Semantics) -> Handler | None:
         if row.operands or (row.kind is CommandKind.KERNEL and api != "ur"):
             places = (it for end in row.operands for it in (end.address, end.buffer, end.extent))
             params = " ".join(f".{it}" if isinstance(it, str) else "." for it in places)
-            return partial(self._command, api, row), f"kernel[] {params}"
+            plain = all(isinstance(it.extent, str) and not it.buffer for it in row.operands)
+            handle = self._transfer if plain and row.kind is CommandKind.TRANSFER else self._command
+            return partial(handle, api, row), f"kernel[] {params}"
         if row.may_wait_in_free:
             return self._free, "frees"
         if "reveals" in row.uses:
@@ -56,19 +93,24 @@ class MemoryTracker(Interpreter):
         return handlers.get(row.action)
 
     def _free(self, call: int, address: int) -> None:
+        now, addresses = self.now, self._addresses
         policy = number(self.argument(call, "descriptor"), "freePolicy")
-        policy |= _BLOCKING_FREE * self.row(call).has(Trait.BLOCKING_FREE)
-        block = policy & (_BLOCKING_FREE | _DEFERRED_FREE) and self._driver.at(call, address)
+        policy |= _BLOCKING_FREE * now.row.has(Trait.BLOCKING_FREE)
+        block = policy & (_BLOCKING_FREE | _DEFERRED_FREE) and addresses.driver.at(call, address)
         if block and block.destroyed == call:
-            self.waited.add(block)
-            if policy & _BLOCKING_FREE and self.succeeded(call):
-                self.blocking_frees.append((call, block))
-            if (outer := self._runtime.at(call, address)) and outer.destroyed == self._owner[call]:
-                self.waited.add(outer)
+            self.waiting_frees.add(call)
+            if policy & _BLOCKING_FREE and now.succeeded:
+                now.on_return(self._waited, call, list(self._all_users().get(block, ())))
+            if (outer := addresses.runtime.at(call, address)) and outer.destroyed == now.owner:
+                self.waiting_frees.add(now.owner)
+
+    def _waited(self, call: int, users: list[Step]) -> None:
+        for step in users:
+            complete(step, self.now.time, call)
 
     def _create_image(self, call: int, handle: int) -> None:
         image = describe_image(self.trace[call].args)
-        self.on_return(call, self._images.__setitem__, handle, image)
+        self.now.on_return(self._images.__setitem__, handle, image)
 
     def _partition(self, api: str, call: int, handle: int, whole: int) -> None:
         part = self.argument(call, "descriptor")
@@ -80,32 +122,71 @@ class MemoryTracker(Interpreter):
         if made := Objects.of(self.trace).created(call, handle):
             block = Allocation(api, made.name, origin, size, call, call)
             backing = self.buffers[whole][0] if whole in self.buffers else block
-            self.on_return(call, self.buffers.__setitem__, handle, (block, backing))
+            self.now.on_return(self.buffers.__setitem__, handle, (block, backing))
+            self._addresses.has_buffers = True
 
     def _reveal(self, call: int, address: int) -> None:
         """A buffer's memory may lie where a freed allocation did."""
-        if (block := self._runtime.at(call, address)) and block.freed_before(call):
-            self._forgotten.add(block)
+        if (block := self._addresses.runtime.at(call, address)) and block.freed_before(call):
+            self._addresses.reused.add(block.created)
+
+    def _transfer(
+        self, api: str, row: Semantics, call: int, kernels: tuple[int, ...], *places: int
+    ) -> None:
+        """A copy or a fill. Nearly all of them lie well within memory that is in use."""
+        accesses, uses, at = [], list[Allocation](), 0
+        for operand in row.operands:
+            address, size, at = places[at], places[at + 2], at + 3
+            place = self._addresses.place(call, address, address + size)
+            if not (place and size) or (api == "ur" and place.block.api != "ur"):
+                return self._command(api, row, call, kernels, *places)
+            if api != "ur":
+                accesses.append(Access(operand.writes, address, size, (), place[3], place[4]))
+                uses += place[5]
+        return self._attach(call, accesses, uses, False) if accesses else None
 
     def _command(
         self, api: str, row: Semantics, call: int, kernels: tuple[int, ...], *places: int
     ) -> None:
-        first = len(self.accesses)
+        addresses, accesses, uses = self._addresses, list[Access](), list[Allocation]()
+
+        def touch(writes: bool, address: int, box: Box) -> None:
+            access, live = addresses.resolve(api, call, writes, address, box)
+            uses.extend(it for it in live if it.destroyed is not None)
+            if box.width or (access.block and access.block.freed_before(call)):
+                accesses.append(access)
+
         for index, operand in enumerate(row.operands):
             address, buffer, size = places[3 * index : 3 * index + 3]
-            if row.kind is CommandKind.TIMESTAMP and self._may_be_malloc(call, address):
+            stamps = row.kind is CommandKind.TIMESTAMP
+            if stamps and addresses.may_be_malloc(call, address, self.now.owner >= 0):
                 continue
-            for offset, width, strides in self._boxes(api, call, operand, size):
+            for box in self._boxes(api, call, operand, size):
                 if not operand.buffer:
-                    self._touch(api, call, operand.writes, address, offset, width, strides)
-                elif width and (blocks := self.buffers.get(buffer)):
-                    start = blocks[0].base + address + offset
-                    access = Access(call, operand.writes, start, width, strides, *blocks)
-                    self.accesses.append(access)
+                    touch(operand.writes, address, box)
+                elif box.width and (blocks := self.buffers.get(buffer)):
+                    start = blocks[0].base + address + box.offset
+                    accesses.append(Access(operand.writes, start, box.width, box.strides, *blocks))
         for kernel in kernels:
-            self._launch(api, "arguments" in row.uses, call, kernel)
-        if api == "ur" and all(map(_in_place, self.accesses[first:])):
-            del self.accesses[first:]
+            for value in self._pointers("arguments" in row.uses, kernel):
+                if place := addresses.place(call, value, value + 1):
+                    uses += place.uses
+                else:
+                    touch(False, value, _UNSIZED)
+        astray = not all(_in_place(api, call, it) for it in accesses)
+        if api != "ur" or astray:
+            self._attach(call, accesses, uses, astray)
+
+    def _attach(
+        self, call: int, accesses: list[Access], uses: list[Allocation], astray: bool
+    ) -> None:
+        operation = self._device.appended
+        if operation and operation.call == call:
+            operation.accesses, operation.uses = tuple(accesses), tuple(dict.fromkeys(uses))
+        else:
+            operation = None
+        if astray or (len(accesses) > 1 and accesses[0].overlaps(accesses[1])):
+            self.suspects.append(Suspect(call, tuple(accesses), operation))
 
     def _boxes(self, api: str, call: int, operand: Operand, size: int) -> list[Box]:
         """A box without width stands for bytes that are used, but are not known."""
@@ -114,82 +195,40 @@ class MemoryTracker(Interpreter):
             return [Box(0, extent)] if isinstance(extent, int) else [Box(0, size)] * bool(size)
         args = self.trace[call].args
         boxes = extent(args, self._images.get(args.get(operand.image or "", 0)))
-        if boxes is None and api != "ur" and not self.failed[call]:
-            self.unsized.append(call)
-        return [Box(0, 0)] if boxes is None else [it for it in boxes if it.width]
-
-    def _may_be_malloc(self, call: int, address: int) -> bool:
-        """Adapters have timestamps written to `malloc`'s memory, whose reuse no call shows."""
-        block = self._driver.at(call, address)
-        return not block or (block.freed_before(call) and self._owner[call] >= 0)
-
-    def _touch(
-        self,
-        api: str,
-        call: int,
-        writes: bool,
-        address: int,
-        offset: int = 0,
-        width: int = 0,
-        strides: Strides = (),
-    ) -> None:
-        start = address + offset
-        block, backing = self._runtime.at(call, address), self._driver.at(call, address)
-        if block and block.freed_before(call):
-            # An adapter takes its buffers from the pool too, and no call shows where.
-            pooled = block in self._forgotten or (api != "ur" and (width or self.buffers))
-            # The program may have had the address from the driver since.
-            native = backing and self._owner[backing.created] < 0 and backing.since > block.since
-            block = None if pooled or native else block
-        used = [block, backing]
-        block = block or backing or (self._beside(call, start, width) if width else None)
-        for space in self._allocations.mappings if block and not block.freed_before(call) else ():
-            # Only the first row, since the others may skip a hole.
-            met = space.within(call, start, start + (width or 1))
-            used += (mappings := [it for it in met if block and it.since > block.since])
-            block = next((it for it in mappings if it.freed_before(call)), block)
-        if api != "ur" and not self.failed[call]:
-            for it in used:
-                if it and not it.freed_before(call):
-                    self.users[it].append(call)
-        if width or (block and block.freed_before(call)):
-            self.accesses.append(Access(call, writes, start, width, strides, block, backing))
-
-    def _beside(self, call: int, start: int, width: int) -> Allocation | None:
-        """The live block that a range in no block runs into, or follows within the same page."""
-        near = self._driver.within(call, start - 1, start + width)
-        for block in sorted(near, key=lambda it: it.base):
-            follows = block.api == "ze" and start == block.end and start % _PAGE_SIZE
-            if block.size and not block.freed_before(call) and (follows or start < block.base):
-                return block
-        return None
+        if boxes is None and api != "ur" and not self.now.failed:
+            self.unsized = self.unsized or call
+        return [_UNSIZED] if boxes is None else [it for it in boxes if it.width]
 
     def _create_kernels(self, call: int, kernels: tuple[int, ...], original: int) -> None:
         arguments = self._arguments.get(original, {}) if original else {}
-        self.on_return(call, self._arguments.update, {it: dict(arguments) for it in kernels})
+        self.now.on_return(self._arguments.update, {it: dict(arguments) for it in kernels})
 
     def _set_argument(self, call: int, kernel: int, index: int, value: int) -> None:
-        if not self.failed[call]:
+        if not self.now.failed:
             self._arguments.setdefault(kernel, {})[index] = value
 
-    def _launch(self, api: str, unsized: bool, call: int, kernel: int) -> None:
+    def _pointers(self, unsized: bool, kernel: int) -> set[int]:
         arguments = self._arguments.get(kernel, {})
         if unsized:
             # The driver call does not say how wide its arguments are. The UR call around it does.
             arguments.clear()
-            if (owner := int(self._owner[call])) >= 0:
-                given = self.argument(owner, "arguments") or ()
-                passed = {number(it, "index"): _pointer(it) for it in given}
-                arguments = self._arguments.get(self.argument(owner, "kernel"), {}) | passed
-        for value in set(arguments.values()):
-            if value:
-                self._touch(api, call, False, value)
+            if (owner := self.now.owner) >= 0:
+                launch = self.trace[owner]
+                given, own = (launch.args.get(launch.function.uses.get(it, "")) for it in _LAUNCH)
+                passed = {number(it, "index"): _pointer(it) for it in given or ()}
+                arguments = self._arguments.get(integer(own), {}) | passed
+        return set(arguments.values()) - {0}
 
 
-def _in_place(access: Access) -> bool:
-    block = access.block
-    live = block and block.api == "ur" and not block.freed_before(access.call)
-    return not block or bool(live and access.end <= block.end)
+def _in_place(api: str, call: int, access: Access) -> bool:
+    if not (block := access.block):
+        return True
+    own = api != "ur" or block.api == "ur"
+    return (
+        own
+        and not block.freed_before(call)
+        and block.base <= access.start <= access.end <= block.end
+    )
 
 
 def _pointer(argument: Any) -> int:

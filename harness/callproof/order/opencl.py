@@ -3,7 +3,7 @@
 from callproof.api.semantics import Action, CommandKind
 from callproof.order.driver import DeviceWork, DriverInterpreter
 from callproof.order.entities import CommandList, Event, Stream
-from callproof.order.interpreter import integer
+from callproof.order.interpreter import Now, asks, integer
 from callproof.order.vector_clock import herald
 from callproof.trace import Trace
 
@@ -14,8 +14,8 @@ _OUT_OF_ORDER = 1 << 0
 class ClInterpreter(DriverInterpreter):
     api = "cl"
 
-    def __init__(self, trace: Trace, device: DeviceWork) -> None:
-        super().__init__(trace, device)
+    def __init__(self, trace: Trace, now: Now, device: DeviceWork) -> None:
+        super().__init__(trace, now, device)
         self.handlers = {
             Action.CREATE_QUEUE: (self._create_queue, "creates"),
             Action.CREATE_EVENT: (self._create_user_event, "creates"),
@@ -24,12 +24,12 @@ class ClInterpreter(DriverInterpreter):
             Action.SET_CALLBACK: (self._set_callback, "event"),
             Action.WAIT_EVENTS: (self.host_wait, "waits[]"),
             Action.WAIT_TARGET: (self._finish, "target"),
-            Action.POLL: (self._query, "event query"),
-            Action.READ_TIMESTAMPS: (self._query, "event query"),
+            Action.POLL: (self._query, "event"),
+            Action.READ_TIMESTAMPS: (self._query, "event"),
         }
 
     def _create_queue(self, call: int, handle: int) -> None:
-        if not self.succeeded(call):
+        if not self.now.succeeded:
             return
         flags = self.argument(call, "descriptor")
         if isinstance(flags, list):
@@ -37,30 +37,29 @@ class ClInterpreter(DriverInterpreter):
         in_order = not integer(flags) & _OUT_OF_ORDER
         queue = CommandList(handle, call, in_order, Stream(in_order, overtakes=True))
         queue.copy_only = False
-        self.on_return(call, self.add_cmdlist, queue)
+        self.now.on_return(self.add_cmdlist, queue)
 
     def _create_user_event(self, call: int, handle: int) -> None:
-        if self.succeeded(call):
-            self.on_return(call, self.add_event, Event(handle, call, latching=True))
+        if self.now.succeeded:
+            self.now.on_return(self.add_event, Event(handle, call, latching=True))
 
     def _set_user_event(self, call: int, handle: int) -> None:
-        if not self.failed[call]:
+        if not self.now.failed:
             self.host_change(call, self.event(call, handle), None)
 
     def _set_callback(self, call: int, handle: int) -> None:
         if signaller := self.event(call, handle).signaller:
-            herald(signaller.latest, self.now)
+            herald(signaller.latest, self.now.time)
 
-    def _query(self, call: int, handle: int, query: int) -> None:
-        if self.asks(call, query):
-            signaller, watched = self.event(call, handle).signaller, call in self.device.watched
-            if signaller and signaller.latest.done <= self.now and not watched:
-                return
-            if self.finds_complete(call):
-                self.host_wait(call, (handle,))
-            elif watched:
-                step = self.operation(call, CommandKind.HOST, None, (handle,)).latest
-                self.scheduler.submit(step, call, self.now)
+    def _query(self, call: int, handle: int) -> None:
+        signaller, watched = self.event(call, handle).signaller, call in self.now.watched
+        if signaller and signaller.latest.done <= self.now.time and not watched:
+            return
+        if self.finds_complete(call):
+            self.host_wait(call, (handle,))
+        elif asks(self.trace[call]):
+            step = self.operation(call, CommandKind.HOST, None, (handle,)).latest
+            self.scheduler.submit(step, call, self.now.time)
 
     def _finish(self, call: int, handle: int) -> None:
         if stream := self.cmdlist(call, handle).stream:
@@ -69,13 +68,13 @@ class ClInterpreter(DriverInterpreter):
     def _enqueue(
         self, call: int, queue: int, waits: tuple[int, ...], event: int, blocking: int
     ) -> None:
-        if self.failed[call]:
+        if self.now.failed:
             return
         cmdlist = self.cmdlist(call, queue)
         operation = self.command(call, cmdlist, waits)
         if event:
             operation.signal = Event(event, call, signaller=operation)
-            self.on_return(call, self.add_event, operation.signal)
+            self.now.on_return(self.add_event, operation.signal)
         if cmdlist.stream:
             self.issue(operation.latest, cmdlist.stream, call)
         if blocking:

@@ -1,104 +1,146 @@
-"""Whether one step happens before another.
+"""Whether one step happens before another, without the links between them.
 
 Steps are ranked in the order of their release and strung into chains. A step's clock holds the
-last step of each other chain that it follows. Steps that the host has seen complete leave the
-clocks, and a clock keeps only its newest entries, so its size is bounded. `blur` is the highest
-rank that a clock has lost that way; only questions about older steps need a search.
+rank of the last step that it follows on each other chain, if the host had not yet seen that
+complete. A clock is a few layers of very different sizes, so that a wide one is shared, not copied.
 """
 
+from bisect import bisect_right
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from operator import attrgetter
 
-from callproof.api.semantics import CommandKind
-from callproof.order.entities import Step
+from callproof.order.entities import Chain, Layer, Step
 
-_CLOCK_ENTRIES = 10
-_RANK, _CHAIN = attrgetter("rank"), attrgetter("chain")
+_SMALL_LAYER = 12
+_RANK = attrgetter("rank")
 
 
 def stamp(step: Step) -> None:
     """Give a newly released step its clock, and the oldest chain that it can extend."""
-    now = step.released
-    pending = [other for other in step.predecessors() if other.done > now]
-    step.chain = step.rank
-    cmdlist = step.operation.cmdlist
-    for other in sorted(pending, key=_CHAIN) if len(pending) > 1 else pending:
-        if not other.extended and (other.operation.cmdlist is cmdlist or other in step.after):
-            other.extended, step.chain = True, other.chain
-            if len(pending) == 1:
-                step.clock, step.blur = other.clock, other.blur
-                return
-            break
-    if not pending:
-        return
-    clock: dict[int, Step] = {}
+    now, after = step.released, step.after
+    pending: tuple[Step, ...]
+    if len(after) == 1 and not step.sources:
+        pending = after if after[0].done > now else ()
+    else:
+        pending = tuple([it for it in step.predecessors() if it.done > now])
+    chain, cmdlist = None, step.operation.cmdlist
     for other in pending:
-        step.blur = max(step.blur, other.blur)
-        for entry in (other, *other.clock.values()) if other.clock else (other,):
-            known = clock.get(entry.chain)
-            if entry.done > now and (known is None or known.rank < entry.rank):
-                clock[entry.chain] = entry
-    clock.pop(step.chain, None)
-    if len(clock) > _CLOCK_ENTRIES:
-        entries = sorted(clock.values(), key=_RANK)
-        for lost in entries[:-_CLOCK_ENTRIES]:
-            lost.relay = lost.relay or step
-        step.blur = max(step.blur, entries[-_CLOCK_ENTRIES - 1].rank)
-        clock = {entry.chain: entry for entry in entries[-_CLOCK_ENTRIES:]}
-    step.clock = clock or None
+        own = other.chain
+        extends = own and own.last == other.rank and (not chain or own.first < chain.first)
+        if extends and (other.operation.cmdlist is cmdlist or other in after):
+            chain = own
+    if chain and len(pending) == 1:
+        step.clock = pending[0].clock
+    elif pending:
+        step.clock = _clock_after(pending)
+    step.chain = chain = chain or Chain(step.rank)
+    chain.last = step.rank
+    chain.pending.append(step)
+
+
+def _clock_after(steps: tuple[Step, ...]) -> tuple[Layer, ...]:
+    newest, large = Layer(), dict[int, Layer]()
+    # A step that a later one is known to follow adds nothing.
+    for step in sorted(steps, key=_RANK, reverse=True):
+        if step.chain and step.rank > newest.get(step.chain, -1):
+            if large and any(it.get(step.chain, -1) >= step.rank for it in large.values()):
+                continue
+            newest[step.chain] = step.rank
+            for layer in step.clock:
+                if len(layer) > _SMALL_LAYER:
+                    large[id(layer)] = layer
+                    continue
+                for chain, rank in layer.items():
+                    if rank > newest.get(chain, chain.seen):
+                        newest[chain] = rank
+    return _merged([newest, *(it for it in large.values() if not it.done)]) if large else (newest,)
+
+
+def _merged(layers: list[Layer]) -> tuple[Layer, ...]:
+    merged: list[Layer] = []
+    for layer in sorted(layers, key=lambda it: (len(it), id(it))):
+        if merged and len(layer) <= 2 * len(merged[-1]):
+            layer = _union(merged.pop(), layer)
+        merged.append(layer)
+    return tuple(merged)
+
+
+def _union(small: Layer, large: Layer) -> Layer:
+    news = {it: rank for it, rank in small.items() if rank > large.get(it, it.seen)}
+    if not news:
+        return large
+    return Layer({it: rank for it, rank in large.items() if rank > it.seen} | news)
 
 
 def precedes(earlier: Step, later: Step) -> bool:
     """Whether `earlier` has finished whenever `later` starts; so true if that never starts."""
     if earlier.done <= later.released:
         return True
-    if not 0 <= earlier.rank < later.rank:
+    rank, chain = earlier.rank, earlier.chain
+    if not chain or rank >= later.rank:
         return False
-    if _on_clock(earlier, later):
-        return True
-    if later.blur < earlier.rank:
-        return False
-    relay = earlier.relay
-    seen, stack = {later}, [later]
-    while stack:
-        step = stack.pop()
-        if _on_clock(earlier, step) or (relay and _on_clock(relay, step)):
-            if step is not later:
-                earlier.relay = later
+    for layer in later.clock:
+        if layer.get(chain, -1) >= rank:
             return True
-        if step.blur >= earlier.rank:
-            fresh = [s for s in step.predecessors() if s.rank >= earlier.rank and s not in seen]
-            seen.update(fresh)
-            stack += sorted(fresh, key=_RANK, reverse=True)
-    return False
-
-
-def _on_clock(earlier: Step, later: Step) -> bool:
-    if earlier.chain == later.chain:
-        return earlier.rank <= later.rank
-    entry = later.clock.get(earlier.chain) if later.clock else None
-    return entry is not None and earlier.rank <= entry.rank
+    return chain is later.chain
 
 
 def complete(step: Step, time: int, witness: int) -> None:
     """Note that the host knows the step to have finished, and so all that it follows."""
-    stack = [step]
-    while stack:
-        step = stack.pop()
-        if step.done > time:
+
+    def note(step: Step) -> bool:
+        if news := step.done > time:
             step.done, step.witness = time, witness
-            stack += step.predecessors()
+        return news
+
+    for chain, rank in _ancestry(step, note, "done"):
+        if rank > chain.seen:
+            count = bisect_right(chain.pending, rank, key=_RANK)
+            for earlier in chain.pending[:count]:
+                note(earlier)
+            del chain.pending[:count]
+            chain.seen = rank
 
 
 def herald(step: Step, time: int) -> None:
     """Note that the host may learn of the step's end from a callback."""
+
+    def note(step: Step) -> bool:
+        if news := step.heralded > time < step.done:
+            step.heralded = time
+        return news
+
+    for chain, rank in _ancestry(step, note, "heralded"):
+        low, high = (bisect_right(chain.pending, it, key=_RANK) for it in (chain.heralded, rank))
+        for earlier in chain.pending[low:high]:
+            note(earlier)
+        chain.heralded = max(chain.heralded, rank)
+
+
+def _ancestry(step: Step, note: Callable[[Step], bool], flag: str) -> Iterator[tuple[Chain, int]]:
+    """How far each chain comes before the step's end. A layer with `flag` was given before."""
     stack = [step]
     while stack:
-        step = stack.pop()
-        if step.heralded > time < step.done:
-            step.heralded = time
+        if not note(step := stack.pop()):
+            continue
+        if not step.chain:  # it is the host's own, or it has not been released
             stack += step.predecessors()
+            continue
+        yield step.chain, step.rank
+        for layer in step.clock:
+            if not getattr(layer, flag):
+                setattr(layer, flag, True)
+                yield from layer.items()
+
+
+def latest(steps: Iterable[Step], time: int) -> list[Step]:
+    """Of those that may still run at that time, the last of each chain, which ends after them."""
+    last: dict[Chain | Step, Step] = {}
+    for step in steps:
+        if step.done > time and step.rank >= last.get(key := step.chain or step, step).rank:
+            last[key] = step
+    return list(last.values())
 
 
 def unfinished(steps: Iterable[Step], time: int) -> Iterator[Step]:
@@ -108,10 +150,7 @@ def unfinished(steps: Iterable[Step], time: int) -> Iterator[Step]:
         step = stack.pop()
         if step.done <= time:
             continue
-        if (
-            step.operation.kind in (CommandKind.OPENING, CommandKind.CLOSING)
-            and not step.operation.waits
-        ):
+        if step.operation.hollow:
             stack += step.after
         else:
             yield step

@@ -2,24 +2,26 @@
 
 from callproof.order.driver import DeviceWork
 from callproof.order.entities import Capture, CommandList, Event, Fork, Intrusion, Operation, Verb
+from callproof.order.interpreter import Now
 from callproof.order.ze_objects import ZeObjects
 from callproof.trace import Trace
 
 
 class ZeCaptures(ZeObjects):
-    def __init__(self, trace: Trace, device: DeviceWork) -> None:
-        super().__init__(trace, device)
+    def __init__(self, trace: Trace, now: Now, device: DeviceWork) -> None:
+        super().__init__(trace, now, device)
         self._graphs: dict[int, Capture] = {}
 
     def begin_capture(self, call: int, handle: int, graph: int) -> None:
         cmdlist = self.cmdlist(call, handle)
         self.intrude(call, Verb.CAPTURE, cmdlist)
-        if not self.failed[call]:
+        if not self.now.failed:
             cmdlist.capture = self._graphs[graph] = Capture(call, cmdlist)
             self.device.captures.append(cmdlist.capture)
+            self.device.has_captured = True
 
     def get_graph(self, call: int, handle: int, graph: int) -> None:
-        if self.succeeded(call) and (capture := self.cmdlist(call, handle).capture):
+        if self.now.succeeded and (capture := self.cmdlist(call, handle).capture):
             self._graphs[graph] = capture
 
     def end_capture(self, call: int, handle: int, graph: int) -> None:
@@ -28,24 +30,24 @@ class ZeCaptures(ZeObjects):
         if not capture or capture.root is not cmdlist:
             self.intrude(call, Verb.CAPTURE, cmdlist)
             return
-        if self.failed[call] and "UNJOINED" not in str(self.trace[call].result):
+        if self.now.failed and "UNJOINED" not in str(self.trace[call].result):
             return
         capture.ended, self._graphs[graph] = call, capture
         for member in (cmdlist, *(fork.cmdlist for fork in capture.forks)):
             member.capture = None
 
     def pause_capture(self, paused: bool, call: int, graph: int) -> None:
-        if self.succeeded(call) and graph in self._graphs:
+        if self.now.succeeded and graph in self._graphs:
             self._graphs[graph].paused = paused
 
     def instantiate(self, call: int, graph: int, handle: int) -> None:
-        if not self.succeeded(call):
+        if not self.now.succeeded:
             return
         if graph not in self._graphs:
             self.doubt(call, "it instantiates a graph whose capture is not in the trace")
         operations = self._graphs[graph].operations if graph in self._graphs else []
-        self.on_return(
-            call, self.add_cmdlist, CommandList(handle, call, recorded=operations, closed=call)
+        self.now.on_return(
+            self.add_cmdlist, CommandList(handle, call, recorded=operations, closed=call)
         )
 
     def signaller(self, call: int, event: Event) -> Operation | None:
@@ -69,10 +71,18 @@ class ZeCaptures(ZeObjects):
                 continue
             if cmdlist.capture or cmdlist.stream is None or cmdlist.synchronous:
                 capture.intrusions.append(Intrusion(call, Verb.APPEND, event))
-            elif not self.failed[call] and event.signaller and event.signaller.cmdlist:
+            elif not self.now.failed and event.signaller and event.signaller.cmdlist:
                 cmdlist.capture = capture
                 capture.forks.append(Fork(call, cmdlist, event.signaller.cmdlist))
         return cmdlist.capture if cmdlist.capture and cmdlist.capture.active else None
+
+    def bypass(self, operation: Operation) -> None:
+        """Note work that is not captured, for the captures of its thread that are still empty."""
+        thread = self.trace.thread
+        for it in self.device.captures if operation.kind.is_work else ():
+            empty = it.ended is None and not (it.operations or it.bypass)
+            if empty and thread[it.begun] == thread[operation.call]:
+                it.bypass = operation
 
     def intrude(self, call: int, verb: Verb, subject: CommandList | Event) -> None:
         """Note the call if its subject is part of an open capture."""

@@ -1,11 +1,11 @@
 """While a graph is captured, its commands are stored, and nothing else happens to its lists."""
 
-from bisect import bisect
 from collections.abc import Iterator
+from functools import partial
 
 from callproof.api.semantics import Aspect
 from callproof.findings import Severity
-from callproof.order import Capture, Event, Intrusion, Order, Step, Verb
+from callproof.order import Capture, Event, Intrusion, Order, Verb
 from callproof.rules.rule import (
     CUT_SHORT,
     Breach,
@@ -58,25 +58,21 @@ EMPTY = Rule(
 NEVER_ENDED = Rule("capture.never-ended", Severity.WARNING, "a capture is never ended", _NEEDS)
 
 
-def find(order: Order) -> Iterator[Breach | Undecided]:
+def _find(order: Order) -> Iterator[Breach | Undecided]:
     captures = order.device.captures
-    for capture in captures:
+    for capture in (it for it in captures if it.ended is not None or order.finished):
         for intrusion in capture.intrusions:
             yield _intruded(order, capture, intrusion)
         if capture.ended is not None:
             yield from _unjoined(order, capture)
+            yield from _bypassed(order, capture)
         elif ending(order) is RunEnd.EXITED:
             message = f"the capture on {order.name(capture.root)} is never ended"
             yield NEVER_ENDED.broken(message, (capture.begun, "begins it"))
         else:
             reason = f"{CUT_SHORT}, and the capture begun by #{capture.begun} was still open"
             yield Undecided((UNJOINED, NEVER_ENDED), reason)
-    if empty := [capture for capture in captures if not capture.operations]:
-        work = [step for step in order.device.steps if step.operation.kind.is_work]
-        work = sorted((s for s in work if not s.operation.capture), key=lambda step: step.call)
-        for capture in empty:
-            yield from _bypassed(order, capture, work)
-    for ur_op, begun in order.runtime.strays if captures else ():
+    for ur_op, begun in order.runtime.strays if order.device.has_captured else ():
         step = ur_op.work[0]
         yield ESCAPED.broken(
             f"{order.function(ur_op.call).name} on a capturing queue goes to"
@@ -107,7 +103,7 @@ def _intruded(order: Order, capture: Capture, intrusion: Intrusion) -> Breach:
         message = f"{order.function(call).name} cannot be captured, so {name} runs it at once"
     else:
         rule, message = INTERRUPTED, f"{order.function(call).name} on {name} during its capture"
-    owner = int(order.owner[call])
+    owner = order.owner(call)
     return rule.broken(
         message,
         (call, "comes during the capture"),
@@ -134,23 +130,19 @@ def _unjoined(order: Order, capture: Capture) -> Iterator[Breach]:
             )
 
 
-def _bypassed(order: Order, capture: Capture, work: list[Step]) -> Iterator[Breach]:
-    thread = order.trace.thread
-    first, last = (
-        bisect(work, c, key=lambda s: s.call) for c in (capture.begun, capture.ended or 0)
-    )
-    for step in work[first:last]:
-        if thread[step.call] == thread[capture.begun]:
-            yield EMPTY.broken(
-                f"the capture on {order.name(capture.root)} is empty, while work went to"
-                f" {order.name(step.operation.cmdlist)}",
-                (step.call, "is not captured"),
-                (capture.begun, "began the capture"),
-                (capture.ended, "ends it"),
-            )
-            return
+def _bypassed(order: Order, capture: Capture) -> Iterator[Breach]:
+    if capture.bypass and not capture.operations:
+        yield EMPTY.broken(
+            f"the capture on {order.name(capture.root)} is empty, while work went to"
+            f" {order.name(capture.bypass.cmdlist)}",
+            (capture.bypass.call, "is not captured"),
+            (capture.begun, "began the capture"),
+            (capture.ended, "ends it"),
+        )
 
 
 FAMILY = Family(
-    "capture", (FLUSH, HOST_WAIT, POLL, ESCAPED, INTERRUPTED, UNJOINED, EMPTY, NEVER_ENDED), find
+    "capture",
+    (FLUSH, HOST_WAIT, POLL, ESCAPED, INTERRUPTED, UNJOINED, EMPTY, NEVER_ENDED),
+    lambda order: partial(_find, order),
 )

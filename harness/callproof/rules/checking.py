@@ -1,14 +1,15 @@
 """Runs the families over a trace, and weighs what they find against what the trace lacks."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
-from functools import reduce
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import partial, reduce
 from operator import or_
 
 from callproof import progress
+from callproof.api.semantics import Aspect
 from callproof.errors import CallproofError
 from callproof.findings import Evidence, Finding, Severity, Status, Verdict
-from callproof.order import Order, collector_paused
+from callproof.order import Order
 from callproof.rules import capture, command_lists, events, lifetimes, memory, results, waits
 from callproof.rules.rule import Breach, Family, Rule, Undecided
 from callproof.trace import Coverage, Omission, Trace
@@ -20,7 +21,7 @@ _FAMILIES = {
 FAMILIES: tuple[str, ...] = tuple(_FAMILIES)
 RULES: dict[str, Rule] = {rule.id: rule for family in _FAMILIES.values() for rule in family.rules}
 
-_REPEATS_SHOWN = 3
+_REPEATS_SHOWN, _BLAMED_KEPT = 3, 12
 _REASONS_SHOWN = 3
 
 
@@ -36,51 +37,81 @@ def check(
             raise CallproofError(
                 f"there is no rule {name!r}", f"Choose from {', '.join(FAMILIES)}."
             )
-    verdicts = []
-    with progress.task("checking rules", len(names)) as task, collector_paused():
-        for name in names:
-            verdicts.append(_verdict(trace, name, suppressed or (lambda finding: False)))
-            task.done += 1
-    return verdicts
+    judges = [_Referee(trace, name, suppressed or (lambda finding: False)) for name in names]
+    rules = (rule for judge in judges for rule in judge.family.rules)
+    aspects = reduce(or_, (rule.needs | rule.inspects for rule in rules), Aspect.NONE)
+    with progress.task("checking rules", len(trace)) as task:
+        for process in range(len(trace.processes)):
+            order = Order(trace, process, aspects)
+            hearings = [judge.hearing(order) for judge in judges]
+            for _ in order.sweeps():
+                for hear in hearings:
+                    hear()
+                task.done += len(order.calls)
+    return [judge.verdict() for judge in judges]
 
 
-def _verdict(trace: Trace, name: str, suppressed: Callable[[Finding], bool]) -> Verdict:
-    family: Family = _FAMILIES[name.partition(".")[0]]
-    rules = (RULES[name],) if name in RULES else family.rules
-    reasons = {} if len(trace) else {"the trace holds no calls": None}
-    coverage = Coverage.of(trace)
-    reasons |= dict.fromkeys(coverage.gap_reasons)
-    folded, silenced = _Folded(), 0
-    for order in Order.of(trace):
-        blind = {rule: coverage.lacks(order.process, rule.needs) for rule in rules}
-        required = reduce(or_, (rule.needs | rule.inspects for rule in rules))
-        reasons |= {it.reason: None for it in coverage.lacks(order.process, required)}
-        for found in family.find(order):
-            if isinstance(found, Undecided):
-                if any(rule in blind for rule in found.rules):
-                    reasons[found.reason] = None
-            elif found.rule in blind and _visible(order, found, blind[found.rule]):
-                if suppressed(found.finding):
-                    silenced += 1
-                elif not (doubt := _doubt(order, found)):
-                    folded.add(order, found.finding)
-                elif len(reasons) < _REASONS_SHOWN:
-                    finding = found.finding
-                    reasons[f"{finding.message} (#{finding.calls[0]}), but {doubt}"] = None
-    findings = tuple(folded.findings())
-    if any(finding.severity is Severity.ERROR for finding in findings):
-        status, reason = Status.FAILED, ""
-    elif reasons:
-        status, reason = Status.UNDECIDED, "; ".join(list(reasons)[:_REASONS_SHOWN])
-    else:
-        status, reason = Status.PASSED, family.caveat(trace)
-    return Verdict(name, status, findings, reason, suppressed=silenced)
+class _Referee:
+    """Of a family, or of one rule."""
+
+    def __init__(self, trace: Trace, name: str, suppressed: Callable[[Finding], bool]) -> None:
+        self.family: Family = _FAMILIES[name.partition(".")[0]]
+        self._trace, self._name, self._suppressed = trace, name, suppressed
+        self._rules = (RULES[name],) if name in RULES else self.family.rules
+        self._reasons = {} if len(trace) else {"the trace holds no calls": None}
+        self._reasons |= dict.fromkeys(Coverage.of(trace).gap_reasons)
+        self._folded, self._silenced = _Folded(), 0
+
+    def hearing(self, order: Order) -> Callable[[], None]:
+        """What to call at each sweep of this order."""
+        lacks = partial(Coverage.of(self._trace).lacks, order.process)
+        blind = {rule: lacks(rule.needs) for rule in self._rules}
+        required = reduce(or_, (rule.needs | rule.inspects for rule in self._rules))
+        self._reasons |= {it.reason: None for it in lacks(required)}
+        find = self.family.finder(order)
+
+        def hear() -> None:
+            for found in find():
+                if isinstance(found, Undecided):
+                    if any(rule in blind for rule in found.rules):
+                        self._leave_undecided(found.reason)
+                elif found.rule in blind and _visible(order, found, blind[found.rule]):
+                    self._weigh(order, found)
+            if order.finished:
+                self._folded.close(order)
+
+        return hear
+
+    def _weigh(self, order: Order, breach: Breach) -> None:
+        finding = breach.finding
+        if self._suppressed(finding):
+            self._silenced += 1
+        elif doubt := _doubt(order, breach):
+            self._leave_undecided(f"{finding.message} (#{finding.calls[0]}), but {doubt}")
+        else:
+            self._folded.add(order, breach)
+
+    def _leave_undecided(self, reason: str) -> None:
+        if len(self._reasons) < _REASONS_SHOWN:
+            self._reasons[reason] = None
+
+    def verdict(self) -> Verdict:
+        findings = tuple(self._folded.findings())
+        if any(finding.severity is Severity.ERROR for finding in findings):
+            status, reason = Status.FAILED, ""
+        elif self._reasons:
+            status, reason = Status.UNDECIDED, "; ".join(list(self._reasons)[:_REASONS_SHOWN])
+        else:
+            status, reason = Status.PASSED, self.family.caveat(self._trace)
+        return Verdict(self._name, status, findings, reason, suppressed=self._silenced)
 
 
 def _visible(order: Order, breach: Breach, missing: list[Omission]) -> bool:
     """A finding stands in an incomplete trace, unless it may only be due to what is missing."""
     trace, calls = order.trace, breach.finding.calls
-    latest = order.start[max(calls)]
+    if not (missing or trace.gaps):
+        return True
+    latest = order.start(max(calls))
     if any(gap.start <= latest for gap in trace.gaps_of(order.process)):
         return False
     blind = {it.api for it in missing if it.since <= latest}
@@ -90,34 +121,52 @@ def _visible(order: Order, breach: Breach, missing: list[Omission]) -> bool:
 
 
 def _doubt(order: Order, breach: Breach) -> str:
-    if breach.doubt or not breach.rule.from_order or not order.device.doubts:
+    doubt = order.device.doubt
+    if breach.doubt or not (breach.rule.from_order and doubt):
         return breach.doubt
-    doubt = min(order.device.doubts, key=lambda doubt: doubt.call)
     if doubt.call > max(breach.finding.calls):
         return ""
     return f"#{doubt.call} may have ordered them: {doubt.reason}"
+
+
+@dataclass
+class _LikeFindings:
+    first: Breach | Finding
+    """The one that blames the earliest call. It is a finding once its process has ended."""
+    blamed: list[int]
+    """The first few calls."""
+    count: int = 1
 
 
 class _Folded:
     """Findings of one rule count as one if calls of the same functions show them."""
 
     def __init__(self) -> None:
-        self._groups: dict[tuple[object, ...], tuple[Finding, list[int]]] = {}
+        self._folds: dict[tuple[object, ...], _LikeFindings] = {}
 
-    def add(self, order: Order, finding: Finding) -> None:
+    def add(self, order: Order, breach: Breach) -> None:
+        finding = breach.finding
         calls = finding.calls[:2]
-        owner = int(order.owner[calls[0]])
-        callers = [owner] if owner >= 0 and finding.severity is Severity.ERROR else []
-        key = (finding.check, *(order.function(call).name for call in calls + callers))
-        if key in self._groups:
-            self._groups[key][1].append(calls[0])
-        else:
-            self._groups[key] = (finding, [])
+        owner = order.owner(calls[0]) if finding.severity is Severity.ERROR else -1
+        key = (finding.check, *(order.function(it).name for it in (*calls, owner) if it >= 0))
+        if not (fold := self._folds.get(key)):
+            self._folds[key] = _LikeFindings(breach, calls[:1])
+            return
+        fold.first = breach if calls[0] < fold.blamed[0] else fold.first
+        fold.blamed = sorted({*fold.blamed, calls[0]})[:_BLAMED_KEPT]
+        fold.count += 1
 
-    def findings(self) -> Iterator[Finding]:
-        groups = self._groups.values()
-        for finding, repeats in sorted(groups, key=lambda g: (g[0].severity, g[0].calls[0])):
-            fresh = [call for call in dict.fromkeys(repeats) if call not in finding.calls]
-            again = tuple(Evidence(call, "the same again") for call in fresh[:_REPEATS_SHOWN])
-            message = finding.message + f" (and {len(repeats)} more like it)" * bool(repeats)
-            yield replace(finding, message=message, evidence=finding.evidence + again)
+    def close(self, order: Order) -> None:
+        for fold in self._folds.values():
+            fold.first = fold.first.told(order) if isinstance(fold.first, Breach) else fold.first
+
+    def findings(self) -> list[Finding]:
+        findings = []
+        for fold in self._folds.values():
+            first = fold.first
+            assert isinstance(first, Finding)
+            others = [call for call in fold.blamed if call not in first.calls][:_REPEATS_SHOWN]
+            again = tuple(Evidence(call, "the same again") for call in others)
+            message = first.message + f" (and {fold.count - 1} more like it)" * (fold.count > 1)
+            findings.append(replace(first, message=message, evidence=first.evidence + again))
+        return sorted(findings, key=lambda it: (it.severity, it.calls[0]))

@@ -1,10 +1,11 @@
 """A command list goes from open to closed to submitted, and is left alone while it runs."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from callproof.api.semantics import Aspect
 from callproof.findings import Severity
-from callproof.order import CommandKind, CommandList, Handling, Order, Verb, unfinished
+from callproof.order import CommandList, Handling, Order, Verb, unfinished
 from callproof.rules.rule import Breach, Family, Rule, Undecided
 
 _UNASKED = "no call of zeDeviceGetCommandQueueGroupProperties says which groups only copy"
@@ -56,22 +57,18 @@ KERNEL_ON_COPY = Rule(
 )
 
 
-def find(order: Order) -> Iterator[Breach | Undecided]:
-    for cmdlist in order.device.cmdlists:
-        update = None
-        for handling in cmdlist.log:
-            yield from _in_use(order, cmdlist, handling)
-            yield from _out_of_turn(order, cmdlist, handling, update)
-            if handling.verb is Verb.UPDATE and not order.trace.failed[handling.call]:
-                update = handling.call
-            elif handling.verb in (Verb.CLOSE, Verb.RESET):
-                update = None
-    yield from _kernels_on_copy_lists(order)
+def _find(order: Order) -> Iterator[Breach | Undecided]:
+    for handling in order.device.handlings:
+        if handling.verb is Verb.LAUNCH:
+            yield _launch_on_copy_list(order, handling.cmdlist, handling.call)
+        else:
+            yield from _in_use(order, handling.cmdlist, handling)
+            yield from _out_of_turn(order, handling.cmdlist, handling)
 
 
 def _in_use(order: Order, cmdlist: CommandList, handling: Handling) -> Iterator[Breach]:
     rule, call = _IN_USE.get(handling.verb), handling.call
-    step = next(unfinished(handling.running, order.start[call]), None)
+    step = next(unfinished(handling.running, order.start(call)), None) if handling.running else None
     # The driver keeps the replays of one graph apart by itself.
     if rule and step and not (handling.verb is Verb.SUBMIT and step.operation.capture):
         done = rule.id.partition(".")[2].partition("-")[0]
@@ -80,9 +77,14 @@ def _in_use(order: Order, cmdlist: CommandList, handling: Handling) -> Iterator[
 
 
 def _out_of_turn(
-    order: Order, cmdlist: CommandList, handling: Handling, update: int | None
+    order: Order, cmdlist: CommandList, handling: Handling
 ) -> Iterator[Breach | Undecided]:
-    call, closed, target = handling.call, handling.closed, handling.target
+    call, closed, update, target = (
+        handling.call,
+        handling.closed,
+        handling.reopened,
+        handling.target,
+    )
     if handling.verb is Verb.APPEND:
         message = f"a command is appended to {order.name(cmdlist)}, which is closed"
         yield APPEND_CLOSED.broken(message, (call, "appends"), (closed, "closed it"))
@@ -131,35 +133,20 @@ def _refused_for_its_type(order: Order, call: int) -> bool:
     return all(it.call != call for capture in order.device.captures for it in capture.intrusions)
 
 
-def _kernels_on_copy_lists(order: Order) -> Iterator[Breach | Undecided]:
-    suspects = {cmdlist for cmdlist in order.device.cmdlists if cmdlist.copy_only is not False}
-    launches = [
-        (h.call, cmdlist)
-        for cmdlist in suspects
-        for h in cmdlist.log
-        if h.verb is Verb.REFUSED_LAUNCH
-    ]
-    launches += [
-        (step.call, cmdlist)
-        for step in order.device.steps
-        if (cmdlist := step.operation.cmdlist) in suspects
-        and step.operation.kind is CommandKind.KERNEL
-    ]
-    for call, cmdlist in sorted(dict(launches).items()):
-        name = order.name(cmdlist)
-        if cmdlist.copy_only or _refused_for_its_type(order, call):
-            yield KERNEL_ON_COPY.broken(
-                f"a kernel is appended to {name}, whose queue group {cmdlist.ordinal} only copies",
-                (call, "launches the kernel"),
-                (cmdlist.seen, f"created {name}"),
-            )
-        else:
-            reason = f"{name} of queue group {cmdlist.ordinal} runs kernels, and {_UNASKED}"
-            yield Undecided((KERNEL_ON_COPY,), reason)
+def _launch_on_copy_list(order: Order, cmdlist: CommandList, call: int) -> Breach | Undecided:
+    name = order.name(cmdlist)
+    if cmdlist.copy_only or _refused_for_its_type(order, call):
+        return KERNEL_ON_COPY.broken(
+            f"a kernel is appended to {name}, whose queue group {cmdlist.ordinal} only copies",
+            (call, "launches the kernel"),
+            (cmdlist.seen, f"created {name}"),
+        )
+    reason = f"{name} of queue group {cmdlist.ordinal} runs kernels, and {_UNASKED}"
+    return Undecided((KERNEL_ON_COPY,), reason)
 
 
 FAMILY = Family(
     "command-lists",
     (APPEND_CLOSED, DOUBLE_CLOSE, SUBMIT_OPEN, WRONG_TARGET, *_IN_USE.values(), KERNEL_ON_COPY),
-    find,
+    lambda order: partial(_find, order),
 )

@@ -11,17 +11,27 @@ from callproof.order import (
     Order,
     Period,
     Step,
+    Timeout,
     Verb,
     coming_signals,
     destruction,
-    fate,
     lacking,
     obstacles,
     precedes,
     unfinished,
 )
-from callproof.rules.rule import CUT_SHORT, Breach, Family, Rule, RunEnd, Undecided, ending, hung_on
-from callproof.trace import NEVER
+from callproof.rules.rule import (
+    CUT_SHORT,
+    Breach,
+    Family,
+    Fate,
+    Note,
+    Rule,
+    RunEnd,
+    Undecided,
+    ending,
+    hung_on,
+)
 
 NEVER_SIGNALLED = Rule(
     "events.never-signalled", Severity.ERROR, "a wait on an event whose signal was never submitted"
@@ -70,21 +80,63 @@ COMMAND_BUFFER_RACE = Rule(
 )
 
 
-def find(order: Order) -> Iterator[Breach | Undecided]:
-    stuck = [step for step in order.device.steps if step.rank < 0 and step.submitter is not None]
-    yield from _never_signalled(order, stuck)
-    yield from _cycles(order, stuck)
-    for event in order.device.events:
-        yield from _destroyed(order, event)
-        if event.twin and event.uses:
-            yield from _shared_slot(order, event, event.twin)
-        if event.uses and not event.foreign:
-            yield from _reset_under_queued_work(order, event)
-            for period in event.periods:
-                if len(period.signals) > 1:
-                    yield from _signalled_again(order, event, period)
-            for before, after in pairwise(event.periods):
-                yield from _unordered_reset(order, event, before, after)
+class _EventFinder:
+    def __init__(self, order: Order) -> None:
+        self._order = order
+        self._blamed: set[tuple[int, int]] = set()
+        self._twins: list[tuple[Event, Event, Step | None]] = []
+        """With a use of the earlier event that was pending when the later one was made."""
+
+    def __call__(self) -> Iterator[Breach | Undecided]:
+        order = self._order
+        if order.finished:
+            stuck = order.device.scheduler.stuck()
+            yield from _never_signalled(order, stuck)
+            yield from _cycles(order, stuck)
+        yield from self._shared_slots()
+        yield from _resets_under_queued_work(order)
+        for event in order.device.scheduler.events:
+            yield from self._destroyed(event)
+            for before, period in zip([None, *event.periods], event.periods, strict=False):
+                if not event.foreign:
+                    yield from _signalled_again(order, event, period) if period.signals[1:] else ()
+                    yield from _unordered_reset(order, event, before, period)
+        yield from _counter_misuses(order)
+        if order.finished and ending(order) is not RunEnd.EXITED:
+            for step in order.device.scheduler.pending()[:1]:
+                yield Undecided(FAMILY.rules, f"{CUT_SHORT}, and #{step.call} was still pending")
+
+    def _destroyed(self, event: Event) -> Iterator[Breach]:
+        order = self._order
+        if (call := destruction(order.trace, event)) >= order.until:
+            return
+        time = order.start(call)
+        step = next((it for it in event.uses if it.call < call and _may_run(it, time)), None)
+        if step and (event.seen, call) not in self._blamed:
+            self._blamed.add((event.seen, call))
+            message = f"{order.name(event)} is destroyed while {_role(step, event)} is pending"
+            yield DESTROYED_PENDING.while_pending(order, call, step, message)
+
+    def _shared_slots(self) -> Iterator[Breach]:
+        """An event that is merely never destroyed takes nothing from its successor."""
+        order = self._order
+        twins, self._twins = [*self._twins, *((*it, None) for it in order.device.twins)], []
+        for event, twin, step in twins:
+            pending = (it for it in twin.uses if _may_run(it, order.start(event.seen)))
+            if (step := step or next(pending, None)) and event.used:
+                name, other = order.name(event), order.name(twin)
+                yield SHARED_SLOT.broken(
+                    f"{name} has the same index in its pool as {other}, so a signal of one is one"
+                    " of both",
+                    (event.seen, f"creates {name}"),
+                    (twin.seen, f"created {other}"),
+                    (step.call, f"still uses {other}"),
+                )
+            elif destruction(order.trace, twin if event.used else event) >= order.until:
+                self._twins.append((event, twin, step))
+
+
+def _counter_misuses(order: Order) -> Iterator[Breach]:
     for call, verb, event in order.device.counter_misuses:
         yield COUNTER_MISUSE.broken(
             f"{order.name(event)} is counter-based, so "
@@ -96,10 +148,6 @@ def find(order: Order) -> Iterator[Breach | Undecided]:
             (call, "is refused"),
             (event.seen, "created it"),
         )
-    if ending(order) is not RunEnd.EXITED:
-        left = (s for s in order.device.steps if s.submitter is not None and s.done == NEVER)
-        if step := next(left, None):
-            yield Undecided(FAMILY.rules, f"{CUT_SHORT}, and #{step.call} was still pending")
 
 
 def _never_signalled(order: Order, stuck: list[Step]) -> Iterator[Breach]:
@@ -117,16 +165,11 @@ def _never_signalled(order: Order, stuck: list[Step]) -> Iterator[Breach]:
         if held is None:
             yield _lacks(order, step.call, event, _unsubmitted_signal(event), None, "")
     for timeout in order.device.timeouts:
-        event, signal = timeout.event, timeout.signal
-        if timeout.period:
-            later = event.periods[event.periods.index(timeout.period) :]
-            if any(period.signals for period in later) or coming_signals(event):
-                continue
-            signal = _unsubmitted_signal(event)
-        elif not signal or signal.submitter is not None:
-            continue
-        doubt = CUT_SHORT if end is RunEnd.OPEN else ""
-        yield _lacks(order, timeout.call, event, signal, None, doubt, timed_out=True)
+        event, period = timeout.event, timeout.period
+        if timeout.unexplained and not (period and coming_signals(event)):
+            signal = _unsubmitted_signal(event) if period else timeout.signal
+            doubt = CUT_SHORT if end is RunEnd.OPEN else ""
+            yield _lacks(order, timeout.call, event, signal, None, doubt, timeout)
 
 
 def _unsubmitted_signal(event: Event) -> Step | None:
@@ -141,22 +184,22 @@ def _lacks(
     signal: Step | None,
     host: int | None,
     doubt: str,
-    timed_out: bool = False,
+    timeout: Timeout | None = None,
 ) -> Breach:
     name = order.name(event)
-    resets = (period.reset for period in reversed(event.periods) if period.reset)
-    reset = next((it for it in resets if it.call < call or not timed_out), None)
+    period = timeout.period if timeout else event.periods[-1] if event.periods else None
+    cause: Note | Fate
     if signal:
-        cause = (signal.call, f"would signal it: {fate(order, signal)}")
+        cause = Fate(signal, "would signal it: ")
         message = f"{name} is waited for, but its signal was never submitted"
-    elif reset:
-        cause = (reset.call, "resets it")
+    elif period and period.reset:
+        cause = (period.reset.call, "resets it")
         message = f"{name} is waited for, but nothing signals it after its reset"
     else:
         cause = (event.seen, "creates it")
         message = f"{name} is waited for, but nothing signals it"
-    evidence = (
-        (call, f"waits for {name}" + " until its timeout" * timed_out),
+    evidence: tuple[Note | Fate, ...] = (
+        (call, f"waits for {name}" + " until its timeout" * bool(timeout)),
         cause,
         (host, "is held up by that wait"),
     )
@@ -211,91 +254,53 @@ def _may_run(step: Step, time: int) -> bool:
     return step.done > time
 
 
-def _destroyed(order: Order, event: Event) -> Iterator[Breach]:
-    call = destruction(order.trace, event) if event.uses else NEVER
-    if call == NEVER:
-        return
-    for step in event.uses:
-        if step.call < call and _may_run(step, order.start[call]):
-            message = f"{order.name(event)} is destroyed while {_role(step, event)} is pending"
-            yield DESTROYED_PENDING.while_pending(order, call, step, message)
-            return
-
-
-def _shared_slot(order: Order, event: Event, twin: Event) -> Iterator[Breach]:
-    """An event that is merely never destroyed takes nothing from its successor."""
-    if step := next((it for it in twin.uses if _may_run(it, order.start[event.seen])), None):
-        name, other = order.name(event), order.name(twin)
-        yield SHARED_SLOT.broken(
-            f"{name} has the same index in its pool as {other}, so a signal of one is one of both",
-            (event.seen, f"creates {name}"),
-            (twin.seen, f"created {other}"),
-            (step.call, f"still uses {other}"),
-        )
-
-
-def _reset_under_queued_work(order: Order, event: Event) -> Iterator[Breach]:
-    """Host resets that come after a command was submitted, and before it could start."""
-    late = [s for s in event.uses if s.submitter and s.released > order.start[s.submitter]]
-    if not late:
-        return
-    resets = [
-        (after.reset.call, before)
-        for before, after in pairwise(event.periods)
-        if after.reset and after.reset.operation.kind is CommandKind.HOST
-    ]
-    for step in late:
-        index = bisect(resets, step.submitter or 0, key=lambda reset: reset[0])
-        if index == len(resets) or step.operation.kind is CommandKind.HOST:
-            continue
-        call, ended = resets[index]
+def _resets_under_queued_work(order: Order) -> Iterator[Breach]:
+    for it in order.device.scheduler.early_resets:
+        step, event = it.step, it.event
         # Work may be queued ahead for the next round, once this round's signal has been used.
-        next_round = step.rank >= 0 and any(other is not step for other in ended.waits)
-        if order.start[call] < step.released and not next_round:
+        if not event.foreign and (order.finished if step.rank < 0 else not it.served_others):
             message = f"{order.name(event)} is reset while {_role(step, event)} is pending"
-            yield RESET_PENDING.while_pending(order, call, step, message)
+            yield RESET_PENDING.while_pending(order, it.call, step, message)
 
 
-def _unordered_reset(order: Order, event: Event, before: Period, after: Period) -> Iterator[Breach]:
+def _unordered_reset(
+    order: Order, event: Event, before: Period | None, after: Period
+) -> Iterator[Breach]:
+    """`before` is None if an earlier sweep has compared it with the reset."""
     reset = after.reset
     if reset is None:
         return
-    users = (*before.signals, *before.waits, *before.reads)
+    users = (*before.signals, *before.waits, *before.reads) if before else ()
     racing = [step for step in users if not precedes(step, reset)]
     racing = [step for step in racing if _may_run(step, reset.released)]
-    racing += [step for step in after.signals[:1] if not precedes(reset, step)]
+    racing += [it for it in after.signals[:1] if order.is_new(it) and not precedes(reset, it)]
     for step in racing:
         if step.operation.kind is not CommandKind.HOST or step.operation.signal:
             message = f"{order.name(event)} is reset while {_role(step, event)} may be pending"
             yield RESET_PENDING.while_pending(order, reset.call, step, message)
             break
-    if not before.signals or reset.operation.kind is CommandKind.HOST:
-        return
-    for wait in after.waits:
-        others = [step for step in wait.predecessors() if step is not after.signals[0]]
-        if reset.done > order.start[wait.submitter or 0] and not any(
-            step is reset or precedes(reset, step) for step in others
-        ):
+    for wait in after.overtakers:
+        if reset.done > order.start(wait.submitter or 0):
             yield (COMMAND_BUFFER_RACE if _replayed_by_v1(order, wait) else STALE).broken(
                 f"a wait on {order.name(event)} may pass on its old signal, ahead of its reset",
                 (wait.call, "waits for it"),
-                (reset.call, f"resets it, in no order with the wait: {fate(order, reset)}"),
-                (before.signals[0].call, "the old signal"),
+                Fate(reset, "resets it, in no order with the wait: "),
+                (after.old_signal, "the old signal"),
             )
 
 
 def _replayed_by_v1(order: Order, wait: Step) -> bool:
-    owner = int(order.owner[wait.call])
+    owner = order.owner(wait.call)
     replayed = owner >= 0 and "command_buffer" in order.row(owner).uses
     return replayed and order.trace.info.stack.adapter == "level_zero_v1"
 
 
 def _signalled_again(order: Order, event: Event, period: Period) -> Iterator[Breach]:
     name = order.name(event)
-    for pair in pairwise(period.signals):
+    for pair in (it for it in pairwise(period.signals) if order.is_new(it[1])):
         first, second = sorted(pair, key=lambda step: step.submitter or 0)
         call = second.submitter or 0
-        if _may_run(first, order.start[call]) and not second.operation.capture:
+        if _may_run(first, order.start(call)) and not second.operation.capture:
             message = f"{name} is given a second signal while the first is pending"
             yield REUSED.while_pending(order, call, first, message)
     again = [step for step in period.signals[1:] if step.operation.kind is not CommandKind.HOST]
@@ -310,22 +315,24 @@ def _signalled_again(order: Order, event: Event, period: Period) -> Iterator[Bre
             meant = again[index]
         else:
             continue
-        yield _stale(order, event, period, wait, meant)
+        yield from _stale(order, event, period, wait, meant)
 
 
 def _gate_left_open(order: Order, event: Event, period: Period) -> Iterator[Breach]:
     """The host signals again for a new round of work, which the last round's signal let pass."""
     signals = [step for step in period.signals[1:] if step.operation.kind is CommandKind.HOST]
     waits = [step for step in period.waits if step.operation.kind is not CommandKind.HOST]
-    used = min((step.done for step in waits), default=NEVER)
+    used = min([period.first_used, *(step.done for step in waits)])
     for wait in waits:
         index = bisect(signals, wait.rank, key=lambda step: step.rank)
         if used <= wait.released and index < len(signals) and not precedes(wait, signals[index]):
-            yield _stale(order, event, period, wait, signals[index])
+            yield from _stale(order, event, period, wait, signals[index])
 
 
-def _stale(order: Order, event: Event, period: Period, wait: Step, meant: Step) -> Breach:
-    return STALE.broken(
+def _stale(order: Order, event: Event, period: Period, wait: Step, meant: Step) -> Iterator[Breach]:
+    if not (order.is_new(wait) or order.is_new(meant)):
+        return
+    yield STALE.broken(
         f"a wait on {order.name(event)} passes on an earlier signal, as nothing has reset it",
         (wait.call, "waits for it"),
         (meant.submitter, "submits a new signal"),
@@ -347,5 +354,5 @@ FAMILY = Family(
         COUNTER_MISUSE,
         COMMAND_BUFFER_RACE,
     ),
-    find,
+    _EventFinder,
 )

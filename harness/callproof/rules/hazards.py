@@ -8,7 +8,7 @@ from itertools import chain
 from callproof.order import Access, Step, precedes
 
 
-@dataclass(slots=True)
+@dataclass(eq=False, slots=True)
 class Touch:
     step: Step
     access: Access
@@ -33,31 +33,54 @@ class Shadow:
         self._spans = [_Range()]
         self._last_read: Touch | None = None
         """A read that raced with nothing, if nothing has written its bytes since."""
+        self._last_write: Touch | None = None
+        """Likewise, if nothing has touched them."""
 
     def touch(self, step: Step, access: Access) -> Touch | None:
         """Note the access, and return an earlier one that it races with."""
-        touch, last_read = Touch(step, access), self._last_read
-        repeated = last_read and not access.writes and _same_bytes(last_read.access, access)
-        if last_read and repeated and precedes(last_read.step, step):
+        last = self._last_write if access.writes else self._last_read
+        if last and _same_bytes(last.access, access) and precedes(last.step, step):
             # The range may be in thousands of spans, and all of them hold this one record.
-            last_read.step, last_read.access = step, access
+            last.step, last.access = step, access
             return None
-        first, last = self._split(access.start), self._split(access.end)
-        spans = self._spans[first:last]
+        touch = Touch(step, access)
+        first, stop = self._split(access.start), self._split(access.end)
+        spans = self._spans[first:stop]
         rival = next(_rivals(spans, touch), None)
         if not access.strides and (access.writes or all(s.idle(step.released) for s in spans)):
             spans = [_Range()]
-            self._bounds[first + 1 : last], self._spans[first:last] = [], spans
+            self._bounds[first + 1 : stop], self._spans[first:stop] = [], spans
         for span in spans:
             touches = span.writes if access.writes else span.reads
             while touches and _supersedes(touch, touches[-1]):
                 touches.pop()
             touches.append(touch)
-        if not access.writes:
+        if len(spans) > 1:
+            # Else accesses of many sizes would each have to visit the ranges of all the others.
+            kept = [n for n, it in enumerate(spans) if not n or it != spans[n - 1]]
+            self._bounds[first:stop] = [self._bounds[first + n] for n in kept]
+            self._spans[first:stop] = [spans[n] for n in kept]
+        read, write = self._last_read, self._last_write
+        if access.writes:
+            self._last_write = None if rival else touch
+            self._last_read = None if read and access.overlaps(read.access) else read
+        else:
             self._last_read = None if rival else touch
-        elif last_read and access.overlaps(last_read.access):
-            self._last_read = None
+            self._last_write = None if write and access.overlaps(write.access) else write
         return rival
+
+    def forget(self, now: int) -> bool:
+        """Joins the ranges whose accesses are all complete. Returns whether that is all of them."""
+        bounds, spans = [0], [_Range()]
+        for bound, span in zip(self._bounds, self._spans, strict=True):
+            busy = not span.idle(now)
+            if bound == 0:
+                spans[0] = span if busy else spans[0]
+            elif busy or spans[-1].writes or spans[-1].reads:
+                bounds.append(bound)
+                spans.append(span if busy else _Range())
+        self._bounds, self._spans, self._last_read, self._last_write = bounds, spans, None, None
+        return len(spans) == 1 and spans[0].idle(now)
 
     def _split(self, address: int) -> int:
         index = bisect_left(self._bounds, address)
@@ -80,7 +103,7 @@ def _rivals(spans: list[_Range], touch: Touch) -> Iterator[Touch]:
 
 
 def _same_bytes(one: Access, other: Access) -> bool:
-    return (one.start, one.width, one.strides) == (other.start, other.width, other.strides)
+    return one.start == other.start and one.width == other.width and one.strides == other.strides
 
 
 def _supersedes(new: Touch, old: Touch) -> bool:

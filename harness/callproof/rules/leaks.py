@@ -5,9 +5,8 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from callproof.api.semantics import Trait
 from callproof.objects import Allocation, Allocations, Lifetimes, Object, Objects
-from callproof.order import Order
+from callproof.order import Order, owners
 from callproof.trace import NEVER, Bools, Handle, Ints
 
 # Level Zero's lists, events and memory go to the caches of a context, and outlive the UR object
@@ -18,17 +17,14 @@ _HOLDERS = ("queue", "command_buffer", "graph", "executable_graph")
 
 
 class Leaks:
-    def __init__(self, order: Order) -> None:
+    def __init__(self, order: Order, last_ze_call: int) -> None:
         self._order, self._objects = order, Objects.of(order.trace)
         self._runtime = [it for it in self._objects.counted if it.api == "ur"]
         self._involved = cache(self._find_involved)
         allocations = Allocations.of(order.trace)
         spaces = (allocations.runtime, allocations.driver)
         self._memory = [it for space in spaces for it in space.never_freed(order.process)]
-        calls = order.trace.where(
-            lambda it: it.api.name == "ze" and not it.row.has(Trait.LOADER_ONLY)
-        )
-        self._last_ze_call = int(calls[self._own(calls)].max(initial=-1))
+        self._last_ze_call = last_ze_call
 
     def __iter__(self) -> Iterator[tuple[Object | Allocation, int, tuple[Object, int] | None]]:
         """Each with the call that made it, and with what `_released_owner` says."""
@@ -37,7 +33,7 @@ class Leaks:
             alive = np.flatnonzero((lifetimes.destroyed == NEVER) & self._own(made.created))
             calls, handles = lifetimes.changes("retains")
             # A driver object that the program itself retained is not UR's to release.
-            shared = set(made.find(calls, handles)[self._order.owner[calls] < 0].tolist())
+            shared = set(made.find(calls, handles)[owners(self._order.trace, calls) < 0].tolist())
             for number in alive.tolist():
                 one, call = lifetimes.made(number), made.created.item(number)
                 blame = None if number in shared else self._released_owner(one.api, one.kind, call)
@@ -74,7 +70,7 @@ class Leaks:
 
     def _released_owner(self, api: str, kind: str, created: int) -> tuple[Object, int] | None:
         """The UR owner, and the last release of all that could keep it alive, if that came."""
-        call = int(self._order.owner[created])
+        call = self._order.owner(created)
         if api == "ur" or call < 0:
             return None
         counterpart = _ZE_COUNTERPARTS.get(kind) if api == "ze" else kind

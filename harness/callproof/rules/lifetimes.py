@@ -1,6 +1,6 @@
 """Each object is released once, after its last use."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from callproof.api.semantics import Action, Aspect, Trait
 from callproof.findings import Severity
 from callproof.objects import Allocations, Lifetimes, Object, Objects
 from callproof.objects.parts import playing
-from callproof.order import Order
+from callproof.order import Order, Step, latest
 from callproof.rules.leaks import Leaks
 from callproof.rules.rule import (
     CUT_SHORT,
@@ -21,7 +21,7 @@ from callproof.rules.rule import (
     Undecided,
     ending,
 )
-from callproof.trace import NEVER, Ints
+from callproof.trace import NEVER, Ints, Trace, TracedFunction
 
 _QUERIES_SEARCHED = 256
 
@@ -65,62 +65,98 @@ DESTROYED_IN_USE = Rule(
 )
 
 
-def find(order: Order) -> Iterator[Breach | Undecided]:
-    late: dict[Object, list[tuple[int, bool]]] = {}
-    for function, param, lifetimes, calls, numbers in _uses(order):
-        ended = lifetimes.ended[numbers]
-        releases = param in (function.uses.get("releases"), function.uses.get("destroys"))
-        for row in np.flatnonzero(ended < calls).tolist():
-            one = lifetimes.made(numbers.item(row))
-            late.setdefault(one, []).append((calls.item(row), releases))
-        appends = lifetimes.api == "ze" and function.semantics.action is Action.COMMAND
-        if appends and lifetimes.kind in ("kernel", "image", "list"):
-            doomed = (ended > calls) & (ended != NEVER)
-            yield from _in_use(order, calls[doomed], map(lifetimes.made, numbers[doomed].tolist()))
-    for one, uses_after in late.items():
-        yield from _after_the_end(order, one, sorted(uses_after))
-    yield from _double_frees(order)
-    if ending(order) is RunEnd.EXITED:
-        yield from _leaks(order)
-    else:
-        yield Undecided((LEAK, ALIVE_AT_EXIT), f"{CUT_SHORT}, so leaks cannot be told")
+class _LifetimeFinder:
+    def __init__(self, order: Order) -> None:
+        self._order = order
+        self._users: dict[Object, list[Step]] = {}
+        """Of each object that will be destroyed, the commands that may still need it."""
+        self._reported: set[Object] = set()
+        self._handed_out_again: dict[Object, bool] = {}
+        self._last_ze_call = -1
 
+    def __call__(self) -> Iterator[Breach | Undecided]:
+        order = self._order
+        driver_calls = order.trace.where(_needs_a_driver, among=order.calls)
+        self._last_ze_call = int(driver_calls.max(initial=self._last_ze_call))
+        self._note_users()
+        yield from self._destroyed_in_use()
+        yield from self._used_after_the_end()
+        if not order.finished:
+            return
+        yield from _double_frees(order)
+        if ending(order) is RunEnd.EXITED:
+            yield from _leaks(order, self._last_ze_call)
+        else:
+            yield Undecided((LEAK, ALIVE_AT_EXIT), f"{CUT_SHORT}, so leaks cannot be told")
 
-def _uses(order: Order) -> Iterator[tuple[Function, str, Lifetimes, Ints, Ints]]:
-    """For each handle parameter: the calls, and the number of the object that each passed."""
-    trace, ids = order.trace, order.ids
-    counted = {it.type: it for it in Objects.of(trace).counted}
-    functions = trace.function[ids]
-    for index in np.flatnonzero(np.bincount(functions)):
-        function, calls = trace.functions[index].function, ids[functions == index]
-        for param in function.params:
-            if param.direction == "in" and (lifetimes := counted.get(param.base)):
-                rows, handles = trace.elements(calls, param.name)
-                found = lifetimes.generations.find(calls[rows], handles)
-                yield function, param.name, lifetimes, calls[rows][found >= 0], found[found >= 0]
+    def _note_users(self) -> None:
+        trace, steps = self._order.trace, self._order.device.scheduler.submitted
+        calls = np.array([step.operation.call for step in steps], np.int64)
+        for _, _, lifetimes, rows, numbers in _uses(trace, calls, _is_needed_to_run):
+            ended = lifetimes.ended[numbers]
+            doomed = (ended > calls[rows]) & (ended != NEVER)
+            if lifetimes.kind == "list":  # the command-lists family speaks for its own destruction
+                doomed &= ended != lifetimes.destroyed[numbers]
+            for row, number in zip(rows[doomed].tolist(), numbers[doomed].tolist(), strict=True):
+                self._users.setdefault(lifetimes.made(number), []).append(steps[row])
 
-
-def _in_use(order: Order, calls: Ints, objects: Iterable[Object]) -> Iterator[Breach]:
-    reported: set[Object] = set()
-    for call, one in zip(calls.tolist(), objects, strict=True):
-        ended, gone = one.end or (NEVER, one)
-        # The command-lists family speaks for a list's own destruction.
-        if gone in reported or gone.kind == "list":
-            continue
-        for step in order.device.runs(call):
+    def _destroyed_in_use(self) -> Iterator[Breach]:
+        order, users, self._users = self._order, self._users, {}
+        for one, steps in users.items():
+            ended, gone = one.end or (NEVER, one)
             # A graph keeps its own copy of a kernel.
-            copied = step.operation.capture and gone.kind == "kernel"
-            if step.submitter is not None and step.done > order.start[ended] and not copied:
-                reported.add(gone)
-                message = f"{gone.name} is destroyed while a command may still use it"
-                yield DESTROYED_IN_USE.while_pending(order, ended, step, message)
-                break
+            steps = [it for it in steps if not (it.operation.capture and gone.kind == "kernel")]
+            if ended >= order.until:
+                self._users |= {one: it} if (it := latest(steps, order.now.time)) else {}
+            elif gone not in self._reported:
+                time = order.start(ended)
+                if step := next((it for it in steps if it.done > time), None):
+                    self._reported.add(gone)
+                    message = f"{gone.name} is destroyed while a command may still use it"
+                    yield DESTROYED_IN_USE.while_pending(order, ended, step, message)
+
+    def _used_after_the_end(self) -> Iterator[Breach]:
+        order, calls = self._order, self._order.calls
+        late: dict[Object, list[tuple[int, bool]]] = {}
+        for function, param, lifetimes, rows, numbers in _uses(order.trace, calls):
+            releases = param in (function.uses.get("releases"), function.uses.get("destroys"))
+            for at in np.flatnonzero(lifetimes.ended[numbers] < calls[rows]).tolist():
+                one = lifetimes.made(numbers.item(at))
+                late.setdefault(one, []).append((calls.item(rows.item(at)), releases))
+        for one, uses in late.items():
+            if one not in self._handed_out_again:
+                self._handed_out_again[one] = _handed_out_again(order, one, min(uses)[0])
+            if not self._handed_out_again[one]:
+                yield from _after_the_end(order, one, sorted(uses))
+
+
+def _needs_a_driver(traced: TracedFunction) -> bool:
+    return traced.api.name == "ze" and not traced.row.has(Trait.LOADER_ONLY)
+
+
+def _is_needed_to_run(function: Function, lifetimes: Lifetimes) -> bool:
+    appends = lifetimes.api == "ze" and function.semantics.action is Action.COMMAND
+    return appends and lifetimes.kind in ("kernel", "image", "list")
+
+
+def _uses(
+    trace: Trace, calls: Ints, wanted: Callable[[Function, Lifetimes], bool] | None = None
+) -> Iterator[tuple[Function, str, Lifetimes, Ints, Ints]]:
+    """For each handle parameter: places in `calls`, and the number of the object passed there."""
+    counted = {it.type: it for it in Objects.of(trace).counted}
+    functions = trace.function[calls]
+    for index in np.flatnonzero(np.bincount(functions)):
+        function, own = trace.functions[index].function, np.flatnonzero(functions == index)
+        for param in function.params:
+            lifetimes = counted.get(param.base) if param.direction == "in" else None
+            if lifetimes and (not wanted or wanted(function, lifetimes)):
+                rows, handles = trace.elements(calls[own], param.name)
+                found = lifetimes.generations.find(calls[own[rows]], handles)
+                yield function, param.name, lifetimes, own[rows][found >= 0], found[found >= 0]
 
 
 def _after_the_end(order: Order, one: Object, uses: list[tuple[int, bool]]) -> Iterator[Breach]:
     ended, gone = one.end or (NEVER, one)
-    if _handed_out_again(order, one, ended, uses[0][0]):
-        return
     name = one.name
     history = ((ended, f"ended {gone.name}"), (one.created, f"created {name}"))
     for call, releases in uses:
@@ -139,19 +175,20 @@ def _after_the_end(order: Order, one: Object, uses: list[tuple[int, bool]]) -> I
             yield USE_AFTER_RELEASE.broken(message, (call, "uses it"), *history)
 
 
-def _handed_out_again(order: Order, one: Object, ended: int, use: int) -> bool:
+def _handed_out_again(order: Order, one: Object, use: int) -> bool:
     """Whether the handle may have come from a call that counts as no creation.
 
     A query can name an object that only its children keep alive, and a failed build still
     returns a program or a log, at an address that an earlier one may have had.
     """
-    between = order.ids[np.searchsorted(order.ids, ended) : np.searchsorted(order.ids, use)]
+    trace, ended = order.trace, one.end[0] if one.end else use
     if one.kind in ("program", "log"):
-        failed = between[order.trace.failed[between]].tolist()
         creating = playing("creates", "also_creates", of_type=one.type)
-        if any(creating(order.trace.functions[order.trace.function[it]]) for it in failed):
+        builds = trace.batches(creating, process=order.process, within=range(ended, use))
+        if any(trace.failed[ids].any() for ids in builds):
             return True
-    for call in between[-_QUERIES_SEARCHED:].tolist():
+    between = np.arange(max(ended, use - _QUERIES_SEARCHED * len(trace.processes)), use)
+    for call in between[trace.process[between] == order.process].tolist():
         function = order.function(call)
         if function.semantics.has(Trait.QUERY) and order.trace[call].api == one.api:
             args = order.trace[call].args
@@ -170,7 +207,7 @@ def _double_frees(order: Order) -> Iterator[Breach]:
     blamed: set[int] = set()
     for call, address, block in Allocations.of(order.trace).stray_frees(order.process):
         gone = block and block.freed_before(call) and address == block.base
-        if block and gone and int(order.owner[call]) not in blamed:
+        if block and gone and order.owner(call) not in blamed:
             blamed.add(call)
             yield DOUBLE_RELEASE.broken(
                 f"{block.name} is freed twice",
@@ -180,8 +217,8 @@ def _double_frees(order: Order) -> Iterator[Breach]:
             )
 
 
-def _leaks(order: Order) -> Iterator[Breach]:
-    for leaked, created, blame in Leaks(order):
+def _leaks(order: Order, last_ze_call: int) -> Iterator[Breach]:
+    for leaked, created, blame in Leaks(order, last_ze_call):
         what = f"{leaked.name}, made by {order.function(created).name},"
         if blame:
             owner, released = blame
@@ -198,5 +235,5 @@ def _leaks(order: Order) -> Iterator[Breach]:
 FAMILY = Family(
     "lifetimes",
     (LEAK, ALIVE_AT_EXIT, DOUBLE_RELEASE, USE_AFTER_RELEASE, OUTLIVED_CONTEXT, DESTROYED_IN_USE),
-    find,
+    _LifetimeFinder,
 )

@@ -2,24 +2,22 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cache
 from itertools import pairwise
 
-from callproof.api.semantics import Action, Aspect, CommandKind, Trait
+from callproof.api.semantics import Action, Aspect, CommandKind, Semantics, Trait
 from callproof.findings import Severity
 from callproof.objects import Allocation, Allocations
 from callproof.order import (
     Access,
     Order,
     Step,
-    UrOperation,
-    Verb,
-    fate,
+    Suspect,
+    latest,
     precedes,
 )
 from callproof.rules.hazards import Shadow
-from callproof.rules.rule import Breach, Family, Rule, Undecided
-from callproof.trace import Trace
+from callproof.rules.rule import Breach, Family, Fate, Rule, Undecided
+from callproof.trace import NEVER, Trace
 
 _PLACES = Aspect.ALLOCATIONS | Aspect.KERNEL_ARGUMENTS
 _PLACES_AND_ORDER = _PLACES | Aspect.DEVICE_ORDER
@@ -69,65 +67,81 @@ RACE = Rule(
 )
 
 
-def find(order: Order) -> Iterator[Breach | Undecided]:
-    memory = order.memory
-    for call in memory.unsized[:1]:
-        reason = (
-            f"the trace does not say how many bytes #{call}, {order.function(call).name}, moves"
-        )
-        yield Undecided((OUT_OF_BOUNDS, RACE), reason)
-    blamed: set[int] = set()
-    for index, access in enumerate(memory.accesses):
-        block = access.block
-        if block and _in_slab_only(order, access, block):
-            yield OUT_OF_BOUNDS.broken(
-                f"{order.function(access.call).name} is given an address in no allocation, in the"
-                f" pool's slab {block.name}",
-                (access.call, "uses it"),
-                (block.created, "allocated the slab"),
-            )
-        elif block and (_outside(block, access) or block.freed_before(access.call)):
-            near = memory.accesses[max(index - 1, 0) : index + 2]
-            breach = _misplaced(order, access, block, [it for it in near if it.call == access.call])
-            if breach and int(order.owner[access.call]) not in blamed:
-                blamed.add(access.call)
-                yield breach
-    for call, address, block in Allocations.of(order.trace).stray_frees(order.process):
-        if (block and block.freed_before(call)) or int(order.owner[call]) in blamed:
-            continue
-        blamed.add(call)
-        if block:
-            yield BAD_FREE.broken(
-                f"an address {address - block.base} bytes into {block.name} is freed",
-                (call, "frees it"),
-                (block.created, "allocated it"),
-            )
-        else:
-            yield BAD_FREE.broken("an address in no allocation is freed", (call, "is refused"))
-    yield from _overlapping_copies(order)
-    yield from _freed_in_use(order)
-    yield from _races(order)
+class _MemoryFinder:
+    def __init__(self, order: Order) -> None:
+        self._order = order
+        self._blamed: set[int] = set()
+        self._suspects: list[Suspect] = []
+        self._frees, self._races = _FreesInUse(order), _Races(order)
+
+    def __call__(self) -> Iterator[Breach | Undecided]:
+        order = self._order
+        suspects, self._suspects = [*self._suspects, *order.memory.suspects], []
+        for it in suspects:
+            # A recorded command needs its range to be mapped only once it is submitted.
+            waits = it.operation and it.operation.latest.submitter is None and not order.finished
+            if waits and any(access.block and access.block.mapped for access in it.accesses):
+                self._suspects.append(it)
+            else:
+                yield from self._astray(it)
+                yield from _overlapping_copy(order, it)
+        yield from self._frees()
+        yield from self._races()
+        if order.finished:
+            yield from self._bad_frees()
+        if call := order.memory.unsized:
+            function = order.function(call).name
+            reason = f"the trace does not say how many bytes #{call}, {function}, moves"
+            yield Undecided((OUT_OF_BOUNDS, RACE), reason)
+
+    def _astray(self, suspect: Suspect) -> Iterator[Breach]:
+        order, call = self._order, suspect.call
+        for access in suspect.accesses:
+            block = access.block
+            if block and _in_slab_only(order, call, block):
+                yield OUT_OF_BOUNDS.broken(
+                    f"{order.function(call).name} is given an address in no allocation, in the"
+                    f" pool's slab {block.name}",
+                    (call, "uses it"),
+                    (block.created, "allocated the slab"),
+                )
+            elif block and (_outside(block, access) or block.freed_before(call)):
+                breach = _misplaced(order, suspect, access, block)
+                if breach and order.owner(call) not in self._blamed:
+                    self._blamed.add(call)
+                    yield breach
+
+    def _bad_frees(self) -> Iterator[Breach]:
+        order = self._order
+        for call, address, block in Allocations.of(order.trace).stray_frees(order.process):
+            if (block and block.freed_before(call)) or order.owner(call) in self._blamed:
+                continue
+            self._blamed.add(call)
+            if block:
+                yield BAD_FREE.broken(
+                    f"an address {address - block.base} bytes into {block.name} is freed",
+                    (call, "frees it"),
+                    (block.created, "allocated it"),
+                )
+            else:
+                yield BAD_FREE.broken("an address in no allocation is freed", (call, "is refused"))
 
 
 def _outside(block: Allocation, access: Access) -> bool:
     return access.start < block.base or access.end > block.end
 
 
-def _in_slab_only(order: Order, access: Access, block: Allocation) -> bool:
+def _in_slab_only(order: Order, call: int, block: Allocation) -> bool:
+    if block.api == "ur" or block.freed_before(call) or order.trace[call].api != "ur":
+        return False
     # With buffers about, the address may be that of one, mapped or taken as a native handle.
-    if block.api == "ur" or block.freed_before(access.call) or order.memory.buffers:
-        return False
-    owner = int(order.owner[block.created])
-    if owner < 0 or order.trace[access.call].api != "ur":
-        return False
-    return "allocates" in order.function(owner).uses
+    owner = -1 if order.memory.buffers else order.owner(block.created)
+    return owner >= 0 and "allocates" in order.function(owner).uses
 
 
-def _misplaced(
-    order: Order, access: Access, block: Allocation, transfer: list[Access]
-) -> Breach | None:
-    call, function = access.call, order.function(access.call).name
-    if not block.freed_before(access.call):
+def _misplaced(order: Order, suspect: Suspect, access: Access, block: Allocation) -> Breach | None:
+    call, function = suspect.call, order.function(suspect.call).name
+    if not block.freed_before(call):
         if not block.size:
             return None
         early = access.start < block.base
@@ -139,9 +153,8 @@ def _misplaced(
             (call, f"touches bytes {access.start - block.base} to {access.end - block.base}"),
             (block.created, "allocated it"),
         )
-    runs = order.device.runs(call) if block.mapped else ()
-    remapped = runs and all(_mapped_again(order, block, it) for it in runs)
-    if remapped or _may_be_malloc(order, access, block, transfer):
+    remapped = suspect.operation and _mapped_again(order, block, suspect.operation.latest)
+    if remapped or _may_be_malloc(order, suspect, access, block):
         return None
     return USE_AFTER_FREE.broken(
         f"{function} is given {block.name}, which was freed",
@@ -152,133 +165,139 @@ def _misplaced(
 
 
 def _mapped_again(order: Order, block: Allocation, step: Step) -> bool:
-    """A recorded command needs its range to be mapped only once it is submitted."""
     spaces = Allocations.of(order.trace).mappings if block.mapped else ()
     call = step.submitter or step.call
     found = (space.at(call, block.base) for space in spaces)
     return any(it and block.freed_before(it.created) and not it.freed_before(call) for it in found)
 
 
-def _may_be_malloc(order: Order, access: Access, block: Allocation, transfer: list[Access]) -> bool:
+def _may_be_malloc(order: Order, suspect: Suspect, access: Access, block: Allocation) -> bool:
     """Whether a freed address may have become ordinary host memory since."""
     backing = access.backing or block
     on_device = order.row(backing.created).has(Trait.DEVICE_ONLY)
-    if not backing.freed_before(access.call) or (
+    if not backing.freed_before(suspect.call) or (
         on_device and order.trace.info.stack.has_own_memory
     ):
         return False
     # Then a copy between it and a live allocation is just an upload or a download. OpenCL on a CPU
     # shares malloc's heap, so there even a block's first address soon comes back.
-    usual = any(other.block and not other.block.freed_before(other.call) for other in transfer)
+    usual = any(it.block and not it.block.freed_before(suspect.call) for it in suspect.accesses)
     return usual and (backing.api == "cl" or access.start != block.base)
 
 
-def _overlapping_copies(order: Order) -> Iterator[Breach]:
-    for target, source in pairwise(order.memory.accesses):
-        if target.call != source.call or target.backing is not source.backing or not target.writes:
+def _overlapping_copy(order: Order, suspect: Suspect) -> Iterator[Breach]:
+    for target, source in pairwise(suspect.accesses):
+        if target.backing is not source.backing or not target.writes:
             continue
         # A copy onto itself changes nothing, in whichever order its bytes move.
-        if (target.start, target.strides) != (source.start, source.strides) and target.overlaps(
-            source
-        ):
+        moves = (target.start, target.strides) != (source.start, source.strides)
+        if moves and target.overlaps(source):
             place = target.block.name if target.block else "host memory"
-            message = f"{order.function(target.call).name} overwrites its own source in {place}"
-            yield OVERLAPPING_COPY.broken(message, (target.call, "copies"))
+            message = f"{order.function(suspect.call).name} overwrites its own source in {place}"
+            yield OVERLAPPING_COPY.broken(message, (suspect.call, "copies"))
 
 
-def _awaited_by_frees(order: Order) -> dict[int, set[Step]]:
-    """For each UR enqueue without work, such as a free: the pending work that it follows."""
-    awaited: dict[UrOperation, set[Step]] = {}
-    for ur_op in order.runtime.operations:
-        if not ur_op.work and not ur_op.captured:
-            steps = (step for need in ur_op.needs for step in need.work or awaited.get(need, ()))
-            now = order.start[ur_op.call]
-            awaited[ur_op] = {step for step in steps if step.done > now}
-    return {ur_op.call: steps for ur_op, steps in awaited.items()}
+class _FreesInUse:
+    def __init__(self, order: Order) -> None:
+        self._order = order
+        self._reported: set[int] = set()
+        self._deferred: list[tuple[Allocation, list[Step]]] = []
+        self._ahead: dict[int, tuple[Step, ...]] = {}
+        """For each free that is itself a command, the steps whose end it waits for."""
+        self._enqueued: set[int] = set()
+        """Those for which all these have ended."""
+        self._enqueues_frees = any(_is_enqueued_free(it.row) for it in order.trace.functions)
 
-
-def _freed_in_use(order: Order) -> Iterator[Breach]:
-    updated = {
-        cmdlist: updates[0]
-        for cmdlist in order.device.cmdlists
-        if (updates := [it.call for it in cmdlist.log if it.verb is Verb.UPDATE])
-    }
-    awaited = cache(lambda: _awaited_by_frees(order))
-
-    def queued_behind(step: Step, call: int) -> bool:
-        """Whether the free is itself a command, and follows the step."""
-        if order.trace[call].api == "ur" and order.row(call).action is Action.COMMAND:
-            ahead = awaited().get(call)
-            return ahead is None or step in ahead or any(precedes(step, it) for it in ahead)
-        return any(precedes(step, free) for free in order.device.runs(call))
-
-    reported: set[int] = set()
-    users = order.memory.users
-    freed = [(it.destroyed, it) for it in users if it.destroyed is not None]
-    for call, block in sorted(freed, key=lambda pair: pair[0]):
-        for step in (run for user in users[block] for run in order.device.runs(user)):
-            submitter, cmdlist = step.submitter, step.operation.cmdlist
-            if submitter is None or step.done <= order.start[call]:
+    def __call__(self) -> Iterator[Breach]:
+        order = self._order
+        undecided = self._note_enqueued_frees() if self._enqueues_frees else set()
+        freed, self._deferred = [*self._deferred, *order.memory.freed(order.until)], []
+        for block, users in sorted(freed, key=lambda it: it[0].destroyed or 0):
+            call = block.destroyed or 0
+            if not order.finished and (order.end(call) > order.now.time or call in undecided):
+                self._deferred.append((block, users))
                 continue
-            # An update may have given the command other memory.
-            if cmdlist in updated and updated[cmdlist] < submitter:
-                continue
-            if (
-                queued_behind(step, call)
-                or _mapped_again(order, block, step)
-                or (block in order.memory.waited and submitter < call)
-                or int(order.owner[call]) in reported
+            time = order.start(call)
+            pending = (it for it in users if it.done > time and self._is_a_use(block, call, it))
+            if (step := next(pending, None)) and self._reported.isdisjoint(
+                (call, order.owner(call))
             ):
-                continue
-            if submitter < call and step.done <= order.end[call] and _inside(order, step, call):
-                continue
-            reported.add(call)
-            message = f"{block.name} is freed while a command may still use it"
-            yield FREED_IN_USE.while_pending(order, call, step, message)
-            break
+                self._reported.add(call)
+                message = f"{block.name} is freed while a command may still use it"
+                yield FREED_IN_USE.while_pending(order, call, step, message)
+        for call in self._ahead.keys() - {block.destroyed for block, _ in self._deferred}:
+            if not latest(self._ahead[call], order.now.time):
+                del self._ahead[call]
+                self._enqueued.add(call)
+
+    def _note_enqueued_frees(self) -> set[int]:
+        """Returns those of which it cannot yet be said what they follow."""
+        order, scheduler = self._order, self._order.device.scheduler
+        for ur_op in order.runtime.settled:
+            if _is_enqueued_free(ur_op.row) and not (ur_op.work or ur_op.captured):
+                self._ahead[ur_op.call] = ur_op.stands_for or ()
+        calls = set(order.trace.where(lambda it: _is_enqueued_free(it.row), order.calls).tolist())
+        self._ahead |= {it.call: (it,) for it in scheduler.prepared if it.call in calls}
+        stuck = (call for call, steps in self._ahead.items() if any(it.rank < 0 for it in steps))
+        return {*stuck, *(it.call for it in order.runtime.unsettled)}
+
+    def _is_a_use(self, block: Allocation, call: int, step: Step) -> bool:
+        """Whether a step that was pending at the free may meet the freed memory."""
+        order, submitter, cmdlist = self._order, step.submitter or 0, step.operation.cmdlist
+        if cmdlist and (cmdlist.updated or NEVER) < submitter:
+            return False  # an update may have given the command other memory
+        if (ahead := self._ahead.get(call, () if call in self._enqueued else None)) is None:
+            if order.trace[call].api == "ur" and _is_enqueued_free(order.row(call)):
+                return False
+        elif any(step is it or precedes(step, it) for it in ahead):
+            return False
+        waited = step.witness is not None and order.owner(step.witness) == call
+        excused = submitter < call and (waited or call in order.memory.waiting_frees)
+        return not (excused or _mapped_again(order, block, step))
 
 
-def _inside(order: Order, step: Step, call: int) -> bool:
-    """Whether the free itself waited for the step."""
-    return step.witness is not None and order.owner[step.witness] == call
+def _is_enqueued_free(row: Semantics) -> bool:
+    return row.action is Action.COMMAND and "frees" in row.uses
 
 
-def _races(order: Order) -> Iterator[Breach]:
-    touches = [
-        (step, access)
-        for access in order.memory.accesses
-        if access.width
-        for step in order.device.runs(access.call)
-        if step.rank >= 0
-    ]
-    touches.sort(key=lambda touch: touch[0].rank)
-    shadows: dict[Allocation | None, Shadow] = defaultdict(Shadow)
-    for step, access in touches:
-        if rival := shadows[access.backing].touch(step, access):
-            other, theirs = rival.step, rival.access
-            place = access.block.name if access.block else "host memory"
-            cmdlists = dict.fromkeys(order.name(it.operation.cmdlist) for it in (other, step))
-            mine, yours = ("write" if it.writes else "read" for it in (access, theirs))
-            told = other.heralded <= step.released
-            yield RACE.broken(
-                f"a {yours} and a {mine} of {place} overlap, and nothing orders them"
-                f" on {' and '.join(cmdlists)}",
-                (step.call, f"{mine}s it: {fate(order, step)}"),
-                (other.call, f"{yours}s it: {fate(order, other)}"),
-                doubt="a callback may have ordered them" if told else "",
-            )
+class _Races:
+    def __init__(self, order: Order) -> None:
+        self._order = order
+        self._shadows: dict[Allocation | None, Shadow] = defaultdict(Shadow)
+
+    def __call__(self) -> Iterator[Breach]:
+        order, shadows = self._order, self._shadows
+        for step in order.device.scheduler.released:
+            for access in step.operation.accesses:
+                if access.width and (rival := shadows[access.backing].touch(step, access)):
+                    yield _race(order, step, access, rival.step, rival.access)
+        for backing in [it for it, shadow in shadows.items() if shadow.forget(order.now.time)]:
+            del shadows[backing]
+
+
+def _race(order: Order, step: Step, access: Access, other: Step, theirs: Access) -> Breach:
+    place = access.block.name if access.block else "host memory"
+    cmdlists = dict.fromkeys(order.name(it.operation.cmdlist) for it in (other, step))
+    mine, yours = ("write" if it.writes else "read" for it in (access, theirs))
+    return RACE.broken(
+        f"a {yours} and a {mine} of {place} overlap, and nothing orders them"
+        f" on {' and '.join(cmdlists)}",
+        Fate(step, f"{mine}s it: "),
+        Fate(other, f"{yours}s it: "),
+        doubt="a callback may have ordered them" if other.heralded <= step.released else "",
+    )
 
 
 def _caveat(trace: Trace) -> str:
-    launches = trace.where(lambda it: it.api.name != "ur" and it.row.kind is CommandKind.KERNEL)
-    if not len(launches):
+    batches = trace.batches(lambda it: it.api.name != "ur" and it.row.kind is CommandKind.KERNEL)
+    if not (launches := sum(map(len, batches))):
         return ""
-    return f"what kernels read and write is not known; the trace has {len(launches)} launches"
+    return f"what kernels read and write is not known; the trace has {launches} launches"
 
 
 FAMILY = Family(
     "memory",
     (FREED_IN_USE, USE_AFTER_FREE, OUT_OF_BOUNDS, BAD_FREE, OVERLAPPING_COPY, RACE),
-    find,
+    _MemoryFinder,
     _caveat,
 )

@@ -1,6 +1,7 @@
 """A failure is passed on to the caller."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
@@ -18,13 +19,13 @@ SWALLOWED = Rule(
 )
 
 
-def find(order: Order) -> Iterator[Breach]:
+def _find(order: Order) -> Iterator[Breach]:
     trace = order.trace
-    failed = order.ids[trace.failed[order.ids]]
+    failed = order.calls[trace.failed[order.calls]]
     failed = failed[trace.parent[failed] >= 0]
     callers = trace.parent[failed]
     for call in failed[trace.finished[callers] & np.logical_not(trace.failed[callers])].tolist():
-        inner, outer = trace[call], trace[int(trace.parent[call])]
+        inner, outer = trace[call], trace[trace.parent[call]]
         if inner.api != outer.api and not order.row(call).has(Trait.PROBE):
             yield SWALLOWED.broken(
                 f"{inner.name} fails with {inner.result}, and {outer.name} reports success",
@@ -33,4 +34,4 @@ def find(order: Order) -> Iterator[Breach]:
             )
 
 
-FAMILY = Family("results", (SWALLOWED,), find)
+FAMILY = Family("results", (SWALLOWED,), lambda order: partial(_find, order))

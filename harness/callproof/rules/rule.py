@@ -1,9 +1,10 @@
 """What a family of rules is made of."""
 
 import signal
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
 from enum import Enum, auto
+from typing import NamedTuple
 
 from callproof.api.semantics import Aspect
 from callproof.findings import Evidence, Finding, Severity
@@ -25,34 +26,56 @@ class Rule:
     from_order: bool = False
     """It concludes from the absence of an order, which the model may have failed to follow."""
 
-    def broken(self, message: str, *evidence: tuple[int | None, str], doubt: str = "") -> "Breach":
+    def broken(self, message: str, *evidence: "Note | Fate", doubt: str = "") -> "Breach":
         """The first piece of evidence is the call to blame. Those without a call are dropped."""
-        notes: dict[int, str] = {}
-        for call, note in evidence:
-            if call is not None:
-                notes.setdefault(call, note)
-        found = tuple(Evidence(call, note) for call, note in notes.items())
-        return Breach(self, Finding(self.id, self.severity, message, found), doubt)
+        notes: dict[int, Note | Fate] = {}
+        for item in evidence:
+            if (call := item.step.call if isinstance(item, Fate) else item[0]) is not None:
+                notes.setdefault(call, item)
+        found = tuple(Evidence(call, it[1]) for call, it in notes.items())
+        fates = {call: it.step for call, it in notes.items() if isinstance(it, Fate)}
+        return Breach(self, Finding(self.id, self.severity, message, found), doubt, fates)
 
     def while_pending(self, order: Order, call: int, step: Step, message: str) -> "Breach":
         """The host did something that had to wait for `step`."""
-        told = step.heralded <= order.start[call]
+        told = step.heralded <= order.start(call)
         afterwards = step.submitter is not None and step.submitter > call
         return self.broken(
             message + ": its list is submitted afterwards" * afterwards,
             (call, "comes before the submission" if afterwards else "does not wait for it"),
-            (step.call, fate(order, step)),
+            Fate(step),
             (step.submitter, "submits it"),
             doubt="a callback may have told the host that the work was done" if told else "",
         )
+
+
+Note = tuple[int | None, str]
+
+
+class Fate(NamedTuple):
+    """Evidence that ends with what became of a step, which only the end of the trace can tell."""
+
+    step: Step
+    lead: str = ""
 
 
 @dataclass(frozen=True)
 class Breach:
     rule: Rule
     finding: Finding
-    doubt: str = ""
+    doubt: str
     """Why it may be no breach after all. That leaves the rule undecided."""
+    fates: Mapping[int, Step]
+
+    def told(self, order: Order) -> Finding:
+        """The finding with its fates."""
+        evidence = tuple(
+            replace(it, note=it.note + fate(order, self.fates[it.call]))
+            if it.call in self.fates
+            else it
+            for it in self.finding.evidence
+        )
+        return replace(self.finding, evidence=evidence)
 
 
 @dataclass(frozen=True)
@@ -61,11 +84,15 @@ class Undecided:
     reason: str
 
 
+Finder = Callable[[], Iterable[Breach | Undecided]]
+"""Called at each sweep of one process's order, for what is new. The last has `order.finished`."""
+
+
 @dataclass(frozen=True)
 class Family:
     name: str
     rules: tuple[Rule, ...]
-    find: Callable[[Order], Iterable[Breach | Undecided]]
+    finder: Callable[[Order], Finder]
     caveat: Callable[[Trace], str] = lambda trace: ""
     """What a pass does not cover."""
 
@@ -83,14 +110,14 @@ def ending(order: Order) -> RunEnd:
     crashed = info.ending is Ending.SIGNALLED and info.signal in _CRASHES
     if crashed or info.ending is Ending.RUNNING or trace.gaps_of(order.process):
         return RunEnd.OPEN
-    exited = info.ending is Ending.EXITED and trace.finished[order.ids].all()
+    exited = info.ending is Ending.EXITED and order.process not in trace.process[trace.unfinished]
     return RunEnd.EXITED if exited else RunEnd.STOPPED
 
 
 def hung_on(order: Order) -> dict[Step, int]:
     """Each step that can never start and that a host wait hung on or passed, with that wait."""
     stopped = ending(order) is RunEnd.STOPPED
-    hosts = (s for s in order.device.steps if s.rank < 0 and s.operation.kind is CommandKind.HOST)
+    hosts = (s for s in order.device.scheduler.stuck() if s.operation.kind is CommandKind.HOST)
     return {
         step: host.call
         for host in hosts

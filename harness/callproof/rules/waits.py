@@ -4,11 +4,12 @@ from collections.abc import Iterator
 
 from callproof.api.semantics import Aspect, Trait
 from callproof.findings import Severity
-from callproof.order import CommandKind, Order, Step, UrOperation, fate, precedes
+from callproof.order import CommandKind, Order, Step, UrOperation, precedes
 from callproof.rules.rule import (
     CUT_SHORT,
     Breach,
     Family,
+    Fate,
     Rule,
     RunEnd,
     Undecided,
@@ -18,6 +19,7 @@ from callproof.rules.rule import (
 from callproof.trace import NEVER
 
 _PROOFS_KEPT = 8
+_SYNCHRONISING = (CommandKind.BARRIER, CommandKind.WAIT, CommandKind.OPENING)
 _NEEDS = Aspect.UR_ORDER | Aspect.DEVICE_ORDER
 
 NOT_ENFORCED = Rule(
@@ -43,107 +45,91 @@ NEVER_SUBMITTED = Rule(
 )
 
 
-def find(order: Order) -> Iterator[Breach | Undecided]:
-    trace = order.trace
-    if not any(traced.api.name == "ur" for traced in trace.functions):
-        return
-    ur_ops = [ur_op for ur_op in order.runtime.operations if not ur_op.captured]
-    drivers = trace.where(lambda traced: traced.api.name != "ur")
-    if ur_ops and not (trace.process[drivers] == order.process).any():
-        yield Undecided(FAMILY.rules, "UR's adapter made no Level Zero or OpenCL call")
-        return
-    audit = _Audit(order)
-    for ur_op in ur_ops:
-        yield from audit.check(ur_op)
-    if audit.ending is not RunEnd.EXITED:
-        left = (p for p in ur_ops if any(step.done == NEVER for step in p.work))
-        if unfinished := next(left, None):
-            reason = f"{CUT_SHORT}, and the work of #{unfinished.call} was still pending"
-            yield Undecided(FAMILY.rules, reason)
-
-
 class _Audit:
-    """Checks promises in order of their calls.
+    """Checks UR's operations as they are settled, each after all that it follows.
 
-    A barrier can stand for thousands of commands and be followed by thousands more. So each
-    enqueue keeps the step of its work that ends last, and a few steps proven to follow it all.
+    A barrier can stand for thousands of commands and be followed by thousands more. So for each
+    such operation, a few steps are kept that are proven to follow it all.
     """
 
     def __init__(self, order: Order) -> None:
         self.order = order
-        self.ending = ending(order)
-        self._hung_on = hung_on(order)
-        self._last: dict[UrOperation, tuple[Step, UrOperation]] = {}
+        drivers = order.trace.batches(lambda it: it.api.name != "ur", process=order.process)
+        self._has_driver = next(drivers, None) is not None
+        self._hung_on: dict[Step, int] = {}
         self._proofs: dict[UrOperation, list[Step]] = {}
-        self._missed: dict[UrOperation, tuple[Step, UrOperation]] = {}
+        self._missed: dict[UrOperation, Step] = {}
 
-    def check(self, ur_op: UrOperation) -> Iterator[Breach]:
+    def __call__(self) -> Iterator[Breach | Undecided]:
         order = self.order
-        needs = [need for need in ur_op.needs if need in self._last]
-        ends = [(step, ur_op) for step in ur_op.work] or [self._last[need] for need in needs]
-        if ends:
-            self._last[ur_op] = max(ends, key=lambda end: (end[0].submitter is None, end[0].done))
+        ur_ops = [ur_op for ur_op in order.runtime.settled if not ur_op.captured]
+        if ur_ops and not self._has_driver:
+            yield Undecided(FAMILY.rules, "UR's adapter made no Level Zero or OpenCL call")
+            return
+        self._hung_on = hung_on(order) if order.finished else {}
+        for ur_op in ur_ops:
+            if not _is_plainly_kept(ur_op):
+                yield from self._check(ur_op)
+        self._proofs.clear()
+        self._missed.clear()
+        if order.finished and ending(order) is not RunEnd.EXITED:
+            steps = (*order.device.scheduler.pending(), *(s for it in ur_ops for s in it.work))
+            left = (it for it in steps if it.done == NEVER and it.operation.kind.is_work)
+            if calls := [it.enqueue for it in left if it.enqueue is not None]:
+                reason = f"{CUT_SHORT}, and the work of #{min(calls)} was still pending"
+                yield Undecided(FAMILY.rules, reason)
+
+    def _check(self, ur_op: UrOperation) -> Iterator[Breach]:
         if ur_op.flushes:
             yield from self._flushed(ur_op)
             return
         if ur_op.work:
-            yield from self._ordered(ur_op, needs)
-        elif order.row(ur_op.call).has(Trait.DEVICE_ONLY):
+            yield from self._ordered(ur_op)
+        elif ur_op.row.has(Trait.DEVICE_ONLY):
             yield from self._dropped(ur_op.call)
-        elif len(needs) > _PROOFS_KEPT:
-            self._prove(ur_op, [ur_op])
-        if ur_op.blocks and ends:
-            yield from self._waited(ur_op, *self._last[ur_op])
+        elif len(ur_op.stands_for or ()) > _PROOFS_KEPT:
+            self._prove(ur_op, (ur_op,))
+        if ur_op.blocks and ur_op.stands_for:
+            yield from self._waited(ur_op, max(ur_op.stands_for, key=_lateness))
 
-    def _prove(self, ur_op: UrOperation, needs: list[UrOperation]) -> None:
+    def _prove(self, ur_op: UrOperation, needs: tuple[UrOperation, ...]) -> None:
         """Try the enqueue's own synchronisation as proof, which spares checking each command."""
         for step in ur_op.steps:
-            if step.rank >= 0 and step.operation.kind in (
-                CommandKind.BARRIER,
-                CommandKind.WAIT,
-                CommandKind.OPENING,
-            ):
+            if step.rank >= 0 and step.operation.kind in _SYNCHRONISING:
                 for need in needs:
                     self._unordered(need, step)
 
-    def _ordered(self, ur_op: UrOperation, needs: list[UrOperation]) -> Iterator[Breach]:
+    def _ordered(self, ur_op: UrOperation) -> Iterator[Breach]:
         if len(ur_op.work) > 1:
-            self._prove(ur_op, needs)
-        for need in needs:
-            last, enqueue = self._last[need]
-            if last.submitter is None and ur_op.work[0].submitter is not None:
-                yield self._unsubmitted(ur_op, last, enqueue, ur_op.work[0].rank >= 0)
+            self._prove(ur_op, ur_op.needs)
+        for need in ur_op.needs:
+            # Until the end, an operation is not settled before all that it needs is submitted.
+            awaited = (need.stands_for or ()) if self.order.finished else ()
+            never = next((it for it in awaited if it.submitter is None), None)
+            if never and ur_op.work[0].submitter is not None:
+                yield self._unsubmitted(ur_op, never, ur_op.work[0].rank >= 0)
                 return
             for step in ur_op.work:
                 if step.rank >= 0 and (missed := self._unordered(need, step)):
-                    yield self._not_enforced(ur_op, step, need, *missed)
+                    yield self._not_enforced(ur_op, step, need, missed)
                     return
 
-    def _unordered(self, need: UrOperation, step: Step) -> tuple[Step, UrOperation] | None:
+    def _unordered(self, need: UrOperation, step: Step) -> Step | None:
         """Some work that `need` stands for and that `step` may overtake."""
-        missed = self._missed.get(need)
-        if missed and not precedes(missed[0], step):
+        if (missed := self._missed.get(need)) and not precedes(missed, step):
             return missed
-        stack, seen = [need], {need}
-        while stack:
-            earlier = stack.pop()
-            if earlier not in self._last or self._last[earlier][0].done <= step.released:
-                continue
-            if any(precedes(proof, step) for proof in self._proofs.get(earlier, ())):
-                continue
-            for work in earlier.work:
-                if not precedes(work, step):
-                    self._missed[need] = (work, earlier)
-                    return work, earlier
-            if not earlier.work:
-                stack += [other for other in earlier.needs if other not in seen]
-                seen.update(earlier.needs)
-        if len(seen) > 1 or len(need.work) > 1:
+        if any(precedes(proof, step) for proof in self._proofs.get(need, ())):
+            return None
+        for work in need.stands_for or ():
+            if not precedes(work, step):
+                self._missed[need] = work
+                return work
+        if len(need.stands_for or ()) > 1:
             self._proofs[need] = [step, *self._proofs.get(need, ())][:_PROOFS_KEPT]
         return None
 
     def _not_enforced(
-        self, ur_op: UrOperation, step: Step, need: UrOperation, work: Step, enqueue: UrOperation
+        self, ur_op: UrOperation, step: Step, need: UrOperation, work: Step
     ) -> Breach:
         order = self.order
         if need in ur_op.listed:
@@ -152,57 +138,55 @@ class _Audit:
             why = "a barrier"
         else:
             why = "its in-order queue"
-        later, earlier = (order.function(p.call).name for p in (ur_op, enqueue))
+        later, earlier = (order.function(it).name for it in (ur_op.call, work.enqueue or 0))
         cmdlists = [order.name(s.operation.cmdlist) for s in (step, work)]
         return NOT_ENFORCED.broken(
             f"{later} on {cmdlists[0]} may start before {earlier} on {cmdlists[1]} has finished,"
             f" although {why} puts it afterwards",
             (ur_op.call, "is promised to come second"),
-            (enqueue.call, "is promised to come first"),
+            (work.enqueue, "is promised to come first"),
             (step.call, "follows it by no event, list order or host wait"),
-            (work.call, fate(order, work)),
+            Fate(work),
             (need.call, "passes the dependency on"),
             doubt="a callback may have ordered them" if work.heralded <= step.released else "",
         )
 
-    def _waited(self, ur_op: UrOperation, last: Step, enqueue: UrOperation) -> Iterator[Breach]:
+    def _waited(self, ur_op: UrOperation, last: Step) -> Iterator[Breach]:
         order, call = self.order, ur_op.call
-        returned = order.returned(call)
+        returned = ur_op.end != NEVER
         if last.submitter is None:
-            yield self._unsubmitted(ur_op, last, enqueue, returned)
-        elif returned and last.done > order.end[call]:
+            yield self._unsubmitted(ur_op, last, returned)
+        elif returned and last.done > ur_op.end:
             yield RETURNED_EARLY.broken(
                 f"{order.function(call).name} returns while work on"
                 f" {order.name(last.operation.cmdlist)} may still run",
                 (call, "promises that the work is complete"),
-                (last.call, fate(order, last)),
-                (enqueue.call, "enqueued it"),
-                doubt="a callback may have told it" if last.heralded <= order.end[call] else "",
+                Fate(last),
+                (last.enqueue, "enqueued it"),
+                doubt="a callback may have told it" if last.heralded <= ur_op.end else "",
             )
 
-    def _unsubmitted(
-        self, ur_op: UrOperation, work: Step, enqueue: UrOperation, passed: bool
-    ) -> Breach:
+    def _unsubmitted(self, ur_op: UrOperation, work: Step, passed: bool) -> Breach:
         order = self.order
-        hung = work in self._hung_on or (ur_op.blocks and self.ending is RunEnd.STOPPED)
+        hung = work in self._hung_on or (ur_op.blocks and ending(order) is RunEnd.STOPPED)
         return NEVER_SUBMITTED.broken(
             f"{order.function(ur_op.call).name} depends on work in"
             f" {order.name(work.operation.cmdlist)} that was never submitted",
             (ur_op.call, "depends on it"),
-            (work.call, fate(order, work)),
-            (enqueue.call, "enqueued it"),
-            doubt="" if passed or hung or self.ending is RunEnd.EXITED else CUT_SHORT,
+            Fate(work),
+            (work.enqueue, "enqueued it"),
+            doubt="" if passed or hung or ending(order) is RunEnd.EXITED else CUT_SHORT,
         )
 
     def _flushed(self, flush: UrOperation) -> Iterator[Breach]:
         order = self.order
         for enqueue in flush.needs:
             for step in enqueue.work or enqueue.steps:
-                if step.submitter is None or order.start[step.submitter] > order.end[flush.call]:
+                if step.submitter is None or order.start(step.submitter) > flush.end:
                     yield NEVER_SUBMITTED.broken(
                         f"urQueueFlush does not submit {order.name(step.operation.cmdlist)}",
                         (flush.call, "promises to submit it"),
-                        (step.call, fate(order, step)),
+                        Fate(step),
                         (enqueue.call, "enqueued it"),
                     )
                     return
@@ -215,4 +199,18 @@ class _Audit:
             yield NEVER_SUBMITTED.broken(message, (call, "reports success"))
 
 
-FAMILY = Family("waits", (NOT_ENFORCED, RETURNED_EARLY, NEVER_SUBMITTED), find)
+def _is_plainly_kept(ur_op: UrOperation) -> bool:
+    """The usual enqueue: one command, which follows a few others."""
+    if len(ur_op.work) != 1 or ur_op.blocks or (step := ur_op.work[0]).rank < 0:
+        return False
+    for need in ur_op.listed + ur_op.implied:
+        if len(ahead := need.stands_for or ()) > 1 or (ahead and not precedes(ahead[0], step)):
+            return False
+    return True
+
+
+def _lateness(step: Step) -> tuple[bool, int]:
+    return step.submitter is None, step.done
+
+
+FAMILY = Family("waits", (NOT_ENFORCED, RETURNED_EARLY, NEVER_SUBMITTED), _Audit)

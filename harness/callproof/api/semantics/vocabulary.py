@@ -215,6 +215,7 @@ _LIST_STATES = (
     *(Action.CLOSE, Action.RESET_LIST, Action.UPDATE, Action.UPDATE_SIGNAL, Action.UPDATE_WAITS),
     *(Action.DESCRIBE_ENGINES, Action.CREATE_FENCE, Action.TRANSLATE_HANDLE),
 )
+_FOLLOWS_ALL, _FOLLOWS_ALL_UNLESS_TOLD = Trait.FOLLOWS_ALL, Trait.FOLLOWS_ALL | Trait.MARKER
 _ORDERS = {"ur": Aspect.UR_ORDER, "ze": Aspect.ZE_ORDER, "cl": Aspect.CL_ORDER}
 _MEMORY = {
     Action.CREATE_BUFFER: Aspect.ALLOCATIONS,
@@ -247,10 +248,10 @@ class Semantics:
         return {*self.uses.values(), *(it for it in named if isinstance(it, str))}
 
     def has(self, trait: Trait) -> bool:
-        return trait in self.traits
+        return trait._value_ & self.traits._value_ != 0  # several times as fast as `in`
 
     def follows_all(self, has_waits: bool) -> bool:
-        return Trait.FOLLOWS_ALL in self.traits or (Trait.MARKER in self.traits and not has_waits)
+        return self.has(_FOLLOWS_ALL if has_waits else _FOLLOWS_ALL_UNLESS_TOLD)
 
     @property
     def blocks_host(self) -> bool:

@@ -34,6 +34,10 @@ class _DrawnCall:
     y: float = 0
 
     @property
+    def is_unsubmitted(self) -> bool:
+        return bool(self.command and self.command.certain and self.command.submitted is None)
+
+    @property
     def width(self) -> float:
         return max(_MIN_WIDTH, round(len(self.label) * _LETTER) + 18)
 
@@ -64,7 +68,7 @@ def list_diagram(trace: Trace, calls: Sequence[int], evidence: Sequence[Evidence
         aria_label="command lists and event dependencies",
     )
     remark = "in the order of the host's calls"
-    if any(box.command and box.command.submitted is None for box in boxes.values()):
+    if any(box.is_unsubmitted for box in boxes.values()):
         remark += "; a dashed command was captured or never submitted"
     if len(found) > len(boxes):
         remark += f"; {counted(len(found) - len(boxes), 'more call')} left out"
@@ -74,7 +78,7 @@ def list_diagram(trace: Trace, calls: Sequence[int], evidence: Sequence[Evidence
 def _boxes(trace: Trace, calls: Sequence[int], marked: Sequence[int]) -> dict[int, _DrawnCall]:
     boxes = {
         it.call: _DrawnCall(it.call, (it.process, it.cmdlist), _label(trace, it.call), it, it.waits)
-        for it in order.commands(trace, calls)
+        for it in order.commands_around(trace, calls)
     }
     wanted = {*marked, *(call for box in boxes.values() for call in _signallers(box))}
     names = Names(trace)
@@ -138,7 +142,7 @@ def _row(trace: Trace, cmdlist: tuple[int, str], row: int, width: float) -> Mark
 
 def _drawn(trace: Trace, box: _DrawnCall, marked: Sequence[int]) -> Markup:
     role = "blamed" if box.call == marked[0] else "evidence" if box.call in marked else ""
-    held = "unsubmitted" if box.command and box.command.submitted is None else ""
+    held = "unsubmitted" if box.is_unsubmitted else ""
     centre = box.x + box.width / 2
     signal = None
     if box.command and box.command.signals:
@@ -158,7 +162,8 @@ def _waits(box: _DrawnCall, boxes: dict[int, _DrawnCall]) -> Iterator[Markup]:
     waits = box.waits
     if not waits:
         return
-    missing = [wait for wait in waits if wait.signaller is None]
+    certain = not box.command or box.command.certain
+    missing = [wait for wait in waits if wait.signaller is None and certain]
     named = (missing or waits)[0]
     more = f" +{len(waits) - 1}" if len(waits) > 1 else ""
     lead = "no signal: " if missing else "waits "

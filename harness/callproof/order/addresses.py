@@ -1,0 +1,90 @@
+"""Which allocations the bytes that a command is given lie in."""
+
+from collections import deque
+from typing import NamedTuple
+
+from callproof.api.semantics.operands import Box
+from callproof.objects import Allocation, Allocations
+from callproof.order.accesses import Access
+from callproof.order.interpreter import owner
+from callproof.trace import NEVER, Trace
+
+_PAGE_SIZE = 4096
+_RECENT_PLACES = 6
+
+
+class Place(NamedTuple):
+    """A live allocation, every byte of which has the same answer until a call frees it."""
+
+    base: int
+    end: int
+    until: int
+    block: Allocation
+    backing: Allocation | None
+    uses: tuple[Allocation, ...]
+
+
+class Addresses:
+    def __init__(self, trace: Trace) -> None:
+        self._trace, self._allocations = trace, Allocations.of(trace)
+        self.runtime, self.driver = self._allocations.runtime, self._allocations.driver
+        self.recent: deque[Place] = deque(maxlen=_RECENT_PLACES)
+        self.reused: set[int] = set()
+        """The calls that made allocations in whose place a buffer's memory has turned up."""
+        self.has_buffers = False
+
+    def place(self, call: int, start: int, stop: int) -> Place | None:
+        """The quick answer, for bytes inside an allocation that was used a moment ago."""
+        for place in self.recent:
+            if place[0] <= start and stop <= place[1] and call < place[2]:
+                return place
+        return None
+
+    def resolve(
+        self, api: str, call: int, writes: bool, address: int, box: Box
+    ) -> tuple[Access, list[Allocation]]:
+        """With the live allocations that it uses."""
+        start, width = address + box.offset, box.width
+        block, backing = self.runtime.at(call, address), self.driver.at(call, address)
+        if block and block.freed_before(call):
+            # An adapter takes its buffers from the pool too, and no call shows where.
+            pooled = block.created in self.reused or (api != "ur" and (width or self.has_buffers))
+            # The program may have had the address from the driver since.
+            native = backing and backing.since > block.since and self._is_native(backing)
+            block = None if pooled or native else block
+        used = [block, backing]
+        self._remember(call, block, backing)
+        block = block or backing or (self._beside(call, start, width) if width else None)
+        for space in self._allocations.mappings if block and not block.freed_before(call) else ():
+            # Only the first row, since the others may skip a hole.
+            met = space.within(call, start, start + (width or 1))
+            used += (mappings := [it for it in met if block and it.since > block.since])
+            block = next((it for it in mappings if it.freed_before(call)), block)
+        live = [it for it in used if it and not it.freed_before(call)]
+        return Access(writes, start, width, box.strides, block, backing), live
+
+    def may_be_malloc(self, call: int, address: int, inside_ur: bool) -> bool:
+        """Adapters have timestamps written to `malloc`'s memory, whose reuse no call shows."""
+        block = self.driver.at(call, address)
+        return not block or (block.freed_before(call) and inside_ur)
+
+    def _is_native(self, backing: Allocation) -> bool:
+        return owner(self._trace, backing.created) < 0
+
+    def _remember(self, call: int, block: Allocation | None, backing: Allocation | None) -> None:
+        # Without UR's, the driver's allocation answers only if UR's pool cuts nothing from it.
+        whole = block or (None if len(self.runtime.generations.created) else backing)
+        if whole and not self._allocations.mappings and not self.place(call, whole.base, whole.end):
+            freed = tuple([it for it in (block, backing) if it and it.destroyed is not None])
+            until = min([it.destroyed or NEVER for it in freed], default=NEVER)
+            if call < until:
+                self.recent.appendleft(Place(whole.base, whole.end, until, whole, backing, freed))
+
+    def _beside(self, call: int, start: int, width: int) -> Allocation | None:
+        """The live block that a range in no block runs into, or follows within the same page."""
+        near = self.driver.within(call, start - 1, start + width)
+        for block in sorted(near, key=lambda it: it.base):
+            follows = block.api == "ze" and start == block.end and start % _PAGE_SIZE
+            if block.size and not block.freed_before(call) and (follows or start < block.base):
+                return block
+        return None
