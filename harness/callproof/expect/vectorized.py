@@ -49,6 +49,8 @@ class VectorizedCheck:
         may_lack_closer = entry.scope.closer and self._outer.gap is not None
         if len(openers) < MIN_STRETCHES or entry.nested or may_lack_closer:
             return openers
+        if self._has_nothing_to_forbid(openers):
+            return openers[:0]
         for path in islice(_paths(entry.sequence.steps if entry.sequence else ()), _MAX_PATHS):
             for steps in islice(_orders(path), _MAX_ORDERS):
                 if not len(openers):
@@ -56,6 +58,21 @@ class VectorizedCheck:
                 batches = np.split(openers, range(_BATCH, len(openers), _BATCH))
                 openers = np.concatenate([self._rest(batch, steps) for batch in batches])
         return openers
+
+    def _has_nothing_to_forbid(self, openers: Ints) -> bool:
+        """The usual `never` in each `inside`, which needs no stretch's own end."""
+        entry, matcher, env = self._entry, self._matcher, self._outer.env
+        if entry.scope.kind != "inside" or entry.sequence or entry.count or entry.every:
+            return False
+        assert entry.scope.opener
+        window = _spanning(openers, self._outer.window)
+        if not matcher.index(entry.scope.opener, window).lookup(env, window)[2]:
+            return False
+        last_return = int(matcher.trace.end[openers].max())
+        window = window._replace(high=matcher.timeline.first_from(last_return))
+        return window.high - window.low <= 2 * paging.PAGE_CALLS and not any(
+            len(matcher.index(it, window).lookup(env, window)[1]) for it in entry.never
+        )
 
     def _rest(self, openers: Ints, path: _Steps) -> Ints:
         try:
@@ -125,6 +142,10 @@ class VectorizedCheck:
         self.witnessed |= bool(picked[batch.proven].any())
 
 
+def _spanning(ids: Ints, window: Window) -> Window:
+    return window._replace(low=ids.item(0), high=ids.item(-1) + 1)
+
+
 def _paths(steps: _Steps) -> Iterator[_Steps]:
     """The steps with each `one_of` replaced by one of its options."""
     pending = [steps]
@@ -188,7 +209,7 @@ class _Batch:
             self.high = openers
         else:
             self.low = np.minimum(timeline.returns(openers), self.high)
-        spanned = window._replace(low=openers.item(0), high=openers.item(-1) + 1)
+        spanned = _spanning(openers, window)
         index = matcher.index(scope.opener, spanned)
         if not index.lookup(self._env, spanned)[2]:
             raise _Unsuited
