@@ -12,7 +12,14 @@ import numpy as np
 
 from callproof.api.semantics import Part
 from callproof.objects.generations import Generations
-from callproof.objects.parts import Choice, occurrences, playing
+from callproof.objects.parts import (
+    Choice,
+    distinct,
+    joined_batches,
+    occurrence_batches,
+    occurrences,
+    playing,
+)
 from callproof.trace import NEVER, Call, Ints, Trace, Words
 
 _RECENT_ADDRESSES = 1 << 14
@@ -50,29 +57,21 @@ class AddressSpace:
     """The allocations, or the mappings, of UR or of the drivers. Live ones do not overlap."""
 
     def __init__(self, trace: Trace, among: "Allocations", runtime: bool, mapped: bool) -> None:
-        def own(part: Part) -> Choice:
-            return lambda it: playing(part)(it) if (it.api.name == "ur") == runtime else ()
-
-        self._trace, self._among, self._mapped = trace, among, mapped
-        calls, bases = occurrences(trace, own("maps" if mapped else "allocates"))
-        done = trace.finished[calls] & ~trace.failed[calls]
-        self.generations = Generations(trace, calls[done], bases[done])
-        self._sizes, known = trace.values(calls[done], "size")
-        for number in np.flatnonzero(~known):
-            self._sizes[number] = _pitched_size(trace[calls[done][number]])
+        self._trace, self._among, self._runtime, self._mapped = trace, among, runtime, mapped
+        sizes = bytearray()
+        self.generations = made = Generations(trace, *joined_batches(self._successes(sizes)))
+        self._sizes = np.frombuffer(sizes, np.uint64)
         self._made: WeakValueDictionary[int, Allocation] = WeakValueDictionary()
         # By size class, so that a look-up need go back no further than the class's width.
         levels = np.frexp(self._sizes.astype(float))[1]
         self._bases = [
-            (1 << level, np.unique(bases[done][levels == level], return_index=True)[0].data)
+            (1 << level, distinct(made.handles[levels == level]).data)
             for level in np.flatnonzero(np.bincount(levels)).tolist()
         ]
-        calls, addresses = occurrences(trace, own("unmaps" if mapped else "frees"))
-        real = ~np.isin(calls, occurrences(trace, own("callback"))[0])
-        self._frees = calls[real], addresses[real]
-        self._destroyed = self._match_frees(*self._frees)
-        made = self.generations
-        self._changes = np.sort(np.concatenate([made.created, made.since - 1, [NEVER]])).data
+        self._destroyed = np.full(len(self._sizes), NEVER)
+        for calls, addresses in self._frees():
+            self._match_frees(calls, addresses)
+        self._returned = np.sort(made.since).data
         self._recent: dict[int, tuple[int, int, int, Allocation | None]] = {}
         """By address, the last answer of `at`: its process, and the calls for which it holds."""
         self._process = trace.process
@@ -98,7 +97,7 @@ class AddressSpace:
         if found and found.destroyed and found.since <= call <= found.destroyed:
             last = found.destroyed
         else:  # until the next allocation
-            last = self._changes[bisect_left(self._changes, call)] - 1
+            last = self._next_change(call) - 1
         if len(self._recent) >= _RECENT_ADDRESSES:
             self._recent.clear()
         self._recent[address] = self._process.item(call), call, last, found
@@ -115,14 +114,47 @@ class AddressSpace:
 
     def stray_frees(self, process: int) -> Iterator[tuple[int, int, Allocation | None]]:
         """Frees of what is gone or of an inner address, and refused ones of no allocation."""
-        calls, addresses = self._frees
-        own = self._trace.process[calls] == process
-        calls, addresses = calls[own], addresses[own]
-        stray = np.append(self._destroyed, -1)[self.generations.find(calls, addresses)] != calls
-        for call, address in zip(calls[stray].tolist(), addresses[stray].tolist(), strict=True):
-            it = self.at(call, address)
-            if (it.freed_before(call) or address != it.base) if it else self._trace.failed[call]:
-                yield call, address, it
+        for calls, addresses in self._frees():
+            own = self._trace.process[calls] == process
+            calls, addresses = calls[own], addresses[own]
+            numbers = self.generations.find(calls, addresses)
+            stray = numbers < 0
+            stray[~stray] = self._destroyed[numbers[~stray]] != calls[~stray]
+            for call, address in zip(calls[stray].tolist(), addresses[stray].tolist(), strict=True):
+                it = self.at(call, address)
+                inner_or_gone = it and (it.freed_before(call) or address != it.base)
+                if inner_or_gone if it else self._trace.failed[call]:
+                    yield call, address, it
+
+    def _playing(self, part: Part) -> Choice:
+        return lambda it: playing(part)(it) if (it.api.name == "ur") == self._runtime else ()
+
+    def _successes(self, sizes: bytearray) -> Iterator[tuple[Ints, Words]]:
+        """The calls that allocate, and their addresses. Appends their `sizes`."""
+        trace, making = self._trace, self._playing("maps" if self._mapped else "allocates")
+        for calls, bases in occurrence_batches(trace, making):
+            done = trace.finished[calls] & ~trace.failed[calls]
+            calls, bases = calls[done], bases[done]
+            found, known = trace.values(calls, "size")
+            for row in np.flatnonzero(~known):
+                found[row] = _pitched_size(trace[calls[row]])
+            sizes += found.tobytes()
+            yield calls, bases
+
+    def _frees(self) -> Iterator[tuple[Ints, Words]]:
+        trace, freeing = self._trace, self._playing("unmaps" if self._mapped else "frees")
+        for calls, addresses in occurrence_batches(trace, freeing):
+            real = ~np.isin(calls, occurrences(trace, self._playing("callback"), calls)[0])
+            yield calls[real], addresses[real]
+
+    def _next_change(self, call: int) -> int:
+        """The next call that allocates, or is the last to begin before such a call returns."""
+        created, returned = self.generations.created.data, self._returned
+        begins, ends = bisect_left(created, call), bisect_right(returned, call)
+        return min(
+            created[begins] if begins < len(created) else NEVER,
+            returned[ends] - 1 if ends < len(returned) else NEVER,
+        )
 
     def _numbers(self, call: int, start: int, stop: int) -> Iterator[int]:
         for width, bases in self._bases:
@@ -135,14 +167,14 @@ class AddressSpace:
         since = self.generations.since
         return any(since.item(it) > old.since for it in self._numbers(call, old.base, old.end))
 
-    def _match_frees(self, calls: Ints, addresses: Words) -> Ints:
+    def _match_frees(self, calls: Ints, addresses: Words) -> None:
         done = ~self._trace.failed[calls]
         calls, addresses = calls[done], addresses[done]
-        destroyed = np.full(len(self._sizes), NEVER)
+        destroyed = self._destroyed
         if not self._mapped:
             numbers = self.generations.find(calls, addresses)
             np.minimum.at(destroyed, numbers[numbers >= 0], calls[numbers >= 0])
-            return destroyed
+            return
         # An unmap ends each mapping that it covers.
         bases, stops = self.generations.handles, addresses + self._trace.values(calls, "size")[0]
         for call, start, stop in zip(
@@ -151,7 +183,6 @@ class AddressSpace:
             for it in self._numbers(call, start, stop):
                 if start <= bases.item(it) <= stop - self._sizes.item(it):
                     destroyed[it] = min(destroyed[it], call)
-        return destroyed
 
 
 class Allocations:
@@ -160,8 +191,7 @@ class Allocations:
     def __init__(self, trace: Trace) -> None:
         self._trace = trace
         self.runtime, self.driver = (AddressSpace(trace, self, it, False) for it in (True, False))
-        created = [it.generations.created for it in (self.runtime, self.driver)]
-        self._created = np.sort(np.concatenate(created)).data
+        self._created = [it.generations.created.data for it in (self.runtime, self.driver)]
 
     @classmethod
     def of(cls, trace: Trace) -> Self:
@@ -190,17 +220,22 @@ class Allocations:
 
     def name(self, call: int, base: int, mapped: bool) -> str:
         if not mapped:
-            return f"mem#{bisect_right(self._created, call)}"
+            return f"mem#{self._count_until(call)}"
         reservation = self.meant(self._trace[call], base)
         return f"the mapping at {reservation.place(base)}" if reservation else "a mapping"
 
     def named(self, name: str) -> Allocation | None:
         match = re.fullmatch(r"mem#([1-9][0-9]{0,17})", name)
-        if not match or int(match[1]) > len(self._created):
+        if not match or int(match[1]) > self._count_until(NEVER):
             return None
-        call = self._trace[self._created[int(match[1]) - 1]]
+        call = self._trace[
+            bisect_left(range(len(self._trace)), int(match[1]), key=self._count_until)
+        ]
         space = self.space(call.api)
         return space[int(space.generations.created.searchsorted(call.id))]
+
+    def _count_until(self, call: int) -> int:
+        return sum(bisect_right(created, call) for created in self._created)
 
 
 def _pitched_size(call: Call) -> int:

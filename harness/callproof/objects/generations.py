@@ -4,7 +4,7 @@ from bisect import bisect_left, bisect_right
 
 import numpy as np
 
-from callproof.objects.parts import first_after
+from callproof.objects.parts import distinct, first_after
 from callproof.trace import Ints, Trace, Words
 
 
@@ -15,13 +15,14 @@ class Generations:
         self._trace, self.created, self.handles = trace, created, handles
         self.since = first_after(trace, created)
         self._span = len(trace) + 1
-        self._distinct = np.unique(handles, return_index=True)[0]  # else it imports numpy.ma
+        self._distinct = distinct(handles)
         self._stride = self._span * len(trace.processes)
         stamps = self._keys(created, handles)
         stamps += self.since
         self.order = np.argsort(stamps, kind="stable")
         """The numbers, sorted by handle, then by process, then by time."""
-        self._stamps = stamps[self.order]
+        stamps.sort()
+        self._stamps = stamps
 
     def find(self, calls: Ints, handles: Words) -> Ints:
         """The object that each handle stands for in its call, or -1 if none was created there."""
@@ -51,8 +52,9 @@ class Generations:
     def successors(self) -> Ints:
         """For each, the next at the same handle in the same process, or -1."""
         successors = np.full(len(self.order), -1)
-        same = np.diff(self._stamps // self._span) == 0
-        successors[self.order[:-1][same]] = self.order[1:][same]
+        successors[self.order[:-1]] = self.order[1:]
+        places = self._stamps // self._span
+        successors[self.order[:-1][places[1:] != places[:-1]]] = -1
         return successors
 
     def _keys(self, calls: Ints, handles: Words) -> Ints:

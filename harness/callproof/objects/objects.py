@@ -122,7 +122,8 @@ class Objects:
             if isinstance(it, Handle) and it == one.handle and self.at(call, it) is one
         ]
         same = self.identify(direct, one.type, np.full(len(direct), one.handle, np.uint64))
-        return np.union1d(direct[same == one.index], np.array(indirect, np.int64))
+        used = np.append(direct[same == one.index], np.array(indirect, np.int64))
+        return np.extract(np.isin(mentions, used), mentions)
 
     def allocation_named(self, name: str) -> Allocation | None:
         return Allocations.of(self._trace).named(name)

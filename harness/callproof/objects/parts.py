@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 import numpy as np
 
 from callproof.api.semantics import Part
-from callproof.trace import Call, Ints, Trace, TracedFunction, Value, Words, joined
+from callproof.trace import Call, Ints, Trace, TracedFunction, Value, Words
 
 _PART = 1 << 14
 
@@ -30,7 +30,7 @@ def occurrences(trace: Trace, choose: Choice, among: Ints | None = None) -> tupl
     """Each non-null value of the chosen parameters, with its call, in order of entry."""
     if among is not None:
         return _occurrences(trace, _functions_by_param(trace, choose), among)
-    return _joined(list(occurrence_batches(trace, choose)))
+    return joined_batches(occurrence_batches(trace, choose))
 
 
 def occurrence_batches(
@@ -58,14 +58,18 @@ def _occurrences(
         ids = trace.where(having.__contains__, among)
         rows, values = trace.elements(ids, name)
         parts.append((ids[rows[values != 0]], values[values != 0]))
-    calls, values = _joined(parts)
+    calls, values = joined_batches(parts)
     order = np.argsort(calls, kind="stable")
     return calls[order], values[order]
 
 
-def _joined(parts: list[tuple[Ints, Words]]) -> tuple[Ints, Words]:
-    values = np.concatenate([np.empty(0, np.uint64), *(values for _, values in parts)])
-    return joined(calls for calls, _ in parts), values
+def joined_batches(batches: Iterable[tuple[Ints, Words]]) -> tuple[Ints, Words]:
+    """Grown in place, since a list of the parts would take as much memory again."""
+    all_calls, all_values = bytearray(), bytearray()
+    for calls, values in batches:
+        all_calls += calls.tobytes()
+        all_values += values.tobytes()
+    return np.frombuffer(all_calls, np.int64), np.frombuffer(all_values, np.uint64)
 
 
 def leaves(call: Call) -> Iterator[Value]:
@@ -80,6 +84,13 @@ def leaves(call: Call) -> Iterator[Value]:
 
 def first_after(trace: Trace, calls: Ints) -> Ints:
     """The id of the first call to begin after each of these has returned."""
-    # A part at a time, which keeps both the temporaries and the blocks in use few.
-    parts = (calls[at : at + _PART] for at in range(0, len(calls), _PART))
-    return joined(trace.start.searchsorted(trace.end[part]) for part in parts)
+    found = np.empty(len(calls), np.int64)
+    for at in range(0, len(calls), _PART):  # which keeps the temporaries small
+        found[at : at + _PART] = trace.start.searchsorted(trace.end[calls[at : at + _PART]])
+    return found
+
+
+def distinct(values: Words) -> Words:
+    """As `np.unique`, which takes several times the memory."""
+    values = np.sort(values)
+    return np.append(values[:1], values[1:][values[1:] != values[:-1]])

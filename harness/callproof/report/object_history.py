@@ -76,7 +76,7 @@ class _MemoryLife:
         memory = self._memory
         calls = self._mentions(range(max(ids.start, memory.created), min(ids.stop, self._stop)))
         plain = self._plain_uses(calls)
-        rest = np.setdiff1d(calls, plain).tolist()
+        rest = calls[~np.isin(calls, plain)].tolist()
         return np.append(plain, np.array([it for it in rest if self._is_use(it)], np.int64))
 
     def _mentions(self, ids: range) -> Ints:
