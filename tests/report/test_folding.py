@@ -17,8 +17,9 @@ class Letters:
         self.read, self.size = Batch(np.arange(len(letters)), signatures, ranks).within, size
 
     def parts(self, within):
-        for start in range(within.start - within.start % self.size, within.stop, self.size):
-            yield range(max(start, within.start), min(start + self.size, within.stop))
+        while within:
+            yield (part := within[: self.size - within.start % self.size])
+            within = within[len(part) :]
 
 
 def folded(letters, size=1000):

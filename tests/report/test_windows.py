@@ -117,6 +117,28 @@ def test_what_precedes_a_loop_is_written_before_its_end_is_read(long_loop, decod
     assert sum("more rounds of this loop" in line for line in lines) == 1
 
 
+def test_the_blocks_of_a_steady_loop_are_not_all_decoded(two_queues, tmp_path, decoded):
+    expected = list(listing(two_queues))
+    small = cut(two_queues, tmp_path / "t.cptrace", 23)
+    lines = listing(small)
+    assert list(takewhile(lambda it: "== region loop begins" not in it, lines))
+    decoded.clear()
+    folded = next(it for it in lines if "more rounds" in it)
+    assert folded in expected
+    first, last = map(int, re.search(r"calls (\d+):(\d+)", folded).groups())
+    blocks = [it.start for it in small.blocks(range(first, last))]
+    assert len(decoded.intersection(blocks)) < len(blocks) / 2
+
+
+def test_a_fold_counts_the_polls_that_were_not_stored(callproof, program, tmp_path):
+    whole = program("long_polls.py")
+    assert len(whole.repeats) > 3
+    for trace in whole, cut(whole, tmp_path / "t.cptrace", 100):
+        first, last = trace.named("zeEventQueryStatus")[[1, -2]]
+        count = sum(1 + trace[call].repeats for call in range(first, last + 1))
+        assert f"... {count:,} more zeEventQueryStatus" in callproof("show", trace)
+
+
 def test_the_header_counts_failures_without_reading_polls(long_loop, decoded):
     failed = sum(call.failed for call in long_loop)
     assert sum(call.result == "ZE_RESULT_NOT_READY" for call in long_loop) > 100

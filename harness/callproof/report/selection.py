@@ -68,6 +68,12 @@ class Selection:
     def matches(self, call: int) -> bool:
         return call in self._ids and self._test(self._matching, call)
 
+    def shows_all(self, block: range) -> bool:
+        """Whether that can be told from its ids alone."""
+        filtered = self.marked or self._filters.apis or self._filters.regions
+        stop = min(self._ids.stop, self._stop)
+        return not filtered and self.first <= block.start and block.stop <= stop
+
     def blocks(self, within: range, thread: int | None = None) -> Iterator[range]:
         """As `Trace.blocks`, less many that cannot have a call to show."""
         done = within.start

@@ -93,7 +93,8 @@ def _contents(index: Any, file: IO[bytes], size: int, path: Path) -> Contents:
     stored = StoredBlocks(file, path, summaries, late, functions, len(threads))
     run, warnings = from_json(RunInfo, index["run"]), from_json(list[str], index["warnings"])
     unfinished = sorted(running - {it.call for it in late})
-    blocks = Blocks(summaries, stored, {it.call: typed(it.end, int) for it in late})
+    late_ends = {it.call: typed(it.end, int) for it in late}
+    blocks = Blocks(summaries, stored, late_ends, stored.outline)
     repeats = {it.call: it for it in sorted(read_repeats(index.get("repeats", ()), blocks.calls))}
     return Contents(run, functions, processes, threads, gaps, warnings, blocks, unfinished, repeats)
 

@@ -17,6 +17,8 @@ from callproof.trace.planes import from_planes, to_planes
 
 MAX_CALLS, MAX_WORDS, MAX_BYTES = 1 << 20, 1 << 23, 1 << 27
 _PARTS = (*COLUMNS, "words", "marks")
+OUTLINE_FRAMES = _PARTS.index("depth") + 1
+"""The first frames of a block say which thread called what, and how deep."""
 _MAX_MARK_BYTES = 64 << 20
 
 

@@ -3,10 +3,10 @@
 import weakref
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
-from itertools import accumulate, pairwise
+from itertools import accumulate, islice, pairwise
 from pathlib import Path
 from typing import IO, Any, Self
 
@@ -14,8 +14,8 @@ import numpy as np
 
 from callproof.errors import CallproofError
 from callproof.trace.block import Block, Ints, LateReturn
-from callproof.trace.container import NewerFormatError
-from callproof.trace.encoding import Decoding, Summary
+from callproof.trace.container import NewerFormatError, frames
+from callproof.trace.encoding import OUTLINE_FRAMES, Decoding, Summary
 from callproof.trace.metadata import TracedFunction
 
 _CACHED_BLOCKS = 12
@@ -28,9 +28,10 @@ class Blocks:
         summaries: Sequence[Summary],
         load: Callable[[int, int], Block],
         late_ends: Mapping[int, int],
+        outline: Callable[[int], Hashable] = int,
     ) -> None:
         """`load` is given a block's index and the id of its first call."""
-        self.summaries, self.late_ends = summaries, late_ends
+        self.summaries, self.late_ends, self.outline = summaries, late_ends, outline
         self.firsts = firsts = list(accumulate((it.calls for it in summaries), initial=0))
         self.calls = firsts[-1]
         self._load = lru_cache(_CACHED_BLOCKS)(lambda index: load(index, firsts[index]))
@@ -115,6 +116,12 @@ class StoredBlocks:
             data, late = self._file.read(summary.bytes), self._late[index]
             decoding = Decoding(data, summary, late, self._functions, self._threads)
         return _LazyBlock(first, summary.calls, _decoding=decoding, _path=self._path)
+
+    def outline(self, index: int) -> Hashable:
+        summary = self._summaries[index]
+        with reading(self._path):
+            self._file.seek(self._offsets[index])
+            return summary.calls, *islice(frames(self._file, summary.bytes), OUTLINE_FRAMES)
 
 
 class _LazyBlock(Block):

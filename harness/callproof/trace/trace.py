@@ -3,7 +3,7 @@
 import io
 import os
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -224,6 +224,10 @@ class Trace:
 
     def block_of(self, call: int) -> range:
         return next(self.blocks(range(call, call + 1)))
+
+    def outline(self, block: range) -> Hashable:
+        """Equal only for blocks with the same functions, threads and depths. None is decoded."""
+        return self._blocks.outline(bisect_right(self._blocks.firsts, block.start) - 1)
 
     def outlasting(self, block: range) -> dict[int, int]:
         """The calls that were still running when this block ended, and their ends."""

@@ -4,9 +4,11 @@ The calls are read a block at a time, as often as they are needed, so a loop may
 """
 
 import re
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import partial
+from itertools import chain, islice
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -32,6 +34,7 @@ _CLEANUP_PARTS = {"retains", "releases", "destroys", "frees"}
 _MIN_ROUNDS = 6
 _MAX_PERIOD = 400
 _MAX_MATCH = _MIN_ROUNDS * _MAX_PERIOD
+_KEPT_STEPS = 2 * _MAX_MATCH
 # Spelt as characters, signatures can be searched for repeats by the regular expression engine.
 _LOOP = re.compile(rf"(.{{1,{_MAX_PERIOD}}}?)\1{{{_MIN_ROUNDS - 1}}}", re.DOTALL)
 
@@ -42,6 +45,10 @@ class Batch(NamedTuple):
     ids: Ints
     signatures: Ints
     ranks: NDArray[np.int8]
+
+    def first(self) -> tuple[int, int] | None:
+        """The id and the rank."""
+        return (self.ids.item(0), self.ranks.item(0)) if len(self.ids) else None
 
     def take(self, rows: slice | Ints) -> "Batch":
         return Batch(self.ids[rows], self.signatures[rows], self.ranks[rows])
@@ -78,6 +85,13 @@ class Pause:
     until: int
 
 
+class _Steps(NamedTuple):
+    ids: Ints
+    signatures: Ints
+    rest: int
+    """The id from which more may follow."""
+
+
 Item = int | Fold | Pause
 _Items = Generator[Item, None, int]
 """Ends with the id from which to go on."""
@@ -102,29 +116,28 @@ class Folder:
             elif rank == Rank.QUERY:
                 return (yield from self._fold_queries(rest))
             else:
-                finder = finder or _LoopFinder(self._steps(rest, rank))
+                finder = finder or _LoopFinder(partial(self._steps, rank=rank), rest)
                 at = yield from self._fold_loop(finder, call, rank)
         return within.stop
 
     def _next(self, within: range) -> Generator[Pause, None, tuple[int, int] | None]:
-        """The first call, and its rank."""
         for part in self.source.parts(within):
             if part.start > within.start:
                 yield Pause(part.start)
-            ids, _, ranks = self.source.read(part)
-            if len(ids):
-                return ids.item(0), ranks.item(0)
+            if found := self.source.read(part).first():
+                return found
         return None
 
-    def _steps(self, within: range, rank: Rank) -> Iterator[tuple[Ints, Ints, int]]:
-        """The ids and signatures of this rank up to a higher one, and how far they were read."""
+    def _steps(self, within: range, rank: Rank) -> Iterator[_Steps]:
+        """The calls of this rank, up to one of a higher."""
         for part in self.source.parts(within):
             ids, signatures, ranks = self.source.read(part)
             higher = ranks > rank
             own = ranks[: higher.argmax() if higher.any() else None] == rank
             rows = slice(len(own)) if own.all() else np.flatnonzero(own)
-            yield ids[rows], signatures[rows], part.stop
-            if len(own) < len(ids):
+            ended = len(own) < len(ids)
+            yield _Steps(ids[rows], signatures[rows], within.stop if ended else part.stop)
+            if ended:
                 return
 
     def _fold_loop(self, finder: "_LoopFinder", call: int, rank: Rank) -> _Items:
@@ -141,18 +154,17 @@ class Folder:
 
     def _fold_queries(self, within: range) -> _Items:
         yield within.start
-        count, first, last = 0, list[int](), within.start
-        for ids, _, _ in self._steps(within, Rank.QUERY):
-            if len(ids):
-                count, last = count + len(ids), ids.item(-1)
-                first += ids[: _MIN_ROUNDS - len(first)].tolist()
-            if count > 1:
-                yield Pause(first[1])
-        if count < _MIN_ROUNDS:
+        queries = chain.from_iterable(it.ids for it in self._steps(within, Rank.QUERY))
+        first = list(map(int, islice(queries, _MIN_ROUNDS)))
+        del queries  # it holds a block, and a thousand threads may be waiting here
+        if len(first) < _MIN_ROUNDS:
             yield from first[1:]
-        else:
-            yield Fold(range(first[1], last), within.start, last, count - 2, Rank.QUERY)
-            yield last
+            return first[-1] + 1
+        yield Pause(first[1])
+        runs = [(len(ids), ids.item(-1)) for ids, *_ in self._steps(within, Rank.QUERY) if len(ids)]
+        count, last = sum(count for count, _ in runs), runs[-1][1]
+        yield Fold(range(first[1], last), within.start, last, count - 2, Rank.QUERY)
+        yield last
         return last + 1
 
 
@@ -172,23 +184,22 @@ def rank_of(function: Function, keep_answers: bool = False) -> Rank:
 
 
 class _LoopFinder:
-    """Looks for loops at calls that only grow, and forgets those before."""
+    """Looks for loops at calls that only grow. It keeps little, as each thread has one."""
 
-    def __init__(self, steps: Iterator[tuple[Ints, Ints, int]]) -> None:
-        self._steps = steps
+    def __init__(self, steps: Callable[[range], Iterator[_Steps]], within: range) -> None:
+        self._steps, self._unread = steps, within
         self.ids = self._signatures = np.empty(0, np.int64)
         self._text = ""
-        self._read_until = 0
 
     def period_at(self, call: int, horizon: int) -> int | None:
         """That of the tightest loop that begins here."""
         self._forget(int(self.ids.searchsorted(call)))
-        while len(self.ids) < _MAX_MATCH and self._read_until < horizon and self._read_on():
-            pass
+        while len(self.ids) < _MAX_MATCH and self._unread.start < horizon and self._read_on():
+            self._shorten()
         if len(self.ids) < _MIN_ROUNDS:
             return None
         if len(self._text) < min(len(self.ids), _MAX_MATCH):
-            _, letters = np.unique(self._signatures[: 4 * _MAX_MATCH], return_inverse=True)
+            _, letters = np.unique(self._signatures, return_inverse=True)
             self._text = "".join(map(chr, letters.tolist()))
         match = _LOOP.match(self._text)
         return len(match[1]) if match else None
@@ -204,15 +215,25 @@ class _LoopFinder:
         length = period + int(differs.argmax()) if differs.any() else len(self.ids)
         rounds = (forgotten + length) // period
         stop = rounds * period - forgotten
-        return rounds, range(self.ids.item(stop - period), self.ids.item(stop - 1) + 1)
+        last_round = range(self.ids.item(stop - period), self.ids.item(stop - 1) + 1)
+        self._forget(stop)
+        self._shorten()
+        return rounds, last_round
 
     def _read_on(self) -> bool:
-        if (batch := next(self._steps, None)) is None:
+        if (steps := next(self._steps(self._unread), None)) is None:
+            self._unread = range(self._unread.stop, self._unread.stop)
             return False
-        ids, signatures, self._read_until = batch
-        self.ids = np.concatenate([self.ids, ids])
-        self._signatures = np.concatenate([self._signatures, signatures])
+        self._unread = range(steps.rest, self._unread.stop)
+        self.ids = np.concatenate([self.ids, steps.ids])
+        self._signatures = np.concatenate([self._signatures, steps.signatures])
         return True
+
+    def _shorten(self) -> None:
+        if len(self.ids) > _KEPT_STEPS:
+            self._unread = range(self.ids.item(_KEPT_STEPS), self._unread.stop)
+        self.ids = self.ids[:_KEPT_STEPS].copy()
+        self._signatures = self._signatures[:_KEPT_STEPS].copy()
 
     def _forget(self, count: int) -> None:
         self.ids, self._signatures = self.ids[count:], self._signatures[count:]

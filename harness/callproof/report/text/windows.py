@@ -1,19 +1,30 @@
 """The calls that a listing shows, as a small table for each block of the trace."""
 
 from collections import OrderedDict
-from collections.abc import Iterator
-from functools import cached_property
+from collections.abc import Hashable, Iterator
+from functools import cached_property, lru_cache
+from itertools import chain, takewhile
 from typing import NamedTuple
 from zlib import crc32
 
 import numpy as np
+from numpy.typing import NDArray
 
 from callproof.report.selection import Selection, mask_of, region_sums, with_enclosing_calls
 from callproof.report.text.folding import Batch, Rank, rank_of
-from callproof.trace import Bools, Ints, Trace
+from callproof.trace import NEVER, Bools, Ints, Trace
 
 _CACHED_ROWS = 1 << 20
 _FUNCTION_BITS = 16
+_MAX_OUTLINES = 64
+
+
+class Tally(NamedTuple):
+    """How often each function occurs among some siblings, and with the calls inside them."""
+
+    own: Ints
+    nested_too: Ints
+    last: int
 
 
 class Window:
@@ -31,8 +42,31 @@ class Window:
     def rows(self, within: range) -> slice:
         return slice(*self.ids.searchsorted((within.start, within.stop)).tolist())
 
+    def siblings(self, thread: int, parent: int, within: range) -> Batch:
+        rows = self.rows(within)
+        own = (self.threads[rows] == thread) & (self.parents[rows] == parent)
+        return self._batch.take(rows).take(_where(own))
+
+    def tally(self, thread: int, parent: int, within: range) -> Tally:
+        rows = self.rows(within)
+        ids, functions, of_thread = (
+            self.ids[rows],
+            self.functions[rows],
+            self.threads[rows] == thread,
+        )
+        own = _where(of_thread & (self.parents[rows] == parent))
+        counts = [self._count(ids[it], functions[it]) for it in (own, _where(of_thread))]
+        return Tally(counts[0], counts[1], int(ids[own].max(initial=-1)))
+
+    def _count(self, ids: Ints, functions: NDArray[np.int32]) -> Ints:
+        trace = self._windows.trace
+        counts = np.bincount(functions, minlength=len(trace.functions))
+        if trace.repeats:
+            np.add.at(counts, functions, trace.repeats_of(ids))
+        return counts
+
     @cached_property
-    def batch(self) -> Batch:
+    def _batch(self) -> Batch:
         """Calls are alike if their function and regions are, and whether all went well in them."""
         windows, block, trace = self._windows, self._block, self._windows.trace
         signatures, ranks = self.functions.astype(np.int64), windows.ranks.take(self.functions)
@@ -58,6 +92,10 @@ class Windows:
         self.ranks = np.array(ranks, np.int8)
         self._kept: OrderedDict[range, Window] = OrderedDict()
         self._kept_rows = 0
+        self._first_with: dict[Hashable, range] = {}
+        self.twin = lru_cache(_MAX_OUTLINES)(self._find_twin)
+        self.siblings = lru_cache(_MAX_OUTLINES)(lambda block, *which: self[block].siblings(*which))
+        self.tally = lru_cache(_MAX_OUTLINES)(lambda block, *which: self[block].tally(*which))
 
     def __getitem__(self, block: range) -> Window:
         if block not in self._kept:
@@ -68,22 +106,43 @@ class Windows:
         self._kept.move_to_end(block)
         return self._kept[block]
 
+    def _find_twin(self, block: range) -> range:
+        """The first block met whose outermost calls fold just as this one's, which may be itself.
+
+        The blocks of a steady loop repeat, so most of it need not be decoded.
+        """
+        trace = self.trace
+        if not self.selection.shows_all(block) or len(_within(trace.repeated[0], block)):
+            return block
+        start, regions = trace.start.item(block.start), trace.region_edges
+        until = trace.start.item(block.stop) if block.stop < len(trace) else NEVER
+        if next(regions.between(start, until), None):
+            return block
+        if len(self._first_with) >= _MAX_OUTLINES:
+            self._first_with.clear()
+        key = trace.outline(block), *regions.open_at(start)
+        twin = self._first_with.setdefault(key, block)
+        if twin != block and self._may_be_troubled(twin):
+            twin = self._first_with[key] = block
+        return block if twin == block or self._may_be_troubled(block) else twin
+
+    def _may_be_troubled(self, block: range) -> bool:
+        trace = self.trace
+        if (end := max(trace.outlasting(block).values(), default=0)) == NEVER:
+            return True
+        later = trace.blocks(range(block.stop, len(trace)))
+        reached = [block, *takewhile(lambda it: trace.start.item(it.start) < end, later)]
+        return any(
+            len(ids) for it in reached for ids in chain(trace.failures(it), self.unfinished(it))
+        )
+
     def shown(self, within: range) -> Iterator[Ints]:
         """The ids, for each block that has any."""
         windows = map(self.__getitem__, self.selection.blocks(within))
         return filter(len, (it.ids[it.rows(within)] for it in windows))
 
     def unfinished(self, block: range) -> list[Ints]:
-        calls = self.trace.unfinished
-        return [calls[slice(*calls.searchsorted((block.start, block.stop)))]]
-
-
-class Tally(NamedTuple):
-    """How often each function occurs among some siblings, and with the calls inside them."""
-
-    own: Ints
-    nested_too: Ints
-    last: int
+        return [_within(self.trace.unfinished, block)]
 
 
 class Siblings:
@@ -91,41 +150,39 @@ class Siblings:
 
     def __init__(self, windows: Windows, thread: int, parent: int, within: range) -> None:
         self._windows, self._thread, self._parent, self._within = windows, thread, parent, within
-        self._recent: tuple[range, Batch | None] = range(0), None
 
     def parts(self, within: range) -> Iterator[range]:
         for block in self._windows.selection.blocks(within, self._thread):
             yield range(max(block.start, within.start), min(block.stop, within.stop))
 
     def read(self, part: range) -> Batch:
-        block, batch = self._recent
-        if batch is None or part.start not in block:
-            window = self._windows[block := self._windows.trace.block_of(part.start)]
-            rows = window.rows(self._within)
-            own = _where(
-                (window.parents[rows] == self._parent) & (window.threads[rows] == self._thread)
-            )
-            batch = window.batch.take(rows).take(own)
-            self._recent = block, batch
-        return batch.within(part)
+        block, twin = self._block_and_twin(part)
+        shift = block.start - twin.start
+        within = twin if self._parent < 0 else self._within
+        batch = self._windows.siblings(twin, self._thread, self._parent, within)
+        batch = batch.within(range(part.start - shift, part.stop - shift))
+        return batch._replace(ids=batch.ids + shift) if shift else batch
 
     def tally(self, within: range) -> Tally:
-        trace = self._windows.trace
-        own, nested_too = np.zeros((2, len(trace.functions)), np.int64)
-        last = within.start
-        for block in self._windows.selection.blocks(within, self._thread):
-            window = self._windows[block]
-            rows = window.rows(within)
-            of_thread = window.threads[rows] == self._thread
-            siblings = _where(of_thread & (window.parents[rows] == self._parent))
-            for counts, chosen in (own, siblings), (nested_too, _where(of_thread)):
-                counts += np.bincount(window.functions[rows][chosen], minlength=len(counts))
-                if trace.repeats:
-                    repeats = trace.repeats_of(window.ids[rows][chosen])
-                    np.add.at(counts, window.functions[rows][chosen], repeats)
-            if len(ids := window.ids[rows][siblings]):
-                last = ids.item(-1)
+        windows, last = self._windows, within.start
+        own, nested_too = np.zeros((2, len(windows.trace.functions)), np.int64)
+        for part in self.parts(within):
+            block, twin = self._block_and_twin(part)
+            shift = block.start - twin.start
+            ids = range(part.start - shift, part.stop - shift)
+            found = windows.tally(twin, self._thread, self._parent, ids)
+            own += found.own
+            nested_too += found.nested_too
+            last = found.last + shift if found.own.any() else last
         return Tally(own, nested_too, last)
+
+    def _block_and_twin(self, part: range) -> tuple[range, range]:
+        block = self._windows.trace.block_of(part.start)
+        return block, self._windows.twin(block) if self._parent < 0 else block
+
+
+def _within(calls: Ints, block: range) -> Ints:
+    return calls[slice(*calls.searchsorted((block.start, block.stop)))]
 
 
 def _where(mask: Bools) -> slice | Ints:
