@@ -139,6 +139,13 @@ def test_a_fold_counts_the_polls_that_were_not_stored(callproof, program, tmp_pa
         assert f"... {count:,} more zeEventQueryStatus" in callproof("show", trace)
 
 
+def test_the_first_lines_do_not_wait_for_later_counted_polls(program, tmp_path, decoded):
+    small = cut(program("long_polls.py"), tmp_path / "t.cptrace", 100)
+    decoded.clear()
+    assert any("zeEventQueryStatus" in line for line in listing(small))
+    assert max(decoded) < len(small) / 2
+
+
 def test_the_header_counts_failures_without_reading_polls(long_loop, decoded):
     failed = sum(call.failed for call in long_loop)
     assert sum(call.result == "ZE_RESULT_NOT_READY" for call in long_loop) > 100

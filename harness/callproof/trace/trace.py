@@ -131,11 +131,23 @@ class Trace:
 
     def repeats_of(self, ids: Ints) -> Ints:
         """`Call.repeats`, for many."""
-        repeated, times = self.repeated
-        if not len(repeated):
-            return np.zeros(len(ids), np.int64)
-        places = repeated.searchsorted(ids).clip(max=len(repeated) - 1)
-        return np.where(repeated[places] == ids, times[places], 0)
+        polls, times = self.counted_polls
+        found, rows = np.zeros(len(ids), np.int64), np.arange(len(ids) if len(polls) else 0)
+        calls = ids[rows]
+        while len(rows):  # outwards, since the calls inside a poll are repeated with it
+            places = polls.searchsorted(calls).clip(max=len(polls) - 1)
+            own = polls[places] == calls
+            found[rows[own]] = times[places[own]]
+            calls = self.parent[calls]
+            rows, calls = rows[further := ~own & (calls >= 0)], calls[further]
+        return found
+
+    @cached_property
+    def counted_polls(self) -> tuple[Ints, Ints]:
+        """The keys of `repeats` in order, and the `times` of each. No block is read."""
+        rows = sorted((it.call, it.times) for it in self.repeats.values())
+        polls, times = np.array(rows, np.int64).reshape(-1, 2).T.copy()
+        return polls, times
 
     @cached_property
     def regions(self) -> list[Region]:
@@ -284,10 +296,8 @@ class Trace:
             int(self.failed.of(self._blocks[index]).sum()) if count is None else count
             for index, count in enumerate(counts)
         )
-        if not stored:
-            return 0
-        ids, times = self.repeated
-        return stored + int(times[self.failed[ids]].sum())
+        failed = self.failures() if self.repeats else ()
+        return stored + sum(int(self.repeats_of(ids).sum()) for ids in failed)
 
     def named(self, *names: str) -> Ints:
         return self.where(lambda it: it.name in names)

@@ -112,7 +112,9 @@ class Windows:
         The blocks of a steady loop repeat, so most of it need not be decoded.
         """
         trace = self.trace
-        if not self.selection.shows_all(block) or len(_within(trace.repeated[0], block)):
+        # The calls inside a counted poll may lie in the block after it.
+        near = range(trace.block_of(max(block.start - 1, 0)).start, block.stop)
+        if not self.selection.shows_all(block) or len(_within(trace.counted_polls[0], near)):
             return block
         start, regions = trace.start.item(block.start), trace.region_edges
         until = trace.start.item(block.stop) if block.stop < len(trace) else NEVER
