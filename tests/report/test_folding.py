@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from callproof.report.text import folding
-from callproof.report.text.folding import Batch, Fold, Folder, Pause, Rank
+from callproof.report.text.folding import Fold, Foldables, Folder, Pause, Rank
 
 RANKS = {"q": Rank.QUERY, "r": Rank.CLEANUP}
 
@@ -14,7 +14,7 @@ class Letters:
     def __init__(self, letters, size):
         signatures = np.array([ord(letter) for letter in letters], np.int64)
         ranks = np.array([RANKS.get(letter, Rank.WORK) for letter in letters], np.int8)
-        self.read, self.size = Batch(np.arange(len(letters)), signatures, ranks).within, size
+        self.read, self.size = Foldables(np.arange(len(letters)), signatures, ranks).within, size
 
     def parts(self, within):
         while within:

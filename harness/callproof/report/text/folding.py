@@ -39,7 +39,7 @@ _KEPT_STEPS = 2 * _MAX_MATCH
 _LOOP = re.compile(rf"(.{{1,{_MAX_PERIOD}}}?)\1{{{_MIN_ROUNDS - 1}}}", re.DOTALL)
 
 
-class Batch(NamedTuple):
+class Foldables(NamedTuple):
     """Calls with equal signatures count as the same."""
 
     ids: Ints
@@ -50,20 +50,20 @@ class Batch(NamedTuple):
         """The id and the rank."""
         return (self.ids.item(0), self.ranks.item(0)) if len(self.ids) else None
 
-    def take(self, rows: slice | Ints) -> "Batch":
-        return Batch(self.ids[rows], self.signatures[rows], self.ranks[rows])
+    def take(self, rows: slice | Ints) -> "Foldables":
+        return Foldables(self.ids[rows], self.signatures[rows], self.ranks[rows])
 
-    def within(self, ids: range) -> "Batch":
+    def within(self, ids: range) -> "Foldables":
         return self.take(slice(*self.ids.searchsorted((ids.start, ids.stop)).tolist()))
 
 
-class Source(Protocol):
+class FoldSource(Protocol):
     """The calls to fold."""
 
     def parts(self, within: range) -> Iterator[range]:
         """Ranges of ids that have them all, each short enough to be read at once."""
 
-    def read(self, part: range) -> Batch: ...
+    def read(self, part: range) -> Foldables: ...
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,25 +85,25 @@ class Pause:
     until: int
 
 
-class _Steps(NamedTuple):
+class _CallsOfRank(NamedTuple):
     ids: Ints
     signatures: Ints
     rest: int
     """The id from which more may follow."""
 
 
-Item = int | Fold | Pause
-_Items = Generator[Item, None, int]
+FoldItem = int | Fold | Pause
+_FoldItems = Generator[FoldItem, None, int]
 """Ends with the id from which to go on."""
 
 
 @dataclass(frozen=True)
 class Folder:
-    source: Source
+    source: FoldSource
     origin: int = 0
     """Where the listing begins. Its first lines should not wait for the end of the trace."""
 
-    def fold(self, within: range, rank: Rank = Rank.WORK) -> _Items:
+    def fold(self, within: range, rank: Rank = Rank.WORK) -> _FoldItems:
         """Each call, but a `Fold` for the middle of a loop, up to a call of higher rank."""
         at, finder = within.start, None
         while found := (yield from self._next(range(at, within.stop))):
@@ -128,7 +128,7 @@ class Folder:
                 return found
         return None
 
-    def _steps(self, within: range, rank: Rank) -> Iterator[_Steps]:
+    def _steps(self, within: range, rank: Rank) -> Iterator[_CallsOfRank]:
         """The calls of this rank, up to one of a higher."""
         for part in self.source.parts(within):
             ids, signatures, ranks = self.source.read(part)
@@ -136,11 +136,11 @@ class Folder:
             own = ranks[: higher.argmax() if higher.any() else None] == rank
             rows = slice(len(own)) if own.all() else np.flatnonzero(own)
             ended = len(own) < len(ids)
-            yield _Steps(ids[rows], signatures[rows], within.stop if ended else part.stop)
+            yield _CallsOfRank(ids[rows], signatures[rows], within.stop if ended else part.stop)
             if ended:
                 return
 
-    def _fold_loop(self, finder: "_LoopFinder", call: int, rank: Rank) -> _Items:
+    def _fold_loop(self, finder: "_LoopFinder", call: int, rank: Rank) -> _FoldItems:
         horizon = call + max(LOOKAHEAD, _PATIENCE * (call - self.origin))
         if not (period := finder.period_at(call, horizon)):
             yield call
@@ -152,7 +152,7 @@ class Folder:
         yield Fold(range(second, last_round.start), call, last_round[-1], rounds - 2, rank)
         return (yield from self.fold(last_round, rank))
 
-    def _fold_queries(self, within: range) -> _Items:
+    def _fold_queries(self, within: range) -> _FoldItems:
         yield within.start
         queries = chain.from_iterable(it.ids for it in self._steps(within, Rank.QUERY))
         first = list(map(int, islice(queries, _MIN_ROUNDS)))
@@ -168,7 +168,7 @@ class Folder:
         return last + 1
 
 
-def unfolded(source: Source, within: range) -> Iterator[Item]:
+def unfolded(source: FoldSource, within: range) -> Iterator[FoldItem]:
     for part in source.parts(within):
         yield Pause(part.start)
         yield from map(int, source.read(part).ids)
@@ -186,7 +186,7 @@ def rank_of(function: Function, keep_answers: bool = False) -> Rank:
 class _LoopFinder:
     """Looks for loops at calls that only grow. It keeps little, as each thread has one."""
 
-    def __init__(self, steps: Callable[[range], Iterator[_Steps]], within: range) -> None:
+    def __init__(self, steps: Callable[[range], Iterator[_CallsOfRank]], within: range) -> None:
         self._steps, self._unread = steps, within
         self.ids = self._signatures = np.empty(0, np.int64)
         self._text = ""

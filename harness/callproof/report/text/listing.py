@@ -12,10 +12,10 @@ import numpy as np
 from callproof.report.run_header import gap_text, introduction
 from callproof.report.selection import Selection
 from callproof.report.style import Look, Span, counted, duration, paint
-from callproof.report.text.folding import Fold, Folder, Item, Pause, Rank, rank_of, unfolded
+from callproof.report.text.folding import Fold, Folder, FoldItem, Pause, Rank, rank_of, unfolded
 from callproof.report.text.rows import CallRow, Remark, Row, RowLayout, thread_name
+from callproof.report.text.shown_blocks import ShownBlocks, ShownSiblings
 from callproof.report.text.spelling import Detail
-from callproof.report.text.windows import Siblings, Windows
 from callproof.trace import NEVER, Edge, Trace
 
 _MAX_NAMED = 4
@@ -24,7 +24,7 @@ _MAX_BALANCES = 1000
 
 class _Outermost(NamedTuple):
     item: int | Fold
-    siblings: Siblings
+    siblings: ShownSiblings
 
 
 _Listed = tuple[int, _Outermost | Edge | Remark | None]
@@ -42,15 +42,15 @@ def tree_lines(
     """The lines of `callproof show`, each made when it is asked for."""
     yield from introduction(trace, look.color)
     yield ""
-    windows = Windows(trace, selection)
-    if next(windows.shown(range(len(trace))), None) is None:
+    blocks = ShownBlocks(trace, selection)
+    if next(blocks.shown(range(len(trace))), None) is None:
         yield "no call matches" if len(trace) else "the workload made no call"
         return
     layout = RowLayout(trace, look, times=True, detail=detail)
     yield layout.heading()
-    for row in _Tree(windows, folded).rows():
+    for row in _Tree(blocks, folded).rows():
         yield from layout.lines(row)
-    unfinished = (windows.shown(range(it, it + 1)) for it in trace.unfinished.tolist())
+    unfinished = (blocks.shown(range(it, it + 1)) for it in trace.unfinished.tolist())
     if count := sum(len(ids) for found in unfinished for ids in found):
         text = f"{counted(count, 'call')} above without a return"
         yield from ("", paint([Span(text, "bad")], look.color))
@@ -59,8 +59,8 @@ def tree_lines(
 class _Tree:
     """An outermost call stays together with the calls inside it, whatever other threads did."""
 
-    def __init__(self, windows: Windows, folded: bool) -> None:
-        self._windows, self._trace, self._selection = windows, windows.trace, windows.selection
+    def __init__(self, blocks: ShownBlocks, folded: bool) -> None:
+        self._shown, self._trace, self._selection = blocks, blocks.trace, blocks.selection
         self._folded = folded
         ranks = [rank_of(it.function) for it in self._trace.functions]
         self._queries = np.array(ranks) == Rank.QUERY
@@ -70,7 +70,7 @@ class _Tree:
 
     def rows(self) -> Iterator[Row]:
         threads = map(self._entries, self._trace.active_threads)
-        streams = _shown_edges(self._windows), *threads, self._gaps()
+        streams = _shown_edges(self._shown), *threads, self._gaps()
         for _, entry in heapq.merge(*streams, key=itemgetter(0)):
             match entry:
                 case Remark():
@@ -87,7 +87,7 @@ class _Tree:
 
     def _entries(self, thread: int) -> Iterator[_Listed]:
         within = range(len(self._trace))
-        siblings = Siblings(self._windows, thread, -1, within)
+        siblings = ShownSiblings(self._shown, thread, -1, within)
         for item in self._items(siblings, within):
             match item:
                 case Pause(until=call):
@@ -95,7 +95,7 @@ class _Tree:
                 case Fold(hidden=range(start=call)) | int(call):
                     yield self._trace.start.item(call), _Outermost(item, siblings)
 
-    def _items(self, siblings: Siblings, within: range) -> Iterator[Item]:
+    def _items(self, siblings: ShownSiblings, within: range) -> Iterator[FoldItem]:
         if not self._folded:
             return unfolded(siblings, within)
         return Folder(siblings, self._selection.first).fold(within)
@@ -104,14 +104,14 @@ class _Tree:
         trace, selection = self._trace, self._selection
         yield CallRow(call, depth, "*" if selection.marked and selection.matches(call) else "")
         if inside := range(call + 1, trace.nested_end(call)):
-            siblings = Siblings(self._windows, trace.thread.item(call), call, inside)
+            siblings = ShownSiblings(self._shown, trace.thread.item(call), call, inside)
             for item in self._items(siblings, inside):
                 if isinstance(item, Fold):
                     yield self._account(item, siblings, depth + 1)[0]
                 elif isinstance(item, int):
                     yield from self._subtree(item, depth + 1)
 
-    def _account(self, fold: Fold, siblings: Siblings, depth: int) -> tuple[Remark, int]:
+    def _account(self, fold: Fold, siblings: ShownSiblings, depth: int) -> tuple[Remark, int]:
         """What a fold hides, above all what the rounds on show do not call; and its last call."""
         trace, first = self._trace, fold.hidden.start
         own, hidden, last = siblings.tally(fold.hidden)
@@ -160,14 +160,14 @@ def _edge_remark(name: str, step: int) -> Remark:
     return Remark(f"== region {name} {'begins' if step > 0 else 'ends'}", style="strong")
 
 
-def _shown_edges(windows: Windows) -> Iterator[_Listed]:
+def _shown_edges(blocks: ShownBlocks) -> Iterator[_Listed]:
     """Those of the regions in which a call on show begins."""
-    trace, regions = windows.trace, windows.trace.region_edges
+    trace, regions = blocks.trace, blocks.trace.region_edges
     if not regions:
         return
 
     def starts_from(time: int) -> list[int]:
-        ids = next(windows.shown(range(trace.start.searchsorted(time), len(trace))), None)
+        ids = next(blocks.shown(range(trace.start.searchsorted(time), len(trace))), None)
         return [NEVER] if ids is None else trace.start[ids].tolist()
 
     upcoming = (starts := starts_from(0))[0]
