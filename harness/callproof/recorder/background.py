@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from itertools import accumulate
 from pathlib import Path
 
@@ -65,13 +66,10 @@ class _BackgroundPacker:
                 pause = max(_PAUSE_S, _PAUSE_PER_LOOK * (time.thread_time() - began))
                 continue
             self._horizon, pause = horizon, 0
-            if waiting > _URGENT_BYTES:
-                self._step()
-            else:
-                # In a thread of its own, because none can get back the priority that it gave up.
-                polite = threading.Thread(target=self.guarded, args=(self._polite_step,))
-                polite.start()
-                polite.join()
+            # In a thread of its own, because none can get back the priority that it gave up.
+            step = partial(self._step, niceness=0 if waiting > _URGENT_BYTES else _NICENESS)
+            (worker := threading.Thread(target=self.guarded, args=(step,))).start()
+            worker.join()
 
     def _look(self) -> tuple[int, int]:
         """Up to which tick to pack next, if at all, and how many bytes wait for that."""
@@ -90,11 +88,8 @@ class _BackgroundPacker:
         )
         return _before_held_events(horizon, images), waiting
 
-    def _polite_step(self) -> None:
-        os.nice(_NICENESS)  # on Linux, for this thread alone
-        self._step()
-
-    def _step(self) -> None:
+    def _step(self, niceness: int) -> None:
+        os.nice(niceness)  # on Linux, for this thread alone
         # Read afresh, so that the horizon lies before the reading. An event that is published
         # later yet is moved up to the horizon, when its thread was still inside the tracer.
         images = read_images(self._files, self._progress)

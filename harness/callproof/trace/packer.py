@@ -17,7 +17,6 @@ from callproof.trace.spool import Image
 from callproof.trace.writing import BlockWriter
 
 _TABLED_CODES = 1 << 16
-_WORKING_BYTES = 16 << 20
 
 
 def nanoseconds(clock: tuple[int, int, float], ticks: Any) -> Any:
@@ -36,9 +35,6 @@ class Packer:
 
     def pack(self, task: Task, horizon: int = NEVER) -> Step:
         """Packs the events before `horizon`, in ticks. Without one it is the last step."""
-        # Once malloc has freed so much in one piece, it keeps that much for the next block's
-        # arrays. To get fresh pages for each block would take a quarter of the time.
-        np.empty(_WORKING_BYTES, np.uint8)
         starts = sorted(self._starts(horizon))
         task.total, cut = len(starts), set()
         for task.done, (_, place, thread) in enumerate(starts):
