@@ -195,5 +195,6 @@ EXPORT uintptr_t la_symbind64(Elf64_Sym *symbol, unsigned index, uintptr_t *aske
 
 EXPORT unsigned la_objclose(uintptr_t *cookie) {
     thunks_release(map_in(*cookie));
+    memory_forget();
     return 0;
 }

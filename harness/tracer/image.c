@@ -106,6 +106,15 @@ static int open_own(const char *suffix, uint64_t final_size) {
     return spool_path(path, name) ? open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600) : -1;
 }
 
+// The page cache provides what is written in pieces of that size, and what is faulted in page by
+// page, which takes twice as long.
+static void fill_page_cache(int fd, size_t size) {
+    static char zeros[256 << 10];
+    for (size_t at = 0; at + sizeof zeros <= size; at += sizeof zeros)
+        if (pwrite(fd, zeros, sizeof zeros, at) < 0)
+            return;
+}
+
 static void *map_own(const char *suffix, size_t size) {
     int fd = open_own(suffix, size);
     if (fd < 0)
@@ -116,6 +125,7 @@ static void *map_own(const char *suffix, size_t size) {
         ;
     void *mapped = MAP_FAILED;
     if (!error) {
+        fill_page_cache(fd, size);
         mapped = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
         error = errno;
     }

@@ -106,13 +106,21 @@ bool library_redirect(const struct library *library,
     return true;
 }
 
-const struct link_map *library_holding(const void *address) {
-    // Unlike dladdr, this takes no lock that a thread running constructors could be holding.
+const struct link_map *library_found_at(const void *address) {
 #ifdef DLFO_STRUCT_HAS_EH_DBASE
     struct dl_find_object found;
     if (_dl_find_object((void *)address, &found) == 0)
         return found.dlfo_link_map;
 #endif
+    (void)address;
+    return NULL;
+}
+
+const struct link_map *library_holding(const void *address) {
+    // dladdr takes a lock that a thread running constructors could be holding.
+    const struct link_map *found = library_found_at(address);
+    if (found)
+        return found;
     Dl_info info;
     void *map;
     return dladdr1(address, &info, &map, RTLD_DL_LINKMAP) ? map : NULL;

@@ -22,6 +22,8 @@ bool library_redirect(const struct library *library,
 
 // Null if no library holds the address.
 const struct link_map *library_holding(const void *address);
+// The same without a lock, and so always null with a glibc older than 2.35.
+const struct link_map *library_found_at(const void *address);
 bool is_code(const void *address);
 
 static inline bool is_program(const struct link_map *map) { return !*map->l_name; }

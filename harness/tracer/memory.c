@@ -1,15 +1,28 @@
 #include "memory.h"
 
 #include <errno.h>
+#include <linux/futex.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
 #include "image.h"
+#include "library.h"
 #include "valgrind.h"
 
-enum { LARGEST_STACK = 64 << 20 };
+enum { LARGEST_STACK = 64 << 20, ARENA_ALIGNMENT = 64 << 20, KNOWN_PAGES = 4096 };
+
+// How glibc's malloc begins a heap for threads other than the first. The heap that holds its own
+// arena, right behind this, is never unmapped, and its first `size` bytes are accessible.
+struct arena_heap {
+    uintptr_t arena, previous;
+    _Atomic size_t size;
+};
+
+// Pages that the kernel has confirmed, each with one of these in its low bits.
+enum tenure { MAY_VANISH = 1, IN_ARENA, IN_LIBRARY };
+static _Atomic uintptr_t known_pages[KNOWN_PAGES];
 
 extern void *__libc_stack_end;
 
@@ -53,11 +66,53 @@ static void explore_stack(void) {
     }
 }
 
-__attribute__((noinline)) static bool ask_kernel(uintptr_t address, uintptr_t end) {
+// Lets the kernel compare, since another thread may be unmapping the word. Nobody is woken.
+static bool holds(uintptr_t address, uint32_t value) {
+    return syscall(SYS_futex, address, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0, address, value) == 0;
+}
+
+static struct arena_heap *heap_around(uintptr_t page) { return (void *)(page & -ARENA_ALIGNMENT); }
+
+static enum tenure tenure_of(uintptr_t page) {
+    if (library_found_at((void *)page))
+        return IN_LIBRARY;
+    const struct arena_heap *heap = heap_around(page);
+    // The header grew from 32 bytes to 48 in glibc 2.35.
+    for (uintptr_t start = (uintptr_t)heap, arena = start + 48; arena >= start + 32; arena -= 16)
+        if (holds(start, arena) && heap->arena == arena && !heap->previous && heap->size &&
+            heap->size % PAGE == 0 && heap->size <= ARENA_ALIGNMENT)
+            return IN_ARENA;
+    return MAY_VANISH;
+}
+
+static _Atomic uintptr_t *place_of(uintptr_t page) {
+    return &known_pages[page / PAGE % KNOWN_PAGES];
+}
+
+void memory_forget(void) {
+    for (size_t i = 0; i < KNOWN_PAGES; i++)
+        if (known_pages[i] % PAGE == IN_LIBRARY)
+            known_pages[i] = 0;
+}
+
+__attribute__((noinline)) static bool ask_kernel(uintptr_t page, bool remember) {
     explore_stack();
-    for (uintptr_t page = address & -PAGE; page < end; page += PAGE)
-        if (!page_readable(page))
+    if (!page_readable(page))
+        return false;
+    if (remember)
+        atomic_store_explicit(place_of(page), page | tenure_of(page), memory_order_relaxed);
+    return true;
+}
+
+static bool pages_readable(uintptr_t address, uintptr_t end) {
+    for (uintptr_t page = address & -PAGE; page < end; page += PAGE) {
+        uintptr_t tenure = atomic_load_explicit(place_of(page), memory_order_relaxed) ^ page;
+        bool lasts = tenure == IN_LIBRARY ||
+                     (tenure == IN_ARENA && page % ARENA_ALIGNMENT < heap_around(page)->size);
+        // A large buffer is read once, so its pages are not worth more system calls.
+        if (!lasts && !ask_kernel(page, tenure != MAY_VANISH && end - address <= PAGE))
             return false;
+    }
     return true;
 }
 
@@ -69,7 +124,7 @@ bool readable(uintptr_t address, size_t size) {
         return true;
     if (heap_end && address >= heap_start && end <= (uintptr_t)*heap_end)
         return true;
-    return ask_kernel(address, end);
+    return pages_readable(address, end);
 }
 
 ptrdiff_t readable_length(uintptr_t address, size_t limit) {

@@ -8,6 +8,9 @@
 // The heap that grows by brk needs no asking. `end` is the workload's own `__curbrk`.
 void memory_watch_heap(void *const *end);
 
+// Before a library is unmapped.
+void memory_forget(void);
+
 bool readable(uintptr_t address, size_t size);
 
 // The length of a string, at most `limit`; -1 if it runs into memory that cannot be read.

@@ -68,6 +68,16 @@ def test_wild_pointers_are_unrecorded(recorded, stress):
     assert loop["pNext"] == [{"stype": "0x7ffffff0"}]
 
 
+def test_the_kernel_is_asked_again_only_about_memory_that_may_vanish(recorded, stress):
+    result = recorded([stress, "lasting_memory"])
+    assert result.run.status == 0
+    trace = result.trace
+    waits = [trace[id].args["phEvents"] for id in trace.named("zeCommandListAppendWaitOnEvents")]
+    assert waits[:2] == [[1], UNRECORDED], "a heap that was unmapped"
+    assert waits[2] != waits[3] == UNRECORDED, "a library that was closed"
+    assert waits[4:] == [[2], [3], [4], [2], [3], UNRECORDED]
+
+
 @pytest.mark.parametrize(
     ("filters", "recorded_names"),
     [

@@ -2,10 +2,18 @@
 // Each marks its progress with zeCommandListAppendMemoryFill, whose size is a serial number.
 #define _GNU_SOURCE
 #include <callproof.h>
+#include <dlfcn.h>
+#include <errno.h>
+#include <link.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stddef.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <ucontext.h>
 #include <unistd.h>
@@ -145,6 +153,61 @@ static void wild_pointers(void) {
     zeKernelCreate(NULL, &loop, NULL);
 }
 
+static void wait_on(uint64_t *list, uint64_t event) {
+    *list = event;
+    zeCommandListAppendWaitOnEvents(NULL, 1, (void *)list);
+}
+
+// From here on, the kernel tells the tracer of every page that it cannot be read.
+static void forbid_asking(void) {
+    struct sock_filter rules[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_rt_sigprocmask, 0, 3),
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ, -1, 0, 1),
+        BPF_STMT(BPF_RET, SECCOMP_RET_ERRNO | EFAULT),
+        BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW),
+    };
+    prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+    prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){6, rules});
+}
+
+static void *waits_all_over(void *unused) {
+    static uint64_t in_program;
+    uint64_t *on_heap = malloc(8);
+    uint64_t *mapped = mmap(NULL, 8, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+    // The thread's heap outgrows its first 64 MB, and gives the rest back.
+    mark(0); // what the driver allocates must not pin that
+    uint64_t *pieces[700], *gone;
+    for (int i = 0; i < 700; i++)
+        gone = pieces[i] = malloc(100 << 10);
+    wait_on(gone, 1);
+    for (int i = 700; i--;)
+        free(pieces[i]);
+    zeCommandListAppendWaitOnEvents(NULL, 1, (void *)gone);
+
+    void *library = dlopen("libutil.so.1", RTLD_NOW);
+    void *dynamic = ((struct link_map *)library)->l_ld;
+    zeCommandListAppendWaitOnEvents(NULL, 1, dynamic);
+    dlclose(library);
+    zeCommandListAppendWaitOnEvents(NULL, 1, dynamic);
+
+    for (int round = 0; round < 2; round++) {
+        wait_on(on_heap, 2);
+        wait_on(&in_program, 3);
+        wait_on(mapped, 4);
+        forbid_asking();
+    }
+    return unused;
+}
+
+static void lasting_memory(void) {
+    pthread_t thread;
+    pthread_create(&thread, NULL, waits_all_over, NULL);
+    pthread_join(thread, NULL);
+}
+
 static void on_a_coroutine(void) {
     ucontext_t caller, coroutine;
     getcontext(&coroutine);
@@ -226,6 +289,7 @@ int main(int argc, char **argv) {
     CASE(forks)
     CASE(closes_descriptors)
     CASE(wild_pointers)
+    CASE(lasting_memory)
     CASE(on_a_coroutine)
     CASE(regions)
     CASE(recycles)
