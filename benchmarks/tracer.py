@@ -1,6 +1,10 @@
 """What recording costs, against LTTng-UST, UR's text logs and no tracing.
 
 python benchmarks/tracer.py --dpnp PYTHON_WITH_DPNP [level_zero threads ur dpnp memory]
+
+Each time is compared with its peer of the same round. Rounds go on until the interval of the ratio
+lies on one side of its target, or for --seconds. The control, untraced against untraced, shows how
+far the machine alone moves a ratio.
 """
 
 import argparse
@@ -9,15 +13,34 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
-from peers import PROGRAMS, TEXT_LOGS, Command, build, cost, environment, medians, recording, target
+from intervals import Ratio, Round, settle
+from peers import PROGRAMS, TEXT_LOGS, Command, build, cost, environment, recording, target
 
 from callproof.trace import Trace
 
 CALLS = 1_000_000
+PLACES = {
+    "heap": "on a worker thread's heap",
+    "stack": "on the stack",
+    "static": "in the program's data",
+    "mapped": "in a mapping of its own",
+}
+"""Where the wait list lies."""
+CONTROL = Ratio("  control, untraced / untraced", lambda it: (it["again"], it["untraced"]), "ns")
+
+
+def untraced(trial: Callable[[], float]) -> dict[str, Callable[[], float]]:
+    return {"untraced": trial, "again": trial}
+
+
+def added(ours: str, peer: str, took: Round) -> tuple[float, float]:
+    base = (took["untraced"] + took["again"]) / 2
+    return took[ours] - base, took[peer] - base
 
 
 def nanoseconds(command: Command, env: dict[str, str] | None = None) -> float:
@@ -49,27 +72,23 @@ def level_zero(folder: Path, args: argparse.Namespace) -> Iterator[bool]:
     plain = build("appends.c", folder / "appends", "-lze_loader")
     peer = build("appends.c", folder / "peer", "-DLTTNG", "-lze_loader", "-llttng-ust")
     env, trace = environment(), folder / "appends.cptrace"
+    trials = untraced(partial(nanoseconds, [plain, CALLS], env))
+    trials["lttng"] = partial(nanoseconds, [peer, CALLS], env)
+    trials |= {it: partial(nanoseconds, recording(trace, [plain, CALLS, 1, it])) for it in PLACES}
+    ratios = [
+        Ratio(f"Level Zero call / LTTng pair, {where}", partial(added, it, "lttng"), "ns", 0.4)
+        for it, where in PLACES.items()
+    ]
     with lttng_session(folder / "lttng"):
-        took = medians(
-            args.rounds,
-            {
-                "untraced": lambda: nanoseconds([plain, CALLS], env),
-                "lttng": lambda: nanoseconds([peer, CALLS], env),
-                "traced": lambda: nanoseconds(recording(trace, [plain, CALLS])),
-            },
-        )
-    added = took["traced"] - took["untraced"]
-    yield target("Level Zero call / LTTng pair", added, took["lttng"] - took["untraced"], "ns", 0.5)
+        yield from settle(trials, [*ratios, CONTROL], args.seconds)
 
 
 def threads(folder: Path, args: argparse.Namespace) -> Iterator[bool]:
     program = build("appends.c", folder / "refused", "-DLOCK_FREE", "-lze_loader")
-
-    def traced(count: int) -> float:
-        return nanoseconds(recording(folder / "threads.cptrace", [program, 2 * CALLS, count]))
-
-    took = medians(args.rounds, {1: lambda: traced(1), 2: lambda: traced(2)})
-    yield target("traced call, two threads / one", took[2], took[1], "ns", 1.3)
+    trace = folder / "threads.cptrace"
+    trials = {it: partial(nanoseconds, recording(trace, [program, CALLS, it])) for it in "12"}
+    ratio = Ratio("traced call, two threads / one", lambda it: (it["2"], it["1"]), "ns", 1.3)
+    yield from settle(trials, [ratio], args.seconds)
 
 
 def ur(folder: Path, args: argparse.Namespace) -> Iterator[bool]:
@@ -87,49 +106,43 @@ def ur(folder: Path, args: argparse.Namespace) -> Iterator[bool]:
             )
         return float(run.stdout)
 
-    took = medians(
-        args.rounds,
-        {
-            "untraced": lambda: nanoseconds([program, CALLS], env),
-            "logged": logged,
-            "traced": lambda: nanoseconds(recording(folder / "copies.cptrace", [program, CALLS])),
-        },
-    )
-    ours, peer = (took[it] - took["untraced"] for it in ("traced", "logged"))
-    yield target("UR call and its driver calls / text logs", ours, peer, "ns", 1 / 12)
+    trials = untraced(partial(nanoseconds, [program, CALLS], env))
+    trials["logged"] = logged
+    trials["traced"] = partial(nanoseconds, recording(folder / "copies.cptrace", [program, CALLS]))
+    what = "UR call and its driver call / text logs"
+    ratio = Ratio(what, partial(added, "traced", "logged"), "ns", 1 / 15)
+    yield from settle(trials, [ratio, CONTROL], args.seconds)
 
 
 def dpnp(folder: Path, args: argparse.Namespace) -> Iterator[bool]:
-    command = [args.dpnp, str(PROGRAMS / "small_kernels.py"), "10000"]
-    env, trace = environment(command=command), folder / "dpnp.cptrace"
-    took = medians(
-        3 * args.rounds,
-        {
-            "untraced": lambda: nanoseconds(command, env) / 1000,
-            "traced": lambda: nanoseconds(recording(trace, command)) / 1000,
-        },
-    )
-    yield target("dpnp kernel, traced / untraced", took["traced"], took["untraced"], "us", 1.05)
-    whole = medians(
-        args.rounds,
-        {
-            "untraced": lambda: cost(command, env=env).seconds,
-            "traced": lambda: cost(recording(trace, command)).seconds,
-        },
-    )
-    print(f"with start-up and packing: {whole['traced']:.2f} / {whole['untraced']:.2f} s")
+    trace = folder / "dpnp.cptrace"
+    for what, script in ("copy, host-bound", "small_copies.py"), ("kernel", "small_kernels.py"):
+        command = [args.dpnp, str(PROGRAMS / script), "10000"]
+        env = environment(command=command)
+        trials = untraced(partial(nanoseconds, command, env))
+        trials["traced"] = partial(nanoseconds, recording(trace, command))
+        title = f"dpnp {what}, traced / untraced"
+        ratio = Ratio(title, lambda it: (it["traced"], it["untraced"]), "ns", 1.07)
+        yield from settle(trials, [ratio, CONTROL], args.seconds)
+    traced, plain = cost(recording(trace, command)), cost(command, env=env)
+    print(f"  with start-up and packing, once: {traced.seconds:.2f} / {plain.seconds:.2f} s")
     calls = len(Trace.open(trace))
     yield target("dpnp trace, bytes / calls", trace.stat().st_size, calls, "", 16)
+
+
+def family(pid: int) -> Iterator[int]:
+    yield pid
+    for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split():
+        yield from family(int(child))
 
 
 def private_megabytes(command: Command) -> tuple[float, float]:
     """The peak anonymous memory of the recorder and of its workload, sampled."""
     peaks: dict[int, int] = {}
     with subprocess.Popen([str(it) for it in command], stdout=subprocess.DEVNULL) as recorder:
-        own = Path(f"/proc/{recorder.pid}/task/{recorder.pid}/children")
         while recorder.poll() is None:
             with suppress(OSError):
-                for pid in [recorder.pid, *map(int, own.read_text().split())]:
+                for pid in family(recorder.pid):
                     status = Path(f"/proc/{pid}/status").read_text()
                     found = re.search(r"RssAnon:\s*(\d+)", status)
                     if found and (pid == recorder.pid or "copies" in status):
@@ -151,7 +164,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=list(benchmarks))
     parser.add_argument("--dpnp", default=sys.executable, help="a Python that has dpnp")
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--seconds", type=float, default=20, help="to settle each benchmark")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         met = [it for name in args.names for it in benchmarks[name](Path(folder), args)]

@@ -1,5 +1,8 @@
 // Level Zero copies with a signal event and a wait list. With -DLTTNG, each call goes through a
 // wrapper with an entry and an exit tracepoint of the same fields, which is how THAPI records.
+// Usage: appends OPERATIONS THREADS stack|heap|static|mapped, which says where the wait list lies.
+#include <string.h>
+#include <sys/mman.h>
 #include <ze_api.h>
 
 #include "timing.h"
@@ -29,6 +32,17 @@ static ze_result_t append(ze_command_list_handle_t list, void *to, const void *f
 static ze_driver_handle_t driver;
 static ze_device_handle_t device;
 
+static const char *place;
+
+static ze_event_handle_t *placed(ze_event_handle_t *on_stack) {
+    static ze_event_handle_t in_program;
+    if (!strcmp(place, "heap"))
+        return malloc(sizeof *on_stack);
+    if (!strcmp(place, "mapped"))
+        return mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return strcmp(place, "static") ? on_stack : &in_program;
+}
+
 static void *copy(void *taken) {
     ze_context_handle_t context;
     ze_command_list_handle_t list;
@@ -45,16 +59,29 @@ static void *copy(void *taken) {
     MUST(
         zeEventCreate(pool, &(ze_event_desc_t){ZE_STRUCTURE_TYPE_EVENT_DESC, .index = 1}, &before));
     MUST(zeEventHostSignal(before));
+    ze_event_handle_t *waits = placed(&before);
+    *waits = before;
     pthread_barrier_wait(&ready);
     double start = now();
     for (long i = 0; i < operations; i++)
-        MUST(append(list, data + 64, data, 8, done, 1, &before));
+        MUST(append(list, data + 64, data, 8, done, 1, waits));
     *(double *)taken = now() - start;
     return NULL;
 }
 
+static int argument_count;
+
+static void *measure_copies(void *arguments) {
+    measure(argument_count, arguments, copy);
+    return NULL;
+}
+
 int main(int argc, char **argv) {
+    place = argc > 3 ? argv[3] : "heap";
     MUST(zeInit(0) || zeDriverGet(&(uint32_t){1}, &driver));
     MUST(zeDeviceGet(driver, &(uint32_t){1}, &device));
-    measure(argc, argv, copy);
+    // Not on the first thread, whose heap is unlike the others'.
+    pthread_t worker;
+    argument_count = argc;
+    MUST(pthread_create(&worker, NULL, measure_copies, argv) || pthread_join(worker, NULL));
 }
