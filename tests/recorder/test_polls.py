@@ -118,6 +118,7 @@ def test_a_spinning_hang_keeps_its_count_and_its_last_call(program, record_comma
     trace = Trace.open(output)
     assert len(trace) < 3000 < POLLS < trace.calls_made == live.calls_made
     assert trace.unfinished.tolist() == [len(trace) - 1]
+    assert "which nothing signals" in cli("why", output).stdout
     assert trace[-1].raw[0] == trace[-2].raw[0]
     assert trace[-1].start > trace.repeats[len(trace) - 2].until
 

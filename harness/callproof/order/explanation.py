@@ -34,8 +34,6 @@ def explanations(trace: Trace, calls: Sequence[int]) -> list[Explanation]:
 
 def _waits_under(trace: Trace, call: int) -> list[int]:
     """The model keeps no record of waits that gave up, or had nothing to wait for, unless asked."""
-    if not trace.finished[call]:
-        return []
     span = range(call, trace.nested_end(call))
     last = deque[int](maxlen=_WIDTH)
     for ids in trace.batches(lambda it: it.row.asks_for_completion, within=span):
