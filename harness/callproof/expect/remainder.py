@@ -12,14 +12,14 @@ from callproof.expect.program import variables_of
 from callproof.pattern import Pattern
 from callproof.pattern.syntax import variables_in
 
-_Names = frozenset[str]
+_VariableNames = frozenset[str]
 
 
 def remainder(
     entry: Entry,
     known: Collection[Violation],
-    bound: _Names = frozenset(),
-    lost: _Names = frozenset(),
+    bound: _VariableNames = frozenset(),
+    lost: _VariableNames = frozenset(),
 ) -> Entry:
     """`bound` are the variables that have values. `lost` are those that a removed assertion bound:
     whatever uses one goes too, as it would match more than it was meant to.
@@ -27,7 +27,7 @@ def remainder(
     keys = {violation.assertion for violation in known if violation.entry is entry}
     bound |= _scope_variables(entry)
 
-    def keeps(key: str, binds: _Names, *patterns: Pattern) -> bool:
+    def keeps(key: str, binds: _VariableNames, *patterns: Pattern) -> bool:
         nonlocal bound, lost
         if key in keys or lost & binds.union(*(it.variables for it in patterns)):
             lost |= binds - bound
@@ -57,7 +57,7 @@ def assertion_count(entry: Entry) -> int:
     )
 
 
-def _scope_variables(entry: Entry) -> _Names:
+def _scope_variables(entry: Entry) -> _VariableNames:
     scope = entry.scope
     patterns = (*patterns_in(scope.given), *filter(None, (scope.opener, scope.closer)))
     return frozenset(name for pattern in patterns for name in pattern.variables)

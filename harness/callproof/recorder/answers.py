@@ -20,13 +20,13 @@ USED_ELEMENTS = {"subGroupSizes": "numSubGroupSizes", "table": "numPoints"}
 """The arrays within structs of which another field counts the elements in use."""
 
 
-class Shape(IntEnum):
+class AnswerShape(IntEnum):
     FIXED = 0
     TEXT = 1
     ARRAY = 2
 
 
-def shapes(api: Api, queries: Type) -> Iterator[tuple[int, Shape, int]]:
+def shapes(api: Api, queries: Type) -> Iterator[tuple[int, AnswerShape, int]]:
     """For each query in order: its answer's shape, and the size of that or of one element."""
     extents = {
         query: extent
@@ -37,13 +37,13 @@ def shapes(api: Api, queries: Type) -> Iterator[tuple[int, Shape, int]]:
     for query, answer in sorted(queries.answers.items()):
         size = size_of(api, Member("", answer.removesuffix("[]")))
         if answer == "char[]":
-            yield query, Shape.TEXT, size
+            yield query, AnswerShape.TEXT, size
         elif not answer.endswith("[]"):
-            yield query, Shape.FIXED, size
+            yield query, AnswerShape.FIXED, size
         elif query in extents:
-            yield query, Shape.FIXED, size * extents[query]
+            yield query, AnswerShape.FIXED, size * extents[query]
         else:
-            yield query, Shape.ARRAY, size
+            yield query, AnswerShape.ARRAY, size
 
 
 def padding(api: Api, struct: Type) -> Iterator[tuple[int, int]]:

@@ -17,7 +17,7 @@ _CLOSED, _HELD_BITS = 1 << 31, 8
 _EVENT_SIZE = 16
 
 
-class Tally(NamedTuple):
+class OpenRepeat(NamedTuple):
     """A run of polls that its thread is still counting, or was when it ended."""
 
     rounds: int
@@ -27,7 +27,7 @@ class Tally(NamedTuple):
     """The events of the next round so far. They are like those of the last stored round."""
 
 
-class Position(NamedTuple):
+class ChunkCursor(NamedTuple):
     events: int = 0
     words: int = 0
 
@@ -47,7 +47,7 @@ class Chunk:
     """Nothing more will be written to it."""
     opened: tuple[int, int]
     """One moment in ticks and in nanoseconds."""
-    tally: Tally | None
+    tally: OpenRepeat | None
 
     @classmethod
     def read(cls, files: Path, image: int, number: int) -> Self | None:
@@ -62,7 +62,7 @@ class Chunk:
         )
         closed, count = divmod(state, _CLOSED)
         rounds, held = divmod(tally, 1 << _HELD_BITS)
-        counting = Tally(rounds, until, length, held) if at == count else None
+        counting = OpenRepeat(rounds, until, length, held) if at == count else None
         fields = size, thread, tid, count, bool(closed), (ticks, nanoseconds), counting
         return cls(files, image, number, *fields)
 
@@ -79,7 +79,7 @@ class Chunk:
             file.seek(self.size - _EVENT_SIZE * (event + 1))
             return int.from_bytes(file.read(8), "little")
 
-    def events(self, thread: int, start: Position, horizon: int) -> Events:
+    def events(self, thread: int, start: ChunkCursor, horizon: int) -> Events:
         """From `start` up to the first that is not before `horizon`. Their times are in ticks."""
         slots, words = self._mapped()
         slots = slots[start.events : self.count]
@@ -89,7 +89,7 @@ class Chunk:
         stop = start.words + int(tags["words"].sum(dtype=np.int64))
         return Events(thread, slots[:, 0], tags, words[start.words : stop])
 
-    def unpublished(self, thread: int, tally: Tally) -> Events:
+    def unpublished(self, thread: int, tally: OpenRepeat) -> Events:
         """What the tracer would publish if the run of polls ended now."""
         slots, words = self._mapped()
         tags, first = slots[: self.count, 1].copy().view(TAG), self.count - tally.round_events

@@ -9,23 +9,23 @@ from numpy.typing import ArrayLike, NDArray
 from callproof.trace.block import Block, Ints
 from callproof.trace.storage import Blocks
 
-_Scalar = TypeVar("_Scalar", bound=np.generic)
+_Dtype = TypeVar("_Dtype", bound=np.generic)
 
 
-class Column(Generic[_Scalar]):
+class Column(Generic[_Dtype]):
     """Indexed by id, like an array. `[:]` reads it whole, which a long trace does not allow."""
 
     def __init__(
         self,
         blocks: Blocks,
         name: str,
-        type_: type[_Scalar],
-        derive: Callable[[Block], NDArray[_Scalar]] | None = None,
+        type_: type[_Dtype],
+        derive: Callable[[Block], NDArray[_Dtype]] | None = None,
     ) -> None:
         self._blocks, self._name, self._type, self._derive = blocks, name, type_, derive
 
-    def of(self, block: Block) -> NDArray[_Scalar]:
-        found: NDArray[_Scalar] | None = vars(block).get(self._name)
+    def of(self, block: Block) -> NDArray[_Dtype]:
+        found: NDArray[_Dtype] | None = vars(block).get(self._name)
         if found is None:
             found = self._derive(block) if self._derive else getattr(block, self._name)
             setattr(block, self._name, found)
@@ -36,9 +36,9 @@ class Column(Generic[_Scalar]):
         return self.of(block).item(call - block.first)
 
     @overload
-    def __getitem__(self, ids: int | np.integer[Any]) -> _Scalar: ...
+    def __getitem__(self, ids: int | np.integer[Any]) -> _Dtype: ...
     @overload
-    def __getitem__(self, ids: slice | NDArray[Any] | list[int]) -> NDArray[_Scalar]: ...
+    def __getitem__(self, ids: slice | NDArray[Any] | list[int]) -> NDArray[_Dtype]: ...
     def __getitem__(self, ids: Any) -> Any:
         if isinstance(ids, int | np.integer):
             block = self._blocks.holding(call := int(ids if ids >= 0 else ids + len(self)))
@@ -63,7 +63,7 @@ class Column(Generic[_Scalar]):
     def __array__(self, dtype: Any = None, copy: Any = None) -> NDArray[Any]:
         return np.asarray(self[:], dtype)
 
-    def _stretch(self, ids: range) -> NDArray[_Scalar]:
+    def _stretch(self, ids: range) -> NDArray[_Dtype]:
         parts = [
             self.of(it)[max(ids.start - it.first, 0) : ids.stop - it.first]
             for it in self._blocks.having(within=ids)

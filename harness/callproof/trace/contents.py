@@ -14,7 +14,7 @@ from callproof.trace import container, format_1
 from callproof.trace.block import LateReturn
 from callproof.trace.container import DamagedError
 from callproof.trace.decode import Decoder
-from callproof.trace.encoding import MAX_BYTES, MAX_CALLS, Summary, split_frames
+from callproof.trace.encoding import MAX_BYTES, MAX_CALLS, BlockSummary, split_frames
 from callproof.trace.metadata import NEVER, Gap, Process, RunInfo, Thread, TracedFunction
 from callproof.trace.repeats import PollRun, read_repeats
 from callproof.trace.storage import Blocks, StoredBlocks
@@ -99,8 +99,8 @@ def _contents(index: Any, file: IO[bytes], size: int, path: Path) -> Contents:
     return Contents(run, functions, processes, threads, gaps, warnings, blocks, unfinished, repeats)
 
 
-def _summary(record: Any, functions: Sequence[object], threads: Sequence[object]) -> Summary:
-    it = Summary(**record)
+def _summary(record: Any, functions: Sequence[object], threads: Sequence[object]) -> BlockSummary:
+    it = BlockSummary(**record)
     limits = (it.calls, MAX_CALLS), (it.bytes, MAX_BYTES), (it.start, NEVER), (it.marks, NEVER)
     if not all(0 <= typed(number, int) <= limit for number, limit in limits):
         raise DamagedError("a block has an impossible size")
@@ -112,7 +112,7 @@ def _summary(record: Any, functions: Sequence[object], threads: Sequence[object]
     return it
 
 
-def _count_intact(summaries: Sequence[Summary], file: IO[bytes], size: int) -> int:
+def _count_intact(summaries: Sequence[BlockSummary], file: IO[bytes], size: int) -> int:
     """In a large file, damage other than a missing end is found when its block is read."""
     first = end = file.tell()
     try:

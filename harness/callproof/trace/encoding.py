@@ -23,7 +23,7 @@ _MAX_MARK_BYTES = 64 << 20
 
 
 @dataclass
-class Summary:
+class BlockSummary:
     """A block's line of the index, by which a reader can tell that it need not decode it."""
 
     calls: int
@@ -88,7 +88,7 @@ class Decoding:
     def __init__(
         self,
         data: bytes,
-        summary: Summary,
+        summary: BlockSummary,
         late: Sequence[LateReturn],
         functions: Sequence[TracedFunction],
         threads: int,

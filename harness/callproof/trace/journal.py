@@ -11,11 +11,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
-from callproof.trace.chunks import Position
+from callproof.trace.chunks import ChunkCursor
 from callproof.trace.writing import Bookmark
 
 JOURNAL, BLOCKS = "journal", "blocks"
-Step = dict[str, Any]
+Checkpoint = dict[str, Any]
 
 
 @dataclass
@@ -32,11 +32,11 @@ class Progress:
     """By image, the codes."""
     finished: dict[int, set[int]] = field(default_factory=lambda: defaultdict(set))
     """By image, the chunks that are packed whole."""
-    positions: dict[tuple[int, int], Position] = field(default_factory=dict)
+    positions: dict[tuple[int, int], ChunkCursor] = field(default_factory=dict)
     """In those that are packed in part."""
     bookmark: Bookmark = field(default_factory=Bookmark)
 
-    def advance(self, step: Step) -> None:
+    def advance(self, step: Checkpoint) -> None:
         self.clock = tuple(step["clock"])
         for thread in step["threads"]:
             self.threads.setdefault(tuple(thread), len(self.threads))
@@ -44,7 +44,7 @@ class Progress:
             self.functions.setdefault(code, len(self.functions))
             self.called[image].add(code)
         for image, number, *position in step["positions"]:
-            self.positions[image, number] = Position(*position)
+            self.positions[image, number] = ChunkCursor(*position)
         for image, number in step["finished"]:
             self.finished[image].add(number)
             self.positions.pop((image, number), None)
@@ -63,7 +63,7 @@ class Journal:
         path = files / JOURNAL
         return cls(path, path.stat().st_size if path.exists() else 0)
 
-    def steps(self) -> Iterator[Step]:
+    def steps(self) -> Iterator[Checkpoint]:
         if self.length:
             with self.path.open("rb") as file:
                 while (line := file.readline(self.length - file.tell())).endswith(b"\n"):

@@ -6,7 +6,7 @@ from typing import TypeVar
 import numpy as np
 
 from callproof.trace.block import Block, Bools, Ints
-from callproof.trace.encoding import Summary
+from callproof.trace.encoding import BlockSummary
 from callproof.trace.metadata import TracedFunction
 
 _Code = TypeVar("_Code", int, Ints)
@@ -34,7 +34,7 @@ def failures(functions: Sequence[TracedFunction], block: Block) -> Bools:
     return failed
 
 
-def count_failures(functions: Sequence[TracedFunction], summary: Summary) -> int | None:
+def count_failures(functions: Sequence[TracedFunction], summary: BlockSummary) -> int | None:
     """None if only the block itself can tell."""
     if sum(count for *_, count in summary.statuses) != summary.unsuccessful:
         return None

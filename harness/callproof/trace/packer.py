@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from callproof.progress import Task
 from callproof.trace.block import distinct
-from callproof.trace.chunks import Chunk, Position
+from callproof.trace.chunks import Chunk, ChunkCursor
 from callproof.trace.events import ENTRY, Events
-from callproof.trace.journal import Progress, Step
+from callproof.trace.journal import Checkpoint, Progress
 from callproof.trace.metadata import NEVER
 from callproof.trace.spool import Image
 from callproof.trace.writing import BlockWriter
@@ -31,9 +31,9 @@ class Packer:
         self._progress, self._writer = progress, BlockWriter(body, progress.bookmark)
         self._chunks = [chunk for image in images for chunk in image.chunks]
         self._clock = progress.clock or _clock(images)
-        self._step: Step = {it: [] for it in ("threads", "called", "positions", "finished")}
+        self._step: Checkpoint = {it: [] for it in ("threads", "called", "positions", "finished")}
 
-    def pack(self, task: Task, horizon: int = NEVER) -> Step:
+    def pack(self, task: Task, horizon: int = NEVER) -> Checkpoint:
         """Packs the events before `horizon`, in ticks. Without one it is the last step."""
         starts = sorted(self._starts(horizon))
         task.total, cut = len(starts), set()
@@ -52,7 +52,7 @@ class Packer:
         """Of each chunk with work to do: the ticks of its next event, its place and its thread."""
         threads, latest = self._progress.threads, dict[int, int]()
         for place, chunk in enumerate(self._chunks):
-            start = self._progress.positions.get(chunk.key, Position())
+            start = self._progress.positions.get(chunk.key, ChunkCursor())
             if start.events < chunk.count:
                 ticks = chunk.ticks_of(start.events)
             elif chunk.closed or horizon == NEVER:
@@ -69,9 +69,9 @@ class Packer:
 
     def _take(self, chunk: Chunk, thread: int, horizon: int) -> bool:
         """Whether that was all of it."""
-        start = self._progress.positions.get(chunk.key, Position())
+        start = self._progress.positions.get(chunk.key, ChunkCursor())
         events = chunk.events(thread, start, horizon)
-        stop = Position(start.events + len(events.times), start.words + len(events.words))
+        stop = ChunkCursor(start.events + len(events.times), start.words + len(events.words))
         whole = stop.events == chunk.count and (chunk.closed or horizon == NEVER)
         if whole and chunk.tally:
             rest = chunk.unpublished(thread, chunk.tally)

@@ -24,7 +24,7 @@ class Pairer:
 
     def pair(self, runs: Sequence[Events]) -> Block:
         """The next block. The runs of one thread are in order."""
-        parts = [_Run(it) for it in runs]
+        parts = [_ThreadEvents(it) for it in runs]
         block = Block.of_zeros(self.calls, sum(len(it.entries) for it in parts))
         block.words = np.concatenate([it.words for it in runs])
         row = word = 0
@@ -57,7 +57,7 @@ class Pairer:
         return block
 
 
-class _Run:
+class _ThreadEvents:
     def __init__(self, events: Events) -> None:
         tags = events.tags
         self.thread, self._times = events.thread, events.times

@@ -11,7 +11,7 @@ from callproof.trace.spool import Image, Spool
 Model = tuple[str, str]
 """An API's name and release."""
 
-_Notes = Mapping[str, list[str]]
+_TracerNotes = Mapping[str, list[str]]
 _PARTS = {
     "ur": ("ur-part", "ur-started"),
     "ze": ("ze-loader", "ze-driver", "ze-layer"),
@@ -46,7 +46,7 @@ def describe_process(
 
 
 def _escapes(
-    api: str, notes: _Notes, called: set[str], manifest: Mapping[str, Any]
+    api: str, notes: _TracerNotes, called: set[str], manifest: Mapping[str, Any]
 ) -> Iterator[str]:
     """Why calls of Level Zero or OpenCL may have gone around the tracer."""
     title = _TITLES[api]
@@ -69,7 +69,7 @@ def _escapes(
             yield bypass.format(PurePath(driver).name) + filters
 
 
-def _silent_drivers(api: str, notes: _Notes, called: set[str]) -> list[str]:
+def _silent_drivers(api: str, notes: _TracerNotes, called: set[str]) -> list[str]:
     """Those whose API has no call, unless they were loaded for the other API."""
     if api in called or (api == "cl" and notes["ze-driver"]):
         return []

@@ -15,7 +15,7 @@ import numpy as np
 from callproof.errors import CallproofError
 from callproof.trace.block import Block, Ints, LateReturn
 from callproof.trace.container import NewerFormatError, frames
-from callproof.trace.encoding import OUTLINE_FRAMES, Decoding, Summary
+from callproof.trace.encoding import OUTLINE_FRAMES, BlockSummary, Decoding
 from callproof.trace.metadata import TracedFunction
 
 _CACHED_BLOCKS = 12
@@ -25,7 +25,7 @@ _MALFORMED = ValueError, LookupError, TypeError, AttributeError, OverflowError, 
 class Blocks:
     def __init__(
         self,
-        summaries: Sequence[Summary],
+        summaries: Sequence[BlockSummary],
         load: Callable[[int, int], Block],
         late_ends: Mapping[int, int],
         outline: Callable[[int], Hashable] = int,
@@ -39,7 +39,7 @@ class Blocks:
 
     @classmethod
     def of(cls, block: Block) -> Self:
-        return cls([Summary.of(block, 0)], lambda index, first: block, {})
+        return cls([BlockSummary.of(block, 0)], lambda index, first: block, {})
 
     def head(self, calls: int) -> Self:
         """The blocks that have the first `calls` calls."""
@@ -58,7 +58,7 @@ class Blocks:
         return block
 
     def having(
-        self, wanted: Callable[[Summary], object] = bool, within: range | None = None
+        self, wanted: Callable[[BlockSummary], object] = bool, within: range | None = None
     ) -> Iterator[Block]:
         """In order, those whose summary is `wanted` and that may have calls `within` these ids."""
         low, high = (0, self.calls + 1) if within is None else (within.start, within.stop)
@@ -95,7 +95,7 @@ class StoredBlocks:
         self,
         file: IO[bytes],
         path: Path,
-        summaries: Sequence[Summary],
+        summaries: Sequence[BlockSummary],
         late_returns: Sequence[LateReturn],
         functions: Sequence[TracedFunction],
         threads: int,

@@ -7,7 +7,7 @@ from typing import IO, Any
 import numpy as np
 
 from callproof.trace.block import Ints
-from callproof.trace.encoding import Summary, encode
+from callproof.trace.encoding import BlockSummary, encode
 from callproof.trace.events import Events
 from callproof.trace.metadata import NEVER
 from callproof.trace.pairing import Pairer
@@ -38,7 +38,7 @@ class BlockWriter:
         bookmark = bookmark or Bookmark()
         self._body, self._written = body, bookmark.written
         self._pairer = Pairer(bookmark.calls, bookmark.latest)
-        self._summaries: list[Summary] = []
+        self._summaries: list[BlockSummary] = []
         self._pending: list[Events] = []
         self._unchecked = 0
         self._size = BLOCK_EVENTS if bookmark.calls else min(_FIRST_BLOCK_EVENTS, BLOCK_EVENTS)
@@ -90,7 +90,7 @@ class BlockWriter:
     def _write(self, runs: list[Events]) -> None:
         block = self._pairer.pair(runs)
         size = self._body.write(encode(block))
-        self._summaries.append(Summary.of(block, self._written, size))
+        self._summaries.append(BlockSummary.of(block, self._written, size))
 
 
 def _rising(times: Ints, after: int) -> Ints:
