@@ -7,6 +7,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/statfs.h>
@@ -115,10 +116,12 @@ static void fill_page_cache(int fd, size_t size) {
             return;
 }
 
-static void *map_own(const char *suffix, size_t size) {
+static void *map_own(const char *suffix, size_t size, bool lock) {
     int fd = open_own(suffix, size);
     if (fd < 0)
         return NULL;
+    if (lock)
+        flock(fd, LOCK_SH | LOCK_NB); // the mapping keeps it
     // Writing into a hole on a full disk would be a SIGBUS; this is only an error.
     int error;
     while ((error = posix_fallocate(fd, 0, size)) == EINTR)
@@ -136,6 +139,16 @@ static void *map_own(const char *suffix, size_t size) {
     }
     madvise(mapped, size, MADV_POPULATE_WRITE); // one fault for all pages; older kernels refuse
     return mapped;
+}
+
+// Not every file system has locks, or keeps one for a mapping.
+static bool is_locked(const char *suffix) {
+    int fd = open_own(suffix, 0);
+    if (fd < 0)
+        return false;
+    bool locked = flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    close(fd);
+    return locked;
 }
 
 // Whether the spool would take more of the disk than it leaves to the workload.
@@ -157,7 +170,7 @@ void *image_extend(size_t size) {
     }
     char suffix[24];
     snprintf(suffix, sizeof suffix, "%u.chunk", image->header->chunk_numbers++);
-    void *mapped = map_own(suffix, size);
+    void *mapped = map_own(suffix, size, false);
     if (!mapped)
         image_lose(errno);
     else
@@ -184,9 +197,10 @@ void image_open(void) {
     image_lock();
     if (!image->identity) {
         image->number = plan->images++;
-        if ((image->header = map_own("spool", PAGE))) {
+        if ((image->header = map_own("spool", PAGE, true))) {
             *image->header = (struct image_header){getpid(), .attached = attached,
                                                    .inherited_notes = image->inherited_notes};
+            image->header->locked = is_locked("spool");
             write_notes();
         } else {
             plan->lost_images++;

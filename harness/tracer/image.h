@@ -28,6 +28,7 @@ struct image_header {
     _Atomic uint32_t chunks;        // that were made
     _Atomic uint32_t threads;
     uint32_t inherited_notes; // this many bytes of its notes are from before the fork
+    _Atomic bool locked;      // while the image lives, so the recorder can tell when it is gone
 };
 
 // The kernel zeroes this in a forked child, which so starts a spool of its own and inherits no

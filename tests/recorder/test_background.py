@@ -19,6 +19,7 @@ from callproof.trace.spool import kept_whole
 
 MARKS = 1_000_000
 """They take 120 MB of chunks."""
+NO_CHUNKS = "while [ -n \"$(find t.spool -name '*.chunk')\" ]; do sleep 0.01; done"
 SMALL = background.STEP_BYTES + (8 << 20)
 
 
@@ -114,9 +115,15 @@ def test_threads_and_processes_keep_their_order_over_many_steps(
 def test_a_held_poll_keeps_its_place_in_time(stress, compiled, stack, tmp_path, monkeypatch):
     monkeypatch.setattr(background, "STEP_BYTES", 1)
     polls = compiled(Path(__file__).parent / "programs/polls.c", "-lze_loader", "-pthread")
-    script = f"{polls} dies_waiting 5000; {stress} marks 50000; sleep 0.3"
-    record(["sh", "-c", script], tmp_path / "t", stack=stack)
-    trace = Trace.open(tmp_path / "t")
+    # It is stopped inside a wait, and killed later. Then nothing keeps the spool from shrinking.
+    script = f"""
+        {polls} stops_waiting 5000 &
+        until grep -q stopped /proc/$!/status; do sleep 0.01; done
+        {stress} marks 50000; sleep 0.3; kill -9 $!
+        {NO_CHUNKS}"""
+    run = record(["sh", "-c", script], tmp_path / "t", stack=stack, cwd=tmp_path, timeout=60)
+    trace = Trace.open(run.trace_path)
+    assert not run.timed_out
     [call] = map(trace.__getitem__, trace.unfinished)
     assert (call.name, trace[call.id - 1].repeats > 0) == ("zeEventHostSynchronize", True)
     assert trace.process[: call.id].max() == call.process < trace[call.id + 1].process
@@ -124,9 +131,7 @@ def test_a_held_poll_keeps_its_place_in_time(stress, compiled, stack, tmp_path, 
 
 def test_max_size_is_of_the_spool_as_it_is_now(stress, stack, tmp_path, monkeypatch):
     monkeypatch.setattr(background, "STEP_BYTES", 1)
-    # Each leaves under 6 MB, of which no more than its last chunk stays.
-    shrunk = "until [ $(ls t.spool/*/*.chunk | wc -l) -le $i ]; do sleep 0.01; done"
-    script = f"for i in 1 2 3 4; do {stress} marks 40000; {shrunk}; done"
+    script = f"for i in 1 2 3 4; do {stress} marks 40000; {NO_CHUNKS}; done"
     options = {"max_size": 15 << 20, "cwd": tmp_path, "timeout": 60}
     record(["sh", "-c", script], tmp_path / "t", stack=stack, **options)
     trace = Trace.open(tmp_path / "t")

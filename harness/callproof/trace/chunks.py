@@ -50,8 +50,8 @@ class Chunk:
     tally: OpenRepeat | None
 
     @classmethod
-    def read(cls, files: Path, image: int, number: int) -> Self | None:
-        """None if its thread has not got so far as to make it."""
+    def read(cls, files: Path, image: int, number: int, ended: bool) -> Self | None:
+        """None if its thread has not got so far as to make it. `ended` is of the image."""
         try:
             with _path(files, image, number).open("rb", buffering=0) as file:
                 header = file.read(_HEADER.size).ljust(_HEADER.size, b"\0")
@@ -63,7 +63,7 @@ class Chunk:
         closed, count = divmod(state, _CLOSED)
         rounds, held = divmod(tally, 1 << _HELD_BITS)
         counting = OpenRepeat(rounds, until, length, held) if at == count else None
-        fields = size, thread, tid, count, bool(closed), (ticks, nanoseconds), counting
+        fields = size, thread, tid, count, bool(closed) or ended, (ticks, nanoseconds), counting
         return cls(files, image, number, *fields)
 
     @property

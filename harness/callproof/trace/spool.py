@@ -24,7 +24,7 @@ LAYOUT = 2
 RELEASED_AT = 24
 
 _PLAN_HEADER = struct.Struct("<IIQQqIII4x")
-_IMAGE = struct.Struct("<IiQQQII4xI")
+_IMAGE = struct.Struct("<IiQQQII4xI?")
 _LOSSES = {
     -1: "the recording reached --max-size",
     -2: "a signal handler or endless recursion re-entered the tracer",
@@ -147,6 +147,13 @@ class Spool:
         return spools
 
 
+def _may_be_locked(path: Path) -> bool:
+    with suppress(OSError), path.open("r+b") as file:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        return False
+    return True
+
+
 def read_images(files: Path, progress: Progress) -> list[Image]:
     numbers = range(PlanHeader.read(files).images)
     return [image for it in numbers if (image := _image(files, it, progress.finished[it]))]
@@ -156,11 +163,14 @@ def _image(files: Path, number: int, finished: set[int]) -> Image | None:
     path = files / f"{number}.spool"
     # This is read first: a thread that has a later chunk is done with its earlier ones.
     header = (path.read_bytes() if path.exists() else b"").ljust(_IMAGE.size, b"\0")
-    pid, loss, lost_at, ticks, nanoseconds, taken, made, inherited = _IMAGE.unpack_from(header)
+    pid, loss, lost_at, ticks, nanoseconds, taken, made, inherited, locked = _IMAGE.unpack_from(
+        header
+    )
     if not pid:
         return None
-    found = (Chunk.read(files, number, it) for it in range(taken) if it not in finished)
-    chunks = [it for it in found if it]
+    unpacked = [it for it in range(taken) if it not in finished]
+    ended = bool(unpacked) and locked and not _may_be_locked(path)
+    chunks = [it for at in unpacked if (it := Chunk.read(files, number, at, ended))]
     if len(finished) + len(chunks) < made:
         raise ValueError(f"some of the calls of process {pid} were removed from it")
     reason = _LOSSES.get(loss) or f"the spool could not be written: {os.strerror(loss)}"

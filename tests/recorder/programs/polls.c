@@ -72,13 +72,13 @@ static void beside_another(void) { poll_beside(other); }
 static void until_signalled(void) { poll_beside(event); }
 
 // The driver sleeps only inside a wait.
-static void die_if_asleep(int signal, siginfo_t *info, void *context) {
+static void stop_if_asleep(int signal, siginfo_t *info, void *context) {
     if (((ucontext_t *)context)->uc_mcontext.gregs[REG_RAX] == -EINTR)
-        raise(SIGKILL);
+        raise(SIGSTOP);
 }
 
-static void dies_waiting(void) {
-    sigaction(SIGALRM, &(struct sigaction){.sa_sigaction = die_if_asleep, .sa_flags = SA_SIGINFO},
+static void stops_waiting(void) {
+    sigaction(SIGALRM, &(struct sigaction){.sa_sigaction = stop_if_asleep, .sa_flags = SA_SIGINFO},
               NULL);
     for (long i = 0;; i++) {
         if (i == number)
@@ -119,7 +119,7 @@ int main(int argc, char **argv) {
     CASE(waits)
     CASE(beside_another)
     CASE(until_signalled)
-    CASE(dies_waiting)
+    CASE(stops_waiting)
     CASE(spins)
     return zeEventDestroy(event);
 }
