@@ -129,6 +129,18 @@ def test_a_held_poll_keeps_its_place_in_time(stress, compiled, stack, tmp_path, 
     assert trace.process[: call.id].max() == call.process < trace[call.id + 1].process
 
 
+def test_a_chunk_that_was_packed_before_it_was_closed_is_removed(
+    stress, stack, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(background, "STEP_BYTES", 1)
+    script = f"""
+        {stress} hangs 1 | (read pid; {stress} marks 5000
+            until [ $(find t.spool -name '*.chunk' | wc -l) = 1 ]; do sleep 0.01; done; kill $pid)
+        {NO_CHUNKS}"""
+    run = record(["sh", "-c", script], tmp_path / "t", stack=stack, cwd=tmp_path, timeout=20)
+    assert not run.timed_out
+
+
 def test_max_size_is_of_the_spool_as_it_is_now(stress, stack, tmp_path, monkeypatch):
     monkeypatch.setattr(background, "STEP_BYTES", 1)
     script = f"for i in 1 2 3 4; do {stress} marks 40000; {NO_CHUNKS}; done"

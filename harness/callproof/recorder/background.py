@@ -5,6 +5,7 @@ import json
 import os
 import threading
 import time
+from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -19,7 +20,7 @@ from callproof.trace.spool import MANIFEST, PLAN, RELEASED_AT, Image, PlanHeader
 
 STEP_BYTES = 16 << 20
 """Of full chunks. A recording that never has so many is packed only when it ends."""
-_URGENT_BYTES = 64 << 20
+_URGENT_BYTES = 256 << 20
 """With more than this waiting, packing no longer gives way to the workload."""
 _NICENESS = 10
 _PAUSE_S = 0.02
@@ -46,7 +47,7 @@ class _BackgroundPacker:
     def __init__(self, files: Path) -> None:
         self.stopped = threading.Event()
         self._files, self._progress = files, Progress()
-        self._horizon = self._released = 0
+        self._finished = self._released = 0
         self._packed: list[Chunk] = []
         """Still to be removed."""
 
@@ -61,39 +62,36 @@ class _BackgroundPacker:
         while not self.stopped.wait(pause):
             self._remove_packed()
             began = time.thread_time()
-            horizon, waiting = self._look()
-            if horizon <= self._horizon:
-                pause = max(_PAUSE_S, _PAUSE_PER_LOOK * (time.thread_time() - began))
-                continue
-            self._horizon, pause = horizon, 0
-            # In a thread of its own, because none can get back the priority that it gave up.
-            step = partial(self._step, niceness=0 if waiting > _URGENT_BYTES else _NICENESS)
-            (worker := threading.Thread(target=self.guarded, args=(step,))).start()
-            worker.join()
+            finished = self._finished
+            if work := self._look():
+                # In a thread of its own, because none can get back the priority that it gave up.
+                worker = threading.Thread(target=self.guarded, args=(partial(self._step, *work),))
+                worker.start()
+                worker.join()
+            idle = max(_PAUSE_S, _PAUSE_PER_LOOK * (time.thread_time() - began))
+            pause = idle if self._finished == finished else 0
 
-    def _look(self) -> tuple[int, int]:
-        """Up to which tick to pack next, if at all, and how many bytes wait for that."""
+    def _look(self) -> tuple[int, int] | None:
+        """If there is enough to pack: up to which tick, and with which niceness."""
         if PlanHeader.read(self._files).used_bytes < STEP_BYTES:
-            return 0, 0
+            return None
         images = read_images(self._files, self._progress)
-        full = [it for image in images for it in image.chunks if it.closed]
-        if (waiting := sum(it.size for it in full)) < STEP_BYTES:
-            return 0, 0
-        ticks, sizes = zip(
-            *sorted((it.ticks_of(it.count - 1), it.size) for it in full), strict=True
-        )
+        closed = [it for image in images for it in image.chunks if it.closed]
+        if (waiting := sum(it.size for it in closed)) < STEP_BYTES:
+            return None
+        ends = sorted((it.last_ticks(), it.size) for it in closed)
         enough = max(STEP_BYTES, waiting // 8)  # a look takes longer the more there is
-        horizon = next(
-            tick + 1 for tick, size in zip(ticks, accumulate(sizes), strict=True) if size >= enough
-        )
-        return _before_held_events(horizon, images), waiting
+        last, _ = ends[bisect_left(list(accumulate(size for _, size in ends)), enough)]
+        if (horizon := _before_held_events(last + 1, images)) <= ends[0][0]:
+            return None
+        return horizon, 0 if waiting > _URGENT_BYTES else _NICENESS
 
-    def _step(self, niceness: int) -> None:
+    def _step(self, horizon: int, niceness: int) -> None:
         os.nice(niceness)  # on Linux, for this thread alone
         # Read afresh, so that the horizon lies before the reading. An event that is published
         # later yet is moved up to the horizon, when its thread was still inside the tracer.
         images = read_images(self._files, self._progress)
-        horizon = self._horizon = _before_held_events(self._horizon, images)
+        horizon = _before_held_events(horizon, images)
         with (self._files / BLOCKS).open("ab") as blocks:
             self._released += blocks.tell()
             step = Packer(self._progress, images, blocks).pack(Task(""), horizon)
@@ -101,6 +99,7 @@ class _BackgroundPacker:
         with (self._files / JOURNAL).open("a") as journal:
             self._released -= journal.write(json.dumps(step) + "\n")
         finished = set(step["finished"])
+        self._finished += len(finished)
         self._packed += [it for image in images for it in image.chunks if it.key in finished]
         self._remove_packed()
 

@@ -79,6 +79,13 @@ class Chunk:
             file.seek(self.size - _EVENT_SIZE * (event + 1))
             return int.from_bytes(file.read(8), "little")
 
+    def last_ticks(self) -> int:
+        """Of its last event, published or not."""
+        if not self.tally:
+            return self.ticks_of(self.count - 1)
+        held = self.tally.held
+        return max(self.tally.until, self.ticks_of(self.count + held) if held else 0)
+
     def events(self, thread: int, start: ChunkCursor, horizon: int) -> Events:
         """From `start` up to the first that is not before `horizon`. Their times are in ticks."""
         slots, words = self._mapped()
