@@ -202,23 +202,27 @@ def record_command(
 
 
 def check(
-    trace: Trace | PathName, *expectations: Expectation, rules: str | Iterable[str] = ()
+    trace: Trace | PathName,
+    *expectations: Expectation,
+    rules: str | Iterable[str] = (),
+    errors: str | Iterable[str] = (),
 ) -> Result:
     """Check a trace against built-in rules and expectations: files, entries or lists of either.
 
     Given a folder, it checks every trace in it, and each check and finding has its `share`.
+    The warnings of the rules named in `errors` fail.
     """
     files = [file for expectation in expectations for file in _load(expectation)]
-    choices = suite.choose_rules(rules)
+    choices, fatal = suite.choose_rules(rules), suite.choose_errors(errors)
     if not files and not choices:
         raise CallproofError(
             "there is nothing to check the trace against", 'Pass an expectation, or rules="all".'
         )
     if not isinstance(trace, Trace) and is_folder(Path(trace)):
-        outcomes = FolderCheck(Path(trace), files, choices).outcomes
+        outcomes = FolderCheck(Path(trace), files, choices, fatal).outcomes
         return Result(sum((outcome.verdicts for outcome in outcomes), ()), None)
     opened = _opened(trace)
-    outcomes = suite.check_stored(opened._stored, opened.path, files, choices)
+    outcomes = suite.check_stored(opened._stored, opened.path, files, choices, fatal)
     return Result(sum((outcome.verdicts for outcome in outcomes), ()), opened._stored)
 
 

@@ -125,6 +125,9 @@ class SuiteOptions(_OptionGroup):
     fail_on_skip: bool = switch("count a skip as a failure", verbs="run")
     update_baselines: bool = switch("rewrite each file's `baseline` trace", verbs="run")
     mutate: bool = switch("fail the entries that no change to their calls can break", verbs="run")
+    error: tuple[str, ...] = option(
+        "ID|FAMILY|all", "make these warnings fail", default=(), verbs="run check"
+    )
 
 
 OPTIONS = {it.name: it for group in (Request, RecordOptions, SuiteOptions) for it in fields(group)}

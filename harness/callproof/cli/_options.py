@@ -1,4 +1,4 @@
-"""The flags of the verbs that start a program."""
+"""The flags that are declared in `options`."""
 
 import argparse
 
@@ -6,6 +6,6 @@ from callproof.options import flags
 
 
 def add_options(parser: argparse.ArgumentParser, verb: str) -> None:
-    group = parser.add_argument_group("what to run on, and how")
+    group = parser if verb == "check" else parser.add_argument_group("what to run on, and how")
     for name, flag in flags(verb).items():
         group.add_argument(f"--{name.replace('_', '-')}", **flag)

@@ -1,7 +1,7 @@
 """Check a stored trace, or a folder of them, against expectation files and built-in rules.
 
-Of a file, only `expect`, `rules` and `suppress` are used. Exits with 0 if all holds, 1 if
-something is violated, and 2 if that cannot be told or nothing was checked.
+Of a file, only `expect`, `rules`, `suppress` and `errors` are used. Exits with 0 if all holds,
+1 if something is violated, and 2 if that cannot be told or nothing was checked.
 
 Examples:
   callproof check t.cptrace capture.expect.yaml
@@ -14,6 +14,7 @@ import argparse
 from pathlib import Path
 
 from callproof import progress, report, suite
+from callproof.cli._options import add_options
 from callproof.cli._results import add_output_options, conclude, print_outcome, require_writable
 from callproof.errors import CallproofError
 from callproof.ranks.folder import is_folder
@@ -32,6 +33,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="all|NAME,...",
         help="built-in rules: families, or the ids of single findings",
     )
+    add_options(parser, "check")
     add_output_options(parser)
 
 
@@ -43,16 +45,17 @@ def main(args: argparse.Namespace) -> int:
         )
     require_writable(args.html)
     files, rules = suite.load_files(args.expectations), suite.choose_rules(args.rules)
+    errors = suite.choose_errors(args.error or ())
     if is_folder(args.trace):
         from callproof.ranks.checking import FolderCheck
 
-        checked = FolderCheck(args.trace, files, rules)
+        checked = FolderCheck(args.trace, files, rules, errors)
         for outcome in () if args.json else checked.outcomes:
             print_outcome(outcome)
         return conclude(checked.outcomes, args, (), **checked.as_json())
     with progress.task("checking the trace"):
         trace = Trace.open(args.trace)
-        outcomes = suite.check_stored(trace, args.trace, files, rules)
+        outcomes = suite.check_stored(trace, args.trace, files, rules, errors)
     mishaps = [f"the workload did not succeed: {report.ending(trace)}"] if trace.info.status else []
     if not args.json:
         for outcome in outcomes:

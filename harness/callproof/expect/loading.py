@@ -20,7 +20,7 @@ from callproof.yamlfile.document import List, Node, Scalar, Table
 from callproof.yamlfile.reader import Reader
 
 CHECKS = ("expect", "rules", "baseline")
-FILE_KEYS = ("workload", "matrix", "requires", "known_failure", "suppress", *CHECKS)
+FILE_KEYS = ("workload", "matrix", "requires", "known_failure", "suppress", "errors", *CHECKS)
 
 _INLINE = "<expectation>"
 
@@ -71,7 +71,9 @@ class _FileReader:
         self._diagnostics.raise_any()
         first = variants[0]
         entries = tuple(self._without_matrix(body, combinations, first.entries))
-        return ExpectationFile(self._path, variants, entries, first.rules, first.suppress)
+        return ExpectationFile(
+            self._path, variants, entries, first.rules, first.suppress, first.errors
+        )
 
     def _check_all_used(self, matrix: Node | None, combination: Combination) -> None:
         axes = matrix.keys if isinstance(matrix, Table) else {}
@@ -107,6 +109,7 @@ class _FileReader:
             return reader.items(parts[key]) if key in parts else ()
 
         row, workload, baseline = combination.values, parts.get("workload"), parts.get("baseline")
+        rules = tuple(self._rule_choice(reader, item) for item in items("rules"))
         return Variant(
             name=combination.name,
             stack={it: read(reader, row[it]) for it, read in STACK_AXES.items() if it in row},
@@ -115,7 +118,8 @@ class _FileReader:
             known_failures=read_known_failures(
                 reader, parts.get("known_failure"), WORKLOAD_FINDINGS
             ),
-            rules=tuple(self._rule_choice(reader, item) for item in items("rules")),
+            rules=rules,
+            errors=tuple(self._error(reader, item, rules) for item in items("errors")),
             suppress=tuple(self._suppression(reader, entries, item) for item in items("suppress")),
             baseline=folder / reader.word(baseline) if baseline else None,
             entries=self._entries(entries, items("expect")),
@@ -149,6 +153,17 @@ class _FileReader:
         own = [it for it in self._rule_names or () if name in ("all", it, it.partition(".")[0])]
         failures = read_known_failures(reader, table.values.get("known_failure"), own or None)
         return RuleChoice(name, node.source, failures)
+
+    def _error(self, reader: Reader, node: Node, rules: tuple[RuleChoice, ...]) -> str:
+        name = self._rule(reader, node, "all")
+        family, checked = name.partition(".")[0], {it.name for it in rules}
+        related = (
+            it for it in checked if {it, it.partition(".")[0]} & {name, "all"} or it == family
+        )
+        if rules and name != "all" and not any(related) and not self._diagnostics.count:
+            problem = f"`{name}` is to be an error, but `rules` does not check it"
+            self._diagnostics.add(node.source, problem, "add it to `rules`")
+        return name
 
     def _suppression(self, reader: Reader, entries: EntryReader, node: Node) -> Suppression:
         what = "an item of `suppress`"

@@ -194,6 +194,8 @@ class Variant:
     """Those of the file's top level: the workload itself is known to fail."""
     rules: tuple[RuleChoice, ...] = ()
     suppress: tuple[Suppression, ...] = ()
+    errors: tuple[str, ...] = ()
+    """The rules whose warnings fail."""
     baseline: Path | None = None
     entries: tuple[Entry, ...] = ()
 
@@ -203,9 +205,10 @@ class ExpectationFile:
     path: Path
     combinations: tuple[Variant, ...]
     entries: tuple[Entry, ...]
-    """For checking a stored trace, where no variant applies. So are `rules` and `suppress`."""
+    """For checking a stored trace, where no variant applies. So are the rest."""
     rules: tuple[RuleChoice, ...]
     suppress: tuple[Suppression, ...]
+    errors: tuple[str, ...] = ()
 
     def variants(self) -> tuple[Variant, ...]:
         """One for each combination of the matrix; a file without one has a single variant."""

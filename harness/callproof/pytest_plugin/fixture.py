@@ -6,6 +6,7 @@ import sys
 import tempfile
 import uuid
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from types import FunctionType
 from typing import Any
@@ -75,10 +76,16 @@ class Callproof:
         return trace
 
     def check(
-        self, trace: Trace | PathName, *expectations: Expectation, rules: str | Iterable[str] = ()
+        self,
+        trace: Trace | PathName,
+        *expectations: Expectation,
+        rules: str | Iterable[str] = (),
+        errors: str | Iterable[str] = (),
     ) -> Result:
         """Fail unless the expectations and rules hold. Skip if none applies to the stack."""
-        result = _public.check(trace, *expectations, rules=rules)
+        result = _public.check(trace, *expectations, rules=rules, errors=errors)
+        always = suite.choose_errors(self._session.options.error)
+        result = replace(result, checks=tuple(suite.promoted(it, always) for it in result.checks))
         note_findings(self._item, result.checks)
         if result.checks and all(check.status == "skipped" for check in result.checks):
             pytest.skip(report.printable(result.checks[0].reason))

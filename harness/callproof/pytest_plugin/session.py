@@ -31,7 +31,7 @@ class Session:
         given = {name: self._setting(name) for name in flags("run")}
         self.requests = Request.each(given)
         self.recording = RecordOptions().updated(given)
-        self._options = SuiteOptions().updated(given)
+        self.options = SuiteOptions().updated(given)
 
     @classmethod
     def of(cls, config: pytest.Config) -> "Session":
@@ -41,14 +41,14 @@ class Session:
 
     @cached_property
     def traces(self) -> TraceFolder:
-        keep = self._options.keep
+        keep = self.options.keep
         folder = TraceFolder(keep / self._worker_id if keep else None)
         self._config.add_cleanup(folder.close)
         return folder
 
     @cached_property
     def _runner(self) -> Runner:
-        runner = Runner(self.traces, self._options, self.recording, self.worker)
+        runner = Runner(self.traces, self.options, self.recording, self.worker)
         self._config.add_cleanup(runner.close)
         return runner
 

@@ -24,10 +24,16 @@ class FolderCheck:
     """`outcomes` are as for one trace, but each verdict and finding has its `share`."""
 
     def __init__(
-        self, folder: Path, files: Sequence[ExpectationFile], choices: Sequence[RuleChoice]
+        self,
+        folder: Path,
+        files: Sequence[ExpectationFile],
+        choices: Sequence[RuleChoice],
+        errors: Sequence[str],
     ) -> None:
         self._survey = survey = Survey(
-            folder, lambda trace: suite.check_stored(trace, folder, files, choices), "checking"
+            folder,
+            lambda trace: suite.check_stored(trace, folder, files, choices, errors),
+            "checking",
         )
         usual, *unusual = survey.stacks.items() or [(None, None)]
         outcomes = [

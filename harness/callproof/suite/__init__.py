@@ -4,10 +4,17 @@
 """
 
 from callproof.suite.baselines import failure
-from callproof.suite.checking import check_complete, check_stored, choose_rules, rule_names
+from callproof.suite.checking import (
+    check_complete,
+    check_stored,
+    choose_errors,
+    choose_rules,
+    rule_names,
+)
 from callproof.suite.files import bundled_suite, load_file, load_files
 from callproof.suite.outcome import TROUBLE, Outcome
 from callproof.suite.plan import Job, plan, slugify
+from callproof.suite.promotion import promoted
 from callproof.suite.trace_folder import TraceFolder
 
 __all__ = [
@@ -18,11 +25,13 @@ __all__ = [
     "bundled_suite",
     "check_complete",
     "check_stored",
+    "choose_errors",
     "choose_rules",
     "failure",
     "load_file",
     "load_files",
     "plan",
+    "promoted",
     "rule_names",
     "slugify",
 ]

@@ -16,9 +16,12 @@ from callproof.options import listed
 from callproof.suite.conditions import covers, obstacle
 from callproof.suite.known_failures import applying, excuse
 from callproof.suite.outcome import Outcome
+from callproof.suite.promotion import promoted
 from callproof.trace import Coverage, StackInfo, Trace
 
 COMPLETE = "complete trace"
+_SHARED_KEYS = ("suppress", "errors")
+"""Those of the files apply to the rules that are chosen besides, too."""
 
 
 def rule_names() -> Iterator[str]:
@@ -45,25 +48,43 @@ def choose_rules(names: str | Iterable[str]) -> tuple[RuleChoice, ...]:
     return tuple(RuleChoice(name, Source("rules", 1)) for name in chosen)
 
 
+def choose_errors(names: str | Iterable[str]) -> tuple[str, ...]:
+    """The warnings that the command line or Python wants to fail."""
+    return tuple(choice.name for choice in choose_rules(names))
+
+
 def check_stored(
-    trace: Trace, path: Path, files: Sequence[ExpectationFile], choices: Sequence[RuleChoice]
+    trace: Trace,
+    path: Path,
+    files: Sequence[ExpectationFile],
+    choices: Sequence[RuleChoice],
+    errors: Sequence[str] = (),
 ) -> list[Outcome]:
     """An outcome for each file, and one for the rules that were chosen besides."""
     stack = trace.info.stack
-    checked = [
-        (file.path, check_entries(file.entries, trace, stack), file.rules, file.suppress)
-        for file in files
-    ]
     if choices:
-        checked.append((path, [], tuple(choices), sum((file.suppress for file in files), ())))
-    outcomes = [
-        Outcome(origin, "", path, (*verdicts, *check_rules(chosen, suppress, trace, stack)), stack)
-        for origin, verdicts, chosen, suppress in checked
-    ]
+        suppress, named = (sum((getattr(it, key) for it in files), ()) for key in _SHARED_KEYS)
+        files = [*files, ExpectationFile(path, (), (), tuple(choices), suppress, named)]
+    _require_rules_for(errors, [choice for file in files for choice in file.rules])
+    outcomes = []
+    for file in files:
+        fatal = (*errors, *file.errors)
+        own = check_entries(file.entries, trace, stack, fatal)
+        own += check_rules(file.rules, file.suppress, trace, stack, fatal)
+        outcomes.append(Outcome(file.path, "", path, tuple(own), stack))
     told = [it.reason for o in outcomes for it in o.verdicts if it.status == Status.UNDECIDED]
     last = outcomes.pop()
     verdicts = (*last.verdicts, *check_complete(trace, told))
     return [*outcomes, replace(last, verdicts=verdicts, warnings=Coverage.of(trace).warnings)]
+
+
+def _require_rules_for(errors: Sequence[str], choices: Sequence[RuleChoice]) -> None:
+    for name in set(errors) - {"all"}:
+        if not any(covers(it, name) or covers(name, it) for it in rule_checks(choices)):
+            raise CallproofError(
+                f"{name} is to be an error, but is not among the rules that are checked",
+                "Name it, or `all`, as a rule too.",
+            )
 
 
 def check_complete(trace: Trace, told: Sequence[str] = ()) -> list[Verdict]:
@@ -73,10 +94,14 @@ def check_complete(trace: Trace, told: Sequence[str] = ()) -> list[Verdict]:
 
 
 def check_entries(
-    entries: Sequence[Entry], trace: Trace, stack: StackInfo, mutate: bool = False
+    entries: Sequence[Entry],
+    trace: Trace,
+    stack: StackInfo,
+    errors: Sequence[str],
+    mutate: bool = False,
 ) -> list[Verdict]:
     """With `mutate`, an entry that holds passes only if some change to the trace breaks it."""
-    return [_check_entry(entry, trace, stack, mutate) for entry in entries]
+    return [promoted(_check_entry(entry, trace, stack, mutate), errors) for entry in entries]
 
 
 def _check_entry(entry: Entry, trace: Trace, stack: StackInfo, mutate: bool) -> Verdict:
@@ -102,6 +127,7 @@ def check_rules(
     suppressions: Sequence[Suppression],
     trace: Trace,
     stack: StackInfo,
+    errors: Sequence[str],
 ) -> list[Verdict]:
     if not choices:
         return []
@@ -111,12 +137,16 @@ def check_rules(
         return any(_silences(suppression, finding, trace) for suppression in suppressions)
 
     def recheck(name: str, expected: Callable[[Finding], bool]) -> Verdict:
-        [rest] = rules.check(trace, [name], lambda it: suppressed(it) or expected(it))
-        return replace(rest, suppressed=verdicts[name].suppressed)
+        def excused(finding: Finding) -> bool:
+            [judged] = promoted(Verdict(name, Status.PASSED, (finding,)), errors).findings
+            return suppressed(finding) or expected(judged)
+
+        [rest] = rules.check(trace, [name], excused)
+        return replace(promoted(rest, errors), suppressed=verdicts[name].suppressed)
 
     names = rule_checks(choices)
     found = rules.check(trace, names, suppressed if suppressions else None)
-    verdicts = {verdict.name: verdict for verdict in found}
+    verdicts = {verdict.name: promoted(verdict, errors) for verdict in found}
     for choice in choices:
         group = [verdicts[name] for name in rule_checks([choice])]
         marks = applying(choice.known_failures, stack)

@@ -12,7 +12,7 @@ from callproof.options import RecordOptions, SuiteOptions
 from callproof.stack import Stack, UnsupportedStack, for_worker, resolve
 from callproof.suite import baselines, workloads
 from callproof.suite.building import Builder
-from callproof.suite.checking import check_complete, check_entries, check_rules
+from callproof.suite.checking import check_complete, check_entries, check_rules, choose_errors
 from callproof.suite.conditions import Obstacle, obstacle
 from callproof.suite.known_failures import applying, excuse, take_along
 from callproof.suite.outcome import Outcome
@@ -34,6 +34,9 @@ class Runner:
     """This process's number among parallel ones, which decides its GPU."""
     _prepared: dict[Job, Stack | Obstacle] = field(default_factory=dict, init=False)
     _builder: Builder = field(default_factory=Builder, init=False)
+
+    def __post_init__(self) -> None:
+        choose_errors(self.options.error)
 
     def close(self) -> None:
         self._builder.close()
@@ -124,9 +127,10 @@ class Runner:
             trace,
             lambda _, expected: workloads.judge_run(job.workload, run, trace, expected),
         )
+        errors = (*self.options.error, *variant.errors)
         verdicts = [
-            *check_entries(variant.entries, trace, ran_on, self.options.mutate),
-            *check_rules(variant.rules, variant.suppress, trace, ran_on),
+            *check_entries(variant.entries, trace, ran_on, errors, self.options.mutate),
+            *check_rules(variant.rules, variant.suppress, trace, ran_on, errors),
         ]
         is_known = workload.status == Status.KNOWN_FAILURE
         if is_known and not all(mark.is_specific for mark in marks):
