@@ -11,7 +11,7 @@ rules:
     known_failure: &submits_twice
       when: {runtime: 2026.0}
       reason: the eleventh batch is closed and submitted twice (intel/llvm#21660)
-      finding: [command-lists.double-close, command-lists.resubmitted-while-running]
+      finding: command-lists.resubmitted-while-running
 
 expect:
   - name: each flush closes and submits one batch

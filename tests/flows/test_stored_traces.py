@@ -13,7 +13,7 @@ DEFECTS = {
     "captured_kernel_leak": ("graph_capture/batched", {"lifetimes.leak"}),
     "double_submit": (
         "batching/twelve_flushes",
-        {"command-lists.double-close", "command-lists.resubmitted-while-running"},
+        {"command-lists.resubmitted-while-running"},
     ),
     "flush_in_capture": ("graph_capture/batch_ending_commands", {"capture.flush"}),
     "lost_host_task": ("batching/host_task", {"waits.never-submitted"}),

@@ -168,8 +168,8 @@ def test_altered_failure_that_is_swallowed(v2):
     trace = v2["barrier"]
     call = int(trace.named("zeCommandListDestroy")[0])
     (verdict,) = rules.check(
-        trace.altered(range(len(trace)), statuses={call: 0x70000001}), ["results"]
+        trace.altered(range(len(trace)), statuses={call: 0x70000002}), ["results"]
     )
     assert verdict.status == "passed"
     assert [(it.check, it.calls[0]) for it in verdict.findings] == [("results.swallowed", call)]
-    assert "ZE_RESULT_ERROR_DEVICE_LOST" in verdict.findings[0].message
+    assert "ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY" in verdict.findings[0].message

@@ -114,6 +114,7 @@ UR = {
     "fill_past_a_buffer": ("memory.out-of-bounds", "urEnqueueMemBufferFill"),
     "two_queues": ("memory.race", "AppendMemoryCopy"),
     "marker_without_a_wait_list": ("waits.returned-early", "urEventWait"),
+    "kernel_that_loses_the_device": ("results.device-lost", "Synchronize"),
     "queue_found_empty": None,
     "copy_after_kernel": None,
     "barrier": None,
@@ -171,7 +172,8 @@ def test_the_fault_is_found(traces, found, name, scenario):
     trace = traces(name)[f"{scenario}:faulty"]
     finding = found(trace)[rule]
     assert blamed in trace[finding.calls[0]].name
-    assert finding.severity == rules.RULES[rule].severity
+    refused = rule == "memory.out-of-bounds" and trace[finding.calls[0]].failed
+    assert finding.severity == ("warning" if refused else rules.RULES[rule].severity)
     assert "0x" not in finding.message
     assert "unknown" not in finding.message
 

@@ -26,7 +26,7 @@ def test_a_filter_that_hides_waits_gives_neither_a_pass_nor_a_false_alarm(scenar
 
 
 def test_a_filter_does_not_hide_a_fault_that_is_still_certain(scenario):
-    trace = scenario("ze_order.py", "close_twice:faulty", skip=["zeEventQueryStatus"])
+    trace = scenario("ze_order.py", "submit_open:faulty", skip=["zeEventQueryStatus"])
     assert statuses(trace)["command-lists"] == "failed"
     assert statuses(trace)["events"] == "undecided"
 

@@ -79,7 +79,9 @@ def test_a_rule_that_is_named_excuses_no_other():
     closed, resubmitted = "command-lists.double-close", "command-lists.resubmitted-while-running"
 
     def check(known, rule="all"):
-        return callproof.check(trace, {"rules": [{"rule": rule, "known_failure": known}]})
+        return callproof.check(
+            trace, {"rules": [{"rule": rule, "known_failure": known}]}, errors=closed
+        )
 
     assert check(mark())
     assert check(mark("command-lists"))

@@ -22,7 +22,7 @@ from callproof.order.entities import (
     Verb,
 )
 from callproof.order.explanation import explain, explanations, fate
-from callproof.order.interpreter import owners
+from callproof.order.interpreter import chained, owners
 from callproof.order.listing import commands, commands_around
 from callproof.order.memory_tracker import Suspect
 from callproof.order.model import Order
@@ -53,6 +53,7 @@ __all__ = [
     "UrOperation",
     "Verb",
     "Wait",
+    "chained",
     "coming_signals",
     "commands",
     "commands_around",

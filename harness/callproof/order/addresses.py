@@ -30,7 +30,9 @@ class Addresses:
         self.runtime, self.driver = self._allocations.runtime, self._allocations.driver
         self.recent: deque[Place] = deque(maxlen=_RECENT_PLACES)
         self.reused: set[int] = set()
-        """The calls that made allocations in whose place a buffer's memory has turned up."""
+        """The calls that made allocations in whose place other memory has turned up."""
+        self.imports: list[Allocation] = []
+        """Allocations of unknown size, such as another process's."""
         self.has_buffers = False
 
     def place(self, call: int, start: int, stop: int) -> Place | None:
@@ -52,6 +54,8 @@ class Addresses:
             # The program may have had the address from the driver since.
             native = backing and backing.since > block.since and self._is_native(backing)
             block = None if pooled or native else block
+        if backing and backing.freed_before(call) and self._is_taken_over(call, address, backing):
+            block = backing = None
         used = [block, backing]
         self._remember(call, block, backing)
         block = block or backing or (self._beside(call, start, width) if width else None)
@@ -67,6 +71,21 @@ class Addresses:
         """Adapters have timestamps written to `malloc`'s memory, whose reuse no call shows."""
         block = self.driver.at(call, address)
         return not block or (block.freed_before(call) and inside_ur)
+
+    def live(self, call: int, address: int) -> Allocation | None:
+        block = self.runtime.at(call, address) or self.driver.at(call, address)
+        return None if not block or block.freed_before(call) else block
+
+    def reveal(self, call: int, address: int) -> None:
+        """A buffer's memory, or a module's global, may lie where a freed allocation did."""
+        for space in (self.runtime, self.driver):
+            if (block := space.at(call, address)) and block.freed_before(call):
+                self.reused.add(block.created)
+
+    def _is_taken_over(self, call: int, address: int, freed: Allocation) -> bool:
+        newer = (it for it in self.imports if freed.freed_before(it.created))
+        below = (it for it in newer if it.base <= address and not it.freed_before(call))
+        return freed.created in self.reused or any(below)
 
     def _is_native(self, backing: Allocation) -> bool:
         return owner(self._trace, backing.created) < 0

@@ -1,6 +1,6 @@
 """Which commands use each allocation and buffer, and which bytes they touch."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -27,6 +27,8 @@ class Suspect(NamedTuple):
     call: int
     accesses: tuple[Access, ...]
     operation: Operation | None
+    ends: Mapping[int, Allocation]
+    """By the address at which each ends, the live allocations that a kernel is given."""
 
 
 class MemoryTracker(Interpreter):
@@ -82,7 +84,9 @@ class MemoryTracker(Interpreter):
         if row.may_wait_in_free:
             return self._free, "frees"
         if "reveals" in row.uses:
-            return self._reveal, "reveals"
+            return self._addresses.reveal, "reveals"
+        if api != "ur" and "allocates" in row.uses and "size" not in row.uses:
+            return self._import, "allocates"
         handlers: dict[Action, Handler] = {
             Action.CREATE_BUFFER: (partial(self._create_buffer, api), "creates size"),
             Action.CREATE_SUB_BUFFER: (partial(self._partition, api), "creates source"),
@@ -125,10 +129,14 @@ class MemoryTracker(Interpreter):
             self.now.on_return(self.buffers.__setitem__, handle, (block, backing))
             self._addresses.has_buffers = True
 
-    def _reveal(self, call: int, address: int) -> None:
-        """A buffer's memory may lie where a freed allocation did."""
-        if (block := self._addresses.runtime.at(call, address)) and block.freed_before(call):
-            self._addresses.reused.add(block.created)
+    def _import(self, call: int, address: int) -> None:
+        """Its end is not known, so it may cover any freed allocation above its start."""
+        addresses = self._addresses
+        if self.now.succeeded and (block := addresses.driver.at(call, address)):
+            addresses.imports = [
+                block,
+                *(it for it in addresses.imports if not it.freed_before(call)),
+            ]
 
     def _transfer(
         self, api: str, row: Semantics, call: int, kernels: tuple[int, ...], *places: int
@@ -167,18 +175,23 @@ class MemoryTracker(Interpreter):
                 elif box.width and (blocks := self.buffers.get(buffer)):
                     start = blocks[0].base + address + box.offset
                     accesses.append(Access(operand.writes, start, box.width, box.strides, *blocks))
-        for kernel in kernels:
-            for value in self._pointers("arguments" in row.uses, kernel):
-                if place := addresses.place(call, value, value + 1):
-                    uses += place.uses
-                else:
-                    touch(False, value, _UNSIZED)
+        pointers = [it for each in kernels for it in self._pointers("arguments" in row.uses, each)]
+        for value in pointers:
+            if place := addresses.place(call, value, value + 1):
+                uses += place.uses
+            else:
+                touch(False, value, _UNSIZED)
         astray = not all(_in_place(api, call, it) for it in accesses)
         if api != "ur" or astray:
-            self._attach(call, accesses, uses, astray)
+            self._attach(call, accesses, uses, astray, pointers)
 
     def _attach(
-        self, call: int, accesses: list[Access], uses: list[Allocation], astray: bool
+        self,
+        call: int,
+        accesses: list[Access],
+        uses: list[Allocation],
+        astray: bool,
+        pointers: Iterable[int] = (),
     ) -> None:
         operation = self._device.appended
         if operation and operation.call == call:
@@ -186,7 +199,9 @@ class MemoryTracker(Interpreter):
         else:
             operation = None
         if astray or (len(accesses) > 1 and accesses[0].overlaps(accesses[1])):
-            self.suspects.append(Suspect(call, tuple(accesses), operation))
+            found = (self._addresses.live(call, it) for it in pointers)
+            ends = {it.end: it for it in found if it}
+            self.suspects.append(Suspect(call, tuple(accesses), operation, ends))
 
     def _boxes(self, api: str, call: int, operand: Operand, size: int) -> list[Box]:
         """A box without width stands for bytes that are used, but are not known."""

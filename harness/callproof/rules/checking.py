@@ -148,7 +148,8 @@ class _Folded:
         finding = breach.finding
         calls = finding.calls[:2]
         owner = order.owner(calls[0]) if finding.severity is Severity.ERROR else -1
-        key = (finding.check, *(order.function(it).name for it in (*calls, owner) if it >= 0))
+        names = (order.function(it).name for it in (*calls, owner) if it >= 0)
+        key = (finding.check, finding.severity, *names)
         if not (fold := self._folds.get(key)):
             self._folds[key] = _LikeFindings(breach, calls[:1])
             return

@@ -20,7 +20,7 @@ APPEND_CLOSED = Rule(
 )
 DOUBLE_CLOSE = Rule(
     "command-lists.double-close",
-    Severity.ERROR,
+    Severity.WARNING,
     "a second close, with no reset or update since the first",
     _STATES,
 )

@@ -12,6 +12,7 @@ from callproof.order import (
     Order,
     Step,
     Suspect,
+    chained,
     latest,
     precedes,
 )
@@ -99,7 +100,8 @@ class _MemoryFinder:
         for access in suspect.accesses:
             block = access.block
             if block and _in_slab_only(order, call, block):
-                yield OUT_OF_BOUNDS.broken(
+                refused = order.trace.failed[call]
+                yield (OUT_OF_BOUNDS.perhaps_broken if refused else OUT_OF_BOUNDS.broken)(
                     f"{order.function(call).name} is given an address in no allocation, in the"
                     f" pool's slab {block.name}",
                     (call, "uses it"),
@@ -147,21 +149,25 @@ def _misplaced(order: Order, suspect: Suspect, access: Access, block: Allocation
         early = access.start < block.base
         excess = block.base - access.start if early else access.end - block.end
         where = "before the start" if early else "past the end"
-        return OUT_OF_BOUNDS.broken(
-            f"{function} {'writes' if access.writes else 'reads'} {excess} byte{'s' * (excess > 1)}"
-            f" {where} of {block.name}, which has {block.size}",
-            (call, f"touches bytes {access.start - block.base} to {access.end - block.base}"),
-            (block.created, "allocated it"),
+        amount = (
+            f"{excess} byte{'s' * (excess > 1)} {where} of {block.name}, which has {block.size}"
         )
+        span = f"bytes {access.start - block.base} to {access.end - block.base}"
+        made = block.created, "allocated it"
+        if order.trace.failed[call]:
+            message = f"{function} is refused; it asks for {amount}"
+            return OUT_OF_BOUNDS.perhaps_broken(message, (call, f"asks for {span}"), made)
+        message = f"{function} {'writes' if access.writes else 'reads'} {amount}"
+        return OUT_OF_BOUNDS.broken(message, (call, f"touches {span}"), made)
     remapped = suspect.operation and _mapped_again(order, block, suspect.operation.latest)
     if remapped or _may_be_malloc(order, suspect, access, block):
         return None
-    return USE_AFTER_FREE.broken(
-        f"{function} is given {block.name}, which was freed",
-        (call, "uses it"),
-        (block.destroyed, "freed it"),
-        (block.created, "allocated it"),
-    )
+    message = f"{function} is given {block.name}, which was freed"
+    evidence = (call, "uses it"), (block.destroyed, "freed it"), (block.created, "allocated it")
+    if before := suspect.ends.get(access.start):
+        message += f", unless the address only marks the end of {before.name}"
+        return USE_AFTER_FREE.perhaps_broken(message, *evidence)
+    return USE_AFTER_FREE.broken(message, *evidence)
 
 
 def _mapped_again(order: Order, block: Allocation, step: Step) -> bool:
@@ -174,15 +180,17 @@ def _mapped_again(order: Order, block: Allocation, step: Step) -> bool:
 def _may_be_malloc(order: Order, suspect: Suspect, access: Access, block: Allocation) -> bool:
     """Whether a freed address may have become ordinary host memory since."""
     backing = access.backing or block
+    if chained(order.trace[backing.created].args.get("host_desc"), "EXTERNAL_MEMMAP_SYSMEM"):
+        return True  # it was the program's own memory all along
     on_device = order.row(backing.created).has(Trait.DEVICE_ONLY)
     if not backing.freed_before(suspect.call) or (
         on_device and order.trace.info.stack.has_own_memory
     ):
         return False
-    # Then a copy between it and a live allocation is just an upload or a download. OpenCL on a CPU
-    # shares malloc's heap, so there even a block's first address soon comes back.
-    usual = any(it.block and not it.block.freed_before(suspect.call) for it in suspect.accesses)
-    return usual and (backing.api == "cl" or access.start != block.base)
+    # Then a copy to or from it is an ordinary one. OpenCL on a CPU shares malloc's heap, so there
+    # even a block's first address soon comes back.
+    is_copy = len(order.row(suspect.call).operands) > 1
+    return is_copy and (backing.api == "cl" or access.start != block.base)
 
 
 def _overlapping_copy(order: Order, suspect: Suspect) -> Iterator[Breach]:

@@ -36,6 +36,11 @@ class Rule:
         fates = {call: it.step for call, it in notes.items() if isinstance(it, Fate)}
         return Breach(self, Finding(self.id, self.severity, message, found), doubt, fates)
 
+    def perhaps_broken(self, message: str, *evidence: "Note | Fate") -> "Breach":
+        """A warning, where the same calls could also come from a correct program."""
+        breach = self.broken(message, *evidence)
+        return replace(breach, finding=replace(breach.finding, severity=Severity.WARNING))
+
     def while_pending(self, order: Order, call: int, step: Step, message: str) -> "Breach":
         """The host did something that had to wait for `step`."""
         told = step.heralded <= order.start(call)

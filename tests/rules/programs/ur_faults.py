@@ -1,10 +1,12 @@
 """UR programs with a fault, or that meet one of an adapter's, and their clean twins."""
 
+import ctypes
+import mmap
 import signal
 
 from scenarios import KERNELS, main, refused
 
-from callproof.api.kit import Array, UrDevice, int32, ur
+from callproof.api.kit import Array, Local, UrDevice, int32, ur
 
 OUT_OF_ORDER = "OUT_OF_ORDER_EXEC_MODE_ENABLE"
 
@@ -223,6 +225,43 @@ def queue_found_empty(rig, _):
         ur.urQueueFlush(queue)
         while not ur.urQueueGetInfo(queue, "EMPTY"):
             pass
+
+
+def _from_source(rig, source, name):
+    program = rig.keep(ur.urProgramCreateWithBinary(rig.context, [rig.handle], [source]))
+    ur.urProgramBuild(rig.context, program)
+    return rig.keep(rig.kernel(program, name))
+
+
+def kernel_that_loses_the_device(rig, faulty):
+    source = b"kernel void pass(global int *a, local int *s) { s[0] = a[0]; a[1] = s[0]; }"
+    queue, kernel = rig.kept_queue(), _from_source(rig, source, "pass")
+    rig.launch(queue, kernel, 1, rig.array(), Local(1 << 30 if faulty else 64))
+    with refused():
+        ur.urQueueFinish(queue)
+    if faulty:
+        rig.finish = lambda: None
+
+
+def end_pointer(rig, faulty):
+    """The pool's next chunk has been freed. The faulty twin is given that, and another."""
+    source = b"kernel void none(global int *begin, global int *end) {}"
+    arrays = [rig.array(1024) for _ in range(4)]
+    first, second = next((a, b) for a in arrays for b in arrays if a.address + a.size == b.address)
+    other = next(it for it in arrays if it not in (first, second))
+    rig.release(rig.forget(second))
+    rig.launch(
+        rig.kept_queue(), _from_source(rig, source, "none"), 1, other if faulty else first, second
+    )
+
+
+def host_memory_where_an_allocation_was(rig, _):
+    old = ur.urUSMDeviceAlloc(rig.context, rig.handle, size=64 << 20)
+    ur.urUSMFree(rig.context, old)
+    memory = mmap.mmap(-1, 64 << 20)
+    target = ctypes.addressof(ctypes.c_char.from_buffer(memory)) + (32 << 20)
+    assert old < target < old + (64 << 20)
+    ur.urEnqueueUSMMemcpy(rig.kept_queue(), True, target, b"abcd", size=4)
 
 
 if __name__ == "__main__":

@@ -341,7 +341,7 @@ _MEMORY = {
     "zeVirtualMemFree": row(frees="ptr"),
     "zeVirtualMemMap": row(maps="ptr", size="size"),
     "zeVirtualMemUnmap": row(unmaps="ptr", size="size"),
-    "zeIntelMemMapDeviceMemToHost": row(reveals="pptr"),
+    **each(row(reveals="pptr"), "zeIntelMemMapDeviceMemToHost zeModuleGetGlobalPointer"),
     **each(row(Trait.CACHED), "zeContextMakeMemoryResident zeContextEvictMemory"),
     "zeImageCreate": row(Action.CREATE_IMAGE, creates="phImage"),
     **each(

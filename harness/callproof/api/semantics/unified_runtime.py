@@ -235,6 +235,7 @@ _MEMORY = {
     "urVirtualMemUnmap": row(unmaps="pStart", size="size"),
     "urUSMContextMemcpyExp": row(*_COPY),
     "urBindlessImagesMapExternalLinearMemoryExp": row(reveals="ppRetMem"),
+    "urProgramGetGlobalVariablePointer": row(reveals="ppGlobalVariablePointerRet"),
     "urMemGetNativeHandle": row(reveals="phNativeMem"),
     "urMemBufferCreate": row(Action.CREATE_BUFFER, creates="phBuffer", size="size"),
     "urMemBufferCreateWithNativeHandle": row(Action.CREATE_BUFFER, creates="phMem"),
