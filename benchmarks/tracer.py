@@ -1,6 +1,6 @@
 """What recording costs, against LTTng-UST, UR's text logs and no tracing.
 
-python benchmarks/tracer.py --dpnp PYTHON_WITH_DPNP [level_zero threads ur dpnp memory]
+python benchmarks/tracer.py --dpnp PYTHON_WITH_DPNP [level_zero threads ur dpnp memory hang]
 
 Each time is compared with its peer of the same round. Rounds go on until the interval of the ratio
 lies on one side of its target, or for --seconds. The control, untraced against untraced, shows how
@@ -8,7 +8,9 @@ far the machine alone moves a ratio.
 """
 
 import argparse
+import os
 import re
+import signal
 import subprocess
 import sys
 import tempfile
@@ -19,7 +21,17 @@ from functools import partial
 from pathlib import Path
 
 from intervals import Ratio, Round, settle
-from peers import PROGRAMS, TEXT_LOGS, Command, build, cost, environment, recording, target
+from peers import (
+    CALLPROOF,
+    PROGRAMS,
+    TEXT_LOGS,
+    Command,
+    build,
+    cost,
+    environment,
+    recording,
+    target,
+)
 
 from callproof.trace import Trace
 
@@ -116,8 +128,11 @@ def ur(folder: Path, args: argparse.Namespace) -> Iterator[bool]:
 
 def dpnp(folder: Path, args: argparse.Namespace) -> Iterator[bool]:
     trace = folder / "dpnp.cptrace"
-    for what, script in ("copy, host-bound", "small_copies.py"), ("kernel", "small_kernels.py"):
-        command = [args.dpnp, str(PROGRAMS / script), "10000"]
+    for what, script, count in (
+        ("copy, host-bound", "small_copies.py", 5000),
+        ("kernel", "small_kernels.py", 10_000),
+    ):
+        command = [args.dpnp, str(PROGRAMS / script), str(count)]
         env = environment(command=command)
         trials = untraced(partial(nanoseconds, command, env))
         trials["traced"] = partial(nanoseconds, recording(trace, command))
@@ -159,8 +174,25 @@ def memory(folder: Path, args: argparse.Namespace) -> Iterator[bool]:
     yield target("workload's memory, 10x the calls / 1x", long[1], short[1], "MB", 1.02)
 
 
+def hang(folder: Path, args: argparse.Namespace) -> Iterator[bool]:
+    program, trace = build("spins.c", folder / "spins", "-lze_loader"), folder / "hang.cptrace"
+    command, why = [str(it) for it in recording(trace, [program])], [*CALLPROOF, "why", trace]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as recorder:
+        assert recorder.stdout
+        workload = int(recorder.stdout.readline())
+        try:
+            time.sleep(8)
+            live = cost(why)
+        finally:
+            recorder.kill()
+            os.kill(workload, signal.SIGKILL)
+    print(f"8 s of a hang that polls: {Trace.open(trace).calls_made:,} calls")
+    yield target("why, while it hangs", live.seconds, 2, "s", 1)
+    yield target("why, after kill -9", cost(why).seconds, 2, "s", 1)
+
+
 def main() -> int:
-    benchmarks = {it.__name__: it for it in (level_zero, threads, ur, dpnp, memory)}
+    benchmarks = {it.__name__: it for it in (level_zero, threads, ur, dpnp, memory, hang)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=list(benchmarks))
     parser.add_argument("--dpnp", default=sys.executable, help="a Python that has dpnp")
