@@ -1,20 +1,25 @@
 """Fixtures that record real programs on Intel's real runtime."""
 
+import io
 import itertools
 import os
 import subprocess
 import sys
+from collections import defaultdict
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from unittest import mock
 
+import numpy as np
 import pytest
 
 from callproof._native import installed
 from callproof.api.c_header import header
 from callproof.recorder import Run, record
 from callproof.stack import Request, Runtimes, resolve
-from callproof.trace import Trace
+from callproof.trace import Trace, container, writing
+from callproof.trace.events import ENTRY, EXIT, REGION_BEGIN, REGION_END, TAG, Events
 
 
 @dataclass(frozen=True)
@@ -87,3 +92,42 @@ def cli(needs):
 def stress(compiled):
     """A Level Zero program with a case for each thing that is hard on a tracer."""
     return compiled(Path(__file__).parent / "recorder/programs/stress.c", "-lze_loader", "-pthread")
+
+
+def events_of(trace):
+    """By thread: each event's time, value, depth and kind, and bytes."""
+    events = defaultdict(list)
+    for call in trace:
+        depth, (entry, exit_) = trace.depth.item(call.id) << 2, call.raw
+        events[call.thread].append((call.start, trace.function[call.id], depth | ENTRY, entry))
+        if call.end is not None:
+            status = trace.status[call.id] & 0xFFFFFFFF
+            events[call.thread].append((call.end, status, depth | EXIT, exit_))
+    for time, step, region in trace.region_edges.between():
+        name, kind = region.name.encode(), REGION_BEGIN if step > 0 else REGION_END
+        events[region.thread].append((time, 0, kind, bytes(16) + name + bytes(-len(name) % 8)))
+    return events
+
+
+def in_blocks(trace, path, block_events):
+    runs = []
+    for thread, events in events_of(trace).items():
+        times, values, shapes, data = zip(*sorted(events), strict=True)
+        tags = np.array(list(zip(values, [len(it) // 8 for it in data], shapes, strict=True)), TAG)
+        runs.append(Events(thread, np.array(times), tags, np.frombuffer(b"".join(data), np.uint64)))
+    with mock.patch.object(writing, "BLOCK_EVENTS", block_events):
+        writer = writing.BlockWriter(body := io.BytesIO())
+        for run in sorted(runs, key=lambda it: it.times[0]):
+            writer.add(run)
+        blocks = writer.finish()
+    with trace.path.open("rb") as whole, path.open("wb") as file:
+        container.read_version(whole)
+        container.write_index(file, container.read_index(whole, 1 << 30) | blocks)
+        file.write(body.getvalue())
+    return Trace.open(path)
+
+
+@pytest.fixture(scope="session")
+def cut():
+    """Writes the same trace in blocks of so many events, and opens it."""
+    return in_blocks

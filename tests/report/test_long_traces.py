@@ -4,54 +4,16 @@ import gc
 import io
 import re
 import weakref
-from collections import defaultdict
 from itertools import takewhile
-from unittest import mock
 
-import numpy as np
 import pytest
 
 from callproof import report
 from callproof.objects import Allocations, Objects, lifetimes
 from callproof.report import naming
 from callproof.report.text import folding
-from callproof.trace import Trace, container, driver_info, writing
+from callproof.trace import Trace, driver_info
 from callproof.trace.encoding import Decoding
-from callproof.trace.events import ENTRY, EXIT, REGION_BEGIN, REGION_END, TAG, Events
-
-
-def events_of(trace):
-    """By thread: each event's time, value, depth and kind, and bytes."""
-    events = defaultdict(list)
-    for call in trace:
-        depth, (entry, exit_) = trace.depth.item(call.id) << 2, call.raw
-        events[call.thread].append((call.start, trace.function[call.id], depth | ENTRY, entry))
-        if call.end is not None:
-            status = trace.status[call.id] & 0xFFFFFFFF
-            events[call.thread].append((call.end, status, depth | EXIT, exit_))
-    for time, step, region in trace.region_edges.between():
-        name, kind = region.name.encode(), REGION_BEGIN if step > 0 else REGION_END
-        events[region.thread].append((time, 0, kind, bytes(16) + name + bytes(-len(name) % 8)))
-    return events
-
-
-def cut(trace, path, block_events):
-    """The same trace in small blocks."""
-    runs = []
-    for thread, events in events_of(trace).items():
-        times, values, shapes, data = zip(*sorted(events), strict=True)
-        tags = np.array(list(zip(values, [len(it) // 8 for it in data], shapes, strict=True)), TAG)
-        runs.append(Events(thread, np.array(times), tags, np.frombuffer(b"".join(data), np.uint64)))
-    with mock.patch.object(writing, "BLOCK_EVENTS", block_events):
-        writer = writing.BlockWriter(body := io.BytesIO())
-        for run in sorted(runs, key=lambda it: it.times[0]):
-            writer.add(run)
-        blocks = writer.finish()
-    with trace.path.open("rb") as whole, path.open("wb") as file:
-        container.read_version(whole)
-        container.write_index(file, container.read_index(whole, 1 << 30) | blocks)
-        file.write(body.getvalue())
-    return Trace.open(path)
 
 
 @pytest.fixture
@@ -62,7 +24,7 @@ def short_sighted(monkeypatch):
 
 
 @pytest.fixture(scope="module")
-def long_loop(program, tmp_path_factory):
+def long_loop(cut, program, tmp_path_factory):
     return cut(program("event_loop.py"), tmp_path_factory.mktemp("cut") / "t.cptrace", 64)
 
 
@@ -94,7 +56,7 @@ def listing(trace, **filters):
         ("hang.py", ["--where *Synchronize"]),
     ],
 )
-def test_small_blocks_change_nothing(callproof, program, request, tmp_path, name, forms):
+def test_small_blocks_change_nothing(cut, callproof, program, request, tmp_path, name, forms):
     whole = request.getfixturevalue("hang") if name == "hang.py" else program(name)
     middle = len(whole) // 2
     seconds = (whole.start[middle] - whole.start[0]) / 1e9
@@ -117,7 +79,7 @@ def test_what_precedes_a_loop_is_written_before_its_end_is_read(long_loop, decod
     assert sum("more rounds of this loop" in line for line in lines) == 1
 
 
-def test_the_blocks_of_a_steady_loop_are_not_all_decoded(two_queues, tmp_path, decoded):
+def test_the_blocks_of_a_steady_loop_are_not_all_decoded(cut, two_queues, tmp_path, decoded):
     expected = list(listing(two_queues))
     small = cut(two_queues, tmp_path / "t.cptrace", 23)
     lines = listing(small)
@@ -130,7 +92,7 @@ def test_the_blocks_of_a_steady_loop_are_not_all_decoded(two_queues, tmp_path, d
     assert len(decoded.intersection(blocks)) < len(blocks) / 2
 
 
-def test_a_fold_counts_the_polls_that_were_not_stored(callproof, program, tmp_path):
+def test_a_fold_counts_the_polls_that_were_not_stored(cut, callproof, program, tmp_path):
     whole = program("long_polls.py")
     assert len(whole.repeats) > 3
     for trace in whole, cut(whole, tmp_path / "t.cptrace", 100):
@@ -139,7 +101,7 @@ def test_a_fold_counts_the_polls_that_were_not_stored(callproof, program, tmp_pa
         assert f"... {count:,} more zeEventQueryStatus" in callproof("show", trace)
 
 
-def test_the_first_lines_do_not_wait_for_later_counted_polls(program, tmp_path, decoded):
+def test_the_first_lines_do_not_wait_for_later_counted_polls(cut, program, tmp_path, decoded):
     small = cut(program("long_polls.py"), tmp_path / "t.cptrace", 100)
     decoded.clear()
     assert any("zeEventQueryStatus" in line for line in listing(small))

@@ -67,20 +67,19 @@ def test_calls_are_paired_across_runs_blocks_and_threads(moves, cuts, block_even
         for low, high in pairwise([0, *sorted(cuts), None])
         if own[low:high]
     ]
-    stored = written(runs, block_events)
-    for trace in (stored, stored.in_memory()):
-        columns = trace.thread, trace.parent, trace.depth, trace.start, trace.end
-        assert np.column_stack(columns).tolist() == calls
-        starts, ends = trace.start[:], np.where(trace.finished, trace.end, 0)
-        assert trace.unfinished.tolist() == np.flatnonzero(ends == 0).tolist()
-        assert (trace.function[:].tolist(), trace.status[:].tolist()) == (list(starts), list(ends))
-        words = [[int.from_bytes(it, "little") for it in call.raw] for call in trace]
-        assert words == np.column_stack([starts, ends]).tolist()
-        times, backwards = np.arange(len(moves) + 2)[::-1], np.arange(len(trace))[::-1]
-        assert trace.start.searchsorted(times).tolist() == starts.searchsorted(times).tolist()
-        assert list(map(trace.start.searchsorted, times)) == starts.searchsorted(times).tolist()
-        assert trace.start[backwards].tolist() == starts[backwards].tolist()
-        assert [it for ids in trace.failures() for it in ids] == list(np.flatnonzero(ends))
+    trace = written(runs, block_events)
+    columns = trace.thread, trace.parent, trace.depth, trace.start, trace.end
+    assert np.column_stack(columns).tolist() == calls
+    starts, ends = trace.start[:], np.where(trace.finished, trace.end, 0)
+    assert trace.unfinished.tolist() == np.flatnonzero(ends == 0).tolist()
+    assert (trace.function[:].tolist(), trace.status[:].tolist()) == (list(starts), list(ends))
+    words = [[int.from_bytes(it, "little") for it in call.raw] for call in trace]
+    assert words == np.column_stack([starts, ends]).tolist()
+    times, backwards = np.arange(len(moves) + 2)[::-1], np.arange(len(trace))[::-1]
+    assert trace.start.searchsorted(times).tolist() == starts.searchsorted(times).tolist()
+    assert list(map(trace.start.searchsorted, times)) == starts.searchsorted(times).tolist()
+    assert trace.start[backwards].tolist() == starts[backwards].tolist()
+    assert [it for ids in trace.failures() for it in ids] == list(np.flatnonzero(ends))
 
 
 def test_a_call_that_was_jumped_out_of_ends_with_its_next_sibling():

@@ -1,8 +1,8 @@
 """Comparing what two runs did.
 
-`behaviour` picks the calls that count and `signatures` numbers them; `pairing` lines up the
-outermost ones, `edits` finds what differs inside them, `timing` takes out what it explains,
-and `grouping` folds the repeats.
+`call_bits` picks the calls that count, `signatures` numbers them and `behaviour` holds the result;
+`pairing` lines up the outermost ones, `edits` finds what differs inside them, `timing` takes out
+what it explains, and `grouping` folds the repeats.
 """
 
 from callproof.differ.comparison import compare

@@ -1,19 +1,26 @@
 """What one run did: the calls that count, as numbers that two runs can be compared by."""
 
+from bisect import bisect_left
+from collections import Counter, defaultdict
 from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 
-from callproof.api.semantics import Action, CommandKind, Semantics, Trait
+from callproof.differ.call_bits import LEFT_OUT, CallBit, CallBits, levels
+from callproof.differ.compact import Id, Lookup, Narrow, Numbers, all_ids, parts
 from callproof.differ.handle_labels import HandleLabels
 from callproof.differ.options import Options
-from callproof.differ.signatures import Signature, Signatures
-from callproof.pattern import select
-from callproof.trace import Bools, Ints, Trace, scramble
+from callproof.differ.signatures import Signature, Signatures, Signer
+from callproof.errors import CallproofError
+from callproof.trace import Ints, Trace, joined, scramble
 
 
 class Behaviour:
-    """A root is an outermost call that counts. It stands for itself and all that counts in it."""
+    """A root is an outermost call that counts. It stands for itself and all that counts in it.
+
+    The trace is read a block at a time, and 10 to 20 bytes stay of each call.
+    """
 
     def __init__(
         self,
@@ -22,132 +29,120 @@ class Behaviour:
         signatures: Signatures,
         hidden: Callable[[str, str], bool],
     ) -> None:
-        self.trace = trace
-        self.labels = HandleLabels(trace)
-        self._levels = _levels(trace)
-        self.is_poll = self._polls()
-        self.may_wait = self.is_poll | self.having(is_wait)
-        self.ends_batch = self.having(Trait.ENDS_BATCH)
-        self.is_work = self.having(lambda row: row.schedules) & ~self.may_wait
-        self.floats = self.having(Trait.DEFERRED) & self.in_api("ur") & (not options.exact)
-        """SYCL lets go of things when, and in whichever thread, it finds their work complete."""
-        chosen = self._chosen(options, hidden)
-        cached = (
-            self.having(Trait.CACHED)
-            & (trace.parent[:] >= 0)
-            & ~trace.failed[:]
-            & trace.finished[:]
-        )
-        cached &= not options.exact
-        counted = chosen & ~cached & ~self._idle_polls(chosen & ~cached)
+        if len(trace) >= np.iinfo(Id).max:
+            raise CallproofError(
+                f"{trace.path} has too many calls to compare", "Record a shorter run."
+            )
+        self.trace, self._signatures = trace, signatures
+        self.bits = bits = CallBits(trace, options, hidden)
+        self.is_poll = bits.having(CallBit.POLL)
+        self.may_wait = bits.having(CallBit.POLL | CallBit.WAIT)
+        self.ends_batch = bits.having(CallBit.ENDS_BATCH)
+        self.is_work = bits.having(CallBit.SCHEDULES, but_not=CallBit.POLL | CallBit.WAIT)
 
-        self.root = self._roots(counted)
-        """For each call, the root that it lies in, or -1."""
-        makes = self.having(lambda row: "creates" in row.uses or "allocates" in row.uses)
-        self.cache_fills: Ints = np.flatnonzero(chosen & cached & makes)
-        """How many objects an adapter caches is timing, so only their kinds are compared."""
-        self.queries: Ints = np.flatnonzero(counted & self.having(Trait.QUERY) & ~self.is_poll)
-        ids = np.flatnonzero(counted)
-        self.signature: Ints = np.full(len(trace), -1)
+        self.thread = Narrow(len(trace))
+        self._into_root = Narrow(len(trace))
+        self.signature = Narrow(len(trace))
         """For each call that counts, its function, arguments and result."""
-        self.signature[ids] = signatures.number(trace, ids, self.labels)
-        self.gist = signatures.coarsen(self.signature, Signature.but_for_waits)
-        """Calls are lined up without their wait lists, whose lengths vary with timing."""
-        self.topic = signatures.coarsen(self.signature, lambda it: (it.name, it.question))
-        """Calls with one topic may be the same call, changed."""
+        self.whole = Narrow(len(trace))
+        """For each root, a number for its signature and those inside it."""
+        self.counted = 0
+        self.totals: Counter[str] = Counter()
+        """How many roots each function has."""
+        self.cache_fills: dict[int, int] = {}
+        """How many objects an adapter caches is timing: of each kind, the first call to make it."""
 
-        self.calls: Ints = ids[np.argsort(trace.thread[ids], kind="stable")]
-        """Those that count, thread by thread, so that each root is followed by its own."""
-        starts = np.flatnonzero(self.root[self.calls] == self.calls)
-        self.roots: Ints = self.calls[starts]
-        self._spans = np.zeros((len(trace), 2), dtype=np.int64)
-        self._spans[self.roots, 0] = starts
-        self._spans[self.roots, 1] = np.append(starts[1:], len(self.calls))[: len(starts)]
-        self.whole: Ints = np.zeros(len(trace), dtype=np.int64)
-        """For each root, a digest of its signature and of those inside it."""
-        self.whole[self.roots] = _digests(self.signature[self.calls], starts)
-
-    def threads(self) -> list[Ints]:
+        labels = HandleLabels(trace)
+        signer = Signer(signatures, trace, labels)
+        roots, self._inner = self._read(signer, Signer(signatures, trace, labels, True))
+        self.samples = joined(signer.samples)
+        """In order, the first of each lot of like calls that count."""
+        self.threads: list[Numbers] = []
         """The roots of each thread that has any, bar those that float."""
-        return self.trace.by_thread(self.roots[~self.floats[self.roots]])
+        floating, floats = [], bits.having(CallBit.FLOATS)
+        for thread in sorted(roots):
+            own = all_ids(roots.pop(thread))
+            for part in parts(len(own)):
+                self.whole[own[part]] = signatures.of_digests(self._digests(own[part]))
+            floating.append(own[floats[own]])
+            self.threads += [own[~floats[own]]] if len(floating[-1]) < len(own) else []
+        self.floating = all_ids(floating)
+
+    @cached_property
+    def gist(self) -> Lookup:
+        """Calls are lined up without their wait lists, whose lengths vary with timing."""
+        return Lookup(self._signatures.coarsen(Signature.but_for_waits), self.signature)
+
+    @cached_property
+    def topic(self) -> Lookup:
+        """Calls with one topic may be the same call, changed."""
+        return Lookup(self._signatures.coarsen(lambda it: (it.name, it.question)), self.signature)
+
+    def root(self, call: int) -> int:
+        """The root that it lies in, or -1."""
+        into = int(self._into_root[call])
+        return -1 if into < 0 else call - into
+
+    def roots(self, calls: Numbers) -> Ints:
+        """As `root`, for many."""
+        into = self._into_root[calls].astype(np.int64)
+        return np.where(into < 0, -1, calls - into)
 
     def family(self, root: int | None) -> Ints:
         """The root, and the calls inside it that count."""
-        start, end = (0, 0) if root is None else self._spans[root]
-        return self.calls[start:end]
+        return np.empty(0, np.int64) if root is None else np.append(root, self._inside(root, root))
 
-    def in_api(self, api: str) -> Bools:
-        table = np.array([traced.api.name == api for traced in self.trace.functions], dtype=bool)
-        return table[self.trace.function[:]]
+    def _inside(self, first: int, last: int) -> Numbers:
+        """The calls that count in these two roots of one thread, and in those between."""
+        inner = self._inner[int(self.thread[first])]
+        low, high = (bisect_left(inner.data, it, key=self.root) for it in (first, last + 1))
+        return inner[low:high]
 
-    def having(self, test: Trait | Callable[[Semantics], bool]) -> Bools:
-        rows = (traced.row for traced in self.trace.functions)
-        table = [row.has(test) if isinstance(test, Trait) else test(row) for row in rows]
-        return np.array(table, dtype=bool)[self.trace.function[:]]
-
-    def _polls(self) -> Bools:
-        """The calls that ask whether work is complete, without waiting until it is."""
+    def _read(
+        self, signer: Signer, as_cache: Signer
+    ) -> tuple[dict[int, list[Numbers]], dict[int, Numbers]]:
+        """By thread: the roots of each block, and all other calls that count."""
         trace = self.trace
-        polls = self.having(lambda row: row.action is Action.POLL)
-        waits = np.flatnonzero(self.having(lambda row: "timeout" in row.uses))
-        timeouts, known = trace.values(waits, "timeout")
-        polls[waits] = (known & (timeouts == 0)) | (trace.status[waits] != 0)
-        for index, traced in enumerate(trace.functions):
-            row = traced.row
-            if row.action is Action.POLL_TARGET and row.question and traced.known:
-                ids = np.flatnonzero(trace.function[:] == index)
-                polls[ids] = trace.values(ids, row.uses["query"])[0] == row.question.asked
-        return polls & ~trace.failed[:] & trace.finished[:]
+        roots, inner = (defaultdict[int, list[Numbers]](list) for _ in range(2))
+        cached = self.bits.having(CallBit.CACHED, but_not=LEFT_OUT)
+        makes = self.bits.having(CallBit.MAKES)
+        for ids in trace.batches():
+            self.thread[ids] = trace.thread[ids]
+            counted = self.bits.counted(ids)
+            self.counted += len(counted)
+            self.signature[counted] = signer.number(counted)
+            self._into_root[counted] = np.zeros(len(counted), np.int8)
+            for level, parents in levels(trace, ids):
+                outer = self.roots(parents)
+                self._into_root[level[outer >= 0]] = (level - outer)[outer >= 0]
+            is_root = self._into_root[counted] == 0
+            for by_thread, calls in ((roots, counted[is_root]), (inner, counted[~is_root])):
+                for own in trace.by_thread(calls):
+                    by_thread[trace.thread.item(own[0])].append(own.astype(Id))
+            self.totals += by_name(trace, counted[is_root])
+            fills = ids[cached[ids] & makes[ids]]
+            for kind, call in zip(as_cache.number(fills).tolist(), fills.tolist(), strict=True):
+                self.cache_fills.setdefault(kind, call)
+        return roots, {thread: all_ids(inner.pop(thread, ())) for thread in roots}
 
-    def _chosen(self, options: Options, hidden: Callable[[str, str], bool]) -> Bools:
-        trace = self.trace
-        ignored = np.zeros(len(trace), dtype=bool)
-        for pattern in options.ignore:
-            ignored[select(trace, pattern)] = True
-        for level in self._levels:
-            ignored[level] |= ignored[trace.parent[level]]
-        wanted = [
-            it.api.name in options.apis and not hidden(it.api.name, it.name)
-            for it in trace.functions
-        ]
-        chosen: Bools = np.array(wanted, dtype=bool)[trace.function[:]] & ~ignored
-        return chosen
+    def _digests(self, roots: Numbers) -> Ints:
+        """For these roots, which follow each other in a thread. The order inside each matters."""
+        inner = self._inside(int(roots[0]), int(roots[-1]))
+        starts = inner.searchsorted(roots)
+        digests = self._terms(roots, np.zeros(len(roots), np.int64))
+        for part in parts(len(inner)):
+            owners = roots.searchsorted(inner[part]) - 1
+            places = np.arange(part.start, part.stop) - starts[owners] + 1
+            np.add.at(digests, owners, self._terms(inner[part], places))
+        return digests
 
-    def _idle_polls(self, chosen: Bools) -> Bools:
-        """A poll counts only if it did something more, such as submit an open batch."""
-        busy = chosen & ~self.is_poll & ~self.having(Trait.QUERY)
-        for level in reversed(self._levels):
-            busy[self.trace.parent[level[busy[level]]]] = True
-        idle = self.is_poll & ~busy
-        for level in self._levels:
-            idle[level] |= idle[self.trace.parent[level]]
-        return idle
-
-    def _roots(self, counted: Bools) -> Ints:
-        root = np.where(counted, np.arange(len(counted)), -1)
-        for level in self._levels:
-            outer = root[self.trace.parent[level]]
-            root[level] = np.where(outer >= 0, outer, root[level])
-        return root
+    def _terms(self, calls: Numbers, places: Ints) -> Ints:
+        return scramble(scramble(self.signature[calls].astype(np.int64) + 1) + places)
 
 
-def is_wait(row: Semantics) -> bool:
-    """On the host, or as a command that does nothing else."""
-    return row.blocks_host or (row.kind is CommandKind.WAIT and not row.has(Trait.WAITS_OUTSIDE))
-
-
-def _levels(trace: Trace) -> list[Ints]:
-    """The nested calls, by depth."""
-    nested = np.flatnonzero(trace.parent[:] >= 0)
-    nested = nested[np.argsort(trace.depth[nested], kind="stable")]
-    return np.split(nested, np.flatnonzero(np.diff(trace.depth[nested])) + 1)
-
-
-def _digests(signatures: Ints, starts: Ints) -> Ints:
-    """A number for each stretch that begins at one of `starts`, which depends on its order."""
-    if not len(starts):
-        return starts
-    positions = np.arange(len(signatures)) - np.repeat(
-        starts, np.diff(starts, append=len(signatures))
-    )
-    return np.add.reduceat(scramble(scramble(signatures + 1) + positions), starts)
+def by_name(trace: Trace, ids: Ints) -> Counter[str]:
+    """How many of these calls each function has."""
+    counts, found = np.bincount(trace.function[ids]), Counter[str]()
+    for index in np.flatnonzero(counts).tolist():
+        found[trace.functions[index].name] += int(counts[index])
+    return found

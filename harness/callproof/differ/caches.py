@@ -1,25 +1,24 @@
 """Cache traffic: when and how often an adapter fills a cache is timing, but with what is not."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-import numpy as np
-
-from callproof.differ.behaviour import Behaviour
+from callproof.differ.behaviour import Behaviour, by_name
 from callproof.differ.difference import Altered, Change, Edit
 from callproof.differ.signatures import Signatures
+from callproof.trace import Trace
 
 
 def cache_changes(a: Behaviour, b: Behaviour, signatures: Signatures) -> Iterator[Change]:
     """The kinds of cached object that only one run ever made, under the call that first did."""
     places: dict[tuple[Behaviour, int], list[Edit]] = defaultdict(list)
-    for edit in _edits(_kinds_made(a, signatures), _kinds_made(b, signatures), signatures):
+    for edit in _edits(a.cache_fills, b.cache_fills, signatures):
         run, other, call = (a, b, edit.before) if edit.after is None else (b, a, edit.after)
         if call is not None and (edit.kind == "changed" or not other.trace.gaps):
             places[run, run.trace.outermost(call)].append(edit)
     for (run, call), edits in places.items():
         name = run.trace[call].name
-        total = int(np.count_nonzero(run.trace.parent[run.trace.named(name)] < 0))
+        total = run.trace.derived(_outermost_calls)[name]
         yield Change(name, 1, total, tuple(edits), *((call, None) if run is a else (None, call)))
 
 
@@ -46,8 +45,5 @@ def _edits(
     yield from (Edit("removed", signatures[kind].name, before=call) for kind, call in gone.items())
 
 
-def _kinds_made(run: Behaviour, signatures: Signatures) -> dict[int, int]:
-    """Each kind, and the first call that made one."""
-    numbers = signatures.number(run.trace, run.cache_fills, run.labels, as_cache=True)
-    first = np.sort(np.unique(numbers, return_index=True)[1])
-    return dict(zip(numbers[first].tolist(), run.cache_fills[first].tolist(), strict=True))
+def _outermost_calls(trace: Trace) -> Counter[str]:
+    return sum((by_name(trace, ids[trace.parent[ids] < 0]) for ids in trace.batches()), Counter())

@@ -7,7 +7,7 @@ from callproof.differ import context, timing
 from callproof.differ.behaviour import Behaviour
 from callproof.differ.caches import cache_changes
 from callproof.differ.difference import Altered, Change, Difference, Edit
-from callproof.differ.edits import divergences
+from callproof.differ.edits import Divergences
 from callproof.differ.grouping import group
 from callproof.differ.options import Options
 from callproof.differ.pairing import Pairing
@@ -23,7 +23,7 @@ def compare(
 ) -> Difference:
     """What changed. The kinds of change by which `repeats` differ from `before` are noise."""
     signatures = Signatures()
-    traces = [it.in_memory() for it in (before, after, *repeats)]
+    traces = before, after, *repeats
 
     def hidden(api: str, name: str) -> bool:
         return any(Coverage.of(trace).why_hidden(api, name) for trace in traces)
@@ -32,19 +32,19 @@ def compare(
 
     def changes_to(run: Behaviour) -> list[Change]:
         pairing = Pairing(a, run)
-        found = divergences(pairing)
+        found = Divergences(pairing)
         if not options.exact:
             timing.excuse_waits(found, pairing, signatures)
             timing.excuse_batches(found, pairing, signatures)
         timing.cancel_moves(found, signatures, options.exact)
-        grouped = group([it for it in found if it.swaps], a, run, signatures)
+        grouped = group(found, a, run, signatures)
         changes = [*grouped, *cache_changes(a, run, signatures)]
         return [*_ending(before, run.trace), *ranked(changes, signatures)]
 
     varying = {key for run in others for change in changes_to(run) for key in _keys(change)}
     found = [(change, varying.issuperset(_keys(change))) for change in changes_to(b)]
     unknown = [*_blind_spots("A", a, options), *_blind_spots("B", b, options)]
-    if not len(a.calls) and not len(b.calls):
+    if not a.counted and not b.counted:
         unknown.append("neither trace has a call that counts")
     return Difference(
         changes=tuple(change for change, is_noise in found if not is_noise),
@@ -53,7 +53,7 @@ def compare(
         answers=context.changed_answers(a, b),
         noise=tuple(change for change, is_noise in found if is_noise),
         unknown=tuple(dict.fromkeys(unknown)),
-        compared=(len(a.calls), len(b.calls)),
+        compared=(a.counted, b.counted),
     )
 
 
@@ -73,8 +73,7 @@ def _ending(before: Trace, after: Trace) -> Iterator[Change]:
 
 def _blind_spots(side: str, run: Behaviour, options: Options) -> Iterator[str]:
     trace = run.trace
-    opaque = trace.where(lambda function: not function.known)
-    if len(opaque := opaque[run.signature[opaque] >= 0]):
+    if len(opaque := trace.where(lambda function: not function.known, run.samples)):
         yield f"in {side}, the arguments of {trace[opaque[0]].name} are of no known layout"
     yield from (f"{side} is incomplete: {gap.reason}" for gap in trace.gaps)
     plain = [p for p in options.ignore if not (p.args or p.inside or p.thread)]

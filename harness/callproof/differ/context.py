@@ -7,6 +7,7 @@ import numpy as np
 
 from callproof.api.semantics import Trait
 from callproof.differ.behaviour import Behaviour
+from callproof.differ.call_bits import CallBit
 from callproof.differ.difference import Altered
 from callproof.differ.fields import fields
 from callproof.differ.signatures import altered
@@ -57,7 +58,8 @@ def _extensions(trace: Trace) -> dict[str, str]:
 
 def _answers(run: Behaviour) -> dict[str, set[str]]:
     trace, found = run.trace, defaultdict(set)
-    asked = run.queries[~trace.failed[run.queries]]
+    queries = run.samples[run.bits.having(CallBit.QUERY, but_not=CallBit.POLL)[run.samples]]
+    asked = queries[~trace.failed[queries]]
     first = np.sort(np.unique(trace.shapes(asked), return_index=True)[1])
     for call in map(trace.__getitem__, asked[first[:_MAX_DECODED]]):
         question = _question(call)

@@ -1,11 +1,9 @@
 """Folding repeated edits into changes."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
-
-import numpy as np
 
 from callproof.differ.behaviour import Behaviour
 from callproof.differ.difference import Altered, Change, Edit
@@ -14,10 +12,11 @@ from callproof.differ.signatures import Signatures
 
 _EditKey = tuple[str, str, tuple[str, ...]]
 """An edit without its values: the kind, the function and the names of what changed."""
+_GroupKey = tuple[str, tuple[_EditKey, ...]]
 
 
 def group(
-    found: Sequence[Divergence], a: Behaviour, b: Behaviour, signatures: Signatures
+    found: Iterable[Divergence], a: Behaviour, b: Behaviour, signatures: Signatures
 ) -> Iterator[Change]:
     @cache
     def edit(before: int, after: int) -> Edit:
@@ -32,34 +31,28 @@ def group(
     def shapes(swaps: tuple[Swap, ...]) -> tuple[_EditKey, ...]:
         return tuple(_shape(edit(swap.before, swap.after)) for swap in swaps)
 
-    groups: dict[tuple[str, tuple[_EditKey, ...]], list[Divergence]] = defaultdict(list)
+    firsts: dict[_GroupKey, Divergence] = {}
+    members: dict[_GroupKey, Counter[tuple[Swap, ...]]] = defaultdict(Counter)
     for divergence in found:
         before, after, *_ = divergence.roots
-        function = (a.trace[before] if before is not None else b.trace[after or 0]).function
-        groups[function.name, shapes(divergence.swaps)].append(divergence)
+        root = a.signature[before] if before is not None else b.signature[after]
+        key = signatures[root].name, shapes(divergence.swaps)
+        firsts.setdefault(key, divergence)
+        members[key][divergence.swaps] += 1
 
-    totals_a, totals_b = _totals(a), _totals(b)
-    for (name, _), members in groups.items():
-        first = members[0]
+    for key, first in firsts.items():
+        name, variants = key[0], members[key]
         calls_a, calls_b = a.family(first.roots.before), b.family(first.roots.after)
-        variants = {member.swaps for member in members}
         edits = [
             replace(
-                _merged([edit(*other[index][:2]) for other in (first.swaps, *variants)]),
+                _merged([edit(*other[index][:2]) for other in variants]),
                 before=int(calls_a[swap.place_before]) if swap.before >= 0 else None,
                 after=int(calls_b[swap.place_after]) if swap.after >= 0 else None,
             )
             for index, swap in enumerate(first.swaps)
         ]
-        total = totals_b[name] if first.roots.before is None else totals_a[name]
-        yield Change(name, len(members), total, tuple(_folded(edits)), *first.roots[:2])
-
-
-def _totals(run: Behaviour) -> Counter[str]:
-    totals: Counter[str] = Counter()
-    for index, count in enumerate(np.bincount(run.trace.function[run.roots]).tolist()):
-        totals[run.trace.functions[index].name] += count
-    return totals
+        total = (b if first.roots.before is None else a).totals[name]
+        yield Change(name, variants.total(), total, tuple(_folded(edits)), *first.roots[:2])
 
 
 def _shape(edit: Edit) -> _EditKey:

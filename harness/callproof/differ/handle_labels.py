@@ -1,7 +1,7 @@
 """What tells one list, queue or kernel from another when its handle does not count."""
 
 from collections import defaultdict
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from callproof.trace import Call, Handle, Ints, Trace, scramble
 _KERNELS = ("ur_kernel_handle_t", "ze_kernel_handle_t", "cl_kernel")
 ORDINALS = ("ordinal", "commandQueueGroupOrdinal")
 _LISTS = ("ze_command_list_handle_t", "ze_command_queue_handle_t")
+_REMEMBERED = 1 << 16
 
 
 def has_label(param: Member) -> bool:
@@ -25,24 +26,21 @@ class HandleLabels:
     def __init__(self, trace: Trace) -> None:
         self._trace = trace
         self._objects = Objects.of(trace)
-        self._known: dict[Object, str] = {}
+        self._described = lru_cache(_REMEMBERED)(self._describe)
+        self._takers = defaultdict(list)
+        for index, traced in enumerate(trace.functions):
+            for param in filter(has_label, traced.function.params):
+                self._takers[param.name, param.type].append(index)
 
     def describe(self, call: int, handle: Handle) -> str:
-        one = self._objects.at(call, handle)
-        if one not in self._known:
-            label = "" if one.created is None else self._label(one, self._trace[one.created])
-            self._known[one] = label or one.kind
-        return self._known[one]
+        return self._described(self._objects.at(call, handle))
 
     def digests(self, ids: Ints) -> Ints:
         """For each call, a number that stands for the traits of the objects that it is given."""
         trace, digests = self._trace, np.zeros(len(ids), dtype=np.int64)
-        functions = defaultdict(list)
-        for index, traced in enumerate(trace.functions):
-            for param in filter(has_label, traced.function.params):
-                functions[param.name, param.type].append(index)
-        for (name, handle_type), indices in functions.items():
-            rows = np.flatnonzero(np.isin(trace.function[ids], indices))
+        functions = trace.function[ids]
+        for (name, handle_type), indices in self._takers.items():
+            rows = np.flatnonzero(np.isin(functions, indices, kind="table"))
             handles = trace.values(ids[rows], name)[0]
             rows, handles = rows[handles != 0], handles[handles != 0]
             objects = self._objects.identify(ids[rows], handle_type, handles)
@@ -68,6 +66,10 @@ class HandleLabels:
                     enumerate("a compute engine" if it else "a copy engine" for it in computes)
                 )
         return {}
+
+    def _describe(self, one: Object) -> str:
+        label = "" if one.created is None else self._label(one, self._trace[one.created])
+        return label or one.kind
 
     def _label(self, one: Object, creation: Call) -> str:
         given = dict(creation.inputs)

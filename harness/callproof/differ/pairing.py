@@ -1,48 +1,33 @@
 """Which outermost call of one run is which of the other."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
 from callproof.differ.alignment import align, match_unordered
 from callproof.differ.behaviour import Behaviour
-from callproof.differ.threads import migrated, pair_threads
-from callproof.trace import Ints, scramble
-
-ANY_THREAD = -1
-
-
-class Mismatch(NamedTuple):
-    """Two roots that were lined up but differ, or one that has no partner."""
-
-    before: int | None
-    after: int | None
-    thread: int
-    """The number of the pair of threads; negative for roots that were paired across threads."""
-    next_root: int | None = None
-    """For a lone root: where the other run stood."""
+from callproof.differ.compact import Id, Numbers, parts, signed
+from callproof.differ.mismatches import ANY_THREAD, Mismatches, stacked, table
+from callproof.differ.threads import migrated, pair_threads, tally
+from callproof.trace import Bools, Ints
 
 
 class Pairing:
     def __init__(self, a: Behaviour, b: Behaviour) -> None:
         self.a, self.b = a, b
-        self.forward: Ints = np.full(len(a.trace), -1)
+        self.forward: Numbers = np.full(len(a.trace), -1, Id)
         """For each root of the first run, its partner in the second, or -1."""
-        self.backward: Ints = np.full(len(b.trace), -1)
-        self.mismatches: list[Mismatch] = []
+        self.backward: Numbers = np.full(len(b.trace), -1, Id)
 
-        threads_a, threads_b = a.threads(), b.threads()
+        threads_a, threads_b = a.threads, b.threads
         pairs = pair_threads([_mark(a, t) for t in threads_a], [_mark(b, t) for t in threads_b])
-        none = np.empty(0, dtype=np.int64)
+        none = np.empty(0, dtype=Id)
         self._threads = [
             (none if i is None else threads_a[i], none if j is None else threads_b[j])
             for i, j in pairs
         ]
-        for number, sides in enumerate(self._threads):
-            self._line_up(number, *sides)
+        self.mismatches = stacked(self._line_up(n, *sides) for n, sides in enumerate(self._threads))
         if len(pairs) > 1:
             self._follow_moves()
         if not (a.trace.gaps or b.trace.gaps):
@@ -51,18 +36,17 @@ class Pairing:
     def _pair_floating(self) -> None:
         """These count by their number, wherever they are."""
         a, b = self.a, self.b
-        roots_a, roots_b = (run.roots[run.floats[run.roots]] for run in (a, b))
+        roots_a, roots_b = a.floating, b.floating
         self._pair(roots_a, roots_b, match_unordered(a.whole[roots_a], b.whole[roots_b]))
         roots_a, roots_b = roots_a[self.forward[roots_a] < 0], roots_b[self.backward[roots_b] < 0]
         for key_a, key_b in ((a.gist, b.gist), (a.topic, b.topic)):
             rest_a, rest_b = roots_a[self.forward[roots_a] < 0], roots_b[self.backward[roots_b] < 0]
             self._pair(rest_a, rest_b, match_unordered(key_a[rest_a], key_b[rest_b]))
-        for before, after in zip(roots_a.tolist(), self.forward[roots_a].tolist(), strict=True):
-            self.mismatches.append(Mismatch(before, None if after < 0 else after, ANY_THREAD))
-        lone = roots_b[self.backward[roots_b] < 0]
-        self.mismatches += [Mismatch(None, after, ANY_THREAD) for after in lone.tolist()]
+        unequal = table(roots_a, self.forward[roots_a], ANY_THREAD)
+        added = table(-1, roots_b[self.backward[roots_b] < 0], ANY_THREAD)
+        self.mismatches = stacked([self.mismatches, unequal, added])
 
-    def _line_up(self, thread: int, roots_a: Ints, roots_b: Ints) -> None:
+    def _line_up(self, thread: int, roots_a: Numbers, roots_b: Numbers) -> Mismatches:
         a, b = self.a, self.b
         # Past a gap in one trace, the other's calls are not known to be missing from it.
         if a.trace.gaps:
@@ -72,66 +56,74 @@ class Pairing:
             roots_b = roots_b[:-1]
             roots_a = roots_a[: len(roots_b)]
         # A wait may come and go with timing, so it must not pull the other calls out of line.
-        waits_a, waits_b = a.may_wait[roots_a], b.may_wait[roots_b]
-        firm_a, firm_b = roots_a[~waits_a], roots_b[~waits_b]
-        self._pair_firm(firm_a, firm_b)
-        loose_a, loose_b = roots_a[waits_a], roots_b[waits_b]
-        self._pair(loose_a, loose_b, self._between_pairs(firm_a, loose_a, loose_b))
+        self._pair_firm(roots_a[~a.may_wait[roots_a]], roots_b[~b.may_wait[roots_b]])
+        self._pair_between(roots_a, roots_a[a.may_wait[roots_a]], roots_b[b.may_wait[roots_b]])
         left = roots_a[self.forward[roots_a] >= 0]
         right = self.forward[left]
         unequal = a.whole[left] != b.whole[right]
         cut = bool(a.trace.gaps or b.trace.gaps)
-        found = [
-            Mismatch(before, after, thread)
-            for before, after in zip(left[unequal].tolist(), right[unequal].tolist(), strict=True)
-        ]
-        found += [Mismatch(r, None, thread, n) for r, n in _lone(roots_a, left, right, cut)]
-        found += [Mismatch(None, r, thread, n) for r, n in _lone(roots_b, right, left, cut)]
-        self.mismatches += found
+        gone, next_b = _lone(roots_a[self.forward[roots_a] < 0], left, right, cut)
+        come, next_a = _lone(roots_b[self.backward[roots_b] < 0], right, left, cut)
+        changed = table(left[unequal], right[unequal], thread)
+        return stacked([changed, table(gone, -1, thread, next_b), table(-1, come, thread, next_a)])
 
-    def _pair_firm(self, roots_a: Ints, roots_b: Ints) -> None:
+    def _pair_firm(self, roots_a: Numbers, roots_b: Numbers) -> None:
         """Matching a long run of set-up calls must not come at the cost of the device's work."""
-        is_work_a, is_work_b = self.a.is_work[roots_a], self.b.is_work[roots_b]
-        work_a, work_b = roots_a[is_work_a], roots_b[is_work_b]
         partners = self._best_alignment(roots_a, roots_b)
-        paired_work = np.count_nonzero(partners[is_work_a] >= 0)
-        if paired_work < min(len(work_a), len(work_b)):
-            of_work = self._best_alignment(work_a, work_b)
-            if np.count_nonzero(of_work >= 0) > paired_work:
-                self._pair(work_a, work_b, of_work)
-                roots_a, roots_b = roots_a[~is_work_a], roots_b[~is_work_b]
-                partners = self._between_pairs(work_a, roots_a, roots_b)
+        is_work_a, is_work_b = self.a.is_work[roots_a], self.b.is_work[roots_b]
+        paired_work = np.count_nonzero((partners >= 0) & is_work_a)
         self._pair(roots_a, roots_b, partners)
+        if paired_work == min(np.count_nonzero(is_work_a), np.count_nonzero(is_work_b)):
+            return
+        del partners  # the next alignment needs the room
+        of_work = self._best_alignment(roots_a[is_work_a], roots_b[is_work_b])
+        if np.count_nonzero(of_work >= 0) > paired_work:
+            self.forward[roots_a], self.backward[roots_b] = -1, -1
+            self._pair(roots_a[is_work_a], roots_b[is_work_b], of_work)
+            self._pair_between(roots_a, roots_a[~is_work_a], roots_b[~is_work_b])
 
-    def _pair(self, roots_a: Ints, roots_b: Ints, partners: Ints) -> None:
-        left, right = roots_a[partners >= 0], roots_b[partners[partners >= 0]]
-        self.forward[left], self.backward[right] = right, left
+    def _pair(self, roots_a: Numbers, roots_b: Numbers, partners: Numbers) -> None:
+        for part in parts(len(partners)):
+            paired = partners[part] >= 0
+            left, right = roots_a[part][paired], roots_b[partners[part][paired]]
+            self.forward[left], self.backward[right] = right, left
 
-    def _between_pairs(self, thread_a: Ints, roots_a: Ints, roots_b: Ints) -> Ints:
-        """An alignment of these roots in which partners follow the same pair."""
+    def _pair_between(self, thread_a: Numbers, roots_a: Numbers, roots_b: Numbers) -> None:
+        """Line up these roots so that partners follow the same pair of their thread."""
         left = thread_a[self.forward[thread_a] >= 0]
+        places_a = left.searchsorted(roots_a).astype(Id)
+        places_b = self.forward[left].searchsorted(roots_b).astype(Id)
+        keys_a, keys_b = [], []
+        for key_a, key_b in ((self.a.gist, self.b.gist), (self.a.topic, self.b.topic)):
+            own_a, own_b = key_a[roots_a], key_b[roots_b]
+            kinds = 1 + int(max(own_a.max(initial=0), own_b.max(initial=0)))
+            type_ = signed((len(left) + 1) * kinds)
+            keys_a.append(places_a.astype(type_) * kinds + own_a)
+            keys_b.append(places_b.astype(type_) * kinds + own_b)
+        del left, places_a, places_b  # the alignment needs the room
+        self._pair(roots_a, roots_b, align(keys_a, keys_b))
 
-        def keys(run: Behaviour, roots: Ints, paired: Ints) -> list[Ints]:
-            place = scramble(np.searchsorted(paired, roots))
-            return [place + run.gist[roots], place + run.topic[roots]]
-
-        return align(keys(self.a, roots_a, left), keys(self.b, roots_b, self.forward[left]))
-
-    def _best_alignment(self, roots_a: Ints, roots_b: Ints) -> Ints:
+    def _best_alignment(self, roots_a: Numbers, roots_b: Numbers) -> Numbers:
         """By the calls themselves; what lies inside them only picks among equally good ways."""
         a, b = self.a, self.b
-        keys_a = [key[roots_a] for key in (a.whole, a.gist, a.topic)]
-        keys_b = [key[roots_b] for key in (b.whole, b.gist, b.topic)]
-        plain = align(keys_a[1:], keys_b[1:])
+        keys_a = [a.gist[roots_a], a.topic[roots_a]]
+        keys_b = [b.gist[roots_b], b.topic[roots_b]]
+        plain = align(keys_a, keys_b)
 
-        def merit(partners: Ints) -> tuple[int, int]:
-            paired = partners >= 0
-            return int(paired.sum()), int((keys_a[0][paired] == keys_b[0][partners[paired]]).sum())
+        def merit(partners: Numbers) -> tuple[int, int]:
+            pairs = equal = 0
+            for part in parts(len(partners)):
+                paired = partners[part] >= 0
+                left, right = roots_a[part][paired], roots_b[partners[part][paired]]
+                pairs += len(left)
+                equal += int(np.count_nonzero(a.whole[left] == b.whole[right]))
+            return pairs, equal
 
         pairs, equal = merit(plain)
-        if equal == pairs or np.array_equal(keys_a[1], keys_b[1]):
+        if equal == pairs or np.array_equal(keys_a[0], keys_b[0]):
             return plain
-        return max(plain, align(keys_a, keys_b), key=merit)
+        strict = align([a.whole[roots_a], *keys_a], [b.whole[roots_b], *keys_b])
+        return max(plain, strict, key=merit)
 
     def _is_raced_for(self, root: int) -> bool:
         """Such as building a kernel, which falls to the thread that first needs it."""
@@ -143,59 +135,55 @@ class Pairing:
         owners = defaultdict(set)
         for number, sides in enumerate(self._threads):
             for run, roots in zip((self.a, self.b), sides, strict=True):
-                for topic in np.unique(run.topic[roots]).tolist():
+                for topic in tally(run.topic[roots]):
                     owners[topic].add(number)
         return {topic for topic, numbers in owners.items() if len(numbers) > 1}
 
     def _follow_moves(self) -> None:
         """Pair the roots that another thread happened to make, as in a pool of workers."""
         a, b = self.a, self.b
-        loose_a, loose_b = defaultdict(list), defaultdict(list)
-        for before, after, thread, _ in self.mismatches:
-            if None not in (before, after) and a.gist[before] == b.gist[after]:
-                continue
-            if before is not None and not a.may_wait[before]:
-                loose_a[int(a.gist[before])].append((before, thread))
-            if after is not None and not b.may_wait[after]:
-                loose_b[int(b.gist[after])].append((after, thread))
-
-        moved: list[Mismatch] = []
-        taken_a, taken_b = set(), set()
+        before, after, thread = (self.mismatches[it] for it in ("before", "after", "thread"))
+        apart = a.gist[before] != b.gist[after]
+        loose_a, loose_b = _by_gist(a, before, apart), _by_gist(b, after, apart)
+        moved = []
         for number, in_a in loose_a.items():
-            in_b = loose_b[number]
-            threads = [[thread for _, thread in side] for side in (in_a, in_b)]
-            # Within one thread another order is a difference, unless threads race for the call.
-            if not (migrated(*threads) or (in_b and self._is_raced_for(in_a[0][0]))):
+            if (in_b := loose_b.get(number)) is None:
                 continue
-            for (before, _), (after, _) in zip(sorted(in_a), sorted(in_b), strict=False):
-                taken_a.add(before)
-                taken_b.add(after)
-                self.forward[before], self.backward[after] = after, before
-                if a.whole[before] != b.whole[after]:
-                    moved.append(Mismatch(before, after, ANY_THREAD - 1 - len(moved)))
-        rest = (
-            m._replace(
-                before=None if m.before in taken_a else m.before,
-                after=None if m.after in taken_b else m.after,
-            )
-            for m in self.mismatches
-        )
-        self.mismatches = [m for m in rest if (m.before, m.after) != (None, None)] + moved
+            # Within one thread another order is a difference, unless threads race for the call.
+            moves = migrated(tally(thread[in_a]), tally(thread[in_b]))
+            if not (moves or self._is_raced_for(before[in_a[0]])):
+                continue
+            count = min(len(in_a), len(in_b))
+            in_a, in_b = in_a[before[in_a].argsort()[:count]], in_b[after[in_b].argsort()[:count]]
+            left, right = before[in_a], after[in_b]
+            before[in_a], after[in_b] = -1, -1
+            self.forward[left], self.backward[right] = right, left
+            moved.append(table(left, right, ANY_THREAD)[a.whole[left] != b.whole[right]])
+        across = stacked(moved)
+        across["thread"] -= 1 + np.arange(len(across))
+        self.mismatches = stacked([self.mismatches[(before >= 0) | (after >= 0)], across])
+
+
+def _by_gist(run: Behaviour, roots: Numbers, wanted: Bools) -> dict[int, Ints]:
+    """The places of those that are there and are no waits, by their gists as they first appear."""
+    rows = np.flatnonzero(wanted & (roots >= 0))
+    rows = rows[~run.may_wait[roots[rows]]]
+    rows = rows[np.argsort(run.gist[roots[rows]], kind="stable")]
+    alike = np.split(rows, np.flatnonzero(np.diff(run.gist[roots[rows]])) + 1) if len(rows) else []
+    return {int(run.gist[roots[it[0]]]): it for it in sorted(alike, key=lambda it: it[0])}
 
 
 def _lone(
-    roots: Ints, paired: Ints, partners: Ints, drop_tail: bool
-) -> Iterator[tuple[int, int | None]]:
-    """Each root that is not `paired`, and the partner of the next one that is."""
-    lone = np.setdiff1d(roots, paired, assume_unique=True)
-    for root, place in zip(lone.tolist(), np.searchsorted(paired, lone).tolist(), strict=True):
-        if place < len(partners):
-            yield root, int(partners[place])
-        elif not drop_tail:
-            yield root, None
+    lone: Numbers, paired: Numbers, partners: Numbers, drop_tail: bool
+) -> tuple[Numbers, Numbers]:
+    """Those that count, and for each the partner of the next root that is `paired`, or -1."""
+    following = np.append(partners, Id(-1))[paired.searchsorted(lone)]
+    kept = following >= 0 if drop_tail else slice(None)
+    return lone[kept], following[kept]
 
 
-def _mark(run: Behaviour, thread: Ints) -> Ints:
+def _mark(run: Behaviour, thread: Numbers) -> Numbers:
     """What tells a thread from others: the work that it gives the device, if any."""
     work = thread[run.is_work[thread]]
-    return run.gist[work if len(work) else thread]
+    gists: Numbers = run.gist[work if len(work) else thread]
+    return gists

@@ -8,6 +8,7 @@ import numpy as np
 
 from callproof.api.model import RETURNED, Function
 from callproof.api.semantics import Trait
+from callproof.differ.compact import Numbers, signed
 from callproof.differ.difference import Altered
 from callproof.differ.fields import NamedText, fields, without_handles
 from callproof.differ.handle_labels import ORDINALS, HandleLabels, has_label
@@ -15,6 +16,7 @@ from callproof.trace import Call, Ints, Trace, scramble
 
 RESULT = "result"
 
+_REMEMBERED_LOTS = 1 << 18
 _QUESTIONS = ("propName", "param_name", "name", "func_name")
 _SLOTS = (".index", "desc.count", "size", "alignment")
 """In cache traffic: which slot of a pool happened to be free, and how much it grew."""
@@ -66,28 +68,56 @@ class Signatures:
         self._numbers: dict[Signature, int] = {}
         self._all: list[Signature] = []
         self._keys: dict[Hashable, int] = {}
+        self._digests: dict[int, int] = {}
         self.functions: dict[str, Function] = {}
 
     def __getitem__(self, number: int) -> Signature:
         return self._all[number]
 
-    def number(self, trace: Trace, ids: Ints, labels: HandleLabels, as_cache: bool = False) -> Ints:
-        """Only one of each lot of like calls is decoded."""
-        keys = scramble(trace.shapes(ids) + trace.finished[ids]) + labels.digests(ids)
-        _, first, lot = np.unique(keys, return_index=True, return_inverse=True)
-        numbers = [self._intern(_signature(trace[call], labels, as_cache)) for call in ids[first]]
-        return np.array(numbers, dtype=np.int64)[lot]
-
-    def coarsen(self, numbers: Ints, key: Callable[[Signature], Hashable]) -> Ints:
-        """Numbers that are equal where the signatures' keys are. -1 stays."""
+    def coarsen(self, key: Callable[[Signature], Hashable]) -> Numbers:
+        """For each signature, a number that is equal where the keys are; and for -1, -1."""
         coarse = [self._keys.setdefault(key(it), len(self._keys)) for it in self._all]
-        return np.array([*coarse, -1], np.int64)[numbers]
+        return np.array([*coarse, -1], signed(max(coarse, default=0)))
 
-    def _intern(self, signature: Signature) -> int:
+    def of_digests(self, digests: Ints) -> Ints:
+        """Small numbers in their place."""
+        distinct, which = np.unique(digests, return_inverse=True)
+        numbers = [self._digests.setdefault(it, len(self._digests)) for it in distinct.tolist()]
+        return np.array(numbers, np.int64)[which]
+
+    def intern(self, signature: Signature) -> int:
         if (number := self._numbers.setdefault(signature, len(self._all))) == len(self._all):
             self._all.append(signature)
             self.functions[signature.name] = signature.function
         return number
+
+
+class Signer:
+    """Gives the calls of one trace their signatures. Of each lot of like calls, it decodes one."""
+
+    def __init__(
+        self, signatures: Signatures, trace: Trace, labels: HandleLabels, as_cache: bool = False
+    ) -> None:
+        self._signatures, self._trace = signatures, trace
+        self._labels, self._as_cache = labels, as_cache
+        self._lots: dict[int, int] = {}
+        self.samples: list[Ints] = []
+        """The calls that were decoded."""
+
+    def number(self, ids: Ints) -> Ints:
+        trace, lots = self._trace, self._lots
+        if not len(ids):
+            return ids
+        if len(lots) > _REMEMBERED_LOTS:
+            lots.clear()
+        keys = scramble(trace.shapes(ids) + trace.finished[ids]) + self._labels.digests(ids)
+        distinct, first, lot = np.unique(keys, return_index=True, return_inverse=True)
+        new = np.sort(first[[it not in lots for it in distinct.tolist()]])
+        for key, call in zip(keys[new].tolist(), ids[new].tolist(), strict=True):
+            signature = _signature(trace[call], self._labels, self._as_cache)
+            lots[key] = self._signatures.intern(signature)
+        self.samples.append(ids[new])
+        return np.array([lots[it] for it in distinct.tolist()], np.int64)[lot]
 
 
 def _signature(call: Call, labels: HandleLabels, as_cache: bool) -> Signature:

@@ -1,14 +1,16 @@
 """Which thread of one run is which of the other. Their numbers and order say nothing."""
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
-from callproof.trace import Ints
+import numpy as np
+
+from callproof.differ.compact import Numbers
 
 _MAX_COMPARISONS = 40_000
 
 
-def pair_threads(a: Sequence[Ints], b: Sequence[Ints]) -> list[tuple[int | None, int | None]]:
+def pair_threads(a: Sequence[Numbers], b: Sequence[Numbers]) -> list[tuple[int | None, int | None]]:
     """Pairs of indices, each thread given as its calls. A thread may be left without a partner."""
     twins: dict[bytes, deque[int]] = defaultdict(deque)
     for j, calls in enumerate(b):
@@ -25,14 +27,18 @@ def pair_threads(a: Sequence[Ints], b: Sequence[Ints]) -> list[tuple[int | None,
     return [*((i, partners.get(i)) for i in range(len(a))), *((None, j) for j in lone)]
 
 
-def migrated(before: Iterable[int], after: Iterable[int]) -> int:
-    """How many of some like calls changed threads, given the thread of each in both runs."""
-    one, other = Counter(before), Counter(after)
+def tally(numbers: Numbers) -> Counter[int]:
+    distinct, counts = np.unique(numbers, return_counts=True)
+    return Counter(dict(zip(distinct.tolist(), counts.tolist(), strict=True)))
+
+
+def migrated(one: Counter[int], other: Counter[int]) -> int:
+    """How many of some like calls changed threads, given each thread's share in both runs."""
     return min((one - other).total(), (other - one).total())
 
 
-def _most_alike(a: dict[int, Ints], b: dict[int, Ints]) -> dict[int, int]:
-    tallies_a, tallies_b = ({k: Counter(v.tolist()) for k, v in side.items()} for side in (a, b))
+def _most_alike(a: dict[int, Numbers], b: dict[int, Numbers]) -> dict[int, int]:
+    tallies_a, tallies_b = ({k: tally(v) for k, v in side.items()} for side in (a, b))
     ranked = sorted(
         (-(one & other).total() / (len(a[i]) + len(b[j])), i, j)
         for i, one in tallies_a.items()

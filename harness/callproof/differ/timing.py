@@ -1,21 +1,24 @@
 """Taking out of a comparison what timing alone explains."""
 
 from collections import Counter, defaultdict
-from functools import cache
+from collections.abc import Iterator
+from functools import cache, partial
 
 import numpy as np
 
 from callproof.api.semantics import Action, Trait
-from callproof.differ.behaviour import Behaviour, is_wait
-from callproof.differ.edits import Divergence, Swap
+from callproof.differ.behaviour import Behaviour
+from callproof.differ.call_bits import CallBit, is_wait
+from callproof.differ.compact import Id, Numbers, parts
+from callproof.differ.edits import Divergence, Divergences, Swap
 from callproof.differ.pairing import Pairing
 from callproof.differ.signatures import Signatures
 from callproof.differ.threads import migrated
 from callproof.differ.waits import RootWaits, is_timing
-from callproof.trace import Ints
+from callproof.trace import NEVER
 
 
-def excuse_waits(found: list[Divergence], pairing: Pairing, signatures: Signatures) -> None:
+def excuse_waits(found: Divergences, pairing: Pairing, signatures: Signatures) -> None:
     """Drop the waits on work that one of the runs knew to be complete."""
     a, b = RootWaits(pairing.a), RootWaits(pairing.b)
 
@@ -29,60 +32,72 @@ def excuse_waits(found: list[Divergence], pairing: Pairing, signatures: Signatur
         one, other = signatures[before], signatures[after]
         return one.waits - other.waits if one.but_for_waits() == other.but_for_waits() else 0
 
-    for divergence in found:
+    for divergence in found.by_time():
         before, after, _, next_root = divergence.roots
         signs = {swap: surplus(swap.before, swap.after) for swap in divergence.swaps}
         if before is not None and (more := {swap for swap in signs if signs[swap] > 0}):
             other = next_root if after is None else after
-            divergence.drop(more if is_timing(a, before, b, other, pairing.forward) else set())
+            if is_timing(a, before, b, other, pairing.forward):
+                found.drop(divergence, more)
         if after is not None and (more := {swap for swap in signs if signs[swap] < 0}):
             other = next_root if before is None else before
-            divergence.drop(more if is_timing(b, after, a, other, pairing.backward) else set())
+            if is_timing(b, after, a, other, pairing.backward):
+                found.drop(divergence, more)
 
 
-def excuse_batches(found: list[Divergence], pairing: Pairing, signatures: Signatures) -> None:
+def excuse_batches(found: Divergences, pairing: Pairing, signatures: Signatures) -> None:
     """Drop the ends of batches that moved after a thread's polls had been answered otherwise.
 
     A change in the adapter's way of batching shows before any poll does, and so it stays.
     """
-    a = pairing.a
-    by_thread: dict[int, list[tuple[int, Divergence, set[Swap]]]] = defaultdict(list)
-    for divergence in found:
-        before, _, _, next_root = divergence.roots
-        place = next_root if before is None else before
-        if place is not None and (cuts := _batch_ends(divergence, signatures)):
-            by_thread[int(a.trace.thread[place])].append((place, divergence, cuts))
-    if not by_thread:
+    batch_ends = cache(partial(_batch_ends, signatures))
+
+    def moved() -> Iterator[tuple[int, int, Divergence]]:
+        for divergence in found:
+            before, _, _, next_root = divergence.roots
+            place = next_root if before is None else before
+            if place is not None and batch_ends(divergence.swaps):
+                yield int(pairing.a.thread[place]), place, divergence
+
+    first: dict[int, int] = {}
+    for thread, place, _ in moved():
+        first[thread] = min(place, first.get(thread, place))
+    if not first:
         return
-    roots = a.roots[pairing.forward[a.roots] >= 0]
-    apart = roots[_completions(a)[roots] != _completions(pairing.b)[pairing.forward[roots]]]
-    for thread, moved in by_thread.items():
-        first = min(place for place, _, _ in moved)
-        if ((a.trace.thread[apart] == thread) & (apart <= first)).any():
-            for _, divergence, cuts in moved:
-                divergence.drop(cuts)
+    apart = _first_answered_otherwise(pairing)
+    for thread, _, divergence in moved():
+        if apart[thread] <= first[thread]:
+            found.drop(divergence, batch_ends(divergence.swaps))
 
 
-def cancel_moves(found: list[Divergence], signatures: Signatures, exact: bool) -> None:
+def cancel_moves(found: Divergences, signatures: Signatures, exact: bool) -> None:
     """Drop the nested calls that both runs made, but in another thread or, if deferred, later."""
-    removed: dict[int, list[tuple[Divergence, Swap]]] = defaultdict(list)
-    added: dict[int, list[tuple[Divergence, Swap]]] = defaultdict(list)
-    for divergence in found:
-        for swap in divergence.swaps:
-            if swap.is_lone and swap.place > 0:
-                (added if swap.before < 0 else removed)[swap.signature].append((divergence, swap))
-    for signature in removed.keys() & added.keys():
-        sides = removed[signature], added[signature]
-        threads = [[divergence.roots.thread for divergence, _ in side] for side in sides]
+
+    def nested() -> Iterator[tuple[tuple[int, bool], Divergence, Swap]]:
+        for divergence in found:
+            for swap in divergence.swaps:
+                if swap.is_lone and swap.place > 0:
+                    yield (swap.signature, swap.before < 0), divergence, swap
+
+    threads: dict[tuple[int, bool], Counter[int]] = defaultdict(Counter)
+    for kind, divergence, _ in nested():
+        threads[kind][divergence.roots.thread] += 1
+    moves = Counter[tuple[int, bool]]()
+    for signature, is_added in threads:
+        sides = threads[signature, is_added], threads.get((signature, not is_added), Counter())
         deferred = not exact and signatures[signature].function.semantics.has(Trait.DEFERRED)
-        count = min(map(len, threads)) if deferred else migrated(*threads)
-        for divergence, swap in (*sides[0][:count], *sides[1][:count]):
-            divergence.drop({swap})
+        moves[signature, is_added] = (
+            min(map(Counter.total, sides)) if deferred else migrated(*sides)
+        )
+    for kind, divergence, swap in nested() if moves.total() else ():
+        if moves[kind]:
+            moves[kind] -= 1
+            found.drop(divergence, {swap})
 
 
-def _batch_ends(divergence: Divergence, signatures: Signatures) -> set[Swap]:
+def _batch_ends(signatures: Signatures, swaps: tuple[Swap, ...]) -> set[Swap]:
     """The closes and submissions that only one run has here, with the poll that caused them."""
-    lone = {swap: signatures[swap.signature] for swap in divergence.swaps if swap.is_lone}
+    lone = {swap: signatures[swap.signature] for swap in swaps if swap.is_lone}
     rows = {swap: signature.function.semantics for swap, signature in lone.items()}
     cuts = {s for s in lone if rows[s].has(Trait.ENDS_BATCH) and lone[s].succeeded and s.place}
     tally = Counter((swap.before < 0, rows[swap].action) for swap in cuts)
@@ -92,7 +107,21 @@ def _batch_ends(divergence: Divergence, signatures: Signatures) -> set[Swap]:
     return cuts | {swap for swap in lone if rows[swap].action is Action.POLL}
 
 
-def _completions(run: Behaviour) -> Ints:
+def _first_answered_otherwise(pairing: Pairing) -> Numbers:
+    """For each thread, the first root that saw more or fewer completions than its partner."""
+    a, first = pairing.a, np.full(len(pairing.a.trace.threads), NEVER)
+    own, other = _completions(a), _completions(pairing.b)
+    for part in parts(len(own)):
+        roots = part.start + np.flatnonzero(pairing.forward[part] >= 0)
+        apart = roots[own[roots] != other[pairing.forward[roots]]]
+        np.minimum.at(first, a.thread[apart], apart)
+    return first
+
+
+def _completions(run: Behaviour) -> Numbers:
     """For each root, how many polls inside it found their work complete."""
-    found = run.root[run.is_poll & (run.trace.status[:] == 0) & (run.root >= 0)]
-    return np.bincount(found, minlength=len(run.trace))
+    counts, succeeded = np.zeros(len(run.trace), Id), run.bits.having(CallBit.ZERO_STATUS)
+    for part in parts(len(counts)):
+        roots = run.roots(part.start + np.flatnonzero(run.is_poll[part] & succeeded[part]))
+        np.add.at(counts, roots[roots >= 0], 1)
+    return counts

@@ -1,19 +1,22 @@
 """Telling a wait that was left out because its work was complete from one that was lost."""
 
-from collections import defaultdict
 from functools import cached_property
 
 import numpy as np
 
-from callproof.api.semantics import Action, Aspect
+from callproof.api.semantics import Action
 from callproof.differ.behaviour import Behaviour
+from callproof.differ.compact import Numbers
 from callproof.differ.pending_work import PendingWork
+from callproof.differ.sightings import Sightings
 from callproof.objects import Objects
-from callproof.order import CommandKind, Order, Step
-from callproof.trace import Coverage, Handle, Ints
+from callproof.trace import Bools, Coverage, Handle, Ints
 
 _LONG_TRACE = 100_000
 """Calls. For fewer, the exact model is quick enough to be asked about every wait."""
+_CALLS_A_LOOK = 100
+"""A quick look at one wait takes about as long as the model does for so many calls."""
+_FEW_LOOKS = 1000
 
 
 class RootWaits:
@@ -22,88 +25,74 @@ class RootWaits:
     def __init__(self, run: Behaviour) -> None:
         self.run = run
         self.pending = PendingWork(run)
+        self.looks_left = max(len(run.trace) // _CALLS_A_LOOK, _FEW_LOOKS)
 
     @property
     def is_modelled(self) -> bool:
-        return "_steps" in vars(self)
+        return "_seen" in vars(self)
 
     def awaited(self, root: int) -> dict[int, bool] | None:
         """The roots whose work `root` waits for, and whether that was known to be complete.
 
         None if it waits for something that the trace does not show.
         """
-        run = self.run
-        if Coverage.of(run.trace).hides_functions or not self._steps:
+        if Coverage.of(self.run.trace).hides_functions or not self._seen.has_steps:
+            return None
+        if self._seen.waits_blindly[root]:
             return None
         found: dict[int, bool] = {}
-        for step in self._steps.get(root, ()):
-            if run.is_poll[step.call]:
-                continue
-            if None in step.sources or len(step.sources) < len(step.operation.waits):
-                return None
-            on_host = step.operation.kind is CommandKind.HOST
-            for source in step.predecessors() if on_host else filter(None, step.sources):
-                done = source.done <= run.trace.start[step.call]
-                producer = int(run.root[source.call])
-                found[producer] = found.get(producer, True) and bool(done)
+        for producer, done in self._seen.awaited.of(root):
+            found[producer] = found.get(producer, True) and done
         return found
 
     def had_seen(self, producer: int, root: int) -> bool:
         """Whether `root` knew, without blocking, that the work of `producer` was complete."""
-        run = self.run
+        run, end = self.run, self.run.trace.end.item
         return all(
-            step.witness is not None
-            and step.done <= run.trace.end[root]
-            and (run.root[step.witness] != root or self._was_polled(step))
-            for step in self._commands(producer)
+            witness >= 0
+            and end(witness) <= end(root)
+            and (run.root(witness) != root or run.is_poll[witness])
+            for witness in self._witnesses(producer)
         )
 
     def saw_somewhere(self, producer: int, topic: int) -> bool:
         """Whether a poll, or a root with this topic, made sure of that work."""
         run = self.run
-        return producer in self._named_in_waits or all(
-            self._was_polled(step)
-            or (step.witness is not None and run.topic[run.root[step.witness]] == topic)
-            for step in self._commands(producer)
+        return bool(self._named_in_waits[producer]) or all(
+            witness >= 0 and (run.is_poll[witness] or run.topic[run.root(witness)] == topic)
+            for witness in self._witnesses(producer)
         )
 
     def repeats_itself(self, root: int) -> bool:
         """v1 adds its queue's last event to a wait list, even if that is on it already."""
-        return any(len(set(step.sources)) < len(step.sources) for step in self._steps.get(root, ()))
+        return bool(self._seen.waits_twice[root])
 
     def shares_queue(self, producer: int, root: int) -> bool:
         """Whether `root` follows `producer` only as another thread happened to enqueue first."""
         run = self.run
         return (
-            run.trace.thread[producer] != run.trace.thread[root]
+            run.thread[producer] != run.thread[root]
             and run.trace[root].api == "ur"
             and run.trace.row(root).action is Action.COMMAND
             and producer not in self._named_by(np.array([root]))
         )
 
-    def _was_polled(self, step: Step) -> bool:
-        return step.witness is not None and bool(self.run.is_poll[step.witness])
-
-    def _commands(self, root: int) -> list[Step]:
-        steps = [s for s in self._steps.get(root, ()) if s.operation.kind is not CommandKind.HOST]
-        # The end of a submission is seen later than the end of the commands in it.
-        return [
-            s for s in steps if s.operation.kind not in (CommandKind.OPENING, CommandKind.CLOSING)
-        ] or steps
+    def _witnesses(self, root: int) -> list[int]:
+        """The end of a submission is seen later than the end of the commands in it."""
+        facts = self._seen.witnesses.of(root)
+        return [call for call, is_edge in facts if not is_edge] or [call for call, _ in facts]
 
     @cached_property
-    def _steps(self) -> dict[int, list[Step]]:
-        by_root = defaultdict(list)
-        root = self.run.root.tolist()
-        for process in range(len(self.run.trace.processes)):
-            for step in Order(self.run.trace, process, Aspect.DEVICE_ORDER).whole():
-                by_root[root[step.call]].append(step)
-        return by_root
+    def _seen(self) -> Sightings:
+        return Sightings(self.run)
 
     @cached_property
-    def _named_in_waits(self) -> set[int | None]:
+    def _named_in_waits(self) -> Bools:
         """The calls whose events `urEventWait` was given, be it that no driver wait followed."""
-        return self._named_by(self.run.trace.doing(Action.WAIT_EVENTS))
+        named = np.zeros(len(self.run.trace), bool)
+        for calls in self.run.trace.batches(lambda it: it.row.action is Action.WAIT_EVENTS):
+            named[[it for it in self._named_by(calls) if it is not None]] = True
+        return named
 
     def _named_by(self, calls: Ints) -> set[int | None]:
         objects = Objects.of(self.run.trace)
@@ -114,7 +103,7 @@ class RootWaits:
 
 
 def is_timing(
-    waiting: RootWaits, root: int, other: RootWaits, other_root: int | None, partners: Ints
+    waiting: RootWaits, root: int, other: RootWaits, other_root: int | None, partners: Numbers
 ) -> bool:
     """Whether `root` waits for more than its partner only where one of the runs knew better.
 
@@ -135,7 +124,7 @@ def is_timing(
         pending -= (other.awaited(other_root) or {}).keys()
     if not pending:
         return not is_partner or any(awaited.values()) or waiting.repeats_itself(root)
-    threads = other.run.trace.thread[:]
+    threads = other.run.thread
 
     def is_spared_rightly(producer: int) -> bool:
         if other_root is not None and other.had_seen(producer, other_root):
@@ -157,10 +146,13 @@ def _are_alike(waiting: RootWaits, root: int, other: RootWaits, other_root: int)
 
 
 def _is_plainly_lost(
-    waiting: RootWaits, root: int, other: RootWaits, other_root: int, partners: Ints
+    waiting: RootWaits, root: int, other: RootWaits, other_root: int, partners: Numbers
 ) -> bool:
     if len(waiting.run.trace) < _LONG_TRACE or (waiting.is_modelled and other.is_modelled):
         return False
+    if not waiting.looks_left:
+        return False
+    waiting.looks_left -= 1
     pending = {int(partners[call]) for call in waiting.pending.awaited(root) if call >= 0}
     if _are_alike(waiting, root, other, other_root):
         pending -= other.pending.awaited(other_root)

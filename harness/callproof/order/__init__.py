@@ -11,6 +11,7 @@ from callproof.order.accesses import Access
 from callproof.order.answers import Command, Explanation, Ordering, Relation, Wait
 from callproof.order.entities import (
     Capture,
+    Chain,
     CommandList,
     Event,
     Handling,
@@ -35,6 +36,7 @@ from callproof.order.ze_objects import destruction
 __all__ = [
     "Access",
     "Capture",
+    "Chain",
     "Command",
     "CommandKind",
     "CommandList",

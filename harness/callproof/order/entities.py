@@ -218,13 +218,15 @@ class Operation:
 class Chain:
     """Steps of which each follows the one before. The numbers are ranks."""
 
-    __slots__ = ("first", "heralded", "last", "pending", "seen")
+    __slots__ = ("first", "heralded", "last", "pending", "seen", "sightings")
 
     def __init__(self, first: int) -> None:
         self.first = self.last = first
         self.seen = self.heralded = -1
         """The host has seen it complete, or may have been told by a callback, up to here."""
         self.pending: list[Step] = []
+        self.sightings: list[tuple[int, int]] | None = None
+        """If someone asks by putting a list here: each new value of `seen`, and its witness."""
 
 
 class Layer(dict[Chain, int]):

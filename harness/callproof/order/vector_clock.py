@@ -101,6 +101,8 @@ def complete(step: Step, time: int, witness: int) -> None:
                 note(earlier)
             del chain.pending[:count]
             chain.seen = rank
+            if chain.sightings is not None:
+                chain.sightings.append((rank, witness))
 
 
 def herald(step: Step, time: int) -> None:

@@ -84,10 +84,6 @@ class Trace:
         packed, _ = pack(spool, io.BytesIO())
         return cls(parse(packed, spool.folder), spool.folder)
 
-    def in_memory(self) -> Self:
-        """The same calls, all decoded, for one who must jump about in them."""
-        return type(self)(replace(self._contents, blocks=Blocks.of(self._whole)), self.path)
-
     def head(self, calls: int) -> Self:
         """At least the first `calls` calls, each with its return however late that came."""
         blocks = self._blocks.head(calls)
