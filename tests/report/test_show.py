@@ -101,7 +101,7 @@ def test_dpnp_folds_although_its_cleanup_varies(callproof, recorded, dpnp_python
     trace = recorded([dpnp_python, "-c", script]).trace
     listing = callproof("show", trace)
     assert len(names(listing)) < len(trace) / 10
-    assert re.search(r'Launch\w*\(queue#\d+, kernel#\d+ "add_\w+"', listing)
+    assert re.search(r'Launch\w*\(queue#\d+, kernel#\d+ "add_\w+<float, ', listing)
 
 
 def test_polls_are_folded_and_an_unfinished_call_is_plain(callproof, hang):

@@ -52,7 +52,7 @@ class Behaviour:
         self.cache_fills: dict[int, int] = {}
         """How many objects an adapter caches is timing: of each kind, the first call to make it."""
 
-        labels = HandleLabels(trace)
+        labels = HandleLabels(trace, signatures.kernel_names)
         signer = Signer(signatures, trace, labels)
         roots, self._inner = self._read(signer, Signer(signatures, trace, labels, True))
         self.samples = joined(signer.samples)

@@ -8,6 +8,8 @@ import numpy as np
 from callproof.api.model import Member
 from callproof.api.semantics import Action
 from callproof.objects import Object, Objects
+from callproof.objects.kernels import Kernels
+from callproof.symbols.kernels import KernelNames
 from callproof.trace import Call, Handle, Ints, Trace, scramble
 
 _KERNELS = ("ur_kernel_handle_t", "ze_kernel_handle_t", "cl_kernel")
@@ -23,8 +25,9 @@ def has_label(param: Member) -> bool:
 class HandleLabels:
     """A kernel is known by its name; a list or queue by its own kind and its engine's."""
 
-    def __init__(self, trace: Trace) -> None:
-        self._trace = trace
+    def __init__(self, trace: Trace, kernel_names: KernelNames) -> None:
+        """The traces of a comparison share `kernel_names`, so that a name means one kernel."""
+        self._trace, self._kernel_names = trace, kernel_names
         self._objects = Objects.of(trace)
         self._described = lru_cache(_REMEMBERED)(self._describe)
         self._takers = defaultdict(list)
@@ -34,6 +37,9 @@ class HandleLabels:
 
     def describe(self, call: int, handle: Handle) -> str:
         return self._described(self._objects.at(call, handle))
+
+    def kernel(self, symbol: str) -> str:
+        return repr(str(self._kernel_names.of(symbol)))
 
     def digests(self, ids: Ints) -> Ints:
         """For each call, a number that stands for the traits of the objects that it is given."""
@@ -72,12 +78,12 @@ class HandleLabels:
         return label or one.kind
 
     def _label(self, one: Object, creation: Call) -> str:
+        if one.type in _KERNELS:
+            name = Kernels.of(self._trace).name(one)
+            return f"kernel {self.kernel(name.symbol)}" if name else ""
         given = dict(creation.inputs)
         for value in list(given.values()):
             given |= value if isinstance(value, dict) else {}
-        if one.type in _KERNELS:
-            name = given.get("pKernelName") or given.get("kernel_name")
-            return f"kernel {name!r}" if isinstance(name, str) else ""
         immediate = creation.function.semantics.action is Action.CREATE_IMMEDIATE_LIST
         kind = f"immediate {one.kind}" if immediate else one.kind
         return next((f"{kind} on {self.engine(given[it])}" for it in ORDINALS if it in given), kind)

@@ -7,11 +7,13 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from callproof.api.model import RETURNED, Function
-from callproof.api.semantics import Trait
+from callproof.api.semantics import Action, Trait
 from callproof.differ.compact import Numbers, signed
 from callproof.differ.difference import Altered
 from callproof.differ.fields import NamedText, fields, without_handles
 from callproof.differ.handle_labels import ORDINALS, HandleLabels, has_label
+from callproof.objects.kernels import given_symbol
+from callproof.symbols.kernels import KernelNames
 from callproof.trace import Call, Ints, Trace, scramble
 
 RESULT = "result"
@@ -70,6 +72,7 @@ class Signatures:
         self._keys: dict[Hashable, int] = {}
         self._digests: dict[int, int] = {}
         self.functions: dict[str, Function] = {}
+        self.kernel_names = KernelNames()
 
     def __getitem__(self, number: int) -> Signature:
         return self._all[number]
@@ -122,6 +125,8 @@ class Signer:
 
 def _signature(call: Call, labels: HandleLabels, as_cache: bool) -> Signature:
     found = [*_arguments(call, labels), (RESULT, str(call.result or "never returned"))]
+    if call.traced.row.action is Action.CREATE_KERNEL and (symbol := given_symbol(call)):
+        found = [(name, labels.kernel(symbol) if it == repr(symbol) else it) for name, it in found]
     if as_cache:
         found = [
             (name, labels.engine(int(text)) if name.endswith(ORDINALS) else text)

@@ -8,6 +8,7 @@ from functools import cached_property
 from callproof.api.model import Function
 from callproof.api.semantics import Aspect
 from callproof.objects import Objects
+from callproof.objects.kernels import Kernels
 from callproof.order.driver import DeviceWork
 from callproof.order.entities import Named, Step
 from callproof.order.forgetting import Forgetter
@@ -113,6 +114,10 @@ class Order:
             found = objects.created(*handle) or objects.native(*handle)
             thing.label = found.name if found else ""
         return (thing and thing.label) or "an unknown object"
+
+    def kernel(self, call: int) -> str | None:
+        """The name of the kernel that the call launches, if the trace tells."""
+        return Kernels.of(self.trace).at(call)
 
     def returned(self, call: int) -> bool:
         return bool(self.end(call) != NEVER)

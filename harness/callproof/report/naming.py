@@ -1,15 +1,13 @@
 """The names that stand in for handles and addresses."""
 
-import re
 from collections.abc import Iterator
 
-from callproof.api.semantics import CommandKind
+from callproof.api.semantics import Action, CommandKind
 from callproof.objects import Allocations, Object, Objects
+from callproof.objects.kernels import KERNEL, Kernels
 from callproof.report.style import Span
 from callproof.trace import NEVER, Call, Handle, Trace
 
-_MANGLED = re.compile(r"_ZTSN?(?=[1-9])")
-_LENGTH = re.compile(r"[1-9][0-9]{0,3}")
 _POINTER_SIZE = 8
 _LOWEST_POINTER = 0x10000
 _READ_AHEAD, _GROWTH = 1 << 15, 4
@@ -31,15 +29,22 @@ class Names:
 
     def launched(self, call: Call, handle: Handle) -> str | None:
         """The kernel's own name, if this is a launch and the handle is its kernel."""
-        if "kernel" not in handle.type or call.traced.row.kind is not CommandKind.KERNEL:
+        row = call.traced.row
+        launches = row.kind is CommandKind.KERNEL or row.action is Action.RECORD
+        if not launches or self._objects.by_type[handle.type].kind != KERNEL:
             return None
-        created = self._object(call, handle).created
-        if created is None:
-            return None
-        args = self._trace[created].args
-        source = desc if isinstance(desc := args.get("desc"), dict) else args
-        name = source.get("pKernelName") or source.get("kernel_name")
-        return _unqualified(name) if isinstance(name, str) else None
+        return Kernels.of(self._trace).name(self._object(call, handle))
+
+    def kernel(self, call: Call) -> str | None:
+        """The name of the kernel that a call launches."""
+        member = Kernels.of(self._trace).parameters.get(call.traced)
+        handle = member and call.inputs[member.name]
+        return self.launched(call, handle) if isinstance(handle, Handle) else None
+
+    def symbol(self, call: Call, text: str) -> str | None:
+        """The kernel's name, if the call creates one and this is its symbol."""
+        creates = call.traced.row.action is Action.CREATE_KERNEL
+        return Kernels.of(self._trace).of_symbol(text, call.id) if creates else None
 
     def address(self, call: Call, address: int) -> Span:
         if address < _LOWEST_POINTER:
@@ -107,16 +112,6 @@ def as_pointer(data: object) -> int | None:
         return None
     value = int.from_bytes(data, "little")
     return value if value >= _LOWEST_POINTER else None
-
-
-def _unqualified(symbol: str) -> str:
-    """SYCL names a kernel after a mangled type, of which the last part tells the most."""
-    name, match = symbol, _MANGLED.match(symbol)
-    position = match.end() if match else len(symbol)
-    while length := _LENGTH.match(symbol, position):
-        position = length.end() + int(length[0])
-        name = symbol[length.end() : position]
-    return name
 
 
 def _named(name: str) -> Span:

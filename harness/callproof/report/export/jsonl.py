@@ -44,7 +44,7 @@ class JsonArguments:
 
 
 def json_lines(trace: Trace, ids: Iterable[int], raw: bool = False) -> Iterator[str]:
-    arguments = JsonArguments(trace, raw)
+    arguments, names = JsonArguments(trace, raw), Names(trace)
     for call_id in ids:
         call = trace[int(call_id)]
         yield _encode(
@@ -61,4 +61,5 @@ def json_lines(trace: Trace, ids: Iterable[int], raw: bool = False) -> Iterator[
                 "end_ns": call.end,
             }
             | ({"repeats": repeats} if (repeats := call.repeats) else {})
+            | ({"kernel": kernel} if (kernel := names.kernel(call)) else {})
         )

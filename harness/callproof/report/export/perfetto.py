@@ -8,6 +8,7 @@ from typing import TextIO
 
 from callproof import order, progress
 from callproof.report.export.jsonl import JsonArguments
+from callproof.report.naming import Names
 from callproof.report.run_header import command_line, gap_text, origin
 from callproof.report.style import one_line
 from callproof.trace import NEVER, Trace
@@ -31,6 +32,7 @@ class _Tracks:
     def __init__(self, trace: Trace) -> None:
         self._trace = trace
         self._arguments = JsonArguments(trace)
+        self._object_names = Names(trace)
         self._origin = origin(trace)
         ends = trace.end[trace.finished[:]]
         self._close = max(int(trace.start[:].max(initial=0)), int(ends.max(initial=0))) + 1000
@@ -91,7 +93,8 @@ class _Tracks:
         return any(event in (it if isinstance(it, list) else [it]) for it in values)
 
     def _command(self, command: order.Command, track: _TraceEvent) -> _TraceEvent:
-        name = self._trace.functions[self._trace.function[command.call]].name
+        call = self._trace[command.call]
+        name = one_line(self._object_names.kernel(call) or call.name)
         details = {
             "call": command.call,
             "waits": [wait.event for wait in command.waits],

@@ -125,7 +125,8 @@ def _most_telling(boxes: dict[int, _DrawnCall], marked: Sequence[int]) -> list[i
 
 
 def _label(trace: Trace, call: int) -> str:
-    return shortened(_VERBOSE.sub("", trace.functions[trace.function[call]].name), _MAX_LETTERS)
+    kernel = Names(trace).kernel(trace[call])
+    return shortened(kernel or _VERBOSE.sub("", trace[call].name), _MAX_LETTERS)
 
 
 def _row(trace: Trace, cmdlist: tuple[int, str], row: int, width: float) -> Markup:

@@ -26,6 +26,7 @@ _MAX_ITEMS = 8
 _MAX_STRUCTS = 3
 _MAX_FIELDS = 8
 _MAX_STRING = 72
+_MAX_KERNEL_NAME = 256
 _MAX_BYTES = 16
 _STYPE_PREFIX = re.compile(r"^\w+?_STRUCTURE_TYPE_")
 _COMMA = Span(", ")
@@ -66,7 +67,7 @@ class Speller:
                 continue
             obvious = isinstance(value, Handle) and (position == 0 or _says_kind(label, spans[0]))
             if isinstance(value, Handle) and (name := self._names.launched(call, value)):
-                spans += [Span(" "), self._scalar(call, name)]
+                spans += [Span(" "), _quoted(shortened(name, _MAX_KERNEL_NAME))]
             yield spans if self._brief and obvious else [label, *spans]
 
     def _results(self, call: Call) -> Iterator[list[Span]]:
@@ -158,9 +159,10 @@ class Speller:
                 return Span("true" if value else "false")
             case Enumerator():
                 return Span(value)
+            case str() if self._brief and (name := self._names.symbol(call, value)):
+                return _quoted(shortened(name, _MAX_KERNEL_NAME))
             case str():
-                text = shortened(value, _MAX_STRING) if self._brief else value
-                return Span('"' + text.replace('"', r"\"") + '"', "string")
+                return _quoted(shortened(value, _MAX_STRING) if self._brief else value)
             case bytes():
                 return self._bytes(call, value)
             case Digest():
@@ -175,6 +177,10 @@ class Speller:
         if self._brief and len(data) > _MAX_BYTES:
             return Span(f"<{data[:_MAX_BYTES].hex(' ', -4)} ... {len(data):,} bytes>")
         return Span(f"<{data.hex(' ', -4)}>")
+
+
+def _quoted(text: str) -> Span:
+    return Span('"' + text.replace('"', r"\"") + '"', "string")
 
 
 def _says_kind(label: Span, name: Span) -> bool:
