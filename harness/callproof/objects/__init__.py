@@ -3,5 +3,17 @@
 from callproof.objects.allocations import Allocation, Allocations
 from callproof.objects.lifetimes import Lifetimes, Object
 from callproof.objects.objects import Objects
+from callproof.objects.usage import Gauge, Level, Population, Reading, Usage
 
-__all__ = ["Allocation", "Allocations", "Lifetimes", "Object", "Objects"]
+__all__ = [
+    "Allocation",
+    "Allocations",
+    "Gauge",
+    "Level",
+    "Lifetimes",
+    "Object",
+    "Objects",
+    "Population",
+    "Reading",
+    "Usage",
+]

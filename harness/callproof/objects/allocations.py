@@ -60,15 +60,15 @@ class AddressSpace:
         self._trace, self._among, self._runtime, self._mapped = trace, among, runtime, mapped
         sizes = bytearray()
         self.generations = made = Generations(trace, *joined_batches(self._successes(sizes)))
-        self._sizes = np.frombuffer(sizes, np.uint64)
+        self.sizes: Words = np.frombuffer(sizes, np.uint64)
         self._made: WeakValueDictionary[int, Allocation] = WeakValueDictionary()
         # By size class, so that a look-up need go back no further than the class's width.
-        levels = np.frexp(self._sizes.astype(float))[1]
+        levels = np.frexp(self.sizes.astype(float))[1]
         self._bases = [
             (1 << level, distinct(made.handles[levels == level]).data)
             for level in np.flatnonzero(np.bincount(levels)).tolist()
         ]
-        self._destroyed = np.full(len(self._sizes), NEVER)
+        self.destroyed: Ints = np.full(len(self.sizes), NEVER)
         for calls, addresses in self._frees():
             self._match_frees(calls, addresses)
         self._returned = np.sort(made.since).data
@@ -78,11 +78,11 @@ class AddressSpace:
 
     def __getitem__(self, number: int) -> Allocation:
         if (one := self._made.get(number)) is None:
-            trace, made, freed = self._trace, self.generations, self._destroyed.item(number)
+            trace, made, freed = self._trace, self.generations, self.destroyed.item(number)
             call, base = made.created.item(number), made.handles.item(number)
             api = trace.functions[trace.function.item(call)].api.name
             name = self._among.name(call, base, self._mapped)
-            size, since = self._sizes.item(number), made.since.item(number)
+            size, since = self.sizes.item(number), made.since.item(number)
             one = self._made[number] = Allocation(
                 api, name, base, size, call, since, None if freed == NEVER else freed, self._mapped
             )
@@ -110,7 +110,7 @@ class AddressSpace:
 
     def never_freed(self, process: int) -> list[Allocation]:
         own = self._trace.process[self.generations.created] == process
-        return [self[it] for it in np.flatnonzero(own & (self._destroyed == NEVER)).tolist()]
+        return [self[it] for it in np.flatnonzero(own & (self.destroyed == NEVER)).tolist()]
 
     def stray_frees(self, process: int) -> Iterator[tuple[int, int, Allocation | None]]:
         """Frees of what is gone or of an inner address, and refused ones of no allocation."""
@@ -119,7 +119,7 @@ class AddressSpace:
             calls, addresses = calls[own], addresses[own]
             numbers = self.generations.find(calls, addresses)
             stray = numbers < 0
-            stray[~stray] = self._destroyed[numbers[~stray]] != calls[~stray]
+            stray[~stray] = self.destroyed[numbers[~stray]] != calls[~stray]
             for call, address in zip(calls[stray].tolist(), addresses[stray].tolist(), strict=True):
                 it = self.at(call, address)
                 inner_or_gone = it and (it.freed_before(call) or address != it.base)
@@ -160,7 +160,7 @@ class AddressSpace:
         for width, bases in self._bases:
             for row in range(bisect_right(bases, start - width), bisect_left(bases, stop)):
                 number = self.generations.find_one(call, bases[row])
-                if number >= 0 and bases[row] + (self._sizes.item(number) or 1) > start:
+                if number >= 0 and bases[row] + (self.sizes.item(number) or 1) > start:
                     yield number
 
     def _replaced(self, call: int, old: Allocation) -> bool:
@@ -170,7 +170,7 @@ class AddressSpace:
     def _match_frees(self, calls: Ints, addresses: Words) -> None:
         done = ~self._trace.failed[calls]
         calls, addresses = calls[done], addresses[done]
-        destroyed = self._destroyed
+        destroyed = self.destroyed
         if not self._mapped:
             numbers = self.generations.find(calls, addresses)
             np.minimum.at(destroyed, numbers[numbers >= 0], calls[numbers >= 0])
@@ -181,7 +181,7 @@ class AddressSpace:
             calls.tolist(), addresses.tolist(), stops.tolist(), strict=True
         ):
             for it in self._numbers(call, start, stop):
-                if start <= bases.item(it) <= stop - self._sizes.item(it):
+                if start <= bases.item(it) <= stop - self.sizes.item(it):
                     destroyed[it] = min(destroyed[it], call)
 
 

@@ -3,6 +3,14 @@
 `vocabulary` says what a row can hold, and `lookup` attaches the rows to the functions of a model.
 """
 
-from callproof.api.semantics.vocabulary import Action, Aspect, CommandKind, Part, Semantics, Trait
+from callproof.api.semantics.vocabulary import (
+    Action,
+    Aspect,
+    CommandKind,
+    MemoryKind,
+    Part,
+    Semantics,
+    Trait,
+)
 
-__all__ = ["Action", "Aspect", "CommandKind", "Part", "Semantics", "Trait"]
+__all__ = ["Action", "Aspect", "CommandKind", "MemoryKind", "Part", "Semantics", "Trait"]

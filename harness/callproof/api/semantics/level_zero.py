@@ -9,6 +9,7 @@ from callproof.api.semantics.vocabulary import (
     Action,
     Cell,
     CommandKind,
+    MemoryKind,
     Semantics,
     Trait,
     each,
@@ -329,9 +330,11 @@ _EVENTS_AND_FENCES = {
 }
 
 _MEMORY = {
-    "zeMemAllocDevice": row(Trait.CACHED | Trait.DEVICE_ONLY, allocates="pptr", size="size"),
-    "zeMemAllocHost": row(Trait.CACHED, allocates="pptr", size="size"),
-    "zeMemAllocShared": row(Trait.CACHED, allocates="pptr", size="size"),
+    "zeMemAllocDevice": row(
+        MemoryKind.DEVICE, Trait.CACHED | Trait.DEVICE_ONLY, allocates="pptr", size="size"
+    ),
+    "zeMemAllocHost": row(MemoryKind.HOST, Trait.CACHED, allocates="pptr", size="size"),
+    "zeMemAllocShared": row(MemoryKind.SHARED, Trait.CACHED, allocates="pptr", size="size"),
     "zeMemOpenIpcHandle": row(allocates="pptr"),
     "zexMemOpenIpcHandles": row(allocates="pptr"),
     "zeMemFree": row(Trait.CACHED, frees="ptr"),
@@ -343,7 +346,7 @@ _MEMORY = {
     "zeVirtualMemUnmap": row(unmaps="ptr", size="size"),
     **each(row(reveals="pptr"), "zeIntelMemMapDeviceMemToHost zeModuleGetGlobalPointer"),
     **each(row(Trait.CACHED), "zeContextMakeMemoryResident zeContextEvictMemory"),
-    "zeImageCreate": row(Action.CREATE_IMAGE, creates="phImage"),
+    "zeImageCreate": row(Action.CREATE_IMAGE, MemoryKind.BUFFER, creates="phImage"),
     **each(
         row(Action.CREATE_IMAGE, creates="phImageView"), "zeImageViewCreateExp zeImageViewCreateExt"
     ),
@@ -376,7 +379,7 @@ _OTHER_OBJECTS = {
     "zeImageDestroy": _destroy("hImage"),
     "zeSamplerCreate": row(creates="phSampler"),
     "zeSamplerDestroy": _destroy("hSampler"),
-    "zePhysicalMemCreate": row(creates="phPhysicalMemory"),
+    "zePhysicalMemCreate": row(MemoryKind.PHYSICAL, creates="phPhysicalMemory"),
     "zePhysicalMemDestroy": _destroy("hPhysicalMemory"),
     "zeDeviceImportExternalSemaphoreExt": row(creates="phSemaphore"),
     "zeDeviceReleaseExternalSemaphoreExt": _destroy("hSemaphore"),

@@ -7,6 +7,7 @@ from callproof.api.semantics.vocabulary import (
     Action,
     Cell,
     CommandKind,
+    MemoryKind,
     Question,
     Semantics,
     Trait,
@@ -132,16 +133,17 @@ _QUEUES_AND_EVENTS = {
 }
 
 _MEMORY = {
+    "clDeviceMemAllocINTEL": row(MemoryKind.DEVICE, allocates=_RETURNED, size="size"),
+    "clHostMemAllocINTEL": row(MemoryKind.HOST, allocates=_RETURNED, size="size"),
     **each(
-        row(allocates=_RETURNED, size="size"),
-        "clSVMAlloc clHostMemAllocINTEL clDeviceMemAllocINTEL clSharedMemAllocINTEL",
+        row(MemoryKind.SHARED, allocates=_RETURNED, size="size"), "clSVMAlloc clSharedMemAllocINTEL"
     ),
     "clSVMFree": row(frees="svm_pointer"),
     "clMemFreeINTEL": row(frees="ptr"),
     "clMemBlockingFreeINTEL": row(Trait.BLOCKING_FREE, frees="ptr"),
     "clGetMemAllocInfoINTEL": NO_EFFECT,
     **each(
-        row(Action.CREATE_BUFFER, creates=_RETURNED, size="size"),
+        row(Action.CREATE_BUFFER, MemoryKind.BUFFER, creates=_RETURNED, size="size"),
         "clCreateBuffer clCreateBufferWithProperties clCreateBufferWithPropertiesINTEL",
     ),
     "clCreateFromGLBuffer": row(Action.CREATE_BUFFER, creates=_RETURNED),
@@ -152,9 +154,12 @@ _MEMORY = {
         descriptor="buffer_create_info",
     ),
     **each(
+        row(Action.CREATE_IMAGE, MemoryKind.BUFFER, creates=_RETURNED),
+        "clCreateImage clCreateImage2D clCreateImage3D clCreateImageWithProperties",
+    ),
+    **each(
         row(Action.CREATE_IMAGE, creates=_RETURNED),
-        """clCreateImage clCreateImage2D clCreateImage3D clCreateImageWithProperties
-        clCreateFromGLRenderbuffer clCreateFromGLTexture clCreateFromGLTexture2D
+        """clCreateFromGLRenderbuffer clCreateFromGLTexture clCreateFromGLTexture2D
         clCreateFromGLTexture3D""",
     ),
     **_counted("MemObject", "memobj"),

@@ -123,7 +123,32 @@ def describe_image(args: Args) -> ImageLayout | None:
     return ImageLayout(texel, (0, 0, 0)) if (texel := packed or channel * channels) else None
 
 
+def bytes_asked(args: Args) -> int:
+    """Of an image or of physical memory, from the call that created it. 0 if that does not tell.
+
+    What a driver adds for tiling and mipmaps is not known.
+    """
+    desc = args.get("desc", args.get("pImageDesc", args.get("image_desc", args)))
+    if not isinstance(desc, Mapping):
+        return 0
+    if "size" in desc:
+        return int(desc["size"])
+    image = describe_image(args)
+    if not image or desc.get("buffer") or desc.get("mem_object"):  # which is only viewed
+        return 0
+    type_ = str(desc.get("type", desc.get("image_type", "3D")))
+    width, height, depth, layers = (
+        next((desc[name] or 1 for name in names if name in desc), 1) for names in _IMAGE_SIDES
+    )
+    height, depth = (height if re.search("[23]D", type_) else 1), (depth if "3D" in type_ else 1)
+    return int(image.texel * width * height * depth * (layers if "ARRAY" in type_ else 1))
+
+
 _EXTENT = ("width", "height", "depth")
+_IMAGE_SIDES = (
+    *((side, f"image_{side}") for side in _EXTENT),
+    ("arraylevels", "arraySize", "image_array_size"),
+)
 _PACKED_TEXELS = (("_565", 2), ("_555", 2), ("_101010", 4), ("_101010_2", 4))
 _CHANNEL_BYTES = (("INT8", 1), ("INT16", 2), ("INT32", 4), ("HALF_FLOAT", 2), ("FLOAT", 4))
 _CHANNELS = {

@@ -9,6 +9,7 @@ from callproof.api.semantics.vocabulary import (
     Action,
     Cell,
     CommandKind,
+    MemoryKind,
     Question,
     Semantics,
     Trait,
@@ -137,10 +138,9 @@ _COMMANDS = {
     ),
     "urEnqueueUSMPrefetch": _enqueue(),
     "urEnqueueUSMAdvise": _enqueue(waits=""),
-    **each(
-        _enqueue(allocates="ppMem", size="size"),
-        "urEnqueueUSMDeviceAllocExp urEnqueueUSMHostAllocExp urEnqueueUSMSharedAllocExp",
-    ),
+    "urEnqueueUSMDeviceAllocExp": _enqueue(MemoryKind.DEVICE, allocates="ppMem", size="size"),
+    "urEnqueueUSMHostAllocExp": _enqueue(MemoryKind.HOST, allocates="ppMem", size="size"),
+    "urEnqueueUSMSharedAllocExp": _enqueue(MemoryKind.SHARED, allocates="ppMem", size="size"),
     "urEnqueueUSMFreeExp": _enqueue(frees="pMem"),
 }
 
@@ -223,11 +223,14 @@ _COMMAND_BUFFERS = {
 
 _MEMORY = {
     **each(
-        row(allocates="ppMem", size="size"),
-        "urUSMDeviceAlloc urUSMHostAlloc urUSMSharedAlloc urMemoryExportAllocExportableMemoryExp",
+        row(MemoryKind.DEVICE, allocates="ppMem", size="size"),
+        "urUSMDeviceAlloc urMemoryExportAllocExportableMemoryExp",
     ),
-    **each(row(allocates="ppMem"), "urUSMPitchedAllocExp urIPCOpenMemHandleExp"),
-    "urUSMFree": row(Trait.DEFERRED, frees="pMem"),
+    "urUSMHostAlloc": row(MemoryKind.HOST, allocates="ppMem", size="size"),
+    "urUSMSharedAlloc": row(MemoryKind.SHARED, allocates="ppMem", size="size"),
+    "urUSMPitchedAllocExp": row(MemoryKind.DEVICE, allocates="ppMem"),
+    "urIPCOpenMemHandleExp": row(allocates="ppMem"),
+    "urUSMFree": row(Trait.DEFERRED | Trait.MUST_WAIT, frees="pMem"),
     **each(row(frees="pMem"), "urMemoryExportFreeExportableMemoryExp urIPCCloseMemHandleExp"),
     "urVirtualMemReserve": row(allocates="ppStart", size="size"),
     "urVirtualMemFree": row(frees="pStart"),
@@ -237,15 +240,15 @@ _MEMORY = {
     "urBindlessImagesMapExternalLinearMemoryExp": row(reveals="ppRetMem"),
     "urProgramGetGlobalVariablePointer": row(reveals="ppGlobalVariablePointerRet"),
     "urMemGetNativeHandle": row(reveals="phNativeMem"),
-    "urMemBufferCreate": row(Action.CREATE_BUFFER, creates="phBuffer", size="size"),
+    "urMemBufferCreate": row(
+        Action.CREATE_BUFFER, MemoryKind.BUFFER, creates="phBuffer", size="size"
+    ),
     "urMemBufferCreateWithNativeHandle": row(Action.CREATE_BUFFER, creates="phMem"),
     "urMemBufferPartition": row(
         Action.CREATE_SUB_BUFFER, creates="phMem", source="hBuffer", descriptor="pRegion"
     ),
-    **each(
-        row(Action.CREATE_IMAGE, creates="phMem"),
-        "urMemImageCreate urMemImageCreateWithNativeHandle",
-    ),
+    "urMemImageCreate": row(Action.CREATE_IMAGE, MemoryKind.BUFFER, creates="phMem"),
+    "urMemImageCreateWithNativeHandle": row(Action.CREATE_IMAGE, creates="phMem"),
     **_counted("Mem", "hMem", Trait.DEFERRED),
     **each(
         row(Action.CREATE_KERNEL, creates="phKernel"),
@@ -284,7 +287,7 @@ _OTHER_OBJECTS = {
     **_counted("Kernel", "hKernel", Trait.DEFERRED),
     **each(row(creates="phSampler"), "urSamplerCreate urSamplerCreateWithNativeHandle"),
     **_counted("Sampler", "hSampler"),
-    "urPhysicalMemCreate": row(creates="phPhysicalMem"),
+    "urPhysicalMemCreate": row(MemoryKind.PHYSICAL, creates="phPhysicalMem"),
     **_counted("PhysicalMem", "hPhysicalMem"),
     "urIPCOpenPhysMemHandleExp": row(creates="phPhysMem"),
     "urIPCClosePhysMemHandleExp": row(releases="hPhysMem"),
@@ -292,7 +295,7 @@ _OTHER_OBJECTS = {
     **_counted("USMPool", "pPool"),
     "urUSMPoolCreateExp": row(creates="pPool"),
     "urUSMPoolDestroyExp": row(destroys="hPool"),
-    "urBindlessImagesImageAllocateExp": row(creates="phImageMem"),
+    "urBindlessImagesImageAllocateExp": row(MemoryKind.BUFFER, creates="phImageMem"),
     "urBindlessImagesImageFreeExp": row(destroys="hImageMem"),
     "urBindlessImagesMipmapFreeExp": row(destroys="hMem"),
     **each(

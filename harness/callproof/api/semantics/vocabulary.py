@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from enum import Enum, Flag, auto
+from enum import Enum, Flag, StrEnum, auto
 from functools import cached_property
 from typing import Literal, NamedTuple, cast
 
@@ -160,6 +160,17 @@ class CommandKind(Enum):
         return self.value <= CommandKind.BATCH.value
 
 
+class MemoryKind(StrEnum):
+    """What a call takes from the machine. A view, a reservation and an import take nothing."""
+
+    DEVICE = "device"
+    HOST = "host"
+    SHARED = "shared"
+    BUFFER = "buffer"
+    """Buffers and images, which the runtime places."""
+    PHYSICAL = "physical"
+
+
 class Trait(Flag):
     NONE = 0
     FOLLOWS_ALL = auto()
@@ -176,6 +187,8 @@ class Trait(Flag):
     """UR cannot do this command on the host, or this memory is never the host's."""
     BLOCKING_FREE = auto()
     """It waits for the work that uses the memory."""
+    MUST_WAIT = auto()
+    """The specification says that it does. The driver calls inside it tell whether it did."""
     REUSABLE = auto()
     """An enqueue that is given this event returns it without another reference."""
     LOADER_ONLY = auto()
@@ -240,6 +253,7 @@ class Semantics:
     operands: tuple[Operand, ...] = ()
     """The memory that it reads and writes; a copy's target comes first."""
     question: Question | None = None
+    memory: MemoryKind | None = None
 
     @property
     def parameters(self) -> set[str]:
@@ -293,18 +307,21 @@ class Semantics:
         return found
 
 
-Cell = Action | CommandKind | Trait | Operand | Question
+Cell = Action | CommandKind | MemoryKind | Trait | Operand | Question
 
 
 def row(*cells: Cell, **parts: str) -> Semantics:
     """A row from whatever there is to say, in any order; `parts` name parameters."""
     action, kind, traits, operands, question = Action.NONE, CommandKind.OTHER, Trait.NONE, [], None
+    memory = None
     for cell in cells:
         match cell:
             case Action():
                 action = cell
             case CommandKind():
                 kind = cell
+            case MemoryKind():
+                memory = cell
             case Trait():
                 traits |= cell
             case Operand():
@@ -312,7 +329,7 @@ def row(*cells: Cell, **parts: str) -> Semantics:
             case Question():
                 question = cell
     uses = cast(Mapping[Part, str], {part: name for part, name in parts.items() if name})
-    return Semantics(action, uses, kind, traits, tuple(operands), question)
+    return Semantics(action, uses, kind, traits, tuple(operands), question, memory)
 
 
 NO_EFFECT = row()
