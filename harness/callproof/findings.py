@@ -22,6 +22,20 @@ class Severity(StrEnum):
     WARNING = "warning"
 
 
+class Layer(StrEnum):
+    """Whose code has to change."""
+
+    PROGRAM = "program"
+    SYCL = "sycl"
+    ADAPTER = "adapter"
+    DRIVER = "driver"
+
+    @property
+    def label(self) -> str:
+        names = {Layer.SYCL: "SYCL runtime", Layer.ADAPTER: "UR adapter"}
+        return f"the {names.get(self, self)}"
+
+
 @dataclass(frozen=True)
 class Source:
     """A place in an expectation file, counted from 1, with the text of that line."""
@@ -71,6 +85,8 @@ class Finding:
     key: str = ""
     """The key of an entry or a workload that does not hold, such as `never`; or `EMPTY_SCOPE`."""
     share: Share | None = None
+    layer: Layer | None = None
+    """The one at fault. Only a built-in rule knows."""
 
     @property
     def calls(self) -> list[int]:

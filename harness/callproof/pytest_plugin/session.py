@@ -91,4 +91,5 @@ def note_findings(item: pytest.Item, verdicts: Sequence[Verdict]) -> None:
     for finding in findings[:_MAX_FINDING_PROPERTIES]:
         calls = f" (calls {', '.join(map(str, finding.calls))})" if finding.calls else ""
         text = f"{finding.severity}: {finding.check}: {finding.message}{calls}"
+        text += f"; {report.at_fault(finding)}" if finding.layer else ""
         item.user_properties.append(("callproof.finding", report.printable(text)))

@@ -125,7 +125,7 @@ def _keyed(verdicts: Sequence[Verdict]) -> Iterator[tuple[Hashable, Verdict]]:
 
 def _kind(finding: Finding) -> Hashable:
     message = without_numbers(_gist(finding))
-    return finding.check, finding.severity, finding.key, finding.source, message
+    return finding.check, finding.severity, finding.layer, finding.key, finding.source, message
 
 
 def _gist(finding: Finding) -> str:

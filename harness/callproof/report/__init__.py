@@ -18,7 +18,7 @@ from callproof.report.text.explanation import Explainer
 from callproof.report.text.listing import tree_lines
 from callproof.report.text.spelling import Detail
 from callproof.report.text.totals import function_totals, totals_table
-from callproof.report.text.verdicts import render_verdict, verdict_line, verdicts_json
+from callproof.report.text.verdicts import at_fault, render_verdict, verdict_line, verdicts_json
 
 __all__ = [
     "Detail",
@@ -26,6 +26,7 @@ __all__ = [
     "Filters",
     "Look",
     "Selection",
+    "at_fault",
     "created",
     "difference_json",
     "ending",

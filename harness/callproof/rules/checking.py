@@ -11,6 +11,7 @@ from callproof.errors import CallproofError
 from callproof.findings import Evidence, Finding, Severity, Status, Verdict
 from callproof.order import Order
 from callproof.rules import capture, command_lists, events, lifetimes, memory, results, waits
+from callproof.rules.layers import layer_of, passed_on
 from callproof.rules.rule import Breach, Family, Rule, Undecided
 from callproof.trace import Coverage, Omission, Trace
 
@@ -149,17 +150,23 @@ class _Folded:
         calls = finding.calls[:2]
         owner = order.owner(calls[0]) if finding.severity is Severity.ERROR else -1
         names = (order.function(it).name for it in (*calls, owner) if it >= 0)
-        key = (finding.check, finding.severity, *names)
+        key = (finding.check, finding.severity, finding.layer, *names)
         if not (fold := self._folds.get(key)):
-            self._folds[key] = _LikeFindings(breach, calls[:1])
+            self._folds[key] = _LikeFindings(breach.blaming(layer_of(order, breach)), calls[:1])
             return
-        fold.first = breach if calls[0] < fold.blamed[0] else fold.first
+        if calls[0] < fold.blamed[0]:
+            fold.first = breach.blaming(layer_of(order, breach))
         fold.blamed = sorted({*fold.blamed, calls[0]})[:_BLAMED_KEPT]
         fold.count += 1
 
     def close(self, order: Order) -> None:
-        for fold in self._folds.values():
-            fold.first = fold.first.told(order) if isinstance(fold.first, Breach) else fold.first
+        told = {
+            key: fold.first.told(order)
+            for key, fold in self._folds.items()
+            if isinstance(fold.first, Breach)
+        }
+        for key, finding in zip(told, passed_on(order, told.values()), strict=True):
+            self._folds[key].first = finding
 
     def findings(self) -> list[Finding]:
         findings = []

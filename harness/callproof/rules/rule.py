@@ -7,7 +7,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from callproof.api.semantics import Aspect
-from callproof.findings import Evidence, Finding, Severity
+from callproof.findings import Evidence, Finding, Layer, Severity
 from callproof.order import CommandKind, Order, Step, fate, held_up
 from callproof.trace import Ending, Trace
 
@@ -71,6 +71,10 @@ class Breach:
     doubt: str
     """Why it may be no breach after all. That leaves the rule undecided."""
     fates: Mapping[int, Step]
+
+    def blaming(self, layer: Layer) -> "Breach":
+        """For a rule that knows better than `layers` who is at fault."""
+        return replace(self, finding=replace(self.finding, layer=layer))
 
     def told(self, order: Order) -> Finding:
         """The finding with its fates."""

@@ -20,6 +20,7 @@ from callproof.report.text.rows import CallRow
 from callproof.report.text.source_snippet import source_snippet
 from callproof.report.text.verdicts import (
     STATUS_STYLES,
+    at_fault,
     gravest_first,
     suppressed,
     tally,
@@ -188,6 +189,7 @@ def _finding(finding: Finding, verdict: Verdict, trace: Trace | None) -> Markup:
         "div.account",
         tag("h4", finding.severity, rule),
         tag("p.message", prose(finding.message)),
+        tag("p.faint", at_fault(finding)) if finding.layer else None,
         tag("p", whereabouts(finding.share)) if finding.share else None,
         details and tag("pre.details", (prose(f"{line}\n") for line in details)),
         _source(finding, verdict),

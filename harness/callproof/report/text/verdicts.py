@@ -90,6 +90,10 @@ def whereabouts(share: Share) -> str:
     return f"{share}{', as in' if share.traces[1:] else ':'} {share.traces[0]}"
 
 
+def at_fault(finding: Finding) -> str:
+    return f"at fault: {finding.layer.label}" if finding.layer else ""
+
+
 def gravest_first(findings: Iterable[Finding]) -> list[Finding]:
     return sorted(findings, key=lambda finding: finding.severity != Severity.ERROR)
 
@@ -115,7 +119,8 @@ def left_out(number: int, noun: str, indent: str = "") -> list[list[Span]]:
 
 def _warning(finding: Finding) -> list[Span]:
     """A check that passed has no need of an excerpt for each of its warnings."""
-    place = f" (call {finding.calls[0]})" if finding.calls else ""
+    facts = f"call {finding.calls[0]}" if finding.calls else "", at_fault(finding)
+    place = f" ({'; '.join(filter(None, facts))})" if any(facts) else ""
     place += f" {whereabouts(finding.share)}" if finding.share else ""
     if finding.is_about_the_file:
         return [Span(f"W   {finding.source}: warning: {finding.message}", "warn")]
@@ -133,7 +138,7 @@ def _account(finding: Finding, verdict: Verdict) -> Iterator[list[Span]]:
     rule = "" if finding.check == verdict.name else f"{finding.check}: "
     for line in (rule + finding.message).split("\n"):
         yield [margin, Span(line, style)]
-    for detail in finding.details:
+    for detail in (*finding.details, *filter(None, [at_fault(finding)])):
         for line in detail.split("\n"):
             yield [margin, Span(f"  {line}")]
     if finding.share:
@@ -166,6 +171,7 @@ def verdicts_json(
                 "check": finding.check,
                 "variant": verdict.variant,
                 "severity": finding.severity.value,
+                "layer": finding.layer and finding.layer.value,
                 "message": finding.message,
                 "details": list(finding.details),
                 "calls": [int(call) for call in finding.calls],
