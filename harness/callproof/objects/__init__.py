@@ -3,7 +3,7 @@
 from callproof.objects.allocations import Allocation, Allocations
 from callproof.objects.lifetimes import Lifetimes, Object
 from callproof.objects.objects import Objects
-from callproof.objects.usage import Gauge, Level, Population, Reading, Usage
+from callproof.objects.usage import Gauge, Level, Peak, Population, Usage
 
 __all__ = [
     "Allocation",
@@ -13,7 +13,7 @@ __all__ = [
     "Lifetimes",
     "Object",
     "Objects",
+    "Peak",
     "Population",
-    "Reading",
     "Usage",
 ]

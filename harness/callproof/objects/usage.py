@@ -36,7 +36,7 @@ class Level(StrEnum):
         return cls.UR if api == "ur" else cls.DRIVER
 
 
-class Reading(NamedTuple):
+class Peak(NamedTuple):
     amount: int
     call: int | None
     """The call that brought it there. None if nothing had been made yet."""
@@ -93,15 +93,15 @@ class Gauge:
         """The amount once each of these calls has had its effect."""
         return self._rises.until(calls) - self._falls.until(calls)
 
-    def peak(self, within: range | None = None) -> Reading:
+    def peak(self, within: range | None = None) -> Peak:
         """Where it is first highest. What was alive before `within` began counts too."""
-        best = Reading(0, None)
+        best = Peak(0, None)
         if within is not None and len(earlier := self._rises.within(range(within.start))):
-            best = Reading(int(self.after(within.start - 1)), earlier.item(-1))
+            best = Peak(int(self.after(within.start - 1)), earlier.item(-1))
         for calls in _parts(self._rises.within(within), _PART):
             amounts = self.after(calls)
             if (highest := int(amounts.max())) > best.amount:
-                best = Reading(highest, calls.item(amounts.argmax()))
+                best = Peak(highest, calls.item(amounts.argmax()))
         return best
 
     def series(self, points: int, within: range | None = None) -> tuple[Ints, Ints]:

@@ -229,7 +229,7 @@ class Chain:
         """If someone asks by putting a list here: each new value of `seen`, and its witness."""
 
 
-class Layer(dict[Chain, int]):
+class ClockLayer(dict[Chain, int]):
     """A part of a vector clock."""
 
     done = heralded = False
@@ -264,7 +264,7 @@ class Step:
     unmet: int = 0
     followers: list["Step"] | None = None
     chain: Chain | None = None
-    clock: tuple[Layer, ...] = ()
+    clock: tuple[ClockLayer, ...] = ()
 
     @property
     def call(self) -> int:

@@ -10,7 +10,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from operator import attrgetter
 
-from callproof.order.entities import Chain, Layer, Step
+from callproof.order.entities import Chain, ClockLayer, Step
 
 _SMALL_LAYER = 12
 _RANK = attrgetter("rank")
@@ -39,8 +39,8 @@ def stamp(step: Step) -> None:
     chain.pending.append(step)
 
 
-def _clock_after(steps: tuple[Step, ...]) -> tuple[Layer, ...]:
-    newest, large = Layer(), dict[int, Layer]()
+def _clock_after(steps: tuple[Step, ...]) -> tuple[ClockLayer, ...]:
+    newest, large = ClockLayer(), dict[int, ClockLayer]()
     # A step that a later one is known to follow adds nothing.
     for step in sorted(steps, key=_RANK, reverse=True):
         if step.chain and step.rank > newest.get(step.chain, -1):
@@ -57,8 +57,8 @@ def _clock_after(steps: tuple[Step, ...]) -> tuple[Layer, ...]:
     return _merged([newest, *(it for it in large.values() if not it.done)]) if large else (newest,)
 
 
-def _merged(layers: list[Layer]) -> tuple[Layer, ...]:
-    merged: list[Layer] = []
+def _merged(layers: list[ClockLayer]) -> tuple[ClockLayer, ...]:
+    merged: list[ClockLayer] = []
     for layer in sorted(layers, key=lambda it: (len(it), id(it))):
         if merged and len(layer) <= 2 * len(merged[-1]):
             layer = _union(merged.pop(), layer)
@@ -66,11 +66,11 @@ def _merged(layers: list[Layer]) -> tuple[Layer, ...]:
     return tuple(merged)
 
 
-def _union(small: Layer, large: Layer) -> Layer:
+def _union(small: ClockLayer, large: ClockLayer) -> ClockLayer:
     news = {it: rank for it, rank in small.items() if rank > large.get(it, it.seen)}
     if not news:
         return large
-    return Layer({it: rank for it, rank in large.items() if rank > it.seen} | news)
+    return ClockLayer({it: rank for it, rank in large.items() if rank > it.seen} | news)
 
 
 def precedes(earlier: Step, later: Step) -> bool:
