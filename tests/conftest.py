@@ -122,8 +122,10 @@ def in_blocks(trace, path, block_events):
         blocks = writer.finish()
     with trace.path.open("rb") as whole, path.open("wb") as file:
         container.read_version(whole)
-        container.write_index(file, container.read_index(whole, 1 << 30) | blocks)
-        file.write(body.getvalue())
+        index = container.read_index(whole, 1 << 30)
+        container.write_index(file, index | blocks)
+        whole.seek(sum(it["bytes"] for it in index.get("blocks", ())), io.SEEK_CUR)
+        file.write(body.getvalue() + whole.read())
     return Trace.open(path)
 
 

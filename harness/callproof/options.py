@@ -113,8 +113,9 @@ class RecordOptions(_OptionGroup):
     max_size: int | None = option(
         "SIZE", "stop recording at this size on disk, such as 500M", _size, verbs="record"
     )
-    anonymous: bool = switch("leave out the host's name and local paths", verbs="record")
+    anonymous: bool = switch("leave out the host's name, local paths and code", verbs="record")
     ur_header: Path | None = option("FILE", "the ur_api.h of your own build of UR", Path)
+    no_code: bool = switch("leave the kernels' binaries out of the trace")
 
 
 @dataclass(frozen=True)

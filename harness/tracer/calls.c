@@ -7,6 +7,7 @@
 #include "capture.h"
 #include "library.h"
 #include "memory.h"
+#include "signatures.h"
 #include "spool.h"
 #include "valgrind.h"
 
@@ -123,6 +124,8 @@ __attribute__((used)) uint64_t traced_call(const struct frame *frame, uint32_t s
     struct thread *thread = this_thread();
     uint64_t identity = thread->identity;
     uint32_t depth = thread->depth;
+    enum creation creation = function ? function->creation : CREATES_OTHER;
+    uint64_t module = creation == CREATES_MODULE ? signatures_read(call.arguments) : 0;
     if (!skipped(target))
         record_entry(thread, &call);
     valgrind_unmute();
@@ -137,6 +140,8 @@ __attribute__((used)) uint64_t traced_call(const struct frame *frame, uint32_t s
     }
     if (function && function->name_word != NO_WORD && call.status == 0)
         aside(wrap_served, &call);
+    if (creation && call.status == 0)
+        signatures_bind(creation, call.arguments, module);
     valgrind_unmute();
     return call.returned;
 }

@@ -3,7 +3,9 @@
 #include <string.h>
 
 #include "answers.h"
+#include "code.h"
 #include "memory.h"
+#include "signatures.h"
 
 // Bounds for memory that loops back on itself.
 enum { MAX_NESTING = 8, MAX_LINKS = 4096 };
@@ -41,13 +43,47 @@ static inline const void *snapshot(struct writer *writer, uintptr_t address, uin
     return words + 2;
 }
 
-static void snapshot_digest(struct writer *writer, uintptr_t address, uint64_t size) {
+static void snapshot_digest(struct writer *writer, uintptr_t address, uint64_t size, bool keep) {
     uint64_t *words = readable(address, size) ? writer_take(writer, 4) : NULL;
     if (words) {
         words[0] = address;
         words[1] = DIGESTED | 16;
         words[2] = size;
         words[3] = digest((const void *)address, size);
+        if (keep)
+            code_keep((const void *)address, size, words[3]);
+    }
+}
+
+// One snapshot with each value's type and bytes, or none. The driver reads a null pointer as zeros.
+static void snapshot_values(struct writer *writer, uintptr_t address,
+                            const struct signature *signature) {
+    if (!signature || !readable(address, signature->count * 8))
+        return;
+    uint64_t count = signature->count;
+    for (uint64_t i = 0; i < signature->count; i++)
+        count += (signature->types[i].size + 7) / 8;
+    uint64_t *words = writer_take(writer, 2 + count), *at = words;
+    if (!words)
+        return;
+    *at++ = address;
+    *at++ = count * 8;
+    for (uint64_t i = 0; i < signature->count; i++) {
+        uintptr_t value = load_integer((const void *)(address + 8 * i), 8);
+        uint32_t size = signature->types[i].size;
+        if (value && !readable(value, size)) {
+            writer->at = words;
+            return;
+        }
+        *at++ = load_integer(&signature->types[i], 8);
+        at[(size - 1) / 8] = 0;
+        if (!value)
+            memset(at, 0, size);
+        else if (size <= 8)
+            *at = load_integer((const void *)value, size);
+        else
+            memcpy(at, (const void *)value, size);
+        at += (size + 7) / 8;
     }
 }
 
@@ -97,14 +133,14 @@ static void follow_list(struct writer *writer, uintptr_t address, uint32_t width
 
 // OpenCL ends a source text at its NUL where the size is 0 or there are no sizes.
 static void follow_binaries(struct writer *writer, uintptr_t address, uint64_t count,
-                            uintptr_t sizes) {
+                            uintptr_t sizes, bool keep) {
     const uint64_t *binaries = snapshot(writer, address, count * 8);
     if (!binaries || (sizes && !readable(sizes, count * 8)))
         return;
     for (uint64_t i = 0; i < count; i++) {
         ptrdiff_t size = sizes ? load_integer((const void *)(sizes + 8 * i), 8) : 0;
         if (binaries[i] && (size || (size = readable_length(binaries[i], PTRDIFF_MAX)) >= 0))
-            snapshot_digest(writer, binaries[i], size);
+            snapshot_digest(writer, binaries[i], size, keep);
     }
 }
 
@@ -118,7 +154,8 @@ static inline void follow(struct capture *capture, const struct step *step, cons
     bool limited = step->limit.width && read_field(step->limit, record, &value);
     if (limited && step->kind != STEP_DIGESTS && value < count)
         count = value;
-    if (count > UINT32_MAX && step->kind != STEP_DIGEST && step->kind != STEP_STRING)
+    if (count > UINT32_MAX && step->kind != STEP_DIGEST && step->kind != STEP_STRING &&
+        step->kind != STEP_VALUES)
         return;
 
     if (step->answers) {
@@ -143,10 +180,13 @@ static inline void follow(struct capture *capture, const struct step *step, cons
         capture_string(capture->writer, address, count);
         break;
     case STEP_DIGEST:
-        snapshot_digest(capture->writer, address, count);
+        snapshot_digest(capture->writer, address, count, step->size);
         break;
     case STEP_DIGESTS:
-        follow_binaries(capture->writer, address, count, limited ? value : 0);
+        follow_binaries(capture->writer, address, count, limited ? value : 0, step->size);
+        break;
+    case STEP_VALUES:
+        snapshot_values(capture->writer, address, signature_of(count));
         break;
     case STEP_CHAIN:
         follow_chain(capture, step, address);

@@ -67,7 +67,7 @@ static bool copy_plan(const char *to) {
     struct plan *copy = map("plan", MAP_PRIVATE, &size);
     if (!copy)
         return false;
-    copy->used_bytes = copy->released_bytes = 0;
+    copy->used_bytes = copy->released_bytes = copy->code_bytes = 0;
     copy->attached = copy->images = copy->lost_images = 0;
     copy->use_tsc = false; // the recorder vouches only for its own host's
     bool copied = create(to, "plan", copy, size);

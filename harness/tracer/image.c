@@ -94,11 +94,14 @@ void image_lose(int reason) {
         image->header->loss_ticks = clock_ticks();
 }
 
+bool file_may_reach(uint64_t size) {
+    struct rlimit limit;
+    return getrlimit(RLIMIT_FSIZE, &limit) != 0 || size <= limit.rlim_cur;
+}
+
 // Files are opened for each use: workloads close descriptors that they do not know.
 static int open_own(const char *suffix, uint64_t final_size) {
-    // Growing a file past the limit would raise SIGXFSZ in the workload.
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && final_size > limit.rlim_cur) {
+    if (!file_may_reach(final_size)) {
         errno = EFBIG;
         return -1;
     }
@@ -159,13 +162,18 @@ __attribute__((noinline)) static bool crowds_disk(uint64_t used, size_t size) {
            used + size > disk.f_bavail * disk.f_frsize;
 }
 
+bool spool_has_room(uint64_t used, size_t size) {
+    return used + size <= plan->max_bytes &&
+           !(roster->spares_disk && crowds_disk(used + size, size));
+}
+
 void *image_extend(size_t size) {
     if (!image->header || image->header->loss)
         return NULL;
     int64_t released = plan->released_bytes;
-    uint64_t used = atomic_fetch_add(&plan->used_bytes, size) + size - released;
-    if (used > plan->max_bytes || (roster->spares_disk && crowds_disk(used, size))) {
-        image_lose(used > plan->max_bytes ? LOSS_SIZE_LIMIT : LOSS_DISK_SPARED);
+    uint64_t used = atomic_fetch_add(&plan->used_bytes, size) - released;
+    if (!spool_has_room(used, size)) {
+        image_lose(used + size > plan->max_bytes ? LOSS_SIZE_LIMIT : LOSS_DISK_SPARED);
         return NULL;
     }
     char suffix[24];

@@ -54,6 +54,11 @@ void image_notice_fork(void);
 void *image_extend(size_t size);
 void image_lose(int reason);
 
+// Whether a spool of `used` bytes may grow by `size`, and still leave the workload its disk.
+bool spool_has_room(uint64_t used, size_t size);
+// Growing a file past the process's limit would raise SIGXFSZ in the workload.
+bool file_may_reach(uint64_t size);
+
 void image_lock(void);
 void image_unlock(void);
 

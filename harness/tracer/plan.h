@@ -21,8 +21,9 @@ enum step_kind {
     STEP_END,
     STEP_COPY,     // `count` elements of `size` bytes, then the `nested` steps on each
     STEP_STRING,   // up to the NUL, within `count` bytes
-    STEP_DIGEST,   // `count` bytes, as a digest
-    STEP_DIGESTS,  // `count` pointers to binaries, whose sizes are at `limit`
+    STEP_DIGEST,   // `count` bytes, as a digest; and as code, unless `size` is 0
+    STEP_DIGESTS,  // `count` pointers to such binaries, whose sizes are at `limit`
+    STEP_VALUES,   // pointers to values, by the signature that `count` is the key of
     STEP_CHAIN,    // a pNext chain; `nested` has `size` struct chained, sorted by stype
     STEP_LIST,     // pairs of `size`-byte elements up to a zero key
     STEP_EXPECT,   // an output with `answers`, before the call
@@ -78,6 +79,9 @@ enum { NO_WORD = 0xff, RETURNED_WORD = 0xfe };
 
 enum polling { POLLS_NOT, POLLS, POLLS_WITH_TIMEOUT };
 
+// Those of Level Zero, which signatures.h watches.
+enum creation { CREATES_OTHER, CREATES_MODULE, CREATES_KERNEL };
+
 // The 32-bit members are offsets from the start of the function's table; 0 means none.
 struct function {
     uint32_t name;
@@ -96,7 +100,7 @@ struct function {
     uint8_t
         answer_word;  // for a poll that is a general query: the argument that points to the answer,
     uint8_t complete; // and its first byte if the work is complete
-    uint8_t padding;
+    uint8_t creation;
 };
 
 struct chained {
@@ -127,6 +131,8 @@ struct plan {
     _Atomic uint32_t images;
     _Atomic uint32_t lost_images;
     uint32_t padding;
+    uint64_t max_code_bytes;
+    _Atomic uint64_t code_bytes;
 };
 
 extern struct plan *plan;

@@ -84,7 +84,7 @@ def test_every_handle_that_can_be_let_go_has_a_creator():
         ("ze", "zeKernelGetName.pName", {"content": "string", "written": "pSize"}),
         ("ze", "zexCounterBasedEventCreate.hostAddress", {"content": "address"}),
         ("ze", "zeGraphCreateExp.phGraph", {"direction": "out"}),
-        ("ze", "zeCommandListAppendLaunchKernelWithArguments.pArguments", {"content": "unsized"}),
+        ("ze", "zeCommandListAppendLaunchKernelWithArguments.pArguments", {"content": "values"}),
         ("cl", "clCreateContext.properties", {"content": "list"}),
         ("cl", "clEnqueueReadBufferRect.region", {"length": 3}),
     ],

@@ -4,8 +4,6 @@ from pathlib import Path
 
 import pytest
 
-from callproof.trace import UNRECORDED
-
 WORKLOAD = Path(__file__).with_name("programs") / "witnessed.py"
 KERNEL = Path(__file__).parents[2] / "expectations/kernels/arithmetic.spv"
 TWO, FIVE = (number.to_bytes(4, "little") for number in (2, 5))
@@ -36,7 +34,8 @@ def test_level_zero(first):
     pointer, amount = first("urEnqueueKernelLaunchWithArgsExp")["pArgs"]
     assert pointer["value"] == {"pointer": first("urUSMDeviceAlloc")["ppMem"]}
     assert amount["value"] == {"value": FIVE}
-    assert first("zeCommandListAppendLaunchKernelWithArguments")["pArguments"] is UNRECORDED
+    data = first("urUSMDeviceAlloc")["ppMem"].to_bytes(8, "little")
+    assert first("zeCommandListAppendLaunchKernelWithArguments")["pArguments"] == [data, FIVE]
     assert first("urAdapterGetInfo")["pPropValue"] == "UR_BACKEND_LEVEL_ZERO"
 
 
@@ -49,3 +48,9 @@ def test_opencl_with_usm(first):
     assert first("clCreateKernel")["kernel_name"] == "add"
     assert first("clSetKernelArg")["arg_value"] == FIVE
     assert first("clEnqueueNDRangeKernel")["global_work_size"] == [8]
+
+
+@pytest.mark.parametrize("adapter", ["level_zero_v2", "opencl"])
+def test_the_code_of_a_ur_program_is_what_its_driver_was_given(recorded, adapter, first):
+    trace = recorded(WORKLOAD, adapter=adapter).trace
+    assert trace.code(first("urProgramCreateWithIL")["pIL"]) == KERNEL.read_bytes()

@@ -62,7 +62,8 @@ _CORRECTIONS: Corrections = {
     r"(zeKernelSetArgumentValue|ze_mutable_kernel_\w+)\.pArgValue": sized("bytes", "argSize"),
     r"zexVariableSetValue\.pValue": sized("bytes", "valueSize"),
     r"\w+_ipc_\w+_t\.data|\w+_[lu]uid\w*_t\.id": {"content": "bytes"},
-    r"\w+WithArguments\.pArguments|\w+\.pConstantValues": {"content": "unsized", "length": None},
+    r"\w+WithArguments\.pArguments": {"content": "values", "length": None, "selector": "hKernel"},
+    r"\w+\.pConstantValues": {"content": "values", "length": None},
     r"ze_mutable_graph_argument_exp_desc_t\.pArgValue": {"content": "unsized"},
     r"zeDeviceGetRuntimeRequirements\.pObjDesc": {"content": "chain"},
     r"ze\w+GetExtensionFunctionAddress\.ppFunctionAddress": {

@@ -24,7 +24,8 @@ Content = Literal[
     "info",  # `length` bytes, of the type that the value of `selector` has in `Type.answers`
     "list",  # elements up to a zero in an even position: OpenCL's property lists
     "entry",  # a function served by the name in `selector`
-    "unsized",  # values whose sizes the call does not tell
+    "values",  # pointers to values whose sizes a module tells: that of the kernel in `selector`
+    "unsized",  # values whose sizes nothing tells
 ]
 
 API_NAMES = ("ur", "ze", "cl")

@@ -8,6 +8,7 @@ from callproof.differ.behaviour import Behaviour
 from callproof.differ.caches import cache_changes
 from callproof.differ.difference import Altered, Change, Difference, Edit
 from callproof.differ.edits import Divergences
+from callproof.differ.fields import lacking_in
 from callproof.differ.grouping import group
 from callproof.differ.options import Options
 from callproof.differ.pairing import Pairing
@@ -22,8 +23,8 @@ def compare(
     before: Trace, after: Trace, options: Options = _DEFAULT, repeats: Sequence[Trace] = ()
 ) -> Difference:
     """What changed. The kinds of change by which `repeats` differ from `before` are noise."""
-    signatures = Signatures()
     traces = before, after, *repeats
+    signatures = Signatures(lacking_in(traces))
 
     def hidden(api: str, name: str) -> bool:
         return any(Coverage.of(trace).why_hidden(api, name) for trace in traces)

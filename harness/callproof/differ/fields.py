@@ -1,11 +1,23 @@
 """A call's arguments as named texts, without what changes from one run to the next."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain
 
 import numpy as np
 
 from callproof.api.model import Member
-from callproof.trace import Absent, Address, Digest, Flags, Handle, Value, looks_like_address
+from callproof.trace import (
+    Absent,
+    Address,
+    Digest,
+    Flags,
+    Handle,
+    Trace,
+    TypedBytes,
+    Value,
+    ValueKind,
+    looks_like_address,
+)
 
 NamedText = tuple[str, str]
 
@@ -32,6 +44,16 @@ def fields(path: str, value: Value) -> Iterator[NamedText]:
         yield path, _text(value, path)
 
 
+def lacking_in(traces: Iterable[Trace]) -> tuple[str, ...]:
+    """The parameters and fields that a release which wrote one of these could not record."""
+    apis = {id(it.api): it.api for trace in traces for it in trace.functions}.values()
+    members = chain(
+        *(it.params for api in apis for it in api.functions.values()),
+        *(it.fields for api in apis for it in api.types.values()),
+    )
+    return tuple({it.name for it in members if it.content == "unsized" and it.depth > 1})
+
+
 def without_handles(param: Member, value: Value) -> Value:
     """OpenCL's property lists are integers, among which a platform's handle may be."""
     if param.content == "list" and isinstance(value, list):
@@ -54,6 +76,10 @@ def _text(value: Value, path: str) -> str:
         case list():
             items = [_text(item, path) for item in value]
             return f"[{', '.join(sorted(items) if path.endswith(_UNORDERED) else items)}]"
+        case TypedBytes(kind=ValueKind.POINTER):
+            return "address" if any(value) else "null"
+        case TypedBytes(kind=ValueKind.STRUCT):
+            return f"{len(value)} bytes"
         case bytes():
             return _bytes_text(value, path)
         case Digest():

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -66,7 +66,8 @@ def altered(before: dict[str, str], after: dict[str, str]) -> tuple[Altered, ...
 
 
 class Signatures:
-    def __init__(self) -> None:
+    def __init__(self, left_out: tuple[str, ...] = ()) -> None:
+        self._left_out = left_out
         self._numbers: dict[Signature, int] = {}
         self._all: list[Signature] = []
         self._keys: dict[Hashable, int] = {}
@@ -89,6 +90,9 @@ class Signatures:
         return np.array(numbers, np.int64)[which]
 
     def intern(self, signature: Signature) -> int:
+        if self._left_out:
+            kept = (it for it in signature.fields if not it[0].endswith(self._left_out))
+            signature = replace(signature, fields=tuple(kept))
         if (number := self._numbers.setdefault(signature, len(self._all))) == len(self._all):
             self._all.append(signature)
             self.functions[signature.name] = signature.function

@@ -209,6 +209,8 @@ def _member_shape(index: int, member: Member, owner: Type | None) -> Shape:
             return listed(text) if member.depth > 1 and member.length is not None else text
         case "bytes":
             return Shape("bytes", nullable=True, elements=NUMBER)
+        case "values":
+            return listed(Shape("bytes", nullable=True, elements=NUMBER))
         case "binary":
             return listed(digest) if member.sizes else digest
         case "chain":

@@ -7,23 +7,30 @@ from pathlib import Path
 
 from callproof import api as model
 from callproof.errors import CallproofError
+from callproof.options import RecordOptions
 from callproof.recorder import tables
 from callproof.recorder.table_cache import cached_tables
 from callproof.recorder.tables import ApiTable, compile_table
+from callproof.trace import code
 from callproof.trace.metadata import filtered, selects
 from callproof.trace.spool import PlanHeader
+
+_CODE_SHARE = 4
+"""Modules may take one part in so many of `--max-size`."""
 
 
 def tables_for(own_ur: ApiTable | None) -> list[ApiTable]:
     return [*cached_tables(_compile_bundled), *filter(None, [own_ur])]
 
 
-def plan_of(
-    all_tables: Sequence[ApiTable], only: Sequence[str], skip: Sequence[str], max_size: int | None
-) -> bytes:
+def plan_of(all_tables: Sequence[ApiTable], options: RecordOptions) -> bytes:
+    only, skip = options.only, options.skip
     _check_filters(all_tables, [*only, *skip])
-    limit = (1 << 63) if max_size is None else min(max_size, 1 << 63)
-    plan = bytearray(PlanHeader(len(all_tables), _tsc_is_reliable(), limit).pack())
+    limit = (1 << 63) if options.max_size is None else min(options.max_size, 1 << 63)
+    keeps_code = not (options.no_code or options.anonymous)
+    for_code = min(code.MAX_BYTES, limit // _CODE_SHARE) if keeps_code else 0
+    header = PlanHeader(len(all_tables), _tsc_is_reliable(), limit, max_code_bytes=for_code)
+    plan = bytearray(header.pack())
     first_code = 0
     for table in all_tables:
         start = len(plan)

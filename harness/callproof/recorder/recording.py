@@ -61,7 +61,7 @@ def _record(
 ) -> Run:
     own_ur = own_build.own_table(options.ur_header, stack.environment, command)
     tables = plans.tables_for(own_ur)
-    plan = plans.plan_of(tables, options.only, options.skip, options.max_size)
+    plan = plans.plan_of(tables, options)
     run = RunInfo(
         tuple(map(os.fspath, command)),
         status=None,
@@ -191,7 +191,7 @@ def _describe(stack: Stack, spool: Spool, steered: Mapping[str, str]) -> StackIn
     described = describe(stack, spool.images, steered)
     if not described.adapter and any(it.notes["ur-part"] for it in spool.images):
         openings = [replace(it, chunks=it.chunks[:_OPENING_CHUNKS]) for it in spool.images]
-        reported = Trace.of_spool(replace(spool, images=openings)).info.stack.reported
+        reported = Trace.of_spool(replace(spool, images=openings, code=[])).info.stack.reported
         described = describe(stack, spool.images, steered, reported.ip_versions)
     return described
 

@@ -134,8 +134,8 @@ def store(spool: Spool, output: Path) -> list[str]:
             packed, warnings = pack(spool, io.BytesIO())
             with packed:
                 data = packed.read()
-            for part in (*spool.files.glob("*.chunk"), *spool.files.glob(BLOCKS)):
-                part.unlink()
+            for part in (*spool.files.glob("*.chunk"), *spool.files.glob(BLOCKS), *spool.code):
+                part.unlink(missing_ok=True)
             draft.write_bytes(data)
         draft.replace(output)
     return warnings

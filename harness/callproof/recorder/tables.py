@@ -21,7 +21,7 @@ from callproof.trace.layout import (
 )
 
 TABLE = struct.Struct("<IIIIQ32s")
-FUNCTION = struct.Struct("<IIII11Bx")
+FUNCTION = struct.Struct("<IIII12B")
 FIRST_CODE_AT, SKIPPED_AT = 8, 16
 
 _STEP = struct.Struct("<II4s4s4sIIIII")
@@ -30,6 +30,7 @@ _SHAPE = struct.Struct("<IHH")
 _NO_FIELD = bytes(_FIELD.size)
 _NO_WORD, _RETURNED_WORD = 0xFF, 0xFE
 _POLLS, _POLLS_WITH_TIMEOUT = 1, 2
+_CREATIONS = {"ze_module_handle_t": 1, "ze_kernel_handle_t": 2}
 _MAX_WORDS = 48
 _UNBOUNDED = 0xFFFFFFFF
 _INTEGER_REGISTERS, _FLOAT_REGISTERS, _FIRST_STACK_WORD = range(6), range(6, 14), 16
@@ -41,12 +42,13 @@ class _CaptureKind(IntEnum):
     STRING = 2
     DIGEST = 3
     DIGESTS = 4
-    CHAIN = 5
-    LIST = 6
-    EXPECT = 7
-    ANNOUNCE = 8
-    CLEAR = 9
-    TRIM = 10
+    VALUES = 5
+    CHAIN = 6
+    LIST = 7
+    EXPECT = 8
+    ANNOUNCE = 9
+    CLEAR = 10
+    TRIM = 11
 
 
 @dataclass(frozen=True)
@@ -127,6 +129,7 @@ class _Compiler:
         before = [step for it in inputs for step in self._steps(it, members, None)]
         after = [step for it in outputs for step in self._output(it, members)]
         expected = [replace(it, kind=_CaptureKind.EXPECT) for it in after if it.answers]
+        created = members.get(function.uses.get("creates", ""))
         return FUNCTION.pack(
             self._place(function.name.encode() + b"\0"),
             self._place(b"".join(bytes([*source, 0]) for source in sources)),
@@ -140,6 +143,7 @@ class _Compiler:
             *_served(layout),
             bool(expected),
             *_polling(function, members),
+            _CREATIONS.get(created.base, 0) if created else 0,
         )
 
     def _output(self, param: Member, params: Mapping[str, Member]) -> Iterator[_CaptureStep]:
@@ -243,14 +247,19 @@ class _Compiler:
                 nested = self._chain(structs, member.direction)
                 return replace(step, kind=_CaptureKind.CHAIN, size=len(structs), nested=nested)
             case "binary" if member.depth == 1:
-                return replace(step, kind=_CaptureKind.DIGEST)
+                return replace(step, kind=_CaptureKind.DIGEST, size=self._is_code(member))
             case "binary":
                 sizes = (
                     _FIELD.pack(siblings[member.sizes].offset, WORD, False)
                     if member.sizes
                     else _NO_FIELD
                 )
-                return replace(step, kind=_CaptureKind.DIGESTS, limit=sizes)
+                return replace(
+                    step, kind=_CaptureKind.DIGESTS, limit=sizes, size=self._is_code(member)
+                )
+            case "values":
+                key = _FIELD.pack(siblings.get(member.selector or "", member).offset, WORD, False)
+                return replace(step, kind=_CaptureKind.VALUES, count=key)
             case "string" if member.depth == 1:
                 bound = member.length if isinstance(member.length, int) else _UNBOUNDED
                 return replace(step, kind=_CaptureKind.STRING, fixed_count=bound)
@@ -260,6 +269,10 @@ class _Compiler:
         kind = _CaptureKind.LIST if member.content == "list" else _CaptureKind.COPY
         size = size_of(self._api, element)
         return replace(step, kind=kind, size=size, nested=self._element(element))
+
+    def _is_code(self, binary: Member) -> bool:
+        """Whether the trace keeps it: what a driver is given, except source text."""
+        return self._api.name != "ur" and binary.direction == "in" and binary.base != "char"
 
     def _element(self, element: Member) -> int:
         key = element.type, element.content, element.direction == "in"

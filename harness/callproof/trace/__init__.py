@@ -30,7 +30,9 @@ from callproof.trace.values import (
     Enumerator,
     Flags,
     Handle,
+    TypedBytes,
     Value,
+    ValueKind,
 )
 
 __all__ = [
@@ -62,7 +64,9 @@ __all__ = [
     "Thread",
     "Trace",
     "TracedFunction",
+    "TypedBytes",
     "Value",
+    "ValueKind",
     "Words",
     "is_followed",
     "joined",

@@ -3,6 +3,7 @@
 import io
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, is_dataclass
+from functools import partial
 from pathlib import Path
 from types import UnionType
 from typing import IO, Any, get_args, get_origin
@@ -17,6 +18,7 @@ from callproof.trace.decode import Decoder
 from callproof.trace.encoding import MAX_BYTES, MAX_CALLS, BlockSummary, split_frames
 from callproof.trace.metadata import NEVER, Gap, Process, RunInfo, Thread, TracedFunction
 from callproof.trace.repeats import PollRun, read_repeats
+from callproof.trace.side_tables import SideTables
 from callproof.trace.storage import Blocks, StoredBlocks
 
 _SMALL_FILE = 16 << 20
@@ -35,6 +37,7 @@ class Contents:
     blocks: Blocks
     unfinished: list[int]
     repeats: Mapping[int, PollRun]
+    side_tables: SideTables
 
 
 def parse(file: IO[bytes], path: Path) -> Contents:
@@ -76,6 +79,7 @@ def _contents(index: Any, file: IO[bytes], size: int, path: Path) -> Contents:
     ]
     functions = _functions(index)
     summaries = [_summary(record, functions, threads) for record in index["blocks"]]
+    blocks_end = file.tell() + sum(it.bytes for it in summaries)
     kept = _count_intact(summaries, file, size)
     gaps += [Gap(None, lost.start, container.CUT_OFF) for lost in summaries[kept : kept + 1]]
     summaries = summaries[:kept]
@@ -96,7 +100,10 @@ def _contents(index: Any, file: IO[bytes], size: int, path: Path) -> Contents:
     late_ends = {it.call: typed(it.end, int) for it in late}
     blocks = Blocks(summaries, stored, late_ends, stored.outline)
     repeats = {it.call: it for it in sorted(read_repeats(index.get("repeats", ()), blocks.calls))}
-    return Contents(run, functions, processes, threads, gaps, warnings, blocks, unfinished, repeats)
+    tables = SideTables(index, partial(stored.read_at, blocks_end))
+    return Contents(
+        run, functions, processes, threads, gaps, warnings, blocks, unfinished, repeats, tables
+    )
 
 
 def _summary(record: Any, functions: Sequence[object], threads: Sequence[object]) -> BlockSummary:

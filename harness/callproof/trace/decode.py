@@ -7,10 +7,22 @@ from typing import Any
 
 from callproof.api.model import Api, Member, Type
 from callproof.trace.layout import DIGESTED, WORD, is_followed, size_of
-from callproof.trace.values import UNRECORDED, Address, Digest, Enumerator, Flags, Handle, Value
+from callproof.trace.values import (
+    UNRECORDED,
+    Address,
+    Digest,
+    Enumerator,
+    Flags,
+    Handle,
+    TypedBytes,
+    Value,
+    ValueKind,
+)
 
 _SNAPSHOT = struct.Struct("<QQ")
 _LINK = struct.Struct("<I4xQ")
+_VALUE_TYPE = struct.Struct("<II")
+_VALUE_KINDS = tuple(ValueKind)
 _MAX_NESTING = 12
 
 
@@ -217,6 +229,8 @@ class Decoder:
             return lambda address, data, at, memory: UNRECORDED
         if not is_followed(member) or (member.content == "entry" and member.depth == 1):
             return lambda address, data, at, memory: Address(address)
+        if member.content == "values":
+            return lambda address, data, at, memory: _values(memory.copies.get(address))
         if member.content == "chain":
             return self._chain(scope)
         if member.content == "binary":
@@ -320,6 +334,18 @@ class Decoder:
         if (key := f"chained {name}") not in self._readers:
             self._readers[key] = self._struct(self._api.types[name], without_chain=True)
         return self._readers[key](raw, 0, memory)
+
+
+def _values(raw: bytes | None) -> Value:
+    values, at = [], 0
+    while raw and at + _VALUE_TYPE.size <= len(raw):
+        size, kind = _VALUE_TYPE.unpack_from(raw, at)
+        if kind >= len(_VALUE_KINDS):
+            break
+        at += _VALUE_TYPE.size
+        values.append(TypedBytes(raw[at : at + size], _VALUE_KINDS[kind]))
+        at += size + -size % WORD
+    return values if raw is not None and at == len(raw) else UNRECORDED
 
 
 def _word(data: bytes, at: int) -> int:

@@ -1,4 +1,4 @@
-"""Makes a trace of a spool: an index, the blocks packed so far, and blocks of the rest."""
+"""Makes a trace of a spool: an index, the blocks packed so far, blocks of the rest, side tables."""
 
 import io
 from collections.abc import Iterable, Sequence
@@ -10,13 +10,14 @@ from callproof.api import codec, load
 from callproof.api.catalog import CUSTOM_RELEASE
 from callproof.api.model import API_NAMES, Api, Type
 from callproof.progress import task
-from callproof.trace import container
+from callproof.trace import code, container
 from callproof.trace.anonymous import anonymous
 from callproof.trace.gaps import gaps_of
 from callproof.trace.journal import BLOCKS, Progress
 from callproof.trace.metadata import UNKNOWN_RELEASE, shortcomings
 from callproof.trace.packer import Packer, nanoseconds
 from callproof.trace.processes import Model, describe_process, warnings_of
+from callproof.trace.side_tables import SideTableWriter
 from callproof.trace.spliced import Spliced
 from callproof.trace.spool import Spool
 
@@ -32,7 +33,7 @@ _UNKNOWN_UR = Api(
 
 
 def pack(spool: Spool, body: IO[bytes]) -> tuple[IO[bytes], list[str]]:
-    """The trace as a file, and its `warnings`. It takes over `body`, for the remaining blocks."""
+    """The trace as a file, and its `warnings`. It takes over `body`, for what is not yet packed."""
     progress, steps = Progress(), []
     for step in spool.journal.steps():
         progress.advance(step)
@@ -41,7 +42,9 @@ def pack(spool: Spool, body: IO[bytes]) -> tuple[IO[bytes], list[str]]:
     with task("packing the trace") as work:
         steps.append(Packer(progress, spool.images, body).pack(work)["index"])
         index, warnings = _index(spool, progress)
+        code.pack(spool.code, side_tables := SideTableWriter(body))
     index |= {key: [row for it in steps for row in it[key]] for key in steps[-1]}
+    index |= side_tables.index()
     container.write_index(head := io.BytesIO(), index)
     parts = [(head, head.tell()), (body, body.tell())]
     if earlier:

@@ -14,16 +14,17 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from callproof.errors import CallproofError
+from callproof.trace import code
 from callproof.trace.chunks import Chunk
 from callproof.trace.journal import Journal, Progress
 from callproof.trace.roster import Roster
 
 PLAN, MANIFEST = "plan", "manifest.json"
-LAYOUT = 2
+LAYOUT = 3
 """Of the folder and its files."""
 RELEASED_AT = 24
 
-_PLAN_HEADER = struct.Struct("<IIQQqIII4x")
+_PLAN_HEADER = struct.Struct("<IIQQqIII4xQQ")
 _IMAGE = struct.Struct("<IiQQQII4xI?")
 _LOSSES = {
     -1: "the recording reached --max-size",
@@ -56,6 +57,8 @@ class PlanHeader(NamedTuple):
     attached: int = 0
     images: int = 0
     lost_images: int = 0
+    max_code_bytes: int = 0
+    code_bytes: int = 0
 
     @classmethod
     def read(cls, files: Path) -> Self:
@@ -104,6 +107,8 @@ class Spool:
     files: Path
     """Where the tracer writes: below `folder`, by a name that no other run has."""
     journal: Journal
+    code: list[Path]
+    """A file for each module."""
 
     @classmethod
     def read(cls, folder: Path) -> Self:
@@ -127,8 +132,17 @@ class Spool:
             roster = Roster.read(files)
         except struct.error as error:
             raise ValueError("its roster is cut off") from error
+        modules = sorted(files.glob(code.FILES))
         return cls(
-            folder, manifest, plan.attached, plan.lost_images, images, roster, files, journal
+            folder,
+            manifest,
+            plan.attached,
+            plan.lost_images,
+            images,
+            roster,
+            files,
+            journal,
+            modules,
         )
 
     @property

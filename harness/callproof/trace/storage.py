@@ -117,6 +117,10 @@ class StoredBlocks:
             decoding = Decoding(data, summary, late, self._functions, self._threads)
         return _LazyBlock(first, summary.calls, _decoding=decoding, _path=self._path)
 
+    def read_at(self, start: int, offset: int, length: int) -> bytes:
+        self._file.seek(start + offset)
+        return self._file.read(length)
+
     def outline(self, index: int) -> Hashable:
         summary = self._summaries[index]
         with reading(self._path):

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from callproof.api import Api
 from callproof.api.semantics import Action, Semantics
-from callproof.trace import alter, gather, outcomes
+from callproof.trace import alter, code, gather, outcomes
 from callproof.trace.block import Block, Bools, Ints, Words
 from callproof.trace.call import Call
 from callproof.trace.columns import Column, Starts
@@ -29,6 +29,7 @@ from callproof.trace.shapes import shapes
 from callproof.trace.spool import MANIFEST, Spool, kept_whole, spool_folder
 from callproof.trace.storage import Blocks, reading
 from callproof.trace.used_stack import used_stack
+from callproof.trace.values import Digest
 
 _T = TypeVar("_T")
 Wanted = Callable[[TracedFunction], object]
@@ -177,6 +178,10 @@ class Trace:
         """Whatever makes this trace less than a whole account of its run."""
         unrecorded = [it.unrecorded for it in self.processes]
         return shortcomings([gap.reason for gap in self.gaps], unrecorded, self._contents.warnings)
+
+    def code(self, digest: Digest) -> bytes | None:
+        """The binary that a driver was given, if the trace holds it. Each call reads it anew."""
+        return code.read(self._contents.side_tables, digest)
 
     def derived(self, work_out: Callable[["Trace"], _T]) -> _T:
         """What `work_out` makes of this trace, which is made once and lives as long as it."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from enum import Enum
+from enum import Enum, IntEnum
 from typing import Any, Self, TypeAlias
 
 from callproof.api.handle import Handle as Handle
@@ -55,6 +55,25 @@ class Flags(tuple[Enumerator, ...]):
         flags = super().__new__(cls, names)
         flags.value = value
         return flags
+
+
+class ValueKind(IntEnum):
+    NUMBER = 0
+    POINTER = 1
+    """Or the handle of an image or a sampler."""
+    STRUCT = 2
+    """Or a vector. Its padding may hold anything."""
+
+
+class TypedBytes(bytes):
+    """A kernel's argument or a specialization constant, whose kind the module told."""
+
+    kind: ValueKind
+
+    def __new__(cls, data: bytes, kind: ValueKind = ValueKind.NUMBER) -> Self:
+        typed = super().__new__(cls, data)
+        typed.kind = kind
+        return typed
 
 
 @dataclass(frozen=True)

@@ -106,7 +106,7 @@ class Samples:
             field = next(picked, None)
             return {field.name: self.value(field, members, values)} if field else {}
         match member.content:
-            case "unsized":
+            case "unsized" | "values":
                 return UNSIZED
             case "address":
                 return 0x7000_0000_0000 + 16 * number

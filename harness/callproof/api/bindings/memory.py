@@ -162,7 +162,7 @@ class Memory:
         values = [value] if isinstance(value, dict) else list(value)
         if member.content == "list":
             values = [*(self._constant(it) for it in values), 0]
-        elif member.content in ("binary", "unsized"):
+        elif member.content in ("binary", "values", "unsized"):
             member = Member(member.name, "void**")
         return self.allocate(member.pointee, len(values), values)
 

@@ -153,7 +153,7 @@ class Classes:
         records = self._where(records, records.number(member.offset, WORD) != 0)
         if not len(records):
             return
-        if content in ("binary", "list") or member.selector:
+        if content in ("binary", "list", "values") or member.selector:
             raise TooVaried
         self._lengths(records, member, siblings)
         target, sizes = records.follow(records.number(member.offset, WORD))
