@@ -8,18 +8,17 @@ import numpy as np
 from callproof.api.model import Member
 from callproof.api.semantics import Action
 from callproof.objects import Object, Objects
-from callproof.objects.kernels import Kernels
+from callproof.objects.kernels import KERNEL_TYPES, Kernels
 from callproof.symbols.kernels import KernelNames
 from callproof.trace import Call, Handle, Ints, Trace, scramble
 
-_KERNELS = ("ur_kernel_handle_t", "ze_kernel_handle_t", "cl_kernel")
 ORDINALS = ("ordinal", "commandQueueGroupOrdinal")
 _LISTS = ("ze_command_list_handle_t", "ze_command_queue_handle_t")
 _REMEMBERED = 1 << 16
 
 
 def has_label(param: Member) -> bool:
-    return param.type in _KERNELS or param.type in _LISTS
+    return param.type in KERNEL_TYPES or param.type in _LISTS
 
 
 class HandleLabels:
@@ -78,7 +77,7 @@ class HandleLabels:
         return label or one.kind
 
     def _label(self, one: Object, creation: Call) -> str:
-        if one.type in _KERNELS:
+        if one.type in KERNEL_TYPES:
             name = Kernels.of(self._trace).name(one)
             return f"kernel {self.kernel(name.symbol)}" if name else ""
         given = dict(creation.inputs)

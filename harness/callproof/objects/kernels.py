@@ -1,26 +1,27 @@
 """Which kernel a call is about, by name, in UR, Level Zero and OpenCL."""
 
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Self
 
 import numpy as np
 
-from callproof.api.model import Api, Function, Member
+from callproof.api.model import Function, Member
 from callproof.api.semantics import Action
-from callproof.objects.lifetimes import NATIVE, Object
+from callproof.objects.lifetimes import Object
 from callproof.objects.objects import Objects
 from callproof.objects.parts import leaves
 from callproof.symbols.kernels import KernelName, KernelNames
 from callproof.trace import Call, Handle, Ints, Trace, TracedFunction
 
-KERNEL = "kernel"
+KERNEL_TYPES = ("ur_kernel_handle_t", "ze_kernel_handle_t", "cl_kernel")
+_REMEMBERED = 1 << 12
 _QUESTION = "cl_kernel_info"
 
 
-def kernel_parameter(api: Api, function: Function) -> Member | None:
+def kernel_parameter(function: Function) -> Member | None:
     """The kernel that a function launches, creates or works on."""
     members = (*function.params, function.returns)
-    return next((it for it in members if api.types[it.base].object == KERNEL), None)
+    return next((it for it in members if it.base in KERNEL_TYPES), None)
 
 
 class Kernels:
@@ -28,10 +29,11 @@ class Kernels:
 
     def __init__(self, trace: Trace) -> None:
         self._trace, self._objects = trace, Objects.of(trace)
+        self.name = lru_cache(_REMEMBERED)(self._name)
         self._names = KernelNames()
         self._named_until = 0
         self._shapes: set[int] = set()
-        self.parameters = {it: kernel_parameter(it.api, it.function) for it in trace.functions}
+        self.parameters = {it: kernel_parameter(it.function) for it in trace.functions}
 
     @classmethod
     def of(cls, trace: Trace) -> Self:
@@ -42,8 +44,13 @@ class Kernels:
 
         None if it has none, or the trace does not tell.
         """
-        names, numbers = self.among(np.array([call]))
-        return names[numbers[0]] if numbers[0] >= 0 else None
+        decoded = self._trace[call]
+        if _creates_kernel(decoded.traced) and (symbol := given_symbol(decoded)):
+            return self.of_symbol(symbol, call)
+        member = self.parameters[decoded.traced]
+        value = decoded.args.get(member.name) if member else None
+        handle = value[0] if value and isinstance(value, list) else value
+        return self.name(self._objects.at(call, handle)) if isinstance(handle, Handle) else None
 
     def among(self, ids: Ints) -> tuple[list[KernelName], Ints]:
         """`at` for many calls: the distinct names, and for each call an index into them or -1."""
@@ -66,7 +73,7 @@ class Kernels:
             numbers[rows] = np.array(found, np.int64)[which]
         return list(indices), numbers
 
-    def name(self, kernel: Object) -> KernelName | None:
+    def _name(self, kernel: Object) -> KernelName | None:
         while kernel.created is not None:
             creation = self._trace[kernel.created]
             if symbol := given_symbol(creation):
@@ -96,10 +103,11 @@ class Kernels:
 
     def _source(self, creation: Call) -> Object | None:
         """The kernel that this one is a clone of, or the driver's that UR wraps."""
-        types = creation.traced.api.types
         for param in creation.function.params:
             value = creation.inputs[param.name]
-            if isinstance(value, Handle) and types[value.type].object in (KERNEL, NATIVE):
+            if isinstance(value, Handle) and (
+                value.type in KERNEL_TYPES or self._objects.by_type[value.type].is_native
+            ):
                 source = self._objects.at(creation.id, value)
                 return source if source.created != creation.id else None
         return None

@@ -11,8 +11,12 @@ from callproof.api import ROLES, every_api
 from callproof.api.codec import answer_base
 from callproof.api.model import RETURNED, Api, Function, Member, Type
 from callproof.api.semantics import Part
+from callproof.objects.kernels import kernel_parameter
 
 ALIASES = ("list", "signals", "waits")
+
+KERNEL_NAME = Member("kernel name", "char*", content="string")
+"""What a pattern's `kernel` matches: it is an argument of every function that has a kernel."""
 
 _COMMAND_LIST = "ze_command_list_handle_t"
 
@@ -82,6 +86,8 @@ def parameter(function: Function, name: str) -> Member | None:
     members = {member.name: member for member in (*function.params, function.returns)}
     if name in ("signals", "waits") and (param := function.uses.get(cast(Part, name))):
         return members.get(param)
+    if name == KERNEL_NAME.name:
+        return KERNEL_NAME if kernel_parameter(function) else None
     if name == "list":
         lists = (m for m in function.params if m.base == _COMMAND_LIST and m.length is None)
         return members.get(name) or next(lists, None)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from callproof.api.semantics import Action, CommandKind
 from callproof.objects import Allocations, Object, Objects
-from callproof.objects.kernels import KERNEL, Kernels
+from callproof.objects.kernels import KERNEL_TYPES, Kernels
 from callproof.report.style import Span
 from callproof.trace import NEVER, Call, Handle, Trace
 
@@ -31,7 +31,7 @@ class Names:
         """The kernel's own name, if this is a launch and the handle is its kernel."""
         row = call.traced.row
         launches = row.kind is CommandKind.KERNEL or row.action is Action.RECORD
-        if not launches or self._objects.by_type[handle.type].kind != KERNEL:
+        if not launches or handle.type not in KERNEL_TYPES:
             return None
         return Kernels.of(self._trace).name(self._object(call, handle))
 

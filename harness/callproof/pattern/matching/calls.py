@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from functools import cached_property, lru_cache
 
 from callproof.objects import Object, Objects
+from callproof.objects.kernels import Kernels
 from callproof.pattern import catalog
 from callproof.pattern.matching.bindings import Env, ThreadId, distinct, freeze
 from callproof.pattern.matching.budget import Budget
@@ -91,6 +92,8 @@ class CallMatcher:
             return UNRECORDED
         if name in self.overrides.get(call.id, ()):
             return self.overrides[call.id][name]
+        if name == catalog.KERNEL_NAME.name:
+            return Kernels.of(self.trace).at(call.id) or UNRECORDED
         value = call.args.get(name, UNRECORDED)
         return UNRECORDED if value is UNWRITTEN and self._return_lost(call) else value
 

@@ -12,8 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from callproof.api.model import Member
+from callproof.objects.kernels import Kernels
+from callproof.pattern.catalog import KERNEL_NAME
 from callproof.pattern.matching.calls import CallMatcher
 from callproof.pattern.matching.classes import Classes, TooVaried, certain_variables
+from callproof.pattern.matching.comparing import ValueMatcher
 from callproof.pattern.syntax import Expected, Pattern, ResultClass, Variable, variables_in
 from callproof.trace import Bools, Coverage, Ints, TracedFunction
 
@@ -131,6 +134,9 @@ def _narrow_by_argument(
     # A variable that occurs twice compares two values, which the classes do not. Several that
     # range over lists have too many bindings to try while they are unbound.
     entangled = len(set(variables)) < len(variables) or len(variables) > len(certain) + 1
+    if name == KERNEL_NAME.name and not (overridden or variables):
+        _narrow_by_kernel(calls, value, found)
+        return
     if name is None or name not in traced.layout.members or overridden or entangled:
         found.exact = False
         return
@@ -157,6 +163,14 @@ def _narrow_by_argument(
         else:
             found.exact = False
     found.keep(possible)
+
+
+def _narrow_by_kernel(calls: CallMatcher, value: Expected, found: Candidates) -> None:
+    names, numbers = Kernels.of(calls.trace).among(found.ids)
+    comparison = ValueMatcher(lenient=False, budget=calls.budget)
+    matching = [bool(comparison.match(value, name, {})) for name in names]
+    found.exact &= bool((numbers >= 0).all())
+    found.keep(np.array([*matching, True])[numbers])  # the last is for those without a name
 
 
 def _classify(

@@ -26,6 +26,7 @@ from callproof.pattern.syntax import (
     variables_in,
     walk,
 )
+from callproof.symbols.kernels import KernelName
 from callproof.trace import UNRECORDED, UNWRITTEN, Digest, Enumerator, Flags
 
 _SINGLE = struct.Struct("<f")
@@ -104,6 +105,8 @@ class ValueMatcher:
         number = constant.number
         if isinstance(actual, Enumerator) and number is None:
             return actual == constant.text or actual in constant.synonyms
+        if isinstance(actual, KernelName):
+            return actual.goes_by(constant.text)
         if isinstance(actual, str) and not isinstance(actual, Enumerator):
             return actual == constant.text
         if number is None:

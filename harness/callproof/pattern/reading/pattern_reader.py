@@ -12,7 +12,7 @@ from callproof.yamlfile.diagnostics import Diagnostics, suggest
 from callproof.yamlfile.document import List, Node, Scalar, Table, from_python, parse
 from callproof.yamlfile.reader import Reader
 
-PATTERN_KEYS = ("call", "args", "result", "thread", "inside")
+PATTERN_KEYS = ("call", "args", "kernel", "result", "thread", "inside")
 
 _OUTCOMES = (ResultClass.ERROR, ResultClass.UNFINISHED, ResultClass.ANY)
 _ORIGIN = "<pattern>"
@@ -62,9 +62,11 @@ class PatternReader(ValueReader):
         places = {it.text: it.source for it in listed if isinstance(it, Scalar)}
         places |= {key: parts[key].source for key in ("result", "thread") if key in parts}
         # Variables bind in this order, whatever the order of the keys.
+        arguments = self._arguments(parts["args"], calls) if "args" in parts else ()
+        arguments += self._kernel(parts["kernel"], calls) if "kernel" in parts else ()
         return Pattern(
             calls,
-            self._arguments(parts["args"], calls) if "args" in parts else (),
+            arguments,
             self._result(parts["result"], calls) if "result" in parts else default,
             self.value(parts["thread"], THREAD, "thread") if "thread" in parts else None,
             self.pattern(parts["inside"], any_result) if "inside" in parts else None,
@@ -112,6 +114,15 @@ class PatternReader(ValueReader):
             problem = "no one function has all of these parameters"
             self._diagnostics.add(node.source, problem, "write a pattern for each function")
         return tuple(arguments)
+
+    def _kernel(self, node: Node, calls: tuple[str, ...]) -> tuple[Field, ...]:
+        name = catalog.KERNEL_NAME.name
+        if shapes := catalog.argument_shapes(calls, name):
+            return (Field(name, self.value(node, shapes, "kernel"), node.source),)
+        if calls:
+            remedy = "name a launch, such as +ur-launch, +ze-launch or +cl-launch"
+            self._diagnostics.add(node.source, f"{' or '.join(calls)} has no kernel", remedy)
+        return ()
 
     def _result(self, node: Node, calls: tuple[str, ...]) -> ResultClass | Expected:
         if isinstance(node, Scalar) and node.text in _OUTCOMES:
