@@ -91,4 +91,4 @@ def test_listings_name_each_kernel_the_same_in_both_layers(traced, cli):
 def test_a_difference_does_not_confuse_kernels_with_one_short_name(traced, cli):
     difference = cli("diff", traced("_ZTSN1a4StepE").path, traced("_ZTSN1b4StepE").path).stdout
     assert re.search("kernel 'Step'.*kernel 'b::Step'", difference), difference
-    assert "_ZTS" not in difference
+    assert "pKernelName: 'Step' -> 'b::Step'" in difference
