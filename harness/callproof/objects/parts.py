@@ -2,11 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from callproof.api.semantics import Part
-from callproof.trace import Call, Ints, Trace, TracedFunction, Value, Words
+from callproof.trace import WORD, Bools, Call, Ints, Trace, TracedFunction, Value, Words, scramble
 
 _PART = 1 << 14
 
@@ -94,3 +96,35 @@ def distinct(values: Words) -> Words:
     """As `np.unique`, which takes several times the memory."""
     values = np.sort(values)
     return np.append(values[:1], values[1:][values[1:] != values[:-1]])
+
+
+def by_function(trace: Trace, calls: Ints) -> Iterator[tuple[TracedFunction, Ints]]:
+    """Each function among these calls, and the places in `calls` that have it."""
+    functions = trace.function[calls]
+    for index in np.flatnonzero(np.bincount(functions)).tolist():
+        yield trace.functions[index], np.flatnonzero(functions == index)
+
+
+def alike(*columns: NDArray[Any]) -> tuple[Ints, Ints]:
+    """One row for each combination of values, and for every row which of those it is like."""
+    digests = np.zeros(len(columns[0]), np.int64)
+    for column in columns:
+        digests = scramble(digests + column.astype(np.int64))
+    _, samples, which = np.unique(digests, return_index=True, return_inverse=True)
+    return samples, which
+
+
+def fields(trace: Trace, calls: Ints, part: Part, name: str) -> tuple[Words, Bools]:
+    """A number in the struct that each call is given, and for which calls it is known."""
+    found, known = np.zeros(len(calls), np.uint64), np.zeros(len(calls), bool)
+    for traced, places in by_function(trace, calls):
+        if not (param := traced.layout.members.get(traced.row.uses.get(part, ""))):
+            continue
+        types = traced.api.types
+        for field in (it for it in types[param.base].fields if it.name == name):
+            size = types[field.base].size
+            for records in trace.records(calls[places], traced, param.name):
+                structs, sizes = records.follow(records.number(param.offset, WORD))
+                found[places[records.places]] = structs.number(field.offset, size)
+                known[places[records.places]] = sizes >= field.offset + size
+    return found * known, known

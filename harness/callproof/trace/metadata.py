@@ -63,6 +63,8 @@ class Process:
     """All that its UR has, if that was read from someone's own header."""
     apis: tuple[str, ...] = ()
     """Those of which it loaded a library. In older traces only `libraries` tells."""
+    inherited: tuple[str, ...] | None = None
+    """The APIs that its parent had started before it forked. None in older traces."""
 
 
 @dataclass(frozen=True)

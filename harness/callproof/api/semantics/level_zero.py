@@ -63,9 +63,10 @@ _COMMANDS = {
     ),
     **each(
         _transfer(*_COPY),
-        """zeCommandListAppendMemoryCopy zeCommandListAppendMemoryCopyFromContext
-        zeCommandListAppendMemoryCopyWithParameters zexCommandListAppendMemoryCopyWithParameters""",
+        """zeCommandListAppendMemoryCopy zeCommandListAppendMemoryCopyWithParameters
+        zexCommandListAppendMemoryCopyWithParameters""",
     ),
+    "zeCommandListAppendMemoryCopyFromContext": _transfer(*_COPY, source_context="hContextSrc"),
     # `size` may be more than the structure that is copied.
     "zeRTASBuilderCommandListAppendCopyExt": _transfer(writes("dstptr", 0), reads("srcptr", 0)),
     "zeCommandListAppendMemoryCopyRegion": _transfer(
@@ -132,11 +133,14 @@ _COMMANDS = {
     ),
     "zetCommandListAppendMetricQueryEnd": _append(Trait.MARKER | Trait.HOLDS_ALL),
     "zetCommandListAppendMetricMemoryBarrier": _append(CommandKind.BARRIER, _BARRIER, **_NO_EVENTS),
-    # Hints, marks for a profiler, and arithmetic on the engine's own registers.
+    **each(
+        _append(address="ptr", **_NO_EVENTS),
+        "zeCommandListAppendMemoryPrefetch zeCommandListAppendMemAdvise",
+    ),
+    # Marks for a profiler, and arithmetic on the engine's own registers.
     **each(
         _append(**_NO_EVENTS),
-        """zeCommandListAppendMemoryPrefetch zeCommandListAppendMemAdvise
-        zetCommandListAppendMarkerExp zetCommandListAppendMetricQueryBegin
+        """zetCommandListAppendMarkerExp zetCommandListAppendMetricQueryBegin
         zetCommandListAppendMetricStreamerMarker zexCommandListAppendMILoadRegImm
         zexCommandListAppendMILoadRegReg zexCommandListAppendMIMath""",
     ),
@@ -156,7 +160,11 @@ _COMMANDS = {
 }
 
 _LISTS = {
-    "zeDeviceGet": row(Action.LIST_DEVICES, result="phDevices"),
+    "zeDeviceGet": row(Action.LIST_DEVICES, result="phDevices", root_devices="phDevices"),
+    "zeDeviceGetSubDevices": row(device="hDevice", sub_devices="phSubdevices"),
+    "zeDeviceGetRootDevice": row(device="hDevice", parent_device="phRootDevice"),
+    "zeDeviceCanAccessPeer": row(device="hDevice", peer="hPeerDevice", result="value"),
+    "zeDeviceGetP2PProperties": row(device="hDevice", peer="hPeerDevice", result="pP2PProperties"),
     "zeDeviceGetCommandQueueGroupProperties": row(
         Action.DESCRIBE_ENGINES, device="hDevice", result="pCommandQueueGroupProperties"
     ),
@@ -303,7 +311,12 @@ _EVENTS_AND_FENCES = {
     "zeEventQueryStatus": row(Action.POLL, event="hEvent"),
     "zeEventQueryKernelTimestamp": row(Action.READ_TIMESTAMPS, event="hEvent"),
     "zeEventQueryKernelTimestampsExt": row(Action.READ_TIMESTAMPS, event="hEvent", count="pCount"),
-    "zeEventQueryTimestampsExp": NO_EFFECT,  # it succeeds whether or not the event is signalled
+    # It succeeds whether or not the event is signalled.
+    "zeEventQueryTimestampsExp": row(reads_events="hEvent"),
+    "zeEventPoolGetIpcHandle": row(exports="hEventPool"),
+    **each(
+        row(exports="hEvent"), "zeEventCounterBasedGetIpcHandle zexCounterBasedEventGetIpcHandle"
+    ),
     "zeFenceCreate": row(
         Action.CREATE_FENCE,
         Trait.CACHED,
@@ -323,9 +336,8 @@ _EVENTS_AND_FENCES = {
     ),
     **each(
         NO_EFFECT,
-        """zeEventCounterBasedGetDeviceAddress zeEventCounterBasedGetIpcHandle
-        zeEventGetCounterBasedFlags zeEventGetEventPool zeEventGetSignalScope zeEventGetWaitScope
-        zexCounterBasedEventGetIpcHandle zexEventGetDeviceAddress""",
+        """zeEventCounterBasedGetDeviceAddress zeEventGetCounterBasedFlags zeEventGetEventPool
+        zeEventGetSignalScope zeEventGetWaitScope zexEventGetDeviceAddress""",
     ),
 }
 
@@ -345,7 +357,10 @@ _MEMORY = {
     "zeVirtualMemMap": row(maps="ptr", size="size"),
     "zeVirtualMemUnmap": row(unmaps="ptr", size="size"),
     **each(row(reveals="pptr"), "zeIntelMemMapDeviceMemToHost zeModuleGetGlobalPointer"),
-    **each(row(Trait.CACHED), "zeContextMakeMemoryResident zeContextEvictMemory"),
+    **each(row(Trait.CACHED, address="ptr"), "zeContextMakeMemoryResident zeContextEvictMemory"),
+    **each(
+        row(address="ptr"), "zeMemGetIpcHandle zeMemGetIpcHandleWithProperties zexMemGetIpcHandles"
+    ),
     "zeImageCreate": row(Action.CREATE_IMAGE, MemoryKind.BUFFER, creates="phImage"),
     **each(
         row(Action.CREATE_IMAGE, creates="phImageView"), "zeImageViewCreateExp zeImageViewCreateExt"
@@ -354,13 +369,13 @@ _MEMORY = {
     "zeKernelSetArgumentValue": row(
         Action.SET_ARGUMENT, kernel="hKernel", index="argIndex", value="pArgValue"
     ),
+    **each(row(configures="hKernel"), "zeKernelSetGroupSize zeKernelSetGlobalOffsetExp"),
     # Questions about memory, hints, and work that the host does itself before it returns.
     **each(
         NO_EFFECT,
         """zeMemGetAddressRange zeMemGetAllocProperties zeMemGetAtomicAccessAttributeExp
-        zeMemSetAtomicAccessAttributeExp zeMemGetIpcHandle zeMemGetIpcHandleWithProperties
-        zeImageGetAllocPropertiesExt
-        zexMemGetIpcHandles zexMemFreeRegisterCallbackExt zeDeviceSetCacheAdviceExt
+        zeMemSetAtomicAccessAttributeExp zeImageGetAllocPropertiesExt
+        zexMemFreeRegisterCallbackExt zeDeviceSetCacheAdviceExt
         zeVirtualMemGetAccessAttribute zeVirtualMemSetAccessAttribute
         zexDriverGetHostPointerBaseAddress zexDriverImportExternalPointer
         zexDriverReleaseImportedPointer zeRTASBuilderBuildExp zeRTASBuilderBuildExt""",
@@ -393,7 +408,8 @@ _OTHER_OBJECTS = {
         _destroy("hParallelOperation"),
         "zeRTASParallelOperationDestroyExp zeRTASParallelOperationDestroyExt",
     ),
-    **each(row(Trait.PROBE), "zeInit zeInitDrivers zesInit zeDriverGetExtensionFunctionAddress"),
+    **each(row(Trait.PROBE | Trait.INITIALISES), "zeInit zeInitDrivers zesInit"),
+    "zeDriverGetExtensionFunctionAddress": row(Trait.PROBE),
 }
 
 _TOOLS = {

@@ -93,10 +93,11 @@ _COMMANDS = {
     "clEnqueueMemcpyINTEL": _transfer(writes("dst_ptr"), reads("src_ptr"), blocking="blocking"),
     **each(_transfer(writes("dst_ptr")), "clEnqueueMemFillINTEL clEnqueueMemsetINTEL"),
     "clEnqueueSVMFree": _enqueue(frees="svm_pointers", callback="pfn_free_func"),
+    **each(_enqueue(address="ptr"), "clEnqueueMemAdviseINTEL clEnqueueMigrateMemINTEL"),
+    "clEnqueueSVMMigrateMem": _enqueue(address="svm_pointers"),
     **each(
         _enqueue(),
-        """clEnqueueMemAdviseINTEL clEnqueueMigrateMemINTEL clEnqueueMigrateMemObjects
-        clEnqueueSVMMigrateMem clEnqueueAcquireGLObjects clEnqueueReleaseGLObjects""",
+        "clEnqueueMigrateMemObjects clEnqueueAcquireGLObjects clEnqueueReleaseGLObjects",
     ),
     "clEnqueueMarkerWithWaitList": _enqueue(CommandKind.SIGNAL, Trait.MARKER),
     "clEnqueueMarker": _enqueue(CommandKind.SIGNAL, Trait.MARKER, waits=""),
@@ -112,7 +113,7 @@ _QUEUES_AND_EVENTS = {
         row(Action.CREATE_QUEUE, creates=_RETURNED, device="device", descriptor="properties"),
         "clCreateCommandQueue clCreateCommandQueueWithProperties",
     ),
-    **_counted("CommandQueue", _QUEUE),
+    **_counted("CommandQueue", _QUEUE, Trait.FLUSHES),
     "clSetCommandQueueProperty": NOT_MODELLED,  # it can switch a queue's order on and off
     "clFlush": row(Action.FLUSH, target=_QUEUE),
     "clFinish": row(Action.WAIT_TARGET, target=_QUEUE),
@@ -180,7 +181,9 @@ _OTHER_OBJECTS = {
         clCreateProgramWithBuiltInKernels clCreateProgramWithIL clCreateProgramWithILKHR
         clCreateProgramWithSource clLinkProgram clCreateSampler clCreateSamplerWithProperties""",
     ),
-    "clCreateSubDevices": row(creates="out_devices"),
+    "clCreateSubDevices": row(creates="out_devices", device="in_device", sub_devices="out_devices"),
+    "clGetDeviceIDs": row(Trait.PROBE, root_devices="devices"),
+    "clBuildProgram": row(builds="program"),
     **_counted("Context", "context"),
     **_counted("Device", "device"),
     **_counted("Kernel", "kernel", Trait.DEFERRED),
@@ -188,14 +191,13 @@ _OTHER_OBJECTS = {
     **_counted("Sampler", "sampler"),
     **each(
         row(Trait.PROBE),
-        """clGetPlatformIDs clGetDeviceIDs clGetExtensionFunctionAddress
-        clGetExtensionFunctionAddressForPlatform""",
+        "clGetPlatformIDs clGetExtensionFunctionAddress clGetExtensionFunctionAddressForPlatform",
     ),
     # Their only address is a callback's data.
     **each(
         NO_EFFECT,
-        """clBuildProgram clCompileProgram clSetContextDestructorCallback
-        clSetMemObjectDestructorCallback clSetProgramReleaseCallback""",
+        """clCompileProgram clSetContextDestructorCallback clSetMemObjectDestructorCallback
+        clSetProgramReleaseCallback""",
     ),
 }
 

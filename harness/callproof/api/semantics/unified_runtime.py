@@ -136,8 +136,8 @@ _COMMANDS = {
         _enqueue(),
         "urBindlessImagesSignalExternalSemaphoreExp urBindlessImagesWaitExternalSemaphoreExp",
     ),
-    "urEnqueueUSMPrefetch": _enqueue(),
-    "urEnqueueUSMAdvise": _enqueue(waits=""),
+    "urEnqueueUSMPrefetch": _enqueue(address="pMem"),
+    "urEnqueueUSMAdvise": _enqueue(address="pMem", waits=""),
     "urEnqueueUSMDeviceAllocExp": _enqueue(MemoryKind.DEVICE, allocates="ppMem", size="size"),
     "urEnqueueUSMHostAllocExp": _enqueue(MemoryKind.HOST, allocates="ppMem", size="size"),
     "urEnqueueUSMSharedAllocExp": _enqueue(MemoryKind.SHARED, allocates="ppMem", size="size"),
@@ -155,7 +155,9 @@ _QUEUES_AND_EVENTS = {
     "urQueueFinish": row(Action.WAIT_TARGET, target=_QUEUE),
     "urQueueGetInfo": row(Action.POLL_TARGET, _IS_EMPTY, target=_QUEUE, **_ANSWER),
     "urDeviceWaitExp": row(Action.WAIT_DEVICE, device="hDevice"),
-    "urEventCreateExp": row(Action.CREATE_EVENT, Trait.REUSABLE, creates="phEvent"),
+    "urEventCreateExp": row(
+        Action.CREATE_EVENT, Trait.REUSABLE, creates="phEvent", descriptor="pEventDesc"
+    ),
     **each(
         row(Action.CREATE_EVENT, creates="phEvent"),
         "urEventCreateWithNativeHandle urIPCOpenEventHandleExp",
@@ -164,10 +166,11 @@ _QUEUES_AND_EVENTS = {
     "urEventWait": row(Action.WAIT_EVENTS, waits="phEventWaitList"),
     "urEventGetInfo": row(Action.POLL, _EXECUTION_STATUS, event="hEvent", **_ANSWER),
     # UR answers for a command's earlier stages too, so this promises no completion.
-    "urEventGetProfilingInfo": NO_EFFECT,
+    "urEventGetProfilingInfo": row(reads_events="hEvent"),
+    "urIPCGetEventHandleExp": row(exports="hEvent"),
     **each(
         NO_EFFECT,
-        """urEventGetNativeHandle urEventSetCallback urIPCGetEventHandleExp urIPCPutEventHandleExp
+        """urEventGetNativeHandle urEventSetCallback urIPCPutEventHandleExp
         urQueueGetNativeHandle urKernelGetSuggestedLocalWorkSize
         urKernelGetSuggestedLocalWorkSizeWithArgs""",
     ),
@@ -258,9 +261,14 @@ _MEMORY = {
         Action.SET_ARGUMENT, kernel="hKernel", index="argIndex", value="pArgValue"
     ),
     **each(
+        row(Action.SET_ARGUMENT, kernel="hKernel", index="argIndex"),
+        "urKernelSetArgValue urKernelSetArgLocal urKernelSetArgMemObj urKernelSetArgSampler",
+    ),
+    "urIPCGetMemHandleExp": row(address="pMem"),
+    **each(
         NO_EFFECT,
         """urUSMGetMemAllocInfo urUSMImportExp urUSMReleaseExp urUSMHostAllocRegisterExp
-        urUSMHostAllocUnregisterExp urVirtualMemGetInfo urVirtualMemSetAccess urIPCGetMemHandleExp
+        urUSMHostAllocUnregisterExp urVirtualMemGetInfo urVirtualMemSetAccess
         urIPCPutMemHandleExp urIPCPutPhysMemHandleExp urMemoryExportExportMemoryHandleExp
         urBindlessImagesFreeMappedLinearMemoryExp""",
     ),
@@ -270,7 +278,11 @@ _OTHER_OBJECTS = {
     **_counted("Adapter", "hAdapter"),
     "urLoaderConfigCreate": row(creates="phLoaderConfig"),
     **_counted("LoaderConfig", "hLoaderConfig"),
-    "urDevicePartition": row(creates="phSubDevices"),
+    "urDeviceGet": row(root_devices="phDevices"),
+    "urDevicePartition": row(creates="phSubDevices", device="hDevice", sub_devices="phSubDevices"),
+    "urUsmP2PPeerAccessGetInfoExp": row(device="commandDevice", peer="peerDevice", **_ANSWER),
+    "urUsmP2PEnablePeerAccessExp": row(device="commandDevice", enables_peer="peerDevice"),
+    "urUsmP2PDisablePeerAccessExp": row(device="commandDevice", disables_peer="peerDevice"),
     "urDeviceRetain": row(Trait.BOOKKEEPING, retains="hDevice"),
     "urDeviceRelease": row(Trait.BOOKKEEPING, releases="hDevice"),
     "urDeviceSelectBinary": row(Trait.BOOKKEEPING),
@@ -283,6 +295,7 @@ _OTHER_OBJECTS = {
         """urProgramCreateWithIL urProgramCreateWithBinary urProgramCreateWithNativeHandle
         urProgramLink urProgramLinkExp""",
     ),
+    **each(row(builds="hProgram"), "urProgramBuild urProgramBuildExp"),
     **_counted("Program", "hProgram", Trait.DEFERRED),
     **_counted("Kernel", "hKernel", Trait.DEFERRED),
     **each(row(creates="phSampler"), "urSamplerCreate urSamplerCreateWithNativeHandle"),

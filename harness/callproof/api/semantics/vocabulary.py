@@ -19,6 +19,8 @@ Part = Literal[
     "maps",  # `size` bytes of a reserved range get memory behind them
     "unmaps",
     "reveals",  # an output: the address of memory that no call allocated
+    "address",  # memory that it names without reading or writing it, as a hint does
+    "exports",  # the event or pool that it shares with other processes
     "size",
     "target",  # the command list or queue that the call works on
     "signals",  # the event that tells of the command's end
@@ -37,7 +39,16 @@ Part = Literal[
     "count",  # with 0 here, a query only asks how many results there are
     "callback",  # if given, it is called in place of the free
     "device",
+    "root_devices",  # an output: devices that are no part of another
+    "sub_devices",  # an output: the parts of `device`
+    "parent_device",  # an output: the whole of which `device` is a part
+    "peer",  # `result` tells whether `device` can access this device's memory
+    "enables_peer",
+    "disables_peer",
+    "source_context",  # the other context that a copy reads from
+    "builds",  # the program that it compiles for the devices that it names
     "kernel",
+    "configures",  # the kernel whose next launches it shapes, as with a group size
     "index",  # of a kernel's argument
     "value",  # of a kernel's argument
     "arguments",  # all of a kernel's arguments, in one array
@@ -191,6 +202,10 @@ class Trait(Flag):
     """The specification says that it does. The driver calls inside it tell whether it did."""
     REUSABLE = auto()
     """An enqueue that is given this event returns it without another reference."""
+    FLUSHES = auto()
+    """It flushes the queue that it releases."""
+    INITIALISES = auto()
+    """It starts the drivers, which each process must do for itself."""
     LOADER_ONLY = auto()
     """It works even after the drivers are gone."""
 
