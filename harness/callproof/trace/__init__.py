@@ -3,6 +3,7 @@
 from callproof.trace.block import Bools, Ints, Words
 from callproof.trace.call import Call
 from callproof.trace.coverage import Coverage, Omission
+from callproof.trace.device_times import DeviceTimes
 from callproof.trace.layout import WORD, is_followed, size_of
 from callproof.trace.metadata import (
     NEVER,
@@ -46,6 +47,7 @@ __all__ = [
     "Bools",
     "Call",
     "Coverage",
+    "DeviceTimes",
     "Digest",
     "Edge",
     "Ending",

@@ -223,6 +223,8 @@ class RunInfo:
     rank: JobRank | None = None
     hosts: int = 1
     """How many traces its recorder wrote, one for each host."""
+    device_times: bool = False
+    """Whether the tracer added calls of its own, to time the commands."""
 
     def as_json(self) -> dict[str, Any]:
         stored = asdict(self)

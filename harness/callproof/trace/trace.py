@@ -14,11 +14,12 @@ from numpy.typing import ArrayLike
 
 from callproof.api import Api
 from callproof.api.semantics import Action, Semantics
-from callproof.trace import alter, code, gather, outcomes
+from callproof.trace import alter, code, device_times, gather, outcomes
 from callproof.trace.block import Block, Bools, Ints, Words
 from callproof.trace.call import Call
 from callproof.trace.columns import Column, Starts
 from callproof.trace.contents import Contents, parse
+from callproof.trace.device_times import DeviceTimes
 from callproof.trace.driver_info import driver_info
 from callproof.trace.metadata import NEVER, Gap, Region, RunInfo, TracedFunction, shortcomings
 from callproof.trace.packing import pack
@@ -182,6 +183,16 @@ class Trace:
     def code(self, digest: Digest) -> bytes | None:
         """The binary that a driver was given, if the trace holds it. Each call reads it anew."""
         return code.read(self._contents.side_tables, digest)
+
+    @cached_property
+    def device_times(self) -> DeviceTimes:
+        """When each command ran. Empty unless `info.device_times`."""
+        return DeviceTimes.joined(self.device_time_batches())
+
+    def device_time_batches(self) -> Iterator[DeviceTimes]:
+        """The same, some thousands at a time."""
+        contents = self._contents
+        return device_times.read(contents.side_tables, len(self) * contents.run.device_times)
 
     def derived(self, work_out: Callable[["Trace"], _T]) -> _T:
         """What `work_out` makes of this trace, which is made once and lives as long as it."""
@@ -368,7 +379,8 @@ class Trace:
         changed = replace(self._contents, functions=functions, blocks=blocks, unfinished=unfinished)
         kept = ((at, self.repeats[id]) for at, id in enumerate(ids) if id in self.repeats)
         repeats = {at: it._replace(call=at) for at, it in kept if at not in (blanks or {})}
-        return type(self)(replace(changed, repeats=repeats), self.path)
+        run = replace(changed.run, device_times=False)  # they name calls by their old ids
+        return type(self)(replace(changed, repeats=repeats, run=run), self.path)
 
 
 def joined(batches: Iterable[Ints]) -> Ints:
