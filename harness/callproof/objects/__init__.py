@@ -3,7 +3,7 @@
 from callproof.objects.allocations import Allocation, Allocations
 from callproof.objects.lifetimes import Lifetimes, Object
 from callproof.objects.objects import Objects
-from callproof.objects.usage import Gauge, Level, Peak, Population, Usage
+from callproof.objects.usage import Gauge, Level, Peak, Population, Usage, spelled_bytes
 
 __all__ = [
     "Allocation",
@@ -16,4 +16,5 @@ __all__ = [
     "Peak",
     "Population",
     "Usage",
+    "spelled_bytes",
 ]

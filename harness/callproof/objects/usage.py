@@ -165,11 +165,14 @@ class Usage:
         """The handle types that are counted."""
         return [it for it in Objects.of(self._trace).counted if Level.of(it.api) is level]
 
+    def allocations(self, level: Level) -> Population:
+        """In the order of their address space, reserved and imported ones too."""
+        space = Allocations.of(self._trace).space(level)
+        return Population(space.generations.created, space.destroyed, space.sizes.view(np.int64))
+
     def holders(self, level: Level) -> Iterator[Population]:
         """The allocations, and then the objects of each type that may have memory."""
-        allocations = Allocations.of(self._trace)
-        space = allocations.runtime if level is Level.UR else allocations.driver
-        yield Population(space.generations.created, space.destroyed, space.sizes.view(np.int64))
+        yield self.allocations(level)
         for it in self.types(level):
             if it.type in self._sized_types():
                 yield Population(it.generations.created, it.ended, self.sizes(it))
@@ -209,6 +212,14 @@ class Usage:
         sizes = [it.sizes for it in parts if it.sizes is not None]
         created, ended = joined(it.created for it in parts), joined(it.ended for it in parts)
         return Gauge(Population(created, ended, joined(sizes) if sizes else None))
+
+
+def spelled_bytes(amount: int) -> str:
+    """Such as "64 bytes", "256 KiB" or "2.5 MiB"."""
+    power = min((abs(amount).bit_length() - 1) // 10, 4)
+    if power <= 0:
+        return f"{amount} byte{'s' * (abs(amount) != 1)}"
+    return f"{amount / 1024**power:.1f}".removesuffix(".0") + f" {' KMGT'[power]}iB"
 
 
 def _parts(calls: Ints, size: int) -> Iterator[Ints]:

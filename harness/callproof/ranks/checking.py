@@ -15,7 +15,7 @@ from callproof.report.text.verdicts import STATUS_STYLES, status_word
 from callproof.suite import Outcome
 
 _COMPLETE = "complete folder"
-_REPEATS = re.compile(r" \(and [0-9]+ more like it\)")
+_REPEATS = re.compile(r" \(and [0-9]+ more like it[^)]*\)")
 _IDENTITY = re.compile(r"#[0-9]+(?:\+[0-9]+)?|\bcall [0-9]+|\b0x[0-9a-f]+")
 """Which call or object a message is about, as against how many or how large."""
 

@@ -1,17 +1,16 @@
 """Runs the families over a trace, and weighs what they find against what the trace lacks."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
 from functools import partial, reduce
 from operator import or_
 
 from callproof import progress
 from callproof.api.semantics import Aspect
 from callproof.errors import CallproofError
-from callproof.findings import Evidence, Finding, Severity, Status, Verdict
+from callproof.findings import Finding, Severity, Status, Verdict
 from callproof.order import Order
 from callproof.rules import capture, command_lists, events, lifetimes, memory, results, waits
-from callproof.rules.layers import layer_of, passed_on
+from callproof.rules.folding import Folded
 from callproof.rules.rule import Breach, Family, Rule, Undecided
 from callproof.trace import Coverage, Omission, Trace
 
@@ -22,7 +21,6 @@ _FAMILIES = {
 FAMILIES: tuple[str, ...] = tuple(_FAMILIES)
 RULES: dict[str, Rule] = {rule.id: rule for family in _FAMILIES.values() for rule in family.rules}
 
-_REPEATS_SHOWN, _BLAMED_KEPT = 3, 12
 _REASONS_SHOWN = 3
 
 
@@ -61,7 +59,7 @@ class _Referee:
         self._rules = (RULES[name],) if name in RULES else self.family.rules
         self._reasons = {} if len(trace) else {"the trace holds no calls": None}
         self._reasons |= dict.fromkeys(Coverage.of(trace).gap_reasons)
-        self._folded, self._silenced = _Folded(), 0
+        self._folded, self._silenced = Folded(), 0
 
     def hearing(self, order: Order) -> Callable[[], None]:
         """What to call at each sweep of this order."""
@@ -128,53 +126,3 @@ def _doubt(order: Order, breach: Breach) -> str:
     if doubt.call > max(breach.finding.calls):
         return ""
     return f"#{doubt.call} may have ordered them: {doubt.reason}"
-
-
-@dataclass
-class _LikeFindings:
-    first: Breach | Finding
-    """The one that blames the earliest call. It is a finding once its process has ended."""
-    blamed: list[int]
-    """The first few calls."""
-    count: int = 1
-
-
-class _Folded:
-    """Findings of one rule count as one if calls of the same functions show them."""
-
-    def __init__(self) -> None:
-        self._folds: dict[tuple[object, ...], _LikeFindings] = {}
-
-    def add(self, order: Order, breach: Breach) -> None:
-        finding = breach.finding
-        calls = finding.calls[:2]
-        owner = order.owner(calls[0]) if finding.severity is Severity.ERROR else -1
-        names = (order.function(it).name for it in (*calls, owner) if it >= 0)
-        key = (finding.check, finding.severity, finding.layer, *names)
-        if not (fold := self._folds.get(key)):
-            self._folds[key] = _LikeFindings(breach.blaming(layer_of(order, breach)), calls[:1])
-            return
-        if calls[0] < fold.blamed[0]:
-            fold.first = breach.blaming(layer_of(order, breach))
-        fold.blamed = sorted({*fold.blamed, calls[0]})[:_BLAMED_KEPT]
-        fold.count += 1
-
-    def close(self, order: Order) -> None:
-        told = {
-            key: fold.first.told(order)
-            for key, fold in self._folds.items()
-            if isinstance(fold.first, Breach)
-        }
-        for key, finding in zip(told, passed_on(order, told.values()), strict=True):
-            self._folds[key].first = finding
-
-    def findings(self) -> list[Finding]:
-        findings = []
-        for fold in self._folds.values():
-            first = fold.first
-            assert isinstance(first, Finding)
-            others = [call for call in fold.blamed if call not in first.calls][:_REPEATS_SHOWN]
-            again = tuple(Evidence(call, "the same again") for call in others)
-            message = first.message + f" (and {fold.count - 1} more like it)" * (fold.count > 1)
-            findings.append(replace(first, message=message, evidence=first.evidence + again))
-        return sorted(findings, key=lambda it: (it.severity, it.calls[0]))

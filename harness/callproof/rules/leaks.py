@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from functools import cache, cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from callproof.objects import Allocation, Allocations, Lifetimes, Object, Objects
+from callproof.objects import Allocation, Allocations, Lifetimes, Object, Objects, Usage
 from callproof.order import Order, owners
 from callproof.trace import NEVER, Bools, Handle, Ints
 
@@ -16,30 +17,42 @@ _ZE_COUNTERPARTS = {"module": "program", "kernel": "kernel", "context": "context
 _HOLDERS = ("queue", "command_buffer", "graph", "executable_graph")
 
 
+class Leak(NamedTuple):
+    thing: Object | Allocation
+    created: int
+    size: int
+    owner: Object | None = None
+    """The UR object that a driver's was made for."""
+    released: int = NEVER
+    """The last release of all that could keep it alive."""
+
+
 class Leaks:
-    def __init__(self, order: Order, last_ze_call: int) -> None:
+    def __init__(self, order: Order) -> None:
         self._order, self._objects = order, Objects.of(order.trace)
         self._runtime = [it for it in self._objects.counted if it.api == "ur"]
         self._involved = cache(self._find_involved)
         allocations = Allocations.of(order.trace)
         spaces = (allocations.runtime, allocations.driver)
         self._memory = [it for space in spaces for it in space.never_freed(order.process)]
-        self._last_ze_call = last_ze_call
 
-    def __iter__(self) -> Iterator[tuple[Object | Allocation, int, tuple[Object, int] | None]]:
-        """Each with the call that made it, and with what `_released_owner` says."""
+    def __iter__(self) -> Iterator[Leak]:
         for lifetimes in self._objects.counted:
             made = lifetimes.generations
             alive = np.flatnonzero((lifetimes.destroyed == NEVER) & self._own(made.created))
             calls, handles = lifetimes.changes("retains")
             # A driver object that the program itself retained is not UR's to release.
             shared = set(made.find(calls, handles)[owners(self._order.trace, calls) < 0].tolist())
+            sizes = Usage.of(self._order.trace).sizes(lifetimes)
             for number in alive.tolist():
                 one, call = lifetimes.made(number), made.created.item(number)
-                blame = None if number in shared else self._released_owner(one.api, one.kind, call)
-                yield one, call, blame
+                owner, released = self._owner(one.api, one.kind, call)
+                yield Leak(
+                    one, call, sizes.item(number), owner, NEVER if number in shared else released
+                )
         for block in self._memory:
-            yield block, block.created, self._released_owner(block.api, "", block.created)
+            size = block.size if self._order.row(block.created).memory else 0
+            yield Leak(block, block.created, size, *self._owner(block.api, "", block.created))
 
     def _own(self, calls: Ints) -> Bools:
         own: Bools = self._order.trace.process[calls] == self._order.process
@@ -68,21 +81,18 @@ class Leaks:
         ends = (self._cleared[it][self._own(it.generations.created)] for it in holders)
         return max((int(it.max(initial=0)) for it in ends), default=0)
 
-    def _released_owner(self, api: str, kind: str, created: int) -> tuple[Object, int] | None:
-        """The UR owner, and the last release of all that could keep it alive, if that came."""
+    def _owner(self, api: str, kind: str, created: int) -> tuple[Object | None, int]:
         call = self._order.owner(created)
         if api == "ur" or call < 0:
-            return None
+            return None, NEVER
         counterpart = _ZE_COUNTERPARTS.get(kind) if api == "ze" else kind
         owners = (it for it in self._involved(call) if it.kind == counterpart)
         if not (owner := next(owners, None) or self._context(call)):
-            return None
+            return None, NEVER
         released = self._cleared[owner.lifetimes].item(owner.number)
         if owner.kind not in ("context", "queue"):
             released = max(released, self._holders)
-        # Once Level Zero's loader is torn down, the adapters skip their destroys.
-        excused = released == NEVER or (api == "ze" and self._last_ze_call < released)
-        return None if excused else (owner, released)
+        return owner, released
 
     def _context(self, call: int) -> Object | None:
         stack = list(self._involved(call))

@@ -1,16 +1,18 @@
 """Each object is released once, after its last use."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from callproof.api.model import Function
 from callproof.api.semantics import Action, Aspect, Trait
-from callproof.findings import Severity
-from callproof.objects import Allocations, Lifetimes, Object, Objects
+from callproof.findings import Layer, Severity
+from callproof.objects import Allocations, Lifetimes, Object, Objects, spelled_bytes
 from callproof.objects.parts import playing
 from callproof.order import Order, Step, latest
+from callproof.rules.growth import Growth, growths
 from callproof.rules.leaks import Leaks
 from callproof.rules.rule import (
     CUT_SHORT,
@@ -36,6 +38,13 @@ ALIVE_AT_EXIT = Rule(
     Severity.WARNING,
     "an object or allocation is never released",
     Aspect.LIFETIMES,
+)
+GROWTH = Rule(
+    "lifetimes.growth",
+    Severity.WARNING,
+    "objects or memory pile up unused for as long as the work goes on",
+    Aspect.LIFETIMES,
+    Aspect.CALLS,
 )
 DOUBLE_RELEASE = Rule(
     "lifetimes.double-release",
@@ -84,6 +93,7 @@ class _LifetimeFinder:
         if not order.finished:
             return
         yield from _double_frees(order)
+        yield from (_growing(order, it) for it in growths(order))
         if ending(order) is RunEnd.EXITED:
             yield from _leaks(order, self._last_ze_call)
         else:
@@ -218,22 +228,50 @@ def _double_frees(order: Order) -> Iterator[Breach]:
 
 
 def _leaks(order: Order, last_ze_call: int) -> Iterator[Breach]:
-    for leaked, created, blame in Leaks(order, last_ze_call):
-        what = f"{leaked.name}, made by {order.function(created).name},"
-        if blame:
-            owner, released = blame
-            yield LEAK.broken(
+    for leaked, created, size, owner, released in Leaks(order):
+        amount = f" of {spelled_bytes(size)}" if size else ""
+        what = f"{leaked.name}{amount}, made by {order.function(created).name},"
+        # Once Level Zero's loader is torn down, the adapters skip their destroys.
+        if owner and released != NEVER and not (leaked.api == "ze" and last_ze_call < released):
+            breach = LEAK.broken(
                 f"{what} is never released, although UR's {owner.name} and all its children were",
                 (created, "created it"),
                 (owner.destroyed, f"the last release of UR's {owner.name}"),
                 (released, "the last release of all that could keep it alive"),
             )
         else:
-            yield ALIVE_AT_EXIT.broken(f"{what} is still alive at exit", (created, "created it"))
+            breach = ALIVE_AT_EXIT.broken(f"{what} is still alive at exit", (created, "created it"))
+            breach = breach.blaming(Layer.PROGRAM) if owner and released == NEVER else breach
+        yield replace(breach, size=size) if size else breach
+
+
+def _growing(order: Order, growth: Growth) -> Breach:
+    one, (few, many), (least, most) = growth.sample, growth.counts, growth.amounts
+    kind = f"{one.kind.replace('_', ' ')}s" if isinstance(one, Object) else "allocations"
+    whose = "UR's" if one.api == "ur" else "the driver's"
+    amount = f" and from {spelled_bytes(least)} to {spelled_bytes(most)}" if most else ""
+    created = one.created or 0
+    owner = order.owner(created)
+    maker = " inside ".join(order.function(it).name for it in (created, owner) if it >= 0)
+    breach = GROWTH.broken(
+        f"{whose} live {kind} keep growing, from {few:,} to {many:,}{amount}; {maker} makes them",
+        (created, f"creates {one.name}, which is kept but not used again"),
+        (growth.calls[-1], "the peak"),
+        (one.destroyed, f"ends {one.name}"),
+    )
+    return replace(breach, size=max(most - least, 0))
 
 
 FAMILY = Family(
     "lifetimes",
-    (LEAK, ALIVE_AT_EXIT, DOUBLE_RELEASE, USE_AFTER_RELEASE, OUTLIVED_CONTEXT, DESTROYED_IN_USE),
+    (
+        LEAK,
+        ALIVE_AT_EXIT,
+        GROWTH,
+        DOUBLE_RELEASE,
+        USE_AFTER_RELEASE,
+        OUTLIVED_CONTEXT,
+        DESTROYED_IN_USE,
+    ),
     _LifetimeFinder,
 )

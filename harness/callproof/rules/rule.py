@@ -71,6 +71,8 @@ class Breach:
     doubt: str
     """Why it may be no breach after all. That leaves the rule undecided."""
     fates: Mapping[int, Step]
+    size: int = 0
+    """The bytes that it is about. Those of like findings are summed."""
 
     def blaming(self, layer: Layer) -> "Breach":
         """For a rule that knows better than `layers` who is at fault."""
