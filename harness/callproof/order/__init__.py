@@ -9,6 +9,7 @@ docs/internals.md works through an example.
 from callproof.api.semantics import CommandKind
 from callproof.order.accesses import Access
 from callproof.order.answers import Command, Explanation, Ordering, Relation, Wait
+from callproof.order.assumptions import behind
 from callproof.order.entities import (
     Capture,
     Chain,
@@ -55,6 +56,7 @@ __all__ = [
     "UrOperation",
     "Verb",
     "Wait",
+    "behind",
     "chained",
     "coming_signals",
     "commands",

@@ -1,10 +1,12 @@
 """What Level Zero and OpenCL have in common: lists and queues, events, commands and host waits."""
 
+from collections import deque
 from dataclasses import dataclass, field
 from typing import Any
 
 from callproof.api.semantics import CommandKind, Trait
 from callproof.order.entities import (
+    Assumption,
     Capture,
     Chain,
     CommandList,
@@ -23,12 +25,16 @@ from callproof.order.scheduler import Scheduler
 from callproof.trace import NEVER, Trace
 
 _PLAIN, _KERNEL = Trait.NONE, CommandKind.KERNEL
+_ASSUMPTIONS_KEPT = 1 << 15
 
 
 @dataclass
 class DeviceWork:
     """The device work of one process."""
 
+    strict: bool = False
+    """It makes no assumptions, and notes where it would have."""
+    assumptions: deque[Assumption] = field(default_factory=lambda: deque(maxlen=_ASSUMPTIONS_KEPT))
     scheduler: Scheduler = field(default_factory=Scheduler)
     handlings: list[Handling] = field(default_factory=list)
     """Ordinary appends are left out."""

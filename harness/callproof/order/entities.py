@@ -46,6 +46,8 @@ class Event(Named):
     foreign: bool = False
     """Something that the trace does not show may signal it."""
     graph_external: bool = False
+    stalls: bool = True
+    """With a signal scope or timestamps, an appended signal or reset waits for earlier work."""
     signaller: "Operation | None" = None
     periods: list[Period] = field(default_factory=list)
     uses: list["Step"] = field(default_factory=list)
@@ -300,6 +302,15 @@ class Doubt:
     """From `call` on, work may be ordered by something that the model cannot follow."""
 
     call: int
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Assumption:
+    """The call is taken to order the work of these lists, although it need not."""
+
+    call: int
+    cmdlists: tuple[CommandList, ...]
     reason: str
 
 

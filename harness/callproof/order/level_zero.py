@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from callproof.api.semantics import Action, CommandKind, Trait
+from callproof.order import assumptions
 from callproof.order.driver import DeviceWork
 from callproof.order.entities import (
     CommandList,
@@ -20,6 +21,7 @@ from callproof.order.ze_objects import destruction
 from callproof.trace import Trace
 
 _NOT_READY = 1
+_SIGNAL, _RESET = CommandKind.SIGNAL, CommandKind.RESET
 
 
 class ZeInterpreter(ZeCaptures):
@@ -97,6 +99,8 @@ class ZeInterpreter(ZeCaptures):
             if reset or not cmdlist.in_order:
                 self._refused_change(call, Verb.RESET if reset else Verb.SIGNAL, event)
             return
+        if waits and self.device.strict and not capture:
+            waits = self._wait_ahead(call, cmdlist, waits)
         operation = self.command(call, cmdlist, waits)
         if signal:
             self._set_signal(operation, call, signal)
@@ -111,6 +115,8 @@ class ZeInterpreter(ZeCaptures):
             return
         if self.device.captures:
             self.bypass(operation)
+        if event and (row.kind is _SIGNAL or row.kind is _RESET):
+            assumptions.change_event(self.device, operation, self.event(call, event))
         if cmdlist.stream:
             self.issue(operation.latest, cmdlist.stream, call)
             self._issued(call, cmdlist, cmdlist.stream)
@@ -119,6 +125,21 @@ class ZeInterpreter(ZeCaptures):
             cmdlist.recorded.append(operation)
             if cmdlist in self._next_mutable:
                 self._mutable[cmdlist, self._next_mutable.pop(cmdlist)] = operation
+
+    def _wait_ahead(
+        self, call: int, cmdlist: CommandList, waits: tuple[int, ...]
+    ) -> tuple[int, ...]:
+        """The engine itself waits, so not even a plain store overtakes that. Returns the rest."""
+        if cmdlist in self._next_mutable or not assumptions.may_overlap(cmdlist):
+            return waits
+        operation = self.operation(call, CommandKind.WAIT, cmdlist, waits)
+        operation.blocks = True
+        if cmdlist.stream:
+            self.issue(operation.latest, cmdlist.stream, call)
+        else:
+            operation.recorded = True
+            cmdlist.recorded.append(operation)
+        return ()
 
     def _set_signal(self, operation: Operation, call: int, handle: int) -> None:
         operation.signal = self.event(call, handle) if handle else None
@@ -147,10 +168,15 @@ class ZeInterpreter(ZeCaptures):
         stream = None if self.now.failed else target.stream
         if stream:
             self._edge(call, CommandKind.OPENING, target, stream, waits, 0)
+        chained = stream and lists[1:] and assumptions.chains(self.device, call, target, cmdlists)
+        engine = Stream(False, stream.gate) if stream and chained else None
         for cmdlist in cmdlists:
             self.log(call, Verb.SUBMIT, cmdlist, cmdlist.last_run, target, event)
             if stream:
-                cmdlist.last_run = self._run(call, cmdlist.recorded, stream.tail())
+                if engine:
+                    cmdlist.last_run = self._run_chained(call, cmdlist, engine)
+                else:
+                    cmdlist.last_run = self._run(call, cmdlist.recorded, stream.tail())
                 stream.loose += cmdlist.last_run
                 last = cmdlist is cmdlists[-1]
                 self._edge(call, CommandKind.CLOSING, target, stream, (), signal if last else 0)
@@ -173,15 +199,27 @@ class ZeInterpreter(ZeCaptures):
         self._set_signal(operation, call, signal)
         self.issue(operation.latest, stream, call)
 
+    def _run_chained(self, call: int, cmdlist: CommandList, engine: Stream) -> tuple[Step, ...]:
+        """As if its commands had been appended to the list before it."""
+        own = Stream(True, engine.gate) if cmdlist.in_order else engine
+        steps = self._run(call, cmdlist.recorded, own.tail(), own)
+        if cmdlist.in_order:
+            assumptions.leave_in_order_list(engine, own)
+        return steps
+
     def _run(
-        self, call: int, operations: Iterable[Operation], opening: tuple[Step, ...]
+        self,
+        call: int,
+        operations: Iterable[Operation],
+        opening: tuple[Step, ...],
+        shared: Stream | None = None,
     ) -> tuple[Step, ...]:
         """Those of a graph keep the order of the lists that they were captured on."""
         streams: dict[CommandList | None, Stream] = {}
         for operation in operations:
             cmdlist = operation.cmdlist
             if cmdlist not in streams:
-                streams[cmdlist] = Stream(bool(cmdlist and cmdlist.in_order), opening[0])
+                streams[cmdlist] = shared or Stream(bool(cmdlist and cmdlist.in_order), opening[0])
             step = operation.latest
             if step.submitter is not None:
                 step = self.scheduler.prepare(operation)

@@ -34,12 +34,13 @@ class Order:
         aspects: Aspect = Aspect.DEVICE_ORDER | Aspect.UR_ORDER,
         watched: Collection[int] = (),
         follow_frees: bool = True,
+        strict: bool = False,
     ) -> None:
-        """Only the parts that these `aspects` need are worked out."""
+        """Only the parts that these `aspects` need are worked out. See `assumptions`."""
         self.trace, self.process = trace, process
         self.row, self.start, self.end = trace.row, trace.start.item, trace.end.item
         self.now = now = Now({*watched, *trace.derived(last_driver_calls)})
-        self.device = DeviceWork()
+        self.device = DeviceWork(strict)
         self._drivers = (
             ZeInterpreter(trace, now, self.device),
             ClInterpreter(trace, now, self.device),

@@ -14,6 +14,7 @@ _QUEUE_IN_ORDER = 1 << 1
 _QUEUE_MODE_SYNCHRONOUS = 1
 _GROUP_COMPUTE = 1 << 0
 _POOL_IPC = 1 << 1
+_POOL_TIMESTAMPS = 1 << 2 | 1 << 3
 _FENCE_SIGNALED = 1 << 0
 _COUNTER_GRAPH_EXTERNAL = 1 << 6
 
@@ -88,6 +89,7 @@ class ZeObjects(DriverInterpreter):
             desc = self.argument(call, "descriptor")
             model = Event(handle, call, latching=not chained(desc, "COUNTER_BASED"))
             model.foreign = desc is None or bool(number(desc, "flags") & _POOL_IPC)
+            model.stalls = desc is None or bool(number(desc, "flags") & _POOL_TIMESTAMPS)
             self.now.on_return(self._pools.__setitem__, handle, (model, {}))
 
     def create_event(self, call: int, pool: int, handle: int) -> None:
@@ -95,7 +97,9 @@ class ZeObjects(DriverInterpreter):
             model, slots = self._pools.get(pool) or (Event(0, call, foreign=True), {})
             event = Event(handle, call, model.latching, model.foreign)
             if event.latching:
-                slot = number(self.argument(call, "descriptor"), "index")
+                desc = self.argument(call, "descriptor")
+                event.stalls = model.stalls or bool(number(desc, "signal"))
+                slot = number(desc, "index")
                 if (tenant := slots.get(slot)) and destruction(self.trace, tenant) > call:
                     self.device.twins.append((event, tenant))
                 slots[slot] = event

@@ -1,16 +1,17 @@
 """Runs the families over a trace, and weighs what they find against what the trace lacks."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import replace
 from functools import partial, reduce
 from operator import or_
 
 from callproof import progress
 from callproof.api.semantics import Aspect
 from callproof.errors import CallproofError
-from callproof.findings import Finding, Severity, Status, Verdict
-from callproof.order import Order
+from callproof.findings import Evidence, Finding, Severity, Status, Verdict
+from callproof.order import Order, behind
 from callproof.rules import capture, command_lists, events, lifetimes, memory, results, waits
-from callproof.rules.folding import Folded
+from callproof.rules.folding import Folded, origin
 from callproof.rules.rule import Breach, Family, Rule, Undecided
 from callproof.trace import Coverage, Omission, Trace
 
@@ -47,6 +48,12 @@ def check(
                 for hear in hearings:
                     hear()
                 task.done += len(order.calls)
+            if order.device.assumptions:
+                order = Order(trace, process, aspects, strict=True)
+                hearings = [it.second_hearing(order) for it in judges if it.rests_on_order]
+                for _ in order.sweeps() if hearings else ():
+                    for hear in hearings:
+                        hear()
     return [judge.verdict() for judge in judges]
 
 
@@ -60,6 +67,8 @@ class _Referee:
         self._reasons = {} if len(trace) else {"the trace holds no calls": None}
         self._reasons |= dict.fromkeys(Coverage.of(trace).gap_reasons)
         self._folded, self._silenced = Folded(), 0
+        self._blamed: set[tuple[Rule, Hashable]] = set()
+        self.rests_on_order = any(rule.from_order for rule in self._rules)
 
     def hearing(self, order: Order) -> Callable[[], None]:
         """What to call at each sweep of this order."""
@@ -81,6 +90,26 @@ class _Referee:
 
         return hear
 
+    def second_hearing(self, order: Order) -> Callable[[], None]:
+        """Of the strict order. What is found only there is a warning."""
+        lacks = partial(Coverage.of(self._trace).lacks, order.process)
+        blind = {rule: lacks(rule.needs) for rule in self._rules if rule.from_order}
+        find = self.family.finder(order)
+
+        def is_news(breach: Breach) -> bool:
+            known = (breach.rule, origin(order, breach.finding.calls[0])) in self._blamed
+            excused = known or self._suppressed(breach.finding) or _doubt(order, breach)
+            return not excused and _visible(order, breach, blind[breach.rule])
+
+        def hear() -> None:
+            breaches = [it for it in find() if isinstance(it, Breach) and it.rule in blind]
+            for breach in filter(is_news, breaches if order.device.assumptions else ()):
+                self._folded.add(order, _unless_assumed(order, breach))
+            if order.finished:
+                self._folded.close(order)
+
+        return hear
+
     def _weigh(self, order: Order, breach: Breach) -> None:
         finding = breach.finding
         if self._suppressed(finding):
@@ -89,6 +118,7 @@ class _Referee:
             self._leave_undecided(f"{finding.message} (#{finding.calls[0]}), but {doubt}")
         else:
             self._folded.add(order, breach)
+            self._blamed.add((breach.rule, origin(order, finding.calls[0])))
 
     def _leave_undecided(self, reason: str) -> None:
         if len(self._reasons) < _REASONS_SHOWN:
@@ -103,6 +133,18 @@ class _Referee:
         else:
             status, reason = Status.PASSED, self.family.caveat(self._trace)
         return Verdict(self._name, status, findings, reason, suppressed=self._silenced)
+
+
+def _unless_assumed(order: Order, breach: Breach) -> Breach:
+    finding, assumed = breach.finding, behind(order.device, breach.fates.values())
+    cause = Evidence(assumed.call, "only seems to order them")
+    finding = replace(
+        finding,
+        severity=Severity.WARNING,
+        message=f"{finding.message}: #{assumed.call} {assumed.reason}",
+        evidence=finding.evidence + (cause,) * (assumed.call not in finding.calls),
+    )
+    return replace(breach, finding=finding)
 
 
 def _visible(order: Order, breach: Breach, missing: list[Omission]) -> bool:

@@ -44,9 +44,6 @@ class Folded:
     def __init__(self) -> None:
         self._folds: dict[Hashable, dict[int, _Fold]] = defaultdict(dict)
 
-    def __contains__(self, key: Hashable) -> bool:
-        return key in self._folds
-
     def add(self, order: Order, breach: Breach) -> None:
         by_size, call = self._folds[likeness(order, breach.finding)], breach.finding.calls[0]
         if not (fold := by_size.get(breach.size)):
