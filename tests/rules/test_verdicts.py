@@ -2,6 +2,7 @@
 
 import random
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -175,7 +176,7 @@ def test_repeats_are_folded_after_suppression(scenario, without):
     assert finding.message.endswith("(and 4 more like it)")
     assert len(asked) == 5
     (last,) = verdict(trace, rule, lambda it: it in asked[:4]).findings
-    assert last == asked[4]
+    assert last == replace(asked[4], layer="adapter")
     assert verdict(trace, rule, lambda it: True).status == "passed"
     assert verdict(trace, "command-lists.double-close").status == "passed"
 
