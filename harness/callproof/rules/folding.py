@@ -28,7 +28,7 @@ def likeness(order: Order, finding: Finding) -> Hashable:
 
 
 @dataclass
-class _Fold:
+class _LikeFindings:
     """Like findings about things of one size."""
 
     first: Breach | Finding
@@ -42,12 +42,12 @@ class _Fold:
 
 class Folded:
     def __init__(self) -> None:
-        self._folds: dict[Hashable, dict[int, _Fold]] = defaultdict(dict)
+        self._folds: dict[Hashable, dict[int, _LikeFindings]] = defaultdict(dict)
 
     def add(self, order: Order, breach: Breach) -> None:
         by_size, call = self._folds[likeness(order, breach.finding)], breach.finding.calls[0]
         if not (fold := by_size.get(breach.size)):
-            by_size[breach.size] = _Fold(breach.blaming(layer_of(order, breach)), [call])
+            by_size[breach.size] = _LikeFindings(breach.blaming(layer_of(order, breach)), [call])
             return
         if call < fold.blamed[0]:
             fold.first = breach.blaming(layer_of(order, breach))
@@ -69,7 +69,7 @@ class Folded:
         return [finding for _, finding in ranked]
 
 
-def _summed(by_size: dict[int, _Fold]) -> tuple[tuple[Severity, int, int], Finding]:
+def _summed(by_size: dict[int, _LikeFindings]) -> tuple[tuple[Severity, int, int], Finding]:
     """With its rank. It shows the size that takes up most in all."""
     sizes = sorted(by_size, key=lambda size: -size * by_size[size].count)
     fold = by_size[sizes[0]]
@@ -91,7 +91,7 @@ def _summed(by_size: dict[int, _Fold]) -> tuple[tuple[Severity, int, int], Findi
     return (first.severity, 0 if fold.follows else -total, first.calls[0]), finding
 
 
-def _share(size: int, fold: _Fold) -> str:
+def _share(size: int, fold: _LikeFindings) -> str:
     each = f"{spelled_bytes(size)} each" if size else "unknown size"
     total = f"{spelled_bytes(size * fold.count)} in " if size else ""
     return f"{total}{fold.count:,} of {each}, from call {fold.blamed[0]}"
