@@ -9,6 +9,7 @@
 #include <cstring>
 #include <dlfcn.h>
 #include <map>
+#include <sys/mman.h>
 
 namespace device::opencl {
 namespace {
@@ -81,7 +82,16 @@ void beforeExit() {
 
 Block aligned(void *allocated, size_t size, size_t alignment) {
     const uintptr_t base = (reinterpret_cast<uintptr_t>(allocated) + alignment - 1) & -alignment;
-    return {reinterpret_cast<void *>(base), size, allocated};
+    return {reinterpret_cast<void *>(base), size, allocated, size + alignment};
+}
+
+// A hint for mmap, terabytes below the libraries, where Linux puts nothing by itself. If malloc
+// could take over a freed address, a trace could not tell a copy from there from a use after free.
+void *farFromMalloc(size_t size) {
+    constexpr uintptr_t span = 1ull << 42;
+    static std::atomic<uintptr_t> taken = 0;
+    const uintptr_t top = (reinterpret_cast<uintptr_t>(&taken) & -uintptr_t(1 << 20)) - span;
+    return reinterpret_cast<void *>(top - (taken += size) % span);
 }
 
 cl_status map(void *address, size_t size) {
@@ -125,8 +135,11 @@ cl_command_queue queue() {
 }
 
 Block allocate(size_t size, size_t alignment) {
-    if (sharesHostMemory())
-        return {std::aligned_alloc(alignment, (size + alignment - 1) & -alignment), size};
+    if (sharesHostMemory()) {
+        void *pages = mmap(farFromMalloc(size + alignment), size + alignment,
+                           PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        return pages == MAP_FAILED ? Block{nullptr, 0} : aligned(pages, size, alignment);
+    }
     // OpenCL need not align beyond its largest type.
     void *allocated = icd->clSVMAlloc(open()->context, CL_MEM_READ_WRITE, size + alignment, 0);
     if (!allocated || map(allocated, size + alignment) != 0)
@@ -136,8 +149,10 @@ Block allocate(size_t size, size_t alignment) {
 }
 
 void release(const Block &block) {
-    if (sharesHostMemory())
-        return std::free(block.base);
+    if (sharesHostMemory()) {
+        munmap(block.allocated, block.allocatedSize);
+        return;
+    }
     svmBlocks().erase(block.allocated);
     if (closed())
         return;

@@ -35,6 +35,7 @@ struct Block {
     void *base; // Null if there is no room.
     size_t size;
     void *allocated = base;
+    size_t allocatedSize = size;
 };
 
 Block allocate(size_t size, size_t alignment);

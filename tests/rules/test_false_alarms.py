@@ -36,6 +36,12 @@ def test_a_copy_between_host_buffers_may_meet_a_freed_address(scenario):
     assert (trace.info.status, memory(trace)) == (0, [])
 
 
+def test_malloc_does_not_take_over_an_address_of_the_software_device(compiled, recorded, programs):
+    program = compiled(programs / "malloc_after_free.c", "-lze_loader")
+    assert memory(recorded([program]).trace) == []
+    assert memory(recorded([program, "faulty"]).trace) == [("memory.use-after-free", "error")]
+
+
 def test_an_end_pointer_is_only_perhaps_a_use_of_the_next_allocation(scenarios):
     cases = ["end_pointer", "end_pointer:faulty"]
     clean, faulty = scenarios("ur_faults.py", cases, adapter="level_zero_v2").values()
