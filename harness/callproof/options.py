@@ -115,6 +115,7 @@ class RecordOptions(_OptionGroup):
     )
     anonymous: bool = switch("leave out the host's name, local paths and code", verbs="record")
     ur_header: Path | None = option("FILE", "the ur_api.h of your own build of UR", Path)
+    no_backtraces: bool = switch("do not record where each call was made")
     no_code: bool = switch("leave the kernels' binaries out of the trace")
 
 

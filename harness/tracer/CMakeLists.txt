@@ -1,7 +1,7 @@
 add_library(callproof_tracer SHARED
-  answers.c aside.c audit.c calls.c capture.c code.c environment.c exec.c folder.c image.c
-  library.c map.c memory.c plan.c polls.c program.c roles.c signatures.c spirv.c spool.c targets.c
-  thunks.S ur.c valgrind.c xpti.c)
+  answers.c aside.c audit.c backtraces.c binaries.c call_tree.c calls.c capture.c cfi.c code.c
+  environment.c exec.c folder.c image.c library.c map.c memory.c plan.c polls.c program.c python.c
+  roles.c signatures.c spirv.c spool.c targets.c thunks.S unwind.c ur.c valgrind.c xpti.c)
 # GCC would inline short copies as `rep movs`, which takes longer to start than libc to finish.
 target_compile_options(callproof_tracer PRIVATE -fno-builtin-memcpy)
 # A call may arrive while the dynamic linker holds its lock, so nothing is left to resolve.

@@ -6,6 +6,7 @@
 #include <sys/auxv.h>
 
 #include "aside.h"
+#include "backtraces.h"
 #include "calls.h"
 #include "environment.h"
 #include "exec.h"
@@ -122,6 +123,7 @@ static void examine(void *subject) {
     unsigned roles = opening->roles = roles_of(&library);
     if (roles & ~LIBC)
         take_hold(&library, roles);
+    backtraces_library_opened(opening->map);
     if (opening->namespace != LM_ID_BASE)
         return;
     exec_watch(&library);
@@ -196,5 +198,7 @@ EXPORT uintptr_t la_symbind64(Elf64_Sym *symbol, unsigned index, uintptr_t *aske
 EXPORT unsigned la_objclose(uintptr_t *cookie) {
     thunks_release(map_in(*cookie));
     memory_forget();
+    if (plan->max_backtrace_nodes)
+        aside(backtraces_library_closed, (void *)map_in(*cookie));
     return 0;
 }

@@ -4,6 +4,7 @@
 
 #include "answers.h"
 #include "aside.h"
+#include "backtraces.h"
 #include "capture.h"
 #include "library.h"
 #include "memory.h"
@@ -12,11 +13,12 @@
 #include "valgrind.h"
 
 // More than any function of these APIs takes; the callee ignores the rest.
-enum { UNMODELLED_STACK_WORDS = 32, LONGEST_NAME = 255 };
+enum { UNMODELLED_STACK_WORDS = 32, LONGEST_NAME = 255, REPORTING_STACK = 64 << 10 };
 
 struct call {
     const struct target *target;
     uint32_t status;
+    uint32_t backtrace;
     uint64_t returned;
     uint64_t arguments[MAX_ARGUMENT_WORDS];
 };
@@ -24,7 +26,10 @@ struct call {
 static inline void fill_entry(struct writer *writer, const void *subject) {
     const struct call *call = subject;
     const struct function *function = call->target->function;
-    uint64_t *words = function ? writer_take(writer, function->word_count) : NULL;
+    uint64_t *words = plan->max_backtrace_nodes ? writer_take(writer, 1) : NULL;
+    if (words)
+        *words = call->backtrace;
+    words = function ? writer_take(writer, function->word_count) : NULL;
     if (words) {
         memcpy(words, call->arguments, function->word_count * sizeof *words);
         capture(writer, call->target->table, function->inputs, call->arguments);
@@ -42,6 +47,24 @@ static inline void fill_exit(struct writer *writer, const void *subject) {
     // What a failed call left in its outputs is the workload's own data.
     if (call->status == 0)
         capture(writer, call->target->table, function->outputs, call->arguments);
+}
+
+// `anchor` lies in a frame that lasts as long as the call: the thunk's, or the one of UR's tracing
+// layer that holds the arguments.
+__attribute__((noinline)) static uint32_t take_backtrace(struct thread *thread,
+                                                         const struct function *function,
+                                                         const struct frame_link *link,
+                                                         const void *anchor) {
+    uint32_t depth = thread->depth, number = 0;
+    if (!(function && function->only_asks) && image->header && !image->header->loss) {
+        bool reported = (uintptr_t)anchor - (uintptr_t)link < REPORTING_STACK;
+        number =
+            backtrace_take(&(struct stretch){link, reported ? (uintptr_t)anchor : 0,
+                                             depth - 1 < ANCHORS ? thread->anchors[depth - 1] : 0});
+    }
+    if (depth < ANCHORS)
+        thread->anchors[depth] = number ? (uintptr_t)anchor : 0;
+    return number;
 }
 
 static inline void record_entry(struct thread *thread, const struct call *call) {
@@ -126,8 +149,11 @@ __attribute__((used)) uint64_t traced_call(const struct frame *frame, uint32_t s
     uint32_t depth = thread->depth;
     enum creation creation = function ? function->creation : CREATES_OTHER;
     uint64_t module = creation == CREATES_MODULE ? signatures_read(call.arguments) : 0;
-    if (!skipped(target))
+    if (!skipped(target)) {
+        if (plan->max_backtrace_nodes)
+            call.backtrace = take_backtrace(thread, function, &frame->link, frame);
         record_entry(thread, &call);
+    }
     valgrind_unmute();
     call.returned = forward_call(frame, target->real,
                                  function ? function->stack_words : UNMODELLED_STACK_WORDS);
@@ -154,14 +180,18 @@ static inline void read_parameters(struct call *call, const void *const *paramet
             load_integer((const char *)parameters[source->index] + source->offset, source->width);
 }
 
-void reported_entry(const struct target *target, const void *const *parameters) {
+void reported_entry(const struct target *target, const void *const *parameters,
+                    const struct frame_link *reporter) {
     if (skipped(target))
         return;
     struct call call;
     call.target = target;
     if (target->function)
         read_parameters(&call, parameters);
-    record_entry(this_thread(), &call);
+    struct thread *thread = this_thread();
+    if (plan->max_backtrace_nodes)
+        call.backtrace = take_backtrace(thread, target->function, reporter, parameters);
+    record_entry(thread, &call);
 }
 
 void reported_exit(const struct target *target, const void *const *parameters, uint32_t status) {

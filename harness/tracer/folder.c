@@ -68,7 +68,7 @@ static bool copy_plan(const char *to) {
     if (!copy)
         return false;
     copy->used_bytes = copy->released_bytes = copy->code_bytes = 0;
-    copy->attached = copy->images = copy->lost_images = 0;
+    copy->attached = copy->images = copy->lost_images = copy->backtrace_nodes = 0;
     copy->use_tsc = false; // the recorder vouches only for its own host's
     bool copied = create(to, "plan", copy, size);
     munmap(copy, size);

@@ -186,6 +186,28 @@ void *image_extend(size_t size) {
     return mapped;
 }
 
+bool image_append_backtraces(const struct iovec *parts, int count) {
+    ssize_t size = 0;
+    for (int i = 0; i < count; i++)
+        size += parts[i].iov_len;
+    if (!image->header || !spool_has_room(plan->used_bytes - plan->released_bytes, size))
+        return false;
+    image_lock();
+    size_t from = image->backtraces_written;
+    int fd = open_own("backtraces", from + size);
+    bool written = fd >= 0 && pwritev(fd, parts, count, from) == size;
+    if (written) {
+        image->backtraces_written += size;
+        plan->used_bytes += size;
+    } else if (fd >= 0 && ftruncate(fd, from) != 0) {
+        image_lose(errno);
+    }
+    if (fd >= 0)
+        close(fd);
+    image_unlock();
+    return written;
+}
+
 static void write_notes(void) {
     if (notes_overflowed)
         image_lose(LOSS_TABLE_FULL);

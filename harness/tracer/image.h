@@ -7,6 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/types.h>
+#include <sys/uio.h>
 
 enum { PAGE = 4096, HUGE_PAGE = 2 << 20 };
 
@@ -40,6 +41,7 @@ struct image {
     pid_t pid;
     size_t notes_written;
     size_t inherited_notes;
+    size_t backtraces_written;
     bool has_locked;
     struct image_header *header; // null if the spool could not be made
 };
@@ -53,6 +55,8 @@ void image_notice_fork(void);
 // Maps a new chunk, or records why not and returns null.
 void *image_extend(size_t size);
 void image_lose(int reason);
+// Writes all of it or nothing. A failure loses no call.
+bool image_append_backtraces(const struct iovec *parts, int count);
 
 // Whether a spool of `used` bytes may grow by `size`, and still leave the workload its disk.
 bool spool_has_room(uint64_t used, size_t size);

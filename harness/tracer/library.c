@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 
 #include "image.h"
+#include "memory.h"
 
 // The GNU hash table does not store the count: it ends where the last bucket's chain does.
 static size_t count_gnu_hashed(const uint32_t *table) {
@@ -65,6 +66,32 @@ static struct segments segments_of(const struct link_map *map) {
     const ElfW(Ehdr) *header = (const void *)map->l_addr;
     const ElfW(Phdr) *first = (const void *)(map->l_addr + header->e_phoff);
     return (struct segments){first, first + header->e_phnum};
+}
+
+struct layout library_layout(const struct link_map *map) {
+    struct layout layout = {0};
+    if (!is_program(map) &&
+        !(mapped_now(map->l_addr, PAGE) && memcmp((void *)map->l_addr, ELFMAG, SELFMAG) == 0))
+        return layout;
+    struct segments all = segments_of(map);
+    if (!mapped_now((uintptr_t)all.first, (all.end - all.first) * sizeof *all.first))
+        return layout;
+    layout.header_size = sizeof(ElfW(Ehdr));
+    for (const ElfW(Phdr) *segment = all.first; segment < all.end; segment++) {
+        uintptr_t start = map->l_addr + segment->p_vaddr;
+        size_t file_end = segment->p_offset + segment->p_filesz;
+        if (segment->p_type == PT_LOAD) {
+            layout.start = layout.end ? layout.start : start & -PAGE;
+            layout.end = start + segment->p_memsz;
+        } else if (segment->p_type == PT_GNU_EH_FRAME) {
+            layout.unwind_index = (const uint8_t *)start;
+            layout.unwind_index_size = segment->p_memsz;
+        } else if (segment->p_type == PT_NOTE && file_end <= PAGE &&
+                   file_end > layout.header_size) {
+            layout.header_size = file_end;
+        }
+    }
+    return layout;
 }
 
 // The protection of the segment that holds the address, or -1.

@@ -3,6 +3,7 @@
 
 #include <link.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 struct library {
     const struct link_map *map;
@@ -19,6 +20,16 @@ void *library_export(const struct library *library, const char *name);
 // for each exported function: to calls, to taken addresses and to dlsym alike.
 bool library_redirect(const struct library *library,
                       void *(*replace)(const struct library *, const char *name, void *real));
+
+// Where a library lies in memory. All is 0 if its headers are not at its start.
+struct layout {
+    uintptr_t start, end;
+    size_t header_size; // with the notes, which hold the build id: enough to know the file again
+    const uint8_t *unwind_index; // .eh_frame_hdr
+    size_t unwind_index_size;
+};
+
+struct layout library_layout(const struct link_map *map);
 
 // Null if no library holds the address.
 const struct link_map *library_holding(const void *address);

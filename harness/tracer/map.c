@@ -65,3 +65,12 @@ void map_put(struct map *map, uint64_t key, uint64_t value) {
     }
     image_unlock();
 }
+
+void map_clear(struct map *map) {
+    image_lock();
+    struct slots *slots = map->slots;
+    for (size_t at = 0; slots && at < slots->capacity; at++)
+        if (slots->slot[at].value)
+            slots->slot[at].value = 0;
+    image_unlock();
+}

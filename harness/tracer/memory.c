@@ -127,6 +127,21 @@ bool readable(uintptr_t address, size_t size) {
     return pages_readable(address, end);
 }
 
+struct extent readable_around(uintptr_t address) {
+    if (!readable(address, 1))
+        return (struct extent){0};
+    if (address >= stack.low && address < stack.high)
+        return (struct extent){stack.low, stack.high - stack.low};
+    return (struct extent){address & -PAGE, PAGE};
+}
+
+bool mapped_now(uintptr_t address, size_t size) {
+    for (uintptr_t page = address & -PAGE; page < address + size; page += PAGE)
+        if (!page_readable(page))
+            return false;
+    return address + size >= address;
+}
+
 ptrdiff_t readable_length(uintptr_t address, size_t limit) {
     size_t length = 0;
     while (length < limit) {

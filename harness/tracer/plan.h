@@ -101,6 +101,7 @@ struct function {
         answer_word;  // for a poll that is a general query: the argument that points to the answer,
     uint8_t complete; // and its first byte if the work is complete
     uint8_t creation;
+    uint8_t only_asks; // a poll or a plain query, which gets no backtrace
 };
 
 struct chained {
@@ -133,6 +134,8 @@ struct plan {
     uint32_t padding;
     uint64_t max_code_bytes;
     _Atomic uint64_t code_bytes;
+    uint32_t max_backtrace_nodes; // 0 if none are taken
+    _Atomic uint32_t backtrace_nodes;
 };
 
 extern struct plan *plan;

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "plan.h"
 #include "spool.h"
 
 enum { STORED_ROUNDS = 1024, LONGEST_ROUND = (1 << HELD_BITS) - 1, REPEAT_WORDS = 3 };
@@ -44,12 +45,16 @@ void polls_end(struct thread *thread) {
     spool_publish(thread);
 }
 
-// Whether the event is as in the previous round, given that all before it were.
+// Whether the event is as in the previous round, given that all before it were. A loop may poll
+// from several places, so its backtrace need not be.
 static bool repeats(const struct poll_run *run, const struct event *event, const uint64_t *words) {
     const struct event *earlier = run->previous.event - (run->current.event - event);
+    unsigned skipped = plan->max_backtrace_nodes && (event->depth_and_kind & 3) == EVENT_ENTRY;
+    words += skipped;
     return event->value == earlier->value && event->words == earlier->words &&
            event->depth_and_kind == earlier->depth_and_kind &&
-           !memcmp(words, run->previous.word + (words - run->current.word), event->words * 8);
+           !memcmp(words, run->previous.word + (words - run->current.word),
+                   (event->words - skipped) * 8);
 }
 
 void polls_take(struct thread *thread, enum poll_role role) {

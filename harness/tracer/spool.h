@@ -15,11 +15,12 @@ enum event_kind { EVENT_ENTRY, EVENT_EXIT, EVENT_REGION_BEGIN, EVENT_REGION_END 
 // the calls in a round.
 enum { REPEAT = 1 };
 
-enum { MAX_DEPTH = (1 << 14) - 1, MAX_EVENT_WORDS = UINT16_MAX, HELD_BITS = 8 };
+enum { MAX_DEPTH = (1 << 14) - 1, MAX_EVENT_WORDS = UINT16_MAX, HELD_BITS = 8, ANCHORS = 4 };
 
 // Its thread has ended or gone on to another, and the recorder may pack and remove it.
 static const uint32_t CHUNK_CLOSED = 1u << 31;
 
+// Where backtraces are taken, an entry's first word is the number of its own, or 0.
 struct event {
     uint64_t ticks;
     uint32_t value; // the function's code at entry, the status at exit
@@ -59,6 +60,7 @@ struct thread {
     uint32_t depth;
     volatile bool writing;
     struct poll_run polls;
+    uintptr_t anchors[ANCHORS]; // by depth: where on the stack the running call's backtrace begins
 };
 
 struct thread *this_thread(void);

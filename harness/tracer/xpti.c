@@ -85,7 +85,7 @@ static int32_t notify(uint8_t stream, uint16_t type, void *parent, void *event, 
         others_listen ? dispatcher.notify(stream, type, parent, event, instance, payload) : 0;
     valgrind_mute();
     if (target && type == FUNCTION_BEGIN)
-        reported_entry(target, call->parameters);
+        reported_entry(target, call->parameters, __builtin_frame_address(0));
     valgrind_unmute();
     return result;
 }

@@ -17,6 +17,7 @@ def delicate(compiled):
 def assert_ran(done):
     assert done.run.status == 0, done.run.stderr
     assert len(done.trace.named("zeDriverGetApiVersion")) == CALLS
+    assert done.trace[done.trace.named("zeInit")[-1]].site.function == "call"
     assert done.trace.warnings == []
 
 

@@ -11,12 +11,13 @@ from callproof.options import RecordOptions
 from callproof.recorder import tables
 from callproof.recorder.table_cache import cached_tables
 from callproof.recorder.tables import ApiTable, compile_table
-from callproof.trace import code
+from callproof.trace import backtraces, call_tree, code
 from callproof.trace.metadata import filtered, selects
 from callproof.trace.spool import PlanHeader
 
 _CODE_SHARE = 4
 """Modules may take one part in so many of `--max-size`."""
+_BACKTRACE_SHARE = 8
 
 
 def tables_for(own_ur: ApiTable | None) -> list[ApiTable]:
@@ -29,7 +30,14 @@ def plan_of(all_tables: Sequence[ApiTable], options: RecordOptions) -> bytes:
     limit = (1 << 63) if options.max_size is None else min(options.max_size, 1 << 63)
     keeps_code = not (options.no_code or options.anonymous)
     for_code = min(code.MAX_BYTES, limit // _CODE_SHARE) if keeps_code else 0
-    header = PlanHeader(len(all_tables), _tsc_is_reliable(), limit, max_code_bytes=for_code)
+    nodes = min(backtraces.MAX_NODES, limit // _BACKTRACE_SHARE // call_tree.NODE.size)
+    header = PlanHeader(
+        len(all_tables),
+        _tsc_is_reliable(),
+        limit,
+        max_code_bytes=for_code,
+        max_backtrace_nodes=0 if options.no_backtraces else nodes,
+    )
     plan = bytearray(header.pack())
     first_code = 0
     for table in all_tables:

@@ -7,7 +7,7 @@ from enum import IntEnum
 
 from callproof.api import UR_RELEASES
 from callproof.api.model import API_NAMES, RETURNED, Api, Direction, Function, Member, Type
-from callproof.api.semantics import Action
+from callproof.api.semantics import Action, Trait
 from callproof.errors import CallproofError
 from callproof.recorder import answers
 from callproof.trace.layout import (
@@ -21,7 +21,7 @@ from callproof.trace.layout import (
 )
 
 TABLE = struct.Struct("<IIIIQ32s")
-FUNCTION = struct.Struct("<IIII12B")
+FUNCTION = struct.Struct("<IIII13B3x")
 FIRST_CODE_AT, SKIPPED_AT = 8, 16
 
 _STEP = struct.Struct("<II4s4s4sIIIII")
@@ -144,6 +144,7 @@ class _Compiler:
             bool(expected),
             *_polling(function, members),
             _CREATIONS.get(created.base, 0) if created else 0,
+            _only_asks(function),
         )
 
     def _output(self, param: Member, params: Mapping[str, Member]) -> Iterator[_CaptureStep]:
@@ -310,6 +311,13 @@ def _polling(function: Function, members: Mapping[str, Member]) -> tuple[int, in
     if not row.question:
         return _POLLS, _NO_WORD, 0
     return _POLLS, members[row.uses["result"]].offset // WORD, row.question.complete
+
+
+def _only_asks(function: Function) -> bool:
+    """A poll, or a query that makes no object and waits for nothing."""
+    row = function.semantics
+    plain = row.has(Trait.QUERY) and not (row.blocks_host or "creates" in row.uses)
+    return plain or row.action in (Action.POLL, Action.POLL_TARGET)
 
 
 def _served(layout: Layout) -> tuple[int, int]:

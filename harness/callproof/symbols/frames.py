@@ -25,6 +25,8 @@ class Frame(NamedTuple):
     address: int = 0
     """Within the module, as `addr2line` takes it."""
     owner: Owner = Owner.PLATFORM
+    checksum: int = 0
+    """The CRC-32 of its line of source when it was recorded."""
 
     @property
     def place(self) -> str:
@@ -42,6 +44,9 @@ class Frame(NamedTuple):
 
 Backtrace = tuple[Frame, ...]
 """Innermost first. A function that was inlined has a frame of its own."""
+
+NOT_RECORDED = Frame("(frames not recorded)")
+"""Marks where a backtrace was cut short."""
 
 
 def user_frame(backtrace: Backtrace) -> Frame | None:

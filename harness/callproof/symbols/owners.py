@@ -7,10 +7,10 @@ from functools import cache
 from callproof.symbols.frames import Frame, Owner
 
 _SYSTEM_LIBRARY = re.compile(
-    r"(?:ld-linux|ld-2|linux-vdso|_cffi_backend|_ctypes|libpython3|libcallproof_|vgpreload_).*"
+    r"(?:ld-linux|ld-2|linux-vdso|_cffi_backend|_ctypes|libcallproof_|vgpreload_).*"
     r"|lib(?:c|m|dl|pthread|stdc\+\+|c\+\+|gcc_s|gomp|ffi|[atm]san)[.-].*"
-    r"|python[\d.]*[td]*"
 )
+_INTERPRETER = re.compile(r"python[\d.]*[td]*|libpython3.*")
 _INTEL_LIBRARY = re.compile(
     r"lib(?:sycl|OpenCL|umf|xptifw|intelocl|igdrcl|dnnl|ccl|iomp5|omptarget|tbb|mpi|pti_view)[.-].*"
     r"|lib(?:ur_(?:loader|adapter_)|ze_(?:loader|intel_|tracing_|validation_)|mkl_|onemath_).*"
@@ -32,7 +32,11 @@ _ENTRY_SCRIPT = re.compile(r"/bin/[^/.]+$")
 
 
 def is_system_library(module: str) -> bool:
-    return bool(_SYSTEM_LIBRARY.fullmatch(module.rpartition("/")[2]))
+    return is_interpreter(module) or bool(_SYSTEM_LIBRARY.fullmatch(module.rpartition("/")[2]))
+
+
+def is_interpreter(module: str) -> bool:
+    return bool(_INTERPRETER.fullmatch(module.rpartition("/")[2]))
 
 
 @cache

@@ -22,6 +22,7 @@ COLUMNS = {
     "entry_words": np.uint16,
     "exit_at": np.int64,
     "exit_words": np.uint16,
+    "backtrace": np.uint32,
 }
 SPARE_WORDS = np.zeros(4, np.uint64)
 """After a block's own, they let a damaged snapshot header be read before it is rejected."""
@@ -65,6 +66,7 @@ class Block:
     entry_words: NDArray[np.uint16]
     exit_at: Ints
     exit_words: NDArray[np.uint16]
+    backtrace: NDArray[np.uint32]
     words: Words
     marks: list[Mark]
 

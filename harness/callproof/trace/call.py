@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from callproof.api.model import RETURNED, Function
+from callproof.symbols import Backtrace, Frame, user_frame
 from callproof.trace.block import Block
 from callproof.trace.contents import Contents
 from callproof.trace.decode import CapturedMemory
@@ -100,6 +101,23 @@ class Call:
         while call and call.id not in repeats:
             call = None if call.parent is None else Call(self._contents, call.parent)
         return repeats[call.id].times if call else 0
+
+    @property
+    def backtrace(self) -> Backtrace:
+        """Innermost first. Empty if none was recorded, as for a poll or a plain query."""
+        block, row, numbers = self._block, self._row, list[int]()
+        while self._contents.call_tree:
+            numbers.append(block.backtrace.item(row))
+            if (parent := block.parent.item(row)) < 0:
+                break
+            block = self._contents.blocks.holding(parent)
+            row = parent - block.first
+        return self._contents.call_tree.backtrace(tuple(numbers))
+
+    @property
+    def site(self) -> Frame | None:
+        """The innermost frame in the user's own code."""
+        return user_frame(self.backtrace)
 
     @property
     def args(self) -> "Arguments":

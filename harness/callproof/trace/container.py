@@ -16,6 +16,7 @@ MAX_INDEX_BYTES = 128 << 20
 _ANY_INDEX_BYTES, _INDEX_BYTES_PER_BYTE = 4 << 20, 64
 _HEADER = struct.Struct("<8sI")
 _FRAME = struct.Struct("<II")
+FRAME_HEADER = _FRAME.size
 _LEVEL = 1
 
 

@@ -12,6 +12,7 @@ from callproof.api import annotate, codec
 from callproof.api.codec import typed
 from callproof.api.model import RETURNED, Api, Function, Member
 from callproof.trace import container, format_1
+from callproof.trace.backtraces import CallTree
 from callproof.trace.block import LateReturn
 from callproof.trace.container import DamagedError
 from callproof.trace.decode import Decoder
@@ -38,6 +39,7 @@ class Contents:
     unfinished: list[int]
     repeats: Mapping[int, PollRun]
     side_tables: SideTables
+    call_tree: CallTree
 
 
 def parse(file: IO[bytes], path: Path) -> Contents:
@@ -102,7 +104,17 @@ def _contents(index: Any, file: IO[bytes], size: int, path: Path) -> Contents:
     repeats = {it.call: it for it in sorted(read_repeats(index.get("repeats", ()), blocks.calls))}
     tables = SideTables(index, partial(stored.read_at, blocks_end))
     return Contents(
-        run, functions, processes, threads, gaps, warnings, blocks, unfinished, repeats, tables
+        run,
+        functions,
+        processes,
+        threads,
+        gaps,
+        warnings,
+        blocks,
+        unfinished,
+        repeats,
+        tables,
+        CallTree(tables),
     )
 
 

@@ -16,7 +16,8 @@ from callproof.trace.metadata import NEVER, TracedFunction
 from callproof.trace.planes import from_planes, to_planes
 
 MAX_CALLS, MAX_WORDS, MAX_BYTES = 1 << 20, 1 << 23, 1 << 27
-_PARTS = (*COLUMNS, "words", "marks")
+_OPTIONAL = "backtrace"
+_PARTS = (*(it for it in COLUMNS if it != _OPTIONAL), "words", "marks", _OPTIONAL)
 OUTLINE_FRAMES = _PARTS.index("depth") + 1
 """The first frames of a block say which thread called what, and how deep."""
 _MAX_MARK_BYTES = 64 << 20
@@ -67,19 +68,22 @@ def encode(block: Block) -> bytes:
         "entry_at": _zigzag(np.diff(block.entry_at, prepend=0)),
         "exit_at": (block.exit_at - block.entry_at) * returned,
     }
+    backtraces = to_planes(columns.pop(_OPTIONAL))
     parts: list[bytes | memoryview] = [
         *map(to_planes, columns.values()),
         block.words.view(np.uint8).data,
         json.dumps(block.marks).encode(),
+        *filter(None, [backtraces]),
     ]
     return b"".join(map(container.frame, parts))
 
 
 def split_frames(data: bytes) -> dict[str, bytes]:
     found = list(container.frames(io.BytesIO(data), len(data)))
-    if len(found) != len(_PARTS):
+    whole = sum(container.FRAME_HEADER + len(it) for it in found) == len(data)
+    if not whole or len(found) not in (len(_PARTS) - 1, len(_PARTS)):
         raise DamagedError("a block of its calls is damaged")
-    return dict(zip(_PARTS, found, strict=True))
+    return dict(zip(_PARTS, found, strict=False))
 
 
 class Decoding:
@@ -101,6 +105,8 @@ class Decoding:
             return self._marks()
         if name == "words":
             return self._words(block)
+        if name not in self._frames:
+            return np.zeros(block.size, COLUMNS[name])
         stored = from_planes(container.expand(self._frames[name], block.size * 8), block.size)
         _require(stored.min(initial=0) >= 0)
         column = self._column(block, name, stored).astype(COLUMNS[name], copy=False)

@@ -24,6 +24,18 @@ class Events:
     times: Ints
     tags: NDArray[Any]
     words: Words
+    backtraces: NDArray[np.uint32] | None = None
+    """For each event; 0 for all but entries."""
+
+    def with_backtraces(self, entries: Ints) -> Self:
+        """In a spool, the number of its backtrace is an entry's first word. This moves it."""
+        counts, backtraces = self.tags["words"], np.zeros(len(self.times), np.uint32)
+        firsts = (np.cumsum(counts, dtype=np.int64) - counts).take(entries)
+        if not counts.take(entries).all() or firsts.max(initial=-1) >= len(self.words):
+            raise ValueError("a thread's events do not add up to its words")
+        backtraces[entries] = self.words.take(firsts)
+        counts[entries] -= 1
+        return replace(self, words=np.delete(self.words, firsts), backtraces=backtraces)
 
     def followed_by(self, more: Self) -> Self:
         times, words = np.append(self.times, more.times), np.append(self.words, more.words)
@@ -35,7 +47,13 @@ class Events:
         else:
             words = len(self.words) - int(self.tags["words"][count:].sum(dtype=np.int64))
         head, rest = (
-            replace(self, times=self.times[rows], tags=self.tags[rows], words=self.words[own])
+            replace(
+                self,
+                times=self.times[rows],
+                tags=self.tags[rows],
+                words=self.words[own],
+                backtraces=None if self.backtraces is None else self.backtraces[rows],
+            )
             for rows, own in ((np.s_[:count], np.s_[:words]), (np.s_[count:], np.s_[words:]))
         )
         return head, rest

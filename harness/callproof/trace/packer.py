@@ -13,7 +13,7 @@ from callproof.trace.chunks import Chunk, ChunkCursor
 from callproof.trace.events import ENTRY, Events
 from callproof.trace.journal import Checkpoint, Progress
 from callproof.trace.metadata import NEVER
-from callproof.trace.spool import Image
+from callproof.trace.spool import Image, PlanHeader
 from callproof.trace.writing import BlockWriter
 
 _TABLED_CODES = 1 << 16
@@ -31,6 +31,7 @@ class Packer:
         self._progress, self._writer = progress, BlockWriter(body, progress.bookmark)
         self._chunks = [chunk for image in images for chunk in image.chunks]
         self._clock = progress.clock or _clock(images)
+        self._has_backtraces = images and PlanHeader.read(images[0].path.parent).max_backtrace_nodes
         self._step: Checkpoint = {it: [] for it in ("threads", "called", "positions", "finished")}
 
     def pack(self, task: Task, horizon: int = NEVER) -> Checkpoint:
@@ -89,6 +90,7 @@ class Packer:
             entries = np.flatnonzero(events.tags["depth_and_kind"] & 3 == ENTRY)
             values = events.tags["value"]
             values[entries] = self._indices(image, values.take(entries))
+            events = events.with_backtraces(entries) if self._has_backtraces else events
             self._writer.add(replace(events, times=nanoseconds(self._clock, events.times)))
 
     def _indices(self, image: int, codes: NDArray[np.uint32]) -> NDArray[np.uint32]:

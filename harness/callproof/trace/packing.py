@@ -10,7 +10,7 @@ from callproof.api import codec, load
 from callproof.api.catalog import CUSTOM_RELEASE
 from callproof.api.model import API_NAMES, Api, Type
 from callproof.progress import task
-from callproof.trace import code, container
+from callproof.trace import call_tree, code, container
 from callproof.trace.anonymous import anonymous
 from callproof.trace.gaps import gaps_of
 from callproof.trace.journal import BLOCKS, Progress
@@ -43,6 +43,7 @@ def pack(spool: Spool, body: IO[bytes]) -> tuple[IO[bytes], list[str]]:
         steps.append(Packer(progress, spool.images, body).pack(work)["index"])
         index, warnings = _index(spool, progress)
         code.pack(spool.code, side_tables := SideTableWriter(body))
+        call_tree.pack(spool.call_tree, side_tables, spool.manifest["anonymous"])
     index |= {key: [row for it in steps for row in it[key]] for key in steps[-1]}
     index |= side_tables.index()
     container.write_index(head := io.BytesIO(), index)

@@ -60,7 +60,7 @@ class Pairer:
 class _ThreadEvents:
     def __init__(self, events: Events) -> None:
         tags = events.tags
-        self.thread, self._times = events.thread, events.times
+        self.thread, self._times, self._backtraces = events.thread, events.times, events.backtraces
         self._values, self._words = tags["value"].copy(), tags["words"].copy()
         self.at = np.cumsum(self._words, dtype=np.int64)
         self.word_count = len(events.words)
@@ -85,6 +85,8 @@ class _ThreadEvents:
             (block.entry_words, self._words),
         ):
             source.take(entries, out=column[rows], mode="clip")  # any other mode makes a copy
+        if self._backtraces is not None:
+            block.backtrace[rows] = self._backtraces.take(entries)
         block.thread[rows] = self.thread
         block.parent[rows] = _NO_CALL
         block.depth[rows] = self._shapes.take(entries) >> 2

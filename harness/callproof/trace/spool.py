@@ -14,17 +14,17 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from callproof.errors import CallproofError
-from callproof.trace import code
+from callproof.trace import call_tree, code
 from callproof.trace.chunks import Chunk
 from callproof.trace.journal import Journal, Progress
 from callproof.trace.roster import Roster
 
 PLAN, MANIFEST = "plan", "manifest.json"
-LAYOUT = 3
+LAYOUT = 4
 """Of the folder and its files."""
 RELEASED_AT = 24
 
-_PLAN_HEADER = struct.Struct("<IIQQqIII4xQQ")
+_PLAN_HEADER = struct.Struct("<IIQQqIII4xQQII")
 _IMAGE = struct.Struct("<IiQQQII4xI?")
 _LOSSES = {
     -1: "the recording reached --max-size",
@@ -59,6 +59,8 @@ class PlanHeader(NamedTuple):
     lost_images: int = 0
     max_code_bytes: int = 0
     code_bytes: int = 0
+    max_backtrace_nodes: int = 0
+    backtrace_nodes: int = 0
 
     @classmethod
     def read(cls, files: Path) -> Self:
@@ -109,6 +111,7 @@ class Spool:
     journal: Journal
     code: list[Path]
     """A file for each module."""
+    call_tree: list[Path]
 
     @classmethod
     def read(cls, folder: Path) -> Self:
@@ -143,6 +146,7 @@ class Spool:
             files,
             journal,
             modules,
+            sorted(files.glob(call_tree.FILES)),
         )
 
     @property

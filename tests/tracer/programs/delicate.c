@@ -21,6 +21,7 @@ static void call(void) {
     ze_api_version_t version;
     for (int i = 0; i < CALLS; i++)
         zeDriverGetApiVersion(driver, &version);
+    zeInit(0); // unlike a query, it gets a backtrace
 }
 
 static stack_t guarded_stack(size_t size) {

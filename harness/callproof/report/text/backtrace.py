@@ -2,15 +2,14 @@
 
 import os
 from collections.abc import Iterator
-from functools import lru_cache
 from itertools import groupby
 from pathlib import Path
 
 from callproof.report.style import Span, counted, shortened
 from callproof.symbols import Backtrace, Frame, Owner, user_frame
+from callproof.symbols.sources import source_line
 
 _MAX_WIDTH = 200
-_MAX_SOURCE_BYTES = 8 << 20
 _MAX_NAMED = 3
 
 
@@ -23,7 +22,7 @@ def frame_spans(frame: Frame) -> list[Span]:
 def site_lines(frame: Frame, lead: str = "at ") -> list[list[Span]]:
     """The frame, and below it its line of source if the file is at hand."""
     lines = [[Span(lead, "faint"), *frame_spans(frame)]]
-    if text := source_line(frame):
+    if text := shortened(source_line(frame), _MAX_WIDTH):
         lines.append([Span(" " * len(lead)), Span("| ", "faint"), Span(text, "strong")])
     return lines
 
@@ -42,22 +41,6 @@ def backtrace_lines(backtrace: Backtrace, unfold: bool = False) -> Iterator[list
                 if frame is site
                 else [[Span("at ", "faint"), *frame_spans(frame)]]
             )
-
-
-def source_line(frame: Frame) -> str:
-    lines = _lines_of(frame.file) if frame.line else []
-    text = lines[frame.line - 1] if 0 < frame.line <= len(lines) else b""
-    return shortened(text.decode(errors="replace").strip(), _MAX_WIDTH)
-
-
-@lru_cache(16)
-def _lines_of(file: str) -> list[bytes]:
-    try:
-        path = Path(file)
-        at_hand = path.is_file() and 0 < path.stat().st_size <= _MAX_SOURCE_BYTES
-        return path.read_bytes().splitlines() if at_hand else []
-    except (OSError, ValueError):
-        return []
 
 
 def _from_here(file: str) -> str:
