@@ -109,9 +109,9 @@ def test_a_driver_call_leads_through_the_adapter_to_the_program(recorded):
     trace = recorded(script, adapter="level_zero_v2").trace
     call = trace[trace.named("zeCommandListHostSynchronize")[0]]
     outer = trace[call.parent].backtrace
-    assert (outer[0].function, call.site.file) == ("urQueueFinish", str(script))
+    assert (outer[0].function, call.site.file) == ("urEnqueueUSMMemcpy", str(script))
     assert call.backtrace[-len(outer) :] == outer
-    assert adapter_frame(call.backtrace).function.endswith("::queueFinish")
+    assert adapter_frame(call.backtrace).function.endswith("::appendUSMMemcpy")
 
 
 def test_a_query_has_none_but_the_work_inside_it_has(recorded, compiled):
