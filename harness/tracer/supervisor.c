@@ -61,6 +61,8 @@ static void become(char **command, uint64_t ignored, const sigset_t *blocked) {
     // Each variable came behind one more character, so that such as LD_PRELOAD did nothing here.
     for (char **entry = environ; *entry; entry++)
         ++*entry;
+    // Under Yama, the recorder may read its descendants, but py-spy, which it starts, needs leave.
+    prctl(PR_SET_PTRACER, parent);
     report(STARTED, getpid());
     report(FAILED, exec_on_path(command));
     _exit(127);

@@ -1,3 +1,4 @@
+import json
 import re
 
 import pytest
@@ -41,6 +42,25 @@ def test_a_thread_that_spins_is_explained_by_its_last_poll(callproof, hanging):
 def test_a_run_that_ended_has_nothing_to_explain(callproof, two_queues, program):
     assert "Every call returned." in callproof("why", two_queues)
     assert "recorded call" in callproof("why", program("threads.py", only=("ur",)), status=2)
+
+
+@pytest.mark.parametrize("adapter", ["level_zero_v1", "level_zero_v2"])
+def test_a_lost_device_comes_with_the_kernels_in_flight(callproof, program, adapter, tmp_path):
+    trace = program("lost_device.py", adapter)
+    explanation = callproof("why", trace)
+    assert re.search(r"^#\d+ ze\w+\(.*DEVICE_LOST .*urQueueFinish", explanation, re.M)
+    assert 'kernels in flight: "queued", "greedy"\n' in explanation
+    callproof("check", trace, "--rules", "results", "--html", tmp_path / "r.html", status=1)
+    assert 'kernels in flight: "queued", "greedy"' in (tmp_path / "r.html").read_text()
+
+
+@pytest.mark.parametrize("sweep", [1, 1 << 14])
+def test_launches_are_counted_although_the_model_forgets(callproof, program, monkeypatch, sweep):
+    monkeypatch.setattr("callproof.order.model.steps_per_sweep", lambda _: sweep)
+    (fatal,) = json.loads(callproof("why", program("lost_device.py"), "--json"))["fatal"]
+    assert fatal["result"] == "ZE_RESULT_ERROR_DEVICE_LOST"
+    launches = {it["kernel"]: it["launches"] for it in fatal["in_flight"]}
+    assert launches == {"queued": 3, "greedy": 1}
 
 
 def test_a_wait_that_returned(callproof, two_queues):

@@ -4,7 +4,7 @@ import argparse
 import json
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,9 +12,11 @@ from callproof import report
 from callproof.errors import CallproofError
 from callproof.findings import Status, exit_status
 from callproof.report.text.results import merge_rules
+from callproof.report.text.threads import dump_json
 from callproof.report.text.verdicts import brief_verdict, tally
 from callproof.suite import TROUBLE, Outcome
 from callproof.trace import Trace
+from callproof.trace.thread_dump import ThreadDump
 from callproof.yamlfile import is_yaml
 
 
@@ -76,8 +78,20 @@ def conclude(
         write_html(args.html, outcomes)
     if args.json:
         warnings = [*(text for outcome in outcomes for text in outcome.warnings), *warnings]
-        print(json.dumps(report.verdicts_json(verdicts, stacks, warnings) | more, indent=2))
+        facts = report.verdicts_json(verdicts, stacks, warnings) | more
+        print(json.dumps(facts | {"dumps": list(_dumps(outcomes))}, indent=2))
     else:
         lines = dict.fromkeys(report.printable(str(stack)) for stack in stacks)
         print("", *lines, tally(verdicts, Status), sep="\n")
     return exit_status(verdicts)
+
+
+def _dumps(outcomes: Sequence[Outcome]) -> Iterator[dict[str, object]]:
+    """The threads of the runs that hung or crashed."""
+    for outcome in outcomes:
+        if outcome.dump != ThreadDump():
+            yield {
+                "variant": outcome.variant,
+                "trace": str(outcome.trace_path),
+                **dump_json(outcome.dump),
+            }

@@ -18,6 +18,8 @@ from callproof.options import RecordOptions, Request
 from callproof.recorder import inherited, outputs, record
 from callproof.recorder.launchers import rank_in
 from callproof.stack import resolve
+from callproof.trace import Ending, Trace
+from callproof.trace.whereabouts import whereabouts
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -48,11 +50,22 @@ def main(args: argparse.Namespace) -> int:
             f"`callproof why {run.trace_path}` says what it was waiting for",
             file=sys.stderr,
         )
+    if run.hung_or_crashed:
+        _print_whereabouts(run.trace_path)
     for warning in run.warnings:
         print(f"callproof: warning: {warning}", file=sys.stderr)
     if run.interrupted:
         raise KeyboardInterrupt
     return run.status
+
+
+def _print_whereabouts(path: Path) -> None:
+    from callproof.report.style import one_line  # a run that ends well is spared the import
+
+    trace = Trace.open(path)
+    crash = f"ended by {trace.info.signal_name}; `callproof why {path}` says more"
+    for line in [crash] * (trace.info.ending is Ending.SIGNALLED) + whereabouts(trace):
+        print(f"callproof: {one_line(line)}", file=sys.stderr)
 
 
 def _expand(template: str, environ: Mapping[str, str]) -> Path:

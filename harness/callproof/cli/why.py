@@ -1,7 +1,8 @@
 """Explain what a call waits for, or whether two calls are ordered.
 
-Without a call, explain those that did not return, and the last poll of a thread that was
-spinning. That works while the workload still hangs.
+Without a call, explain a hang, a crash or a lost device: the first fatal result, the calls that
+did not return, where each thread is, and the kernels in flight. That works while the workload
+still hangs.
 
 Examples:
   callproof why t.cptrace
@@ -10,56 +11,76 @@ Examples:
 """
 
 import argparse
+import json
 import sys
+from dataclasses import asdict
 from pathlib import Path
 
 from callproof import order, progress, report
 from callproof.errors import CallproofError
-from callproof.trace import Coverage, Ending, Trace
-
-_MAX_EXPLAINED = 32
+from callproof.recorder.threads.asking import live_dump
+from callproof.report.diagnosis import diagnose, diagnosis_json
+from callproof.report.text.diagnosis import diagnosis_lines
+from callproof.trace import Coverage, Trace
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("trace", type=Path, metavar="TRACE")
     parser.add_argument("call", nargs="?", type=_id, metavar="CALL", help="an id from `show`")
     parser.add_argument("other", nargs="?", type=_id, metavar="CALL", help="a second id")
+    parser.add_argument(
+        "--backtraces", action="store_true", help="show every thread, and every frame"
+    )
+    parser.add_argument("--json", action="store_true", help="print one JSON object instead")
 
 
 def main(args: argparse.Namespace) -> int:
-    look = report.Look.of(sys.stdout)
-    with progress.task("reading the trace"):
-        trace = Trace.open(args.trace)
+    if args.call is None:
+        return _diagnose(args)
+    trace = _open(args.trace)
     for call in (args.call, args.other):
         if call is not None and not 0 <= call < len(trace):
             raise CallproofError(
                 f"{args.trace} has no call {call}",
                 f"It has {len(trace):,}, numbered from 0; `callproof show` lists them.",
             )
-    print(*report.introduction(trace, look.color), sep="\n", end="\n\n", flush=True)
-    explainer = report.Explainer(trace, look)
-
-    if args.other is not None:
-        with progress.task("following the device's work"):
-            relation = order.relation(trace, args.call, args.other)
-        print(*explainer.relation(args.call, args.other, relation), sep="\n")
-        return 2 if relation.ordering == order.Ordering.UNKNOWN else 0
-
-    calls = [args.call]
-    if args.call is None:
-        calls = report.outermost_unfinished(trace) + report.last_polls(trace)
-    if not calls:
-        incomplete = bool(Coverage.of(trace).warnings)
-        print("Every recorded call returned." if incomplete else "Every call returned.")
-        if trace.info.ending in (Ending.TIMED_OUT, Ending.RUNNING):
-            print("If the workload hangs, it does so outside the calls that are traced.")
-        return 2 if incomplete else 0
+    explainer = report.Explainer(trace, _introduce(trace, args))
     with progress.task("following the device's work"):
-        answers = order.explanations(trace, calls[:_MAX_EXPLAINED])
-    print("\n\n".join("\n".join(explainer.tree(answer)) for answer in answers))
-    if rest := calls[_MAX_EXPLAINED:]:
-        print(f"\n{len(rest):,} more did not return; `callproof show --failed` lists them.")
-    return 0
+        if args.other is None:
+            answer = order.explain(trace, args.call)
+            lines, facts, known = explainer.tree(answer), asdict(answer), True
+        else:
+            relation = order.relation(trace, args.call, args.other)
+            lines, facts = explainer.relation(args.call, args.other, relation), asdict(relation)
+            known = relation.ordering != order.Ordering.UNKNOWN
+    print(json.dumps(facts, indent=2) if args.json else "\n".join(lines))
+    return 0 if known else 2
+
+
+def _diagnose(args: argparse.Namespace) -> int:
+    with progress.task("asking for backtraces"):
+        live = live_dump(args.trace)
+    trace = _open(args.trace)
+    look = _introduce(trace, args)
+    with progress.task("following the device's work"):
+        diagnosis = diagnose(trace, live)
+    if args.json:
+        print(json.dumps(diagnosis_json(diagnosis), indent=2))
+    else:
+        print(*diagnosis_lines(diagnosis, look, args.backtraces), sep="\n")
+    return 2 if Coverage.of(trace).warnings and not diagnosis.found_something else 0
+
+
+def _open(path: Path) -> Trace:
+    with progress.task("reading the trace"):
+        return Trace.open(path)
+
+
+def _introduce(trace: Trace, args: argparse.Namespace) -> report.Look:
+    look = report.Look.of(sys.stdout)
+    if not args.json:
+        print(*report.introduction(trace, look.color), sep="\n", end="\n\n", flush=True)
+    return look
 
 
 def _id(text: str) -> int:

@@ -21,6 +21,7 @@ from callproof.pytest_plugin.session import Session, note_findings
 from callproof.pytest_plugin.summary import NOTES, Notes
 from callproof.stack import UnsupportedStack
 from callproof.suite.workloads import DEFAULT_TIMEOUT_S
+from callproof.trace.whereabouts import whereabouts
 
 __tracebackhide__ = True
 
@@ -67,10 +68,11 @@ class Callproof:
         # pytest shows these with a failure.
         sys.stdout.write(report.printable(trace.stdout))
         sys.stderr.write(report.printable(trace.stderr))
-        if exit is not None and trace.timed_out:
-            pytest.fail(f"the workload did not end within {timeout:g} s")
-        if exit is not None and trace.status != exit:
-            pytest.fail(f"the workload ended with status {trace.status}, not {exit}")
+        if exit is not None and (trace.timed_out or trace.status != exit):
+            fault = f"ended with status {trace.status}, not {exit}"
+            fault = f"did not end within {timeout:g} s" if trace.timed_out else fault
+            lines = [f"the workload {fault}", *whereabouts(trace._stored)]
+            pytest.fail(report.printable("\n".join(lines)))
         for verdict in suite.check_complete(trace._stored):
             pytest.fail(report.verdict_line(verdict))
         return trace

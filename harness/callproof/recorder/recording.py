@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from callproof.recorder import background, outputs, own_build, plans, spooling, 
 from callproof.recorder.description import STEERING_PREFIXES, describe, steering
 from callproof.recorder.launchers import rank_in
 from callproof.recorder.supervisor import LostError
+from callproof.recorder.threads.watch import Watch
 from callproof.stack import Stack
 from callproof.trace import RunInfo, StackInfo, Trace
 from callproof.trace.spool import PLAN, Spool
@@ -30,6 +32,7 @@ _OPENING_CHUNKS = 6
 class Run(workload.Completed):
     trace_path: Path
     warnings: tuple[str, ...]
+    hung_or_crashed: bool
 
 
 def record(
@@ -85,13 +88,14 @@ def _record(
         warnings = spooling.rescue(folder, output)
         files = spooling.prepare(folder, plan, manifest, spares_disk=options.max_size is None)
         try:
-            with background.packing(files):
+            with background.packing(files), closing(Watch(files, cwd)) as watch:
                 completed = workload.run(
                     stack.command(command),
                     _traced(stack.environment, files),
                     cwd=cwd,
                     timeout=options.timeout,
                     capture=capture,
+                    watch=watch,
                 )
         except CallproofError:
             spooling.remove(folder)
@@ -104,6 +108,7 @@ def _record(
         run = replace(run, status=completed.status, timed_out=completed.timed_out)
         spools = _collect(folder, completed, alone=capture)
         run = replace(run, hosts=len(spools))
+        dumped = watch.conclude(spools[0], run)
         paths = spooling.trace_paths(spools, output)
         for spool, path in zip(spools, paths, strict=True):
             _conclude(spool, run if path == output else replace(run, rank=None), stack)
@@ -114,7 +119,9 @@ def _record(
         spooling.remove(folder)
     if options.ur_header and own_ur:
         own_build.refuse_contradiction(options.ur_header, own_ur, spools[0], output)
-    return Run(**vars(completed), trace_path=output, warnings=tuple(warnings))
+    return Run(
+        **vars(completed), trace_path=output, warnings=tuple(warnings), hung_or_crashed=dumped
+    )
 
 
 def _collect(folder: Path, completed: workload.Completed, alone: bool) -> list[Spool]:

@@ -47,6 +47,18 @@ def claimed(output: Path) -> Iterator[Path]:
         os.close(lock)
 
 
+def is_claimed(folder: Path) -> bool:
+    """Whether its recorder lives. Without locks, that has to be assumed."""
+    lock = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError:
+        return True
+    finally:
+        os.close(lock)
+    return False
+
+
 def is_in_use(files: Path) -> bool:
     """Whether a process records into this folder, on whichever host and whoever started it."""
     try:
@@ -57,7 +69,7 @@ def is_in_use(files: Path) -> bool:
     return False
 
 
-def _writers(files: Path) -> list[str]:
+def writers(files: Path) -> list[str]:
     """The processes of this host that record into the folder."""
     plan, pids = os.fsencode(files.resolve() / PLAN) + b"\n", []
     for process in Path("/proc").glob("[0-9]*"):
@@ -83,7 +95,7 @@ def rescue(folder: Path, output: Path) -> list[str]:
     except (FileNotFoundError, ValueError):
         _empty(folder)  # the kill came before the workload started, or after the trace was written
         return []
-    if (pids := _writers(spool.files)) or any(is_in_use(it.files) for it in spools):
+    if (pids := writers(spool.files)) or any(is_in_use(it.files) for it in spools):
         how = f" (kill {' '.join(pids)})" if pids else ""
         raise CallproofError(
             f"an earlier workload is still recording into {folder}",

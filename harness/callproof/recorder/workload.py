@@ -12,12 +12,15 @@ from dataclasses import dataclass
 from typing import IO
 
 from callproof.recorder.supervisor import Supervisor
+from callproof.recorder.threads.watch import Watch
 
 TIMED_OUT = 124
 """The status that timeout(1) gives."""
 
 _GRACE_S = 2.0
 """How long the workload's other processes may take to follow its first."""
+_GLANCE_S = 0.25
+"""How often to look whether someone has asked for backtraces."""
 _RELAYED = (
     signal.SIGHUP,
     signal.SIGINT,
@@ -53,6 +56,7 @@ def run(
     cwd: str | os.PathLike[str] | None,
     timeout: float | None,
     capture: bool,
+    watch: Watch,
 ) -> Completed:
     with ExitStack() as scope:
         # Files rather than pipes: a child that lingers with a pipe would hold us up.
@@ -62,7 +66,7 @@ def run(
         try:
             if not capture:
                 scope.enter_context(_relaying_signals(supervisor.send))
-            code, expired = _wait(supervisor, math.inf if timeout is None else timeout)
+            code, expired = _wait(supervisor, math.inf if timeout is None else timeout, watch)
         except BaseException:
             supervisor.send(signal.SIGKILL)
             raise
@@ -75,11 +79,16 @@ def run(
         )
 
 
-def _wait(supervisor: Supervisor, timeout: float) -> tuple[int, bool]:
+def _wait(supervisor: Supervisor, timeout: float, watch: Watch) -> tuple[int, bool]:
     """The exit code of the first process, and whether time ran out."""
     deadline, expired = time.monotonic() + timeout, False
     while supervisor.code is None:
-        if not supervisor.listen(deadline):
+        if supervisor.listen(min(deadline, time.monotonic() + _GLANCE_S)):
+            continue
+        if time.monotonic() < deadline:
+            watch.meanwhile(supervisor.descendants)
+        else:
+            watch.at_timeout(supervisor.descendants())
             supervisor.send(signal.SIGKILL)
             deadline, expired = math.inf, True
     deadline = time.monotonic() + _GRACE_S

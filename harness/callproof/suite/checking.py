@@ -75,7 +75,8 @@ def check_stored(
     told = [it.reason for o in outcomes for it in o.verdicts if it.status == Status.UNDECIDED]
     last = outcomes.pop()
     verdicts = (*last.verdicts, *check_complete(trace, told))
-    return [*outcomes, replace(last, verdicts=verdicts, warnings=Coverage.of(trace).warnings)]
+    warnings, dump = Coverage.of(trace).warnings, trace.thread_dump
+    return [*outcomes, replace(last, verdicts=verdicts, warnings=warnings, dump=dump)]
 
 
 def _require_rules_for(errors: Sequence[str], choices: Sequence[RuleChoice]) -> None:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from callproof.findings import Status, Verdict
 from callproof.trace import StackInfo
+from callproof.trace.thread_dump import ThreadDump
 
 if TYPE_CHECKING:
     from callproof.differ import Difference
@@ -30,6 +31,7 @@ class Outcome:
     """For the verdicts that compare traces, by their name. The run's own trace is `after`."""
     warnings: Sequence[str] = ()
     """Whatever makes the trace less than a whole account of its run."""
+    dump: ThreadDump = field(default_factory=ThreadDump)
 
     @property
     def needs_attention(self) -> bool:

@@ -65,6 +65,7 @@ class Runner:
             stack=trace.info.stack,
             differences=differences,
             warnings=Coverage.of(trace).warnings,
+            dump=trace.thread_dump,
         )
 
     def _resolve(self, job: Job) -> Stack | Obstacle:

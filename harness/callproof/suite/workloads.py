@@ -17,6 +17,7 @@ from callproof.suite.conditions import covers
 from callproof.suite.plan import WORKLOAD
 from callproof.trace import RunInfo, Trace
 from callproof.trace.metadata import StackPart
+from callproof.trace.whereabouts import whereabouts
 
 DEFAULT_TIMEOUT_S = 300.0
 _OUTPUT_LINES = 20
@@ -69,7 +70,7 @@ def judge_run(
     """Whether the workload ended and printed as its file says."""
     unfinished = trace.unfinished[::-1][:_UNFINISHED_CALLS]
     evidence = tuple(Evidence(int(call), "never returned") for call in unfinished)
-    output = (*_tail("stdout", run.stdout), *_tail("stderr", run.stderr))
+    output = (*whereabouts(trace), *_tail("stdout", run.stdout), *_tail("stderr", run.stderr))
     faults = (
         Finding(WORKLOAD, Severity.ERROR, text, evidence, workload.source, output, key)
         for key, text in _faults(workload, run, trace.info)

@@ -38,6 +38,10 @@ class Frame(NamedTuple):
     def __str__(self) -> str:
         return " in ".join(filter(None, (self.place, self.function))) or "an unknown place"
 
+    def without_folders(self) -> "Frame":
+        file, module = (it.rpartition("/")[2] for it in (self.file, self.module))
+        return self._replace(file=file, module=module)
+
     def as_json(self) -> dict[str, object]:
         return {it: getattr(self, it) or None for it in ("function", "file", "line", "module")}
 

@@ -21,7 +21,7 @@ _PLATFORM_PATH = re.compile(
     r"|/lib(?:64)?/python3\.\d+t?/(?!(?:site|dist)-packages/)|^<frozen "
     r"|/include/(?:sycl|CL|oneapi|level_zero|unified-runtime|xpti|c\+\+)/|/usr/include/"
 )
-_PACKAGE_PATH = re.compile(r"/(?:site|dist)-packages/|^(?:/usr)?/lib(?:64)?/|^/opt/intel/")
+_PACKAGE_PATH = re.compile(r"/(?:site|dist)-packages/|^(?:/usr)?/(?:lib|lib64|s?bin)/|^/opt/intel/")
 _PLATFORM_FUNCTION = re.compile(
     r"(?:sycl|cl::sycl|oneapi|std|__gnu_cxx|ur|ur_\w+_layer|ur_loader|ur_lib)::"
     r"|(?:_start|xptiNotifySubscribers)$"

@@ -102,7 +102,7 @@ class CallTree:
         if not (text and nodes and numbers):
             return None
         with suppress(ValueError, TypeError, RecursionError):
-            frames = [tuple(map(_frame, place)) for place in json.loads(text)]
+            frames = [tuple(map(stored_frame, place)) for place in json.loads(text)]
             parents, places = np.frombuffer(nodes, "<u4").reshape(2, -1)
             stored = _StoredTree(frames, parents, places, np.frombuffer(numbers, "<u4"))
             known = (places < len(frames)) | (places == ENCLOSING_CALL)
@@ -112,6 +112,6 @@ class CallTree:
         return None
 
 
-def _frame(row: list[object]) -> Frame:
+def stored_frame(row: list[object]) -> Frame:
     frame = Frame(*(typed(it, kind) for it, kind in zip(row, _FRAME_FIELDS, strict=True)))
     return frame._replace(owner=Owner(frame.owner))

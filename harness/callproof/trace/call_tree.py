@@ -53,7 +53,7 @@ def pack(files: Iterable[Path], writer: SideTableWriter, anonymous: bool) -> Non
     frames = _resolve({(code, offset) for _, _, code, offset in nodes}, definitions)
     tree = backtraces.TreeBuilder()
     places = {
-        place: tree.place(tuple(map(_without_folders, own)) if anonymous else own)
+        place: tree.place(tuple(map(Frame.without_folders, own)) if anonymous else own)
         for place, own in sorted(frames.items())
     }
     places[_IN_ENCLOSING_CALL] = backtraces.ENCLOSING_CALL
@@ -61,6 +61,11 @@ def pack(files: Iterable[Path], writer: SideTableWriter, anonymous: bool) -> Non
     for number, parent, code, offset in nodes:
         tree.add(number, parent, places[code, offset])
     tree.write(writer)
+
+
+def binaries(files: Iterable[Path]) -> set[str]:
+    """The paths of the programs and libraries that made calls."""
+    return {os.fsdecode(it.first) for path in files for it in _records(path) if it.kind == _BINARY}
 
 
 def _records(path: Path) -> Iterator[_TreeRecord]:
@@ -110,8 +115,3 @@ def _text(wide: bytes) -> str:
         return wide.decode("utf-32-le", "surrogatepass")
     except UnicodeError:
         return ""
-
-
-def _without_folders(frame: Frame) -> Frame:
-    file, module = (it.rpartition("/")[2] for it in (frame.file, frame.module))
-    return frame._replace(file=file, module=module)

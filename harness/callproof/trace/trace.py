@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from callproof.api import Api
 from callproof.api.semantics import Action, Semantics
-from callproof.trace import alter, code, device_times, gather, outcomes
+from callproof.trace import alter, code, device_times, gather, outcomes, thread_dump
 from callproof.trace.block import Block, Bools, Ints, Words
 from callproof.trace.call import Call
 from callproof.trace.columns import Column, Starts
@@ -29,6 +29,7 @@ from callproof.trace.repeats import PollRun
 from callproof.trace.shapes import shapes
 from callproof.trace.spool import MANIFEST, Spool, kept_whole, spool_folder
 from callproof.trace.storage import Blocks, reading
+from callproof.trace.thread_dump import ThreadDump
 from callproof.trace.used_stack import used_stack
 from callproof.trace.values import Digest
 
@@ -193,6 +194,11 @@ class Trace:
         """The same, some thousands at a time."""
         contents = self._contents
         return device_times.read(contents.side_tables, len(self) * contents.run.device_times)
+
+    @cached_property
+    def thread_dump(self) -> ThreadDump:
+        """Where the threads were at a timeout or a crash. Otherwise it is empty."""
+        return thread_dump.read(self._contents.side_tables)
 
     def derived(self, work_out: Callable[["Trace"], _T]) -> _T:
         """What `work_out` makes of this trace, which is made once and lives as long as it."""

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from callproof import progress
 from callproof.errors import CallproofError
 from callproof.findings import Finding, Severity, Status, Verdict, exit_status
+from callproof.report.diagnosis import needs_diagnosis
+from callproof.report.html.explanation import explanation
 from callproof.report.html.list_diagram import list_diagram
 from callproof.report.html.markup import Children, Markup, prose, tag
 from callproof.report.html.page import MAX_DETAIL_BYTES, badge, facts, mishaps, table, write_page
@@ -36,6 +38,7 @@ _MAX_CARDS = 40
 _MAX_FINDINGS = 5
 _MAX_DETAILS = 30
 _MAX_STACKS = 12
+_MAX_EXPLAINED = 6
 _MAX_REASON = 300
 _EXTENT = Extent(evidence=12, before=3, after=2, inside=16)
 _RANK = {status: rank for rank, status in enumerate(STATUS_STYLES)}
@@ -63,6 +66,7 @@ def write_html(path: Path, outcomes: Sequence["Outcome"]) -> None:
             report.mishaps(),
             mishaps(text for it in outcomes if not it.trace_path for text in it.warnings),
             report.stacks(outcomes),
+            report.explanations,
             report.results(checks, cards),
             [tag("h2", "Findings"), *cards.values()] if cards else None,
         ]
@@ -79,10 +83,12 @@ class _Report:
         self.left_out = {"Every call but those around the findings.": None}
         self.endings: dict[str, str] = {}
         """Of the workloads that did not end with status 0: in full, and in short."""
+        self.explanations: list[Markup] = []
         self._seen: set[Path] = set()
         self._open = lru_cache(maxsize=2)(self._read)
 
     def _read(self, path: Path) -> Trace | None:
+        is_new = path not in self._seen
         self._seen.add(path)
         try:
             trace = Trace.open(path)
@@ -93,6 +99,11 @@ class _Report:
             self.endings[f"{text} ({path.name})"] = ending(trace)
         for text in Coverage.of(trace).warnings[:_MAX_DETAILS]:
             self.left_out[f"{path.name}: {text}"] = None
+        if is_new and needs_diagnosis(trace):
+            if len(self.explanations) < _MAX_EXPLAINED:
+                self.explanations.append(explanation(trace))
+            else:
+                self.left_out["What `callproof why` says of the other runs."] = None
         return trace
 
     def read_the_rest(self, outcomes: Sequence["Outcome"]) -> None:

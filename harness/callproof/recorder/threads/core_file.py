@@ -1,0 +1,105 @@
+"""The threads of a crashed process, from the core file that the system wrote. It stays there."""
+
+import glob
+import os
+import re
+import signal
+import struct
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from callproof.recorder.threads.process_memory import (
+    PT_LOAD,
+    PT_NOTE,
+    Mapping,
+    ProcessMemory,
+    Segment,
+    segments,
+)
+from callproof.recorder.threads.stacks import ReadThread, fault
+from callproof.recorder.threads.unwinding import USER_REGISTERS, Unwinder, registers_of
+
+_PATTERN = Path("/proc/sys/kernel/core_pattern")
+_THREAD, _PROCESS, _SIGNAL, _FILES = 1, 3, 0x53494749, 0x46494C45
+_MAX_NOTES = 256 << 20
+_CLOCK_SLACK_S = 2
+_FAULTS = (signal.SIGSEGV, signal.SIGBUS)
+_SENT_BY_KERNEL = 0x80
+
+
+def core_pattern() -> str:
+    with suppress(OSError):
+        return os.fsdecode(_PATTERN.read_bytes()).rstrip("\n")
+    return ""
+
+
+def threads_of_cores(pids: Collection[int], folder: Path, since: float) -> Iterator[ReadThread]:
+    """Of those processes that dumped core after that time, if they ran in `folder`."""
+    if not (pattern := core_pattern()) or pattern.startswith(("|", "@")):
+        return
+    wildcards = re.sub(r"(%.)+", "*", glob.escape(pattern))
+    unwinder = Unwinder()
+    for name in glob.iglob(wildcards.rstrip("*") + "*", root_dir=folder):  # noqa: PTH207
+        with suppress(OSError, OverflowError, LookupError, ValueError, struct.error):
+            path = folder / name
+            if path.is_file() and path.stat().st_mtime >= since - _CLOCK_SLACK_S:
+                with path.open("rb") as file:
+                    yield from _Core(file.fileno()).threads(pids, unwinder)
+
+
+class _Core:
+    def __init__(self, file: int) -> None:
+        self._file = file
+        found = segments(lambda offset, size: os.pread(file, size, offset))
+        self._loads = [it for it in found if it.type == PT_LOAD]
+        self._notes = defaultdict(list)
+        for segment in (it for it in found if it.type == PT_NOTE):
+            for kind, data in self._read_notes(segment):
+                self._notes[kind].append(data)
+
+    def threads(self, pids: Collection[int], unwinder: Unwinder) -> Iterator[ReadThread]:
+        pid, name = struct.unpack_from("<24xi12x16s", self._notes[_PROCESS][0])
+        if pid not in pids:
+            return
+        name = name.partition(b"\0")[0].decode(errors="backslashreplace")
+        self._memory = memory = ProcessMemory(self._mappings(), self._read)
+        number, code, address = struct.unpack_from("<i4xi4xQ", self._notes[_SIGNAL][0])
+        has_address = number in _FAULTS and 0 < code < _SENT_BY_KERNEL
+        crash = fault(number, address if has_address else None)
+        for status in self._notes[_THREAD]:  # the one that crashed is the first
+            (tid,) = struct.unpack_from("<i", status, 32)
+            walk = unwinder.walk(memory, registers_of(USER_REGISTERS.unpack_from(status, 112)))
+            addresses = list(map(memory.code_address, walk.addresses))
+            yield ReadThread(pid, tid, name, addresses, (), crash, walk.complete)
+            crash = ""
+
+    def _read_notes(self, segment: Segment) -> Iterator[tuple[int, bytes]]:
+        data, at = os.pread(self._file, min(segment.size, _MAX_NOTES), segment.offset), 0
+        while at < len(data):
+            name_size, size, kind = struct.unpack_from("<III", data, at)
+            start = at + 12 + -name_size % 4 + name_size
+            if data[at + 12 : start].startswith(b"CORE\0"):
+                yield kind, data[start : start + size]
+            at = start + -size % 4 + size
+
+    def _mappings(self) -> Iterator[Mapping]:
+        data = self._notes[_FILES][0]
+        count, page = struct.unpack_from("<QQ", data)
+        rows = struct.iter_unpack("<QQQ", data[16 : 16 + 24 * count])
+        for (start, end, pages), path in zip(
+            rows, data[16 + 24 * count :].split(b"\0"), strict=False
+        ):
+            yield Mapping(start, end, pages * page, os.fsdecode(path))
+
+    def _read(self, address: int, size: int) -> bytes:
+        """A core leaves out what the process had not changed in the files that it mapped."""
+        place = bisect_right(self._loads, address, key=lambda it: it.address)
+        if place and address + size <= (load := self._loads[place - 1]).address + load.size:
+            return os.pread(self._file, size, load.offset + address - load.address)
+        if not (mapping := self._memory.mapping(address)) or not Path(mapping.path).is_file():
+            return b""
+        with Path(mapping.path).open("rb") as file:
+            return os.pread(file.fileno(), size, mapping.offset + address - mapping.start)
