@@ -92,6 +92,10 @@ struct Command {
     std::vector<Wait> waits = {};
     std::shared_ptr<Signal> signal = {};
     bool ordered = true; // Otherwise it may swap places with unordered neighbours.
+    bool trails = false; // It measures the end of the work before it, and so runs with that.
+
+    // A timestamp that nothing can wait for is there to time its neighbour. No schedule parts them.
+    bool measures() const { return std::holds_alternative<WriteTimestamp>(operation) && !signal; }
 };
 
 // A kernel, copy or fill: what an out-of-order list lets overlap.

@@ -51,17 +51,18 @@ void CommandList::append(Operation &&operation, const Events &events) {
     Command command{std::move(operation), waitsFor(events.waits), signalFor(events.signal),
                     ordered};
     if (stream) {
+        const bool measures = command.measures();
         scheduler::submit(*stream, std::move(command));
-        return flush();
+        return flush(!measures);
     }
     if (!mutableCommands.empty() && mutableCommands.back().index == commands.size())
         mutableCommands.back().waitCount = events.waits.size();
     commands.push_back(std::move(command));
 }
 
-void CommandList::flush() {
+void CommandList::flush(bool mayStep) {
     if (!synchronous())
-        return scheduler::advance();
+        return scheduler::advance(mayStep);
     const auto held = stream; // Another thread may destroy the list meanwhile.
     scheduler::advance();
     const ze_result_t result = scheduler::wait(*held, scheduler::forever);

@@ -65,7 +65,7 @@ struct CommandList : Object<CommandList, ze_command_list_handle_t> {
     static std::shared_ptr<Signal> signalFor(Event *event);
 
 private:
-    void flush();
+    void flush(bool mayStep = true);
 };
 
 // Checks that an engine of that kind can run all the lists, and returns them.

@@ -72,6 +72,8 @@ public:
             signal->position = position;
         }
         const bool wasIdle = stream.progress->reached + 1 == position;
+        const bool followsWork = std::exchange(stream.endsInWork, isWork(command.operation));
+        command.trails = followsWork && command.measures() && command.waits.empty();
         if (schedule == Schedule::eager) {
             stream.released = position;
             if (wasIdle && unblocked(command) && runsInline(command.operation))
@@ -82,8 +84,8 @@ public:
         stream.pending.push_back(std::move(command));
     }
 
-    void advance() {
-        if (schedule == Schedule::random)
+    void advance(bool mayStep = true) {
+        if (schedule == Schedule::random && mayStep)
             for (auto steps = random() % 3; steps > 0 && step(); --steps) {
             }
         pump();
@@ -188,7 +190,8 @@ private:
             const auto chosen = pending.begin() + random() % free;
             std::rotate(pending.begin(), chosen, chosen + 1);
         }
-        stream.released = stream.progress->reached + 1;
+        const bool leads = pending.size() > 1 && pending.front().measures();
+        stream.released = stream.progress->reached + 1 + leads;
         pump();
         for (const auto deadline = Clock::now() + stepPatience;
              stream.busy && Clock::now() < deadline;)
@@ -208,9 +211,11 @@ private:
 
     // Whether that changed anything.
     bool startNext(const std::shared_ptr<Stream> &stream) {
-        if (stream->busy || stream->progress->reached >= stream->released)
+        if (stream->busy || stream->pending.empty())
             return false;
         Command &next = stream->pending.front();
+        if (stream->progress->reached >= stream->released && !next.trails)
+            return false;
         if (!unblocked(next))
             return schedule == Schedule::lazy && std::ranges::any_of(next.waits, demand);
         if (runsInline(next.operation))
@@ -330,7 +335,7 @@ namespace scheduler {
 
 void submit(Stream &stream, Command &&command) { instance().submit(stream, std::move(command)); }
 
-void advance() { instance().advance(); }
+void advance(bool mayStep) { instance().advance(mayStep); }
 
 ze_result_t wait(const std::shared_ptr<Signal> &signal, uint64_t timeout) {
     return await({signal, signal->goal()}, timeout);

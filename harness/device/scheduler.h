@@ -17,6 +17,7 @@ struct Stream : std::enable_shared_from_this<Stream> {
     std::shared_ptr<Signal> progress; // Counts the commands submitted and completed.
     std::deque<Command> pending;
     uint64_t released = 0;                     // How many of them the schedule has let go.
+    bool endsInWork = false;                   // The last one submitted is a kernel, copy or fill.
     bool busy = false;                         // An engine's thread has one.
     std::deque<std::pair<uint64_t, Pin>> kept; // Freed memory, until that many are complete.
 };
@@ -28,8 +29,9 @@ constexpr uint64_t forever = UINT64_MAX;
 // Call `advance` after the last of a batch.
 void submit(Stream &stream, Command &&command);
 
-// Lets the schedule react to new commands or to a signal from the host.
-void advance();
+// Lets the schedule react to new commands or to a signal from the host. Without `mayStep`,
+// a random schedule picks nothing.
+void advance(bool mayStep = true);
 
 // These release the lock while they block. A timeout is in nanoseconds; zero polls.
 ze_result_t wait(const std::shared_ptr<Signal> &signal, uint64_t timeout);
