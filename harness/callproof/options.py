@@ -117,6 +117,7 @@ class RecordOptions(_OptionGroup):
     ur_header: Path | None = option("FILE", "the ur_api.h of your own build of UR", Path)
     no_backtraces: bool = switch("do not record where each call was made")
     no_code: bool = switch("leave the kernels' binaries out of the trace")
+    device_times: bool = switch("record when each kernel and transfer ran on the device")
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@
 #include "memory.h"
 #include "signatures.h"
 #include "spool.h"
+#include "timing/timing.h"
 #include "valgrind.h"
 
 // More than any function of these APIs takes; the callee ignores the rest.
@@ -155,8 +156,11 @@ __attribute__((used)) uint64_t traced_call(const struct frame *frame, uint32_t s
         record_entry(thread, &call);
     }
     valgrind_unmute();
-    call.returned = forward_call(frame, target->real,
-                                 function ? function->stack_words : UNMODELLED_STACK_WORDS);
+    if (plan->device_times && function && function->timing)
+        call.returned = timed_call(target, (struct frame *)frame, call.arguments);
+    else
+        call.returned = forward_call(frame, target->real,
+                                     function ? function->stack_words : UNMODELLED_STACK_WORDS);
     valgrind_mute();
     call.status = status_of(&call);
     // A child that was forked inside the call returns from it too, without an entry of its own.

@@ -208,6 +208,13 @@ bool image_append_backtraces(const struct iovec *parts, int count) {
     return written;
 }
 
+void *image_add_file(const char *suffix, size_t size) {
+    if (!image->header || !spool_has_room(plan->used_bytes - plan->released_bytes, size))
+        return NULL;
+    plan->used_bytes += size;
+    return map_own(suffix, size, false);
+}
+
 static void write_notes(void) {
     if (notes_overflowed)
         image_lose(LOSS_TABLE_FULL);

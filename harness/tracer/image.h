@@ -55,6 +55,8 @@ void image_notice_fork(void);
 // Maps a new chunk, or records why not and returns null.
 void *image_extend(size_t size);
 void image_lose(int reason);
+// Maps a new file of this image, or returns null. A failure loses no call.
+void *image_add_file(const char *suffix, size_t size);
 // Writes all of it or nothing. A failure loses no call.
 bool image_append_backtraces(const struct iovec *parts, int count);
 

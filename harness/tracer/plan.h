@@ -88,6 +88,7 @@ struct function {
     uint32_t sources;
     uint32_t inputs;
     uint32_t outputs;
+    uint32_t timing;
     uint8_t skipped;
     uint8_t word_count;
     uint8_t stack_words;
@@ -131,7 +132,7 @@ struct plan {
     _Atomic uint32_t attached;
     _Atomic uint32_t images;
     _Atomic uint32_t lost_images;
-    uint32_t padding;
+    uint32_t device_times;
     uint64_t max_code_bytes;
     _Atomic uint64_t code_bytes;
     uint32_t max_backtrace_nodes; // 0 if none are taken

@@ -1,6 +1,7 @@
 """Write a trace as a Perfetto timeline or as JSON Lines.
 
-Open the timeline at ui.perfetto.dev. Its times are the host's, not the device's.
+Open the timeline at ui.perfetto.dev. It has the device's times if the trace was recorded with
+--device-times.
 
 Examples:
   callproof export t.cptrace -o t.json

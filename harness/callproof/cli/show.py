@@ -46,7 +46,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     only.add_argument("--until", type=_seconds, metavar="S", help="up to this many seconds")
 
     form = parser.add_argument_group("form")
-    form.add_argument("--summary", action="store_true", help="counts and times for each function")
+    form.add_argument(
+        "--summary", action="store_true", help="counts and times by function and kernel"
+    )
     form.add_argument("--json", action="store_true", help="one object a line, nothing folded")
     form.add_argument("--no-fold", action="store_true", help="every round of polls and loops")
     form.add_argument("-v", "--verbose", action="store_true", help="every argument, in full")
@@ -84,12 +86,13 @@ def main(args: argparse.Namespace) -> int:
 
 def _lines(trace: Trace, selection: report.Selection, args: argparse.Namespace) -> Iterator[str]:
     look = report.Look.of(sys.stdout)
-    if args.summary and args.json:
-        return (
-            json.dumps(asdict(total)) for total in report.function_totals(trace, selection.matching)
-        )
     if args.summary:
-        return report.totals_table(trace, selection.matching, look.color)
+        on_device = report.device_totals(trace, selection)
+        if args.json:
+            on_host = report.function_totals(trace, selection.matching)
+            return map(json.dumps, chain(map(asdict, on_host), map(asdict, on_device)))
+        table = report.totals_table(trace, selection.matching, look.color)
+        return chain(table, report.device_rows(on_device, look.color))
     if args.json:
         return report.json_lines(trace, chain.from_iterable(selection.matching), args.raw)
     detail: report.Detail = "raw" if args.raw else "full" if args.verbose else "brief"

@@ -11,6 +11,7 @@ from callproof.findings import Share
 from callproof.ranks.survey import Survey, grouped
 from callproof.report import Filters, function_totals, select_calls
 from callproof.report.style import Span, counted, duration, paint
+from callproof.report.text.device_totals import DeviceTotal, added_up, device_rows, device_totals
 from callproof.report.text.totals import Total, totals_rows
 from callproof.report.text.verdicts import share_json
 from callproof.trace import Trace
@@ -28,18 +29,20 @@ class _FunctionRow:
 
 class FolderTotals:
     def __init__(self, folder: Path, filters: Filters) -> None:
-        def totals(trace: Trace) -> list[Total]:
-            return function_totals(trace, select_calls(trace, filters).matching)
+        def totals(trace: Trace) -> tuple[list[Total], list[DeviceTotal]]:
+            selection = select_calls(trace, filters)
+            return function_totals(trace, selection.matching), device_totals(trace, selection)
 
         self._survey = survey = Survey(folder, totals, "reading")
         self.faults, self.warnings = survey.faults, survey.warnings
         functions = grouped(
             ((total.api, total.name), (path, total))
-            for path, answer in survey.answers.items()
+            for path, (answer, _) in survey.answers.items()
             for total in answer
         )
         rows = (self._row(dict(each)) for each in functions.values())
         self._rows = sorted(rows, key=lambda row: -row.total.total_ns)
+        self._on_device = added_up(it for _, answer in survey.answers.values() for it in answer)
 
     def lines(self, color: bool) -> Iterator[str]:
         if not self._survey.answers:
@@ -54,10 +57,12 @@ class FolderTotals:
         yield heading
         for line, row in zip(lines, self._rows, strict=True):
             yield line + paint([Span(f"  {it}", "warn") for it in row.remarks], color)
+        yield from device_rows(self._on_device, color)
 
     def json_lines(self) -> Iterator[str]:
         for row in self._rows:
             yield json.dumps(asdict(row.total) | share_json(row.share) | {"remarks": row.remarks})
+        yield from map(json.dumps, map(asdict, self._on_device))
 
     def _row(self, each: Mapping[Path, Total]) -> _FunctionRow:
         totals = list(each.values())

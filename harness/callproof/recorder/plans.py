@@ -35,6 +35,7 @@ def plan_of(all_tables: Sequence[ApiTable], options: RecordOptions) -> bytes:
         len(all_tables),
         _tsc_is_reliable(),
         limit,
+        device_times=options.device_times,
         max_code_bytes=for_code,
         max_backtrace_nodes=0 if options.no_backtraces else nodes,
     )

@@ -11,10 +11,10 @@ from pathlib import Path
 
 from callproof import api
 from callproof.errors import CallproofError
-from callproof.recorder import answers, tables
+from callproof.recorder import answers, tables, timing
 from callproof.recorder.tables import ApiTable
 from callproof.stack import cache_folder, cached
-from callproof.trace import layout
+from callproof.trace import layout, timing_files
 
 
 def cached_tables(compile_all: Callable[[], list[ApiTable]], source: bytes = b"") -> list[ApiTable]:
@@ -42,7 +42,8 @@ def _own_source() -> bytes:
     model = Path(api.__file__).parent
     sources = [
         *(path for pattern in ("*.py", "*/*.py", "data/*") for path in model.glob(pattern)),
-        *map(Path, (__file__, answers.__file__, tables.__file__, layout.__file__)),
+        *(Path(f"{it.__file__}") for it in (answers, tables, timing, layout, timing_files)),
+        Path(__file__),
     ]
     contents = b"".join(path.read_bytes() for path in sorted(sources) if path.is_file())
     return hashlib.sha1(contents, usedforsecurity=False).digest()

@@ -10,6 +10,7 @@ from callproof.api.model import API_NAMES, RETURNED, Api, Direction, Function, M
 from callproof.api.semantics import Action, Trait
 from callproof.errors import CallproofError
 from callproof.recorder import answers
+from callproof.recorder.timing import timing_of
 from callproof.trace.layout import (
     WORD,
     Layout,
@@ -21,8 +22,8 @@ from callproof.trace.layout import (
 )
 
 TABLE = struct.Struct("<IIIIQ32s")
-FUNCTION = struct.Struct("<IIII13B3x")
-FIRST_CODE_AT, SKIPPED_AT = 8, 16
+FUNCTION = struct.Struct("<IIIII13B3x")
+FIRST_CODE_AT, SKIPPED_AT = 8, 20
 
 _STEP = struct.Struct("<II4s4s4sIIIII")
 _FIELD = struct.Struct("<HB?")
@@ -87,7 +88,7 @@ def compile_table(api: Api, header_digest: int = 0) -> ApiTable:
 class _Compiler:
     def __init__(self, api: Api) -> None:
         self._api = api
-        self._bytes = bytearray(TABLE.size + FUNCTION.size * len(api.functions))
+        self._bytes = bytearray(TABLE.size + WORD * words_for(FUNCTION.size * len(api.functions)))
         self._placed: dict[bytes, int] = {}
         self._element_steps: dict[tuple[str, str, bool], int] = {}
         self._chains: dict[tuple[int, bool], int] = {}
@@ -130,11 +131,13 @@ class _Compiler:
         after = [step for it in outputs for step in self._output(it, members)]
         expected = [replace(it, kind=_CaptureKind.EXPECT) for it in after if it.answers]
         created = members.get(function.uses.get("creates", ""))
+        timing = timing_of(self._api.name, function, members)
         return FUNCTION.pack(
             self._place(function.name.encode() + b"\0"),
             self._place(b"".join(bytes([*source, 0]) for source in sources)),
             self._place_steps([*before, *expected]),
             self._place_steps(after),
+            self._place(timing) if timing else 0,
             False,
             layout.entry_words,
             stack_words,

@@ -13,6 +13,7 @@ from callproof.report.run_header import (
 )
 from callproof.report.selection import Filters, Selection, select_calls
 from callproof.report.style import Look, printable, use_color
+from callproof.report.text.device_totals import device_rows, device_totals
 from callproof.report.text.difference import difference_json, render_difference
 from callproof.report.text.explanation import Explainer
 from callproof.report.text.listing import tree_lines
@@ -28,6 +29,8 @@ __all__ = [
     "Selection",
     "at_fault",
     "created",
+    "device_rows",
+    "device_totals",
     "difference_json",
     "ending",
     "function_totals",

@@ -79,6 +79,10 @@ def _introduction(trace: Trace) -> Iterator[list[Span]]:
     )
     failed = trace.count_failures()
     yield [Span(size), Span(f", {failed:,} failed" if failed else "", "warn")]
+    if trace.info.device_times:
+        yield [
+            Span("recorded with --device-times: the driver got calls that are not shown", "faint")
+        ]
     yield from warning_lines(trace)
     stuck = outermost_unfinished(trace)
     for call in stuck[:_MAX_LISTED]:

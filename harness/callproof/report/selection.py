@@ -68,6 +68,16 @@ class Selection:
     def matches(self, call: int) -> bool:
         return call in self._ids and self._test(self._matching, call)
 
+    def matches_each(self, calls: Ints) -> Bools:
+        """`matches`, for many in any order."""
+        found, rest = np.zeros(len(calls), bool), np.arange(len(calls))
+        while len(rest):
+            block = self._trace.block_of(calls.item(rest[0]))
+            own = (calls[rest] >= block.start) & (calls[rest] < block.stop)
+            found[rest[own]] = self._matching(block)[calls[rest[own]] - block.start]
+            rest = rest[~own]
+        return found
+
     def shows_all(self, block: range) -> bool:
         """Whether that can be told from its ids alone."""
         filtered = self.marked or self._filters.apis or self._filters.regions

@@ -10,8 +10,9 @@ from callproof.api import codec, load
 from callproof.api.catalog import CUSTOM_RELEASE
 from callproof.api.model import API_NAMES, Api, Type
 from callproof.progress import task
-from callproof.trace import call_tree, code, container
+from callproof.trace import call_tree, code, container, timing_files
 from callproof.trace.anonymous import anonymous
+from callproof.trace.contents import parse
 from callproof.trace.gaps import gaps_of
 from callproof.trace.journal import BLOCKS, Progress
 from callproof.trace.metadata import UNKNOWN_RELEASE, shortcomings
@@ -44,13 +45,23 @@ def pack(spool: Spool, body: IO[bytes]) -> tuple[IO[bytes], list[str]]:
         index, warnings = _index(spool, progress)
         code.pack(spool.code, side_tables := SideTableWriter(body))
         call_tree.pack(spool.call_tree, side_tables, spool.manifest["anonymous"])
-    index |= {key: [row for it in steps for row in it[key]] for key in steps[-1]}
-    index |= side_tables.index()
+        index |= {key: [row for it in steps for row in it[key]] for key in steps[-1]}
+        blocks = [((spool.files / BLOCKS).open("rb"), earlier)] if earlier else []
+        if spool.device_times:
+            calls = parse(_joined(index, blocks, body, borrowed=True), spool.folder)
+            timing_files.pack(spool.files, calls, progress, side_tables)
+    return _joined(index | side_tables.index(), blocks, body), warnings
+
+
+def _joined(
+    index: dict[str, Any],
+    earlier: Sequence[tuple[IO[bytes], int]],
+    body: IO[bytes],
+    borrowed: bool = False,
+) -> IO[bytes]:
     container.write_index(head := io.BytesIO(), index)
-    parts = [(head, head.tell()), (body, body.tell())]
-    if earlier:
-        parts.insert(1, ((spool.files / BLOCKS).open("rb"), earlier))
-    return io.BufferedReader(Spliced(parts)), warnings
+    parts = [(head, head.tell()), *earlier, (body, body.seek(0, io.SEEK_END))]
+    return io.BufferedReader(Spliced(parts, borrowed))
 
 
 def _index(spool: Spool, progress: Progress) -> tuple[dict[str, Any], list[str]]:
@@ -64,7 +75,7 @@ def _index(spool: Spool, progress: Progress) -> tuple[dict[str, Any], list[str]]
     ]
     assert progress.clock
     gaps = gaps_of(spool, partial(nanoseconds, progress.clock), progress.bookmark.written)
-    run, warnings = spool.manifest["run"], warnings_of(spool)
+    run, warnings = spool.manifest["run"] | {"device_times": spool.device_times}, warnings_of(spool)
     facts = {"run": run, "processes": processes, "gaps": gaps, "warnings": warnings}
     called = map(functions.__getitem__, progress.functions)
     process_of = {image.number: process for process, image in enumerate(spool.images)}

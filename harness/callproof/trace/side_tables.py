@@ -21,6 +21,7 @@ class SideTableWriter:
         self._tables: dict[str, list[tuple[str, int, int]]] = {}
 
     def add(self, table: str, key: str, data: bytes | memoryview) -> None:
+        self._body.seek(0, io.SEEK_END)  # a table may be made from the blocks before it
         length = self._body.write(container.frame(data))
         self._tables.setdefault(table, []).append((key, self._length, length))
         self._length += length

@@ -6,10 +6,10 @@ from typing import IO, Any
 
 
 class Spliced(io.RawIOBase):
-    """The first so many bytes of each file. It takes them over."""
+    """The first so many bytes of each file. It takes them over, unless they are `borrowed`."""
 
-    def __init__(self, parts: Sequence[tuple[IO[bytes], int]]) -> None:
-        self._parts, self._at = parts, 0
+    def __init__(self, parts: Sequence[tuple[IO[bytes], int]], borrowed: bool = False) -> None:
+        self._parts, self._at, self._borrowed = parts, 0, borrowed
 
     def readable(self) -> bool:
         return True
@@ -34,6 +34,6 @@ class Spliced(io.RawIOBase):
         return 0
 
     def close(self) -> None:
-        for file, _ in self._parts:
+        for file, _ in () if self._borrowed else self._parts:
             file.close()
         super().close()

@@ -20,11 +20,11 @@ from callproof.trace.journal import Journal, Progress
 from callproof.trace.roster import Roster
 
 PLAN, MANIFEST = "plan", "manifest.json"
-LAYOUT = 4
+LAYOUT = 5
 """Of the folder and its files."""
 RELEASED_AT = 24
 
-_PLAN_HEADER = struct.Struct("<IIQQqIII4xQQII")
+_PLAN_HEADER = struct.Struct("<IIQQqIIIIQQII")
 _IMAGE = struct.Struct("<IiQQQII4xI?")
 _LOSSES = {
     -1: "the recording reached --max-size",
@@ -57,6 +57,7 @@ class PlanHeader(NamedTuple):
     attached: int = 0
     images: int = 0
     lost_images: int = 0
+    device_times: bool = False
     max_code_bytes: int = 0
     code_bytes: int = 0
     max_backtrace_nodes: int = 0
@@ -148,6 +149,10 @@ class Spool:
             modules,
             sorted(files.glob(call_tree.FILES)),
         )
+
+    @property
+    def device_times(self) -> bool:
+        return bool(PlanHeader.read(self.files).device_times)
 
     @property
     def is_blank(self) -> bool:

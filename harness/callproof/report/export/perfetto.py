@@ -1,26 +1,33 @@
 """A timeline in the JSON trace event format, which ui.perfetto.dev opens."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import count
 from pathlib import PurePath
 from typing import TextIO
 
 from callproof import order, progress
+from callproof.objects.usage import Level, Usage
 from callproof.report.export.jsonl import JsonArguments
 from callproof.report.naming import Names
 from callproof.report.run_header import command_line, gap_text, origin
 from callproof.report.style import one_line
-from callproof.trace import NEVER, Trace
+from callproof.trace import NEVER, Handle, Trace
 
 _TraceEvent = dict[str, object]
 
-_CLOCK = "Host times only. A command is drawn where the host appended it, not where it ran."
+_APPENDED = "A command is drawn where the host appended it, not where it ran."
+_CLOCK = f"Host times only. {_APPENDED}"
+_CLOCKS = f"Device times on the tracks that say so. On the others: {_APPENDED}"
+_COUNTER_POINTS = 100_000
+_ALLOCATORS = {Level.UR: "UR", Level.DRIVER: "the driver"}
 _FIRST_MADE_UP_TRACK = 1 << 22  # above any id that Linux gives a thread
 
 
 def write_perfetto(trace: Trace, file: TextIO) -> None:
-    facts = {"clock": _CLOCK, "command": command_line(trace), **trace.info.stack.labels}
+    clock = _CLOCKS if trace.info.device_times else _CLOCK
+    facts = {"clock": clock, "command": command_line(trace), **trace.info.stack.labels}
     file.write(f'{{"displayTimeUnit":"ns","otherData":{json.dumps(facts)},"traceEvents":[')
     encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
     for index, event in enumerate(_Tracks(trace).events()):
@@ -44,6 +51,8 @@ class _Tracks:
         yield from self._regions_and_gaps()
         with progress.task("following the device's work"):
             yield from self._commands()
+        yield from self._runs()
+        yield from self._memory()
         yield from self._names()
 
     def _calls(self) -> Iterator[_TraceEvent]:
@@ -121,11 +130,45 @@ class _Tracks:
         yield {"ph": "s", **arrow, **source, "ts": self._stamp(leaves)}
         yield {"ph": "f", "bp": "e", **arrow, **target, "ts": self._stamp(max(began, leaves + 1))}
 
+    def _runs(self) -> Iterator[_TraceEvent]:
+        """Each on the track of the queue or list that ran it, with an arrow from its submission."""
+        trace, names, times = self._trace, Names(self._trace), self._trace.device_times
+        lanes: dict[tuple[int, str], list[int]] = defaultdict(list)
+        with progress.task("exporting the device's times", len(times)) as work:
+            for work.done, row in enumerate(times.start.argsort(kind="stable")):
+                call, submission = trace[times.call[row]], trace[times.submission[row]]
+                start, end = times.start.item(row), times.end.item(row)
+                target = submission.inputs.get(submission.traced.row.uses.get("target", ""))
+                where = names.handle(submission, target).text if isinstance(target, Handle) else "?"
+                lane = _free_lane(lanes[call.process, where], start, end)
+                beside = f", lane {lane + 1}" if lane else ""
+                track = self._track(call.process, f"{where} (device times{beside})")
+                details = {"call": call.id, "submitted by call": submission.id}
+                name = one_line(names.kernel(call) or call.name)
+                yield self._slice(track, name, "device", start, end, details)
+                arrow = {"name": "runs", "cat": "device", "id": next(self._arrow_ids)}
+                source = self._thread(submission.thread)
+                yield {"ph": "s", **arrow, **source, "ts": self._stamp(submission.start)}
+                yield {"ph": "f", "bp": "e", **arrow, **track, "ts": self._stamp(start)}
+
+    def _memory(self) -> Iterator[_TraceEvent]:
+        trace = self._trace
+        for index, process in enumerate(trace.processes):
+            for level, kind, gauge in Usage.of(trace).memory_gauges(index):
+                calls, amounts = gauge.series(_COUNTER_POINTS)
+                name = f"{kind} memory from {_ALLOCATORS[level]}"
+                for moment, amount in zip(
+                    trace.start[calls].tolist(), amounts.tolist(), strict=True
+                ):
+                    place = {"pid": process.pid, "ts": self._stamp(moment)}
+                    yield {"ph": "C", "name": name, **place, "args": {"bytes": amount}}
+
     def _names(self) -> Iterator[_TraceEvent]:
         trace = self._trace
         device = trace.info.stack.labels["device"]
+        clock = "" if trace.info.device_times else ", host times"
         for process in trace.processes:
-            name = one_line(f"{PurePath(process.executable).name} on {device}, host times")
+            name = one_line(f"{PurePath(process.executable).name} on {device}{clock}")
             yield {"ph": "M", "name": "process_name", "pid": process.pid, "args": {"name": name}}
         tracks = [(f"t{index + 1}", self._thread(index)) for index in range(len(trace.threads))]
         tracks += [(name, track) for (_, name), track in self._tracks.items()]
@@ -154,3 +197,10 @@ class _Tracks:
 
     def _stamp(self, moment: int) -> float:
         return max(moment - self._origin, 0) / 1000
+
+
+def _free_lane(ends: list[int], start: int, end: int) -> int:
+    """Slices of one track must not overlap. `ends` has that of each lane's last, and is updated."""
+    lane = next((it for it, busy_until in enumerate(ends) if busy_until <= start), len(ends))
+    ends[lane : lane + 1] = [end]
+    return lane

@@ -73,12 +73,12 @@ def totals_table(trace: Trace, calls: Iterable[Ints], color: bool = False) -> It
 
 def totals_rows(totals: list[Total], color: bool) -> Iterator[str]:
     """The heading, then a line for each."""
-    heading = _columns("calls", "failed", "total", "self", "mean", "longest")
+    heading = columns("calls", "failed", "total", "self", "mean", "longest")
     yield paint([Span(f"{heading}function (host times)", "faint")], color)
     for total in totals:
         returned = total.calls - total.unfinished - total.counted
         times = (total.total_ns, total.self_ns, total.total_ns / max(returned, 1), total.max_ns)
-        figures = _columns(
+        figures = columns(
             f"{total.calls:,}",
             f"{total.failed:,}" if total.failed else "",
             *(duration(time) if returned else "" for time in times),
@@ -89,5 +89,5 @@ def totals_rows(totals: list[Total], color: bool) -> Iterator[str]:
         yield paint([Span(figures), name, Span(untimed, "faint"), Span(stuck, "bad")], color)
 
 
-def _columns(*cells: str) -> str:
+def columns(*cells: str) -> str:
     return "".join(f"{cell:>10}" for cell in cells) + "  "
