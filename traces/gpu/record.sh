@@ -20,3 +20,7 @@ cc -I "$(callproof runtimes path 2026.2)/include" tests/clients/programs/opencl_
   -l:libOpenCL.so.1 -o build/opencl_saxpy
 OCL_ICD_FILENAMES=$nvidia callproof record --anonymous -o traces/gpu/opencl.cptrace \
   --device system -- build/opencl_saxpy
+
+# One that asks the driver for its commands' times, which the tracer records too.
+OCL_ICD_FILENAMES=$nvidia callproof record --anonymous -o traces/gpu/device_times.cptrace \
+  --device system --device-times -- python tests/timing/programs/opencl.py 4194304
