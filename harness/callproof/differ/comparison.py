@@ -10,10 +10,12 @@ from callproof.differ.difference import Altered, Change, Difference, Edit
 from callproof.differ.edits import Divergences
 from callproof.differ.fields import lacking_in
 from callproof.differ.grouping import group
+from callproof.differ.lost_waits import HostWaits, with_lost_waits
 from callproof.differ.options import Options
 from callproof.differ.pairing import Pairing
 from callproof.differ.ranking import ranked
 from callproof.differ.signatures import Signatures
+from callproof.differ.waits import RootWaits
 from callproof.trace import Coverage, Trace
 
 _DEFAULT = Options()
@@ -29,21 +31,26 @@ def compare(
     def hidden(api: str, name: str) -> bool:
         return any(Coverage.of(trace).why_hidden(api, name) for trace in traces)
 
-    a, b, *others = (Behaviour(trace, options, signatures, hidden) for trace in traces)
+    runs = [RootWaits(Behaviour(trace, options, signatures, hidden)) for trace in traces]
+    a, b = runs[0].run, runs[1].run
 
-    def changes_to(run: Behaviour) -> list[Change]:
+    def changes_to(waits: RootWaits) -> list[Change]:
+        run = waits.run
         pairing = Pairing(a, run)
         found = Divergences(pairing)
+        own = HostWaits(runs[0], waits, pairing.forward, pairing.backward)
+        other = HostWaits(waits, runs[0], pairing.backward, pairing.forward)
         if not options.exact:
-            timing.excuse_waits(found, pairing, signatures)
+            timing.excuse_waits(found, own, other, signatures)
             timing.excuse_batches(found, pairing, signatures)
         timing.cancel_moves(found, signatures, options.exact)
-        grouped = group(found, a, run, signatures)
+        grouped = list(group(found, a, run, signatures))
+        grouped = with_lost_waits(grouped, found, own, other, options.exact)
         changes = [*grouped, *cache_changes(a, run, signatures)]
         return [*_ending(before, run.trace), *ranked(changes, signatures)]
 
-    varying = {key for run in others for change in changes_to(run) for key in _keys(change)}
-    found = [(change, varying.issuperset(_keys(change))) for change in changes_to(b)]
+    varying = {key for run in runs[2:] for change in changes_to(run) for key in _keys(change)}
+    found = [(change, varying.issuperset(_keys(change))) for change in changes_to(runs[1])]
     unknown = [*_blind_spots("A", a, options), *_blind_spots("B", b, options)]
     if not a.counted and not b.counted:
         unknown.append("neither trace has a call that counts")

@@ -51,6 +51,8 @@ class Change:
     before: int | None = None
     """The id of the first such outermost call in the first trace; None if it was added."""
     after: int | None = None
+    note: str = ""
+    """What follows from it, such as the work that is no longer waited for."""
 
     @property
     def heading(self) -> str:

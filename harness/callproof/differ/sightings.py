@@ -10,7 +10,8 @@ import numpy as np
 from callproof.api.semantics import Aspect
 from callproof.differ.behaviour import Behaviour
 from callproof.differ.compact import between
-from callproof.order import Chain, CommandKind, Order, Step
+from callproof.order import Chain, CommandKind, Order, Step, unfinished
+from callproof.trace import Ints
 
 _HOST, _EDGES = CommandKind.HOST, (CommandKind.OPENING, CommandKind.CLOSING)
 _FLAG = 1 << 32
@@ -46,6 +47,12 @@ class Facts:
         words = between(np.asarray(self.words), low, high).tolist()
         return [Fact(it % _FLAG - 1, bool(it & _FLAG)) for it in set(words)]
 
+    def columns(self, flagged: bool = False) -> tuple[Ints, Ints]:
+        """The roots and the calls of those with this flag that have both."""
+        words = np.asarray(self.words).view(np.int64)
+        words = words[((words & _FLAG != 0) == flagged) & (words % _FLAG != 0)]
+        return (words.view(np.uint64) >> _ROOT_SHIFT).view(np.int64) - 1, words % _FLAG - 1
+
 
 class Sightings:
     """Made in one pass over each process."""
@@ -55,8 +62,12 @@ class Sightings:
         self.has_steps = False
         self.awaited = Facts()
         """The roots whose work it waits for, flagged if that was known to be complete."""
+        self.blocked_on = Facts()
+        """The roots whose work was pending at the end of the list, or behind the event, that its
+        host waits for."""
         self.witnesses = Facts()
-        """The calls that told the host of the end of its steps, flagged for a submission's edge."""
+        """The calls that told the host of the end of its steps, flagged if those are no work."""
+        self.has_doubts = False
         self.waits_blindly = np.zeros(len(run.trace), bool)
         """It waits for something that the trace does not show."""
         self.waits_twice = np.zeros(len(run.trace), bool)
@@ -64,8 +75,8 @@ class Sightings:
         """The ranks of the steps that have no witness yet, and their places in `witnesses`."""
         for process in range(len(run.trace.processes)):
             self._follow(Order(run.trace, process, Aspect.DEVICE_ORDER))
-        self.awaited.sort()
-        self.witnesses.sort()
+        for facts in (self.awaited, self.blocked_on, self.witnesses):
+            facts.sort()
 
     def _follow(self, order: Order) -> None:
         held: list[Step] = []
@@ -76,6 +87,7 @@ class Sightings:
             self._note(scheduler.released)
             held = [it for it in (*held, *scheduler.prepared) if it.rank < 0]
         self._note(held)
+        self.has_doubts |= order.device.doubt is not None
         self._unseen.clear()
 
     def _note(self, steps: Sequence[Step]) -> None:
@@ -90,6 +102,7 @@ class Sightings:
                 self._note_end(step, root)
             elif not is_poll:
                 self._note_waits(root, start, step.after)
+                self._note_blocking(root, start, step)
             if sources or operation.waits:
                 self.waits_twice[root] |= len(set(sources)) < len(sources)
                 if not is_poll:
@@ -102,6 +115,15 @@ class Sightings:
         for source in filter(None, sources):
             self.awaited.add(root, self._run.root(source.call), source.done <= start)
 
+    def _note_blocking(self, root: int, start: int, wait: Step) -> None:
+        for step in unfinished(wait.predecessors(), start):
+            operation = step.operation
+            # A list that may run again has done its work when this submission has.
+            is_replayed = operation.recorded and (operation.capture or not operation.enqueued)
+            producer = self._run.root(step.submitter or step.call if is_replayed else step.call)
+            if producer >= 0 and operation.kind not in _EDGES:
+                self.blocked_on.add(root, producer, False)
+
     def _note_end(self, step: Step, root: int) -> None:
         if step.witness is None and (chain := step.chain):
             if chain not in self._unseen:
@@ -109,7 +131,7 @@ class Sightings:
             ranks, places = self._unseen[chain]
             ranks.append(step.rank)
             places.append(len(self.witnesses.words))
-        self.witnesses.add(root, step.witness, step.operation.kind in _EDGES)
+        self.witnesses.add(root, step.witness, not step.operation.kind.is_work)
 
     def _catch_up(self) -> None:
         """The model has forgotten these steps, but their chains tell who saw how far."""

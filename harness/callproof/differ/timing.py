@@ -11,16 +11,16 @@ from callproof.differ.behaviour import Behaviour
 from callproof.differ.call_bits import CallBit, is_wait
 from callproof.differ.compact import Id, Numbers, parts
 from callproof.differ.edits import Divergence, Divergences, Swap
+from callproof.differ.lost_waits import HostWaits
 from callproof.differ.pairing import Pairing
 from callproof.differ.signatures import Signatures
 from callproof.differ.threads import migrated
-from callproof.differ.waits import RootWaits, is_timing
+from callproof.differ.waits import is_timing, names_only_complete_work
 from callproof.trace import NEVER
 
 
-def excuse_waits(found: Divergences, pairing: Pairing, signatures: Signatures) -> None:
+def excuse_waits(found: Divergences, a: HostWaits, b: HostWaits, signatures: Signatures) -> None:
     """Drop the waits on work that one of the runs knew to be complete."""
-    a, b = RootWaits(pairing.a), RootWaits(pairing.b)
 
     @cache
     def surplus(before: int, after: int) -> int:
@@ -35,14 +35,19 @@ def excuse_waits(found: Divergences, pairing: Pairing, signatures: Signatures) -
     for divergence in found.by_time():
         before, after, _, next_root = divergence.roots
         signs = {swap: surplus(swap.before, swap.after) for swap in divergence.swaps}
-        if before is not None and (more := {swap for swap in signs if signs[swap] > 0}):
-            other = next_root if after is None else after
-            if is_timing(a, before, b, other, pairing.forward):
+        for sign, side, root, partner in ((1, a, before, after), (-1, b, after, before)):
+            if root is None or not (more := {swap for swap in signs if sign * signs[swap] > 0}):
+                continue
+            waiting, other, partners = side.own, side.other, side.partners
+            place = next_root if partner is None else partner
+            if is_timing(waiting, root, other, place, partners) or side.is_made_up_for(root):
                 found.drop(divergence, more)
-        if after is not None and (more := {swap for swap in signs if signs[swap] < 0}):
-            other = next_root if before is None else before
-            if is_timing(b, after, a, other, pairing.backward):
-                found.drop(divergence, more)
+            elif (
+                partner is not None
+                and (own := {swap for swap in more if not swap.place})
+                and names_only_complete_work(waiting, root, other, partner, partners)
+            ):
+                found.drop(divergence, own)
 
 
 def excuse_batches(found: Divergences, pairing: Pairing, signatures: Signatures) -> None:
@@ -108,14 +113,22 @@ def _batch_ends(signatures: Signatures, swaps: tuple[Swap, ...]) -> set[Swap]:
 
 
 def _first_answered_otherwise(pairing: Pairing) -> Numbers:
-    """For each thread, the first root that saw more or fewer completions than its partner."""
+    """For each thread, the first root that may have known of other completions than its partner."""
     a, first = pairing.a, np.full(len(pairing.a.trace.threads), NEVER)
     own, other = _completions(a), _completions(pairing.b)
+    told_a, told_b = _first_wait_for_others(a), _first_wait_for_others(pairing.b)
     for part in parts(len(own)):
         roots = part.start + np.flatnonzero(pairing.forward[part] >= 0)
-        apart = roots[own[roots] != other[pairing.forward[roots]]]
+        partners = pairing.forward[roots]
+        apart = roots[(own[roots] != other[partners]) | (roots > told_a) | (partners > told_b)]
         np.minimum.at(first, a.thread[apart], apart)
     return first
+
+
+def _first_wait_for_others(run: Behaviour) -> int:
+    """Of a thread without work of its own, such as SYCL's for host tasks. It tells the adapter."""
+    waits = (it[run.may_wait[it]] for it in run.threads if not run.is_work[it].any())
+    return min((int(it[0]) for it in waits if len(it)), default=len(run.trace))
 
 
 def _completions(run: Behaviour) -> Numbers:

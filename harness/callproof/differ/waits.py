@@ -10,7 +10,7 @@ from callproof.differ.compact import Numbers
 from callproof.differ.pending_work import PendingWork
 from callproof.differ.sightings import Sightings
 from callproof.objects import Objects
-from callproof.trace import Bools, Coverage, Handle, Ints
+from callproof.trace import NEVER, Bools, Coverage, Handle, Ints
 
 _LONG_TRACE = 100_000
 """Calls. For fewer, the exact model is quick enough to be asked about every wait."""
@@ -29,19 +29,59 @@ class RootWaits:
 
     @property
     def is_modelled(self) -> bool:
-        return "_seen" in vars(self)
+        return "sightings" in vars(self)
+
+    @property
+    def is_short(self) -> bool:
+        return len(self.run.trace) < _LONG_TRACE
+
+    @property
+    def is_sure(self) -> bool:
+        """Whether the model has every way in which the host learnt of the end of work."""
+        coverage = Coverage.of(self.run.trace)
+        lacking = coverage.hides_functions or coverage.losses or coverage.opaque
+        return not lacking and self.sightings.has_steps and not self.sightings.has_doubts
+
+    def blocked_on(self, root: int) -> list[int]:
+        return sorted((it.call for it in self.sightings.blocked_on.of(root)), reverse=True)
+
+    def first_seen_by(self, root: int) -> list[int]:
+        """The roots of whose work's end it was the first to tell."""
+        witnesses, producers = self._by_witness
+        low, high = witnesses.searchsorted((root, root + 1))
+        return list(map(int, producers[low:high]))
+
+    @cached_property
+    def _by_witness(self) -> tuple[Ints, Ints]:
+        producers, calls = self.sightings.witnesses.columns()
+        order = np.argsort(witnesses := self.run.roots(calls), kind="stable")
+        return witnesses[order], producers[order]
+
+    @cached_property
+    def threads(self) -> dict[int, Numbers]:
+        return {int(self.run.thread[it[0]]): it for it in self.run.threads}
+
+    def seen_at(self, producer: int) -> int:
+        """When the host knew all its work to be complete."""
+        end = self.run.trace.end.item
+        return max((NEVER if it < 0 else end(it) for it in self.witnesses(producer)), default=0)
+
+    def named(self, root: int) -> set[int] | None:
+        """The roots behind the events on a UR call's wait list. None if not all are known."""
+        named = self._named_by(np.array([root]))
+        return None if None in named else {it for it in named if it is not None}
 
     def awaited(self, root: int) -> dict[int, bool] | None:
         """The roots whose work `root` waits for, and whether that was known to be complete.
 
         None if it waits for something that the trace does not show.
         """
-        if Coverage.of(self.run.trace).hides_functions or not self._seen.has_steps:
+        if Coverage.of(self.run.trace).hides_functions or not self.sightings.has_steps:
             return None
-        if self._seen.waits_blindly[root]:
+        if self.sightings.waits_blindly[root]:
             return None
         found: dict[int, bool] = {}
-        for producer, done in self._seen.awaited.of(root):
+        for producer, done in self.sightings.awaited.of(root):
             found[producer] = found.get(producer, True) and done
         return found
 
@@ -52,7 +92,7 @@ class RootWaits:
             witness >= 0
             and end(witness) <= end(root)
             and (run.root(witness) != root or run.is_poll[witness])
-            for witness in self._witnesses(producer)
+            for witness in self.witnesses(producer)
         )
 
     def saw_somewhere(self, producer: int, topic: int) -> bool:
@@ -60,12 +100,12 @@ class RootWaits:
         run = self.run
         return bool(self._named_in_waits[producer]) or all(
             witness >= 0 and (run.is_poll[witness] or run.topic[run.root(witness)] == topic)
-            for witness in self._witnesses(producer)
+            for witness in self.witnesses(producer)
         )
 
     def repeats_itself(self, root: int) -> bool:
         """v1 adds its queue's last event to a wait list, even if that is on it already."""
-        return bool(self._seen.waits_twice[root])
+        return bool(self.sightings.waits_twice[root])
 
     def shares_queue(self, producer: int, root: int) -> bool:
         """Whether `root` follows `producer` only as another thread happened to enqueue first."""
@@ -77,13 +117,13 @@ class RootWaits:
             and producer not in self._named_by(np.array([root]))
         )
 
-    def _witnesses(self, root: int) -> list[int]:
-        """The end of a submission is seen later than the end of the commands in it."""
-        facts = self._seen.witnesses.of(root)
-        return [call for call, is_edge in facts if not is_edge] or [call for call, _ in facts]
+    def witnesses(self, root: int) -> list[int]:
+        """Of its work: the end of a submission may be seen later than the commands in it."""
+        facts = self.sightings.witnesses.of(root)
+        return [call for call, is_aside in facts if not is_aside] or [call for call, _ in facts]
 
     @cached_property
-    def _seen(self) -> Sightings:
+    def sightings(self) -> Sightings:
         return Sightings(self.run)
 
     @cached_property
@@ -140,6 +180,22 @@ def is_timing(
     return all(producer >= 0 and is_spared_rightly(producer) for producer in pending)
 
 
+def names_only_complete_work(
+    waiting: RootWaits, root: int, other: RootWaits, other_root: int, partners: Numbers
+) -> bool:
+    """Whether the events that only `root` gives to UR are of work that the other run saw end.
+
+    The driver's wait list need not show them: v1 leaves out what its list's order implies.
+    """
+    if not (other.is_modelled and other.is_sure):
+        return False
+    own, others = waiting.named(root), other.named(other_root)
+    if own is None or others is None:
+        return False
+    more = {int(partners[it]) for it in own} - others
+    return bool(more) and all(it >= 0 and other.had_seen(it, other_root) for it in more)
+
+
 def _are_alike(waiting: RootWaits, root: int, other: RootWaits, other_root: int) -> bool:
     """True of partners, and where either of two like waits in a row could have been one."""
     return bool(waiting.run.topic[root] == other.run.topic[other_root])
@@ -148,7 +204,7 @@ def _are_alike(waiting: RootWaits, root: int, other: RootWaits, other_root: int)
 def _is_plainly_lost(
     waiting: RootWaits, root: int, other: RootWaits, other_root: int, partners: Numbers
 ) -> bool:
-    if len(waiting.run.trace) < _LONG_TRACE or (waiting.is_modelled and other.is_modelled):
+    if waiting.is_short or (waiting.is_modelled and other.is_modelled):
         return False
     if not waiting.looks_left:
         return False

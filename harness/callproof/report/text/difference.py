@@ -67,6 +67,8 @@ def change_lines(change: "Change") -> Iterator[list[Span]]:
         Span(f"{change.heading}:", "strong"),
         Span(f"  ({first}{places})" if places else "", "faint"),
     ]
+    if change.note:
+        yield [Span(f"  {change.note}", "bad")]
     for edit in change.edits[:_MAX_EDITS]:
         yield [Span("  "), Span(str(edit), _EDIT_STYLES[edit.kind])]
         yield from _value_lines(edit.values, _MAX_VALUES, "      ")
