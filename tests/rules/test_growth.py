@@ -11,10 +11,11 @@ GROWING = {
     "events": "UR's live events keep growing",
     "kernels": "UR's live kernels keep growing",
     "modules": "UR's live programs keep growing",
+    "command_buffers": "UR's live command buffers keep growing",
 }
 STEADY = [
     *GROWING,
-    "command_buffers",
+    "profiled",
     "warm_up",
     "setting_up",
     "bounded_cache",
@@ -47,8 +48,9 @@ def test_what_only_looks_like_growth(traces, case):
     assert growth(traces[case]) == ()
 
 
-def test_v1_keeps_the_events_of_released_command_buffers(scenario):
-    [finding] = growth(scenario("ur_growth.py", "command_buffers", adapter=V1))
+@pytest.mark.parametrize("case", ["command_buffers", "profiled"])
+def test_v1_keeps_events_that_it_never_uses_again(scenario, case):
+    [finding] = growth(scenario("ur_growth.py", case, adapter=V1))
     assert "the driver's live events keep growing" in finding.message
     assert finding.layer == "adapter"
 

@@ -62,9 +62,10 @@ class _Changes:
     """Rises or falls, in order, and their running sum."""
 
     def __init__(self, calls: Ints, sizes: Ints | None) -> None:
-        self.calls, self._sums = np.sort(calls), None
-        if sizes is not None:
-            self._sums = np.append(0, np.cumsum(sizes[np.argsort(calls, kind="stable")]))
+        if (calls[1:] < calls[:-1]).any():
+            sizes = None if sizes is None else sizes[np.argsort(calls)]
+            calls = np.sort(calls)
+        self.calls, self._sums = calls, None if sizes is None else np.append(0, np.cumsum(sizes))
 
     def until(self, calls: ArrayLike) -> Ints:
         counts = self.calls.searchsorted(np.asarray(calls, np.int64), "right")
@@ -76,7 +77,7 @@ class _Changes:
 
 
 class Gauge:
-    """One quantity over time. It takes 16 bytes for each object, or 32 for each allocation."""
+    """One quantity over time. It adds 8 bytes for each object, or 24 with its size."""
 
     def __init__(self, population: Population) -> None:
         created, ended, sizes = population

@@ -12,15 +12,28 @@ from itertools import pairwise
 import numpy as np
 
 from callproof.api.semantics import Action, Semantics, Trait
-from callproof.objects import Allocation, Allocations, Gauge, Level, Object, Population, Usage
+from callproof.objects import (
+    Allocation,
+    Allocations,
+    Gauge,
+    Level,
+    Lifetimes,
+    Object,
+    Population,
+    Usage,
+)
 from callproof.order import Order
 from callproof.rules.folding import origin
-from callproof.trace import Ints, TracedFunction
+from callproof.rules.leaks import involved
+from callproof.trace import NEVER, Ints, TracedFunction
 
 _LEAST_GAIN = 20
 _STRETCHES = 4
 _SAMPLES, _ORIGINS_SAMPLED = 5, 256
 _CODE = ("program", "module", "kernel")
+
+_Things = Callable[[int], Object | Allocation]
+"""By their rows in a population."""
 
 
 @dataclass(frozen=True)
@@ -38,35 +51,37 @@ class Growth:
 @dataclass(frozen=True)
 class _Rise:
     population: Population
-    thing: Callable[[int], Object | Allocation]
+    thing: _Things
     rows: Ints
     """Those that were made during `calls`, and outlive them."""
     calls: range
 
 
 def growths(order: Order) -> Iterator[Growth]:
-    """Where UR's things rise, the driver's follow, and are not looked at."""
-    for level in Level:
-        rises = [it for kind in _kinds(order, level) if (it := _rise(order, *kind))]
-        for rise in rises:
-            rows = _from_the_main_place(order, rise)
-            if not (_is_cached_code(order, rise, rows) or _may_be_in_flight(order, rise, rows)):
-                early = rows[: len(rows) // 2 + 1]
-                samples = [rise.thing(it) for it in _spread(early, _SAMPLES).tolist()]
-                idle = [it for it in samples if not _is_used_again(order, rise, it)]
-                if 2 * len(idle) > len(samples):
-                    yield _growth(order, rise, idle[0])
-        if rises:
-            return
+    rising: set[Lifetimes | None] = set()
+    for lifetimes, population, thing in _kinds(order):
+        if not (rise := _rise(order, population, thing)):
+            continue
+        rows = _from_the_main_place(order, rise)
+        if not (_is_cached_code(order, rise, rows) or _may_be_in_flight(order, rise, rows)):
+            early = _spread(rows[: len(rows) // 2 + 1], _SAMPLES)
+            own = (
+                it for it in map(thing, early.tolist()) if not _serves_ur(order, rise, it, rising)
+            )
+            idle = [it for it in own if not _is_used_again(order, rise, it)]
+            if 2 * len(idle) > len(early):
+                yield _growth(order, rise, idle[0])
+        if thing(rows.item(0)).api == "ur":
+            rising.add(lifetimes)
 
 
-def _kinds(
-    order: Order, level: Level
-) -> Iterator[tuple[Population, Callable[[int], Object | Allocation]]]:
+def _kinds(order: Order) -> Iterator[tuple[Lifetimes | None, Population, _Things]]:
+    """UR's first. None stands for memory."""
     usage, allocations = Usage.of(order.trace), Allocations.of(order.trace)
-    yield usage.allocations(level), allocations.space(level).__getitem__
-    for it in usage.types(level):
-        yield Population(it.generations.created, it.ended, usage.sizes(it)), it.made
+    for level in Level:
+        yield None, usage.allocations(level), allocations.space(level).__getitem__
+        for it in usage.types(level):
+            yield it, Population(it.generations.created, it.ended, usage.sizes(it)), it.made
 
 
 def _own(order: Order, population: Population) -> Population:
@@ -75,9 +90,7 @@ def _own(order: Order, population: Population) -> Population:
     return population.only(order.trace.process[population.created] == order.process)
 
 
-def _rise(
-    order: Order, population: Population, thing: Callable[[int], Object | Allocation]
-) -> _Rise | None:
+def _rise(order: Order, population: Population, thing: _Things) -> _Rise | None:
     """The first third of the time is left to warm-up."""
     if len(population.created) < _LEAST_GAIN:
         return None
@@ -179,6 +192,22 @@ def _has_waited(order: Order, calls: range) -> bool:
     return False
 
 
+def _serves_ur(
+    order: Order, rise: _Rise, one: Object | Allocation, rising: set[Lifetimes | None]
+) -> bool:
+    """Whether the driver's thing was made for one of UR's that the program keeps."""
+    if one.api == "ur" or (owner := order.owner(one.created or 0)) < 0:
+        return False
+    if None in rising and "allocates" in order.row(owner).uses:
+        return True
+    recent = rise.calls.start - len(rise.calls) // _STRETCHES
+    return any(
+        it.lifetimes in rising or (it.destroyed or NEVER) >= rise.calls.stop
+        for it in involved(order.trace, owner)
+        if (it.created or 0) >= recent
+    )
+
+
 def _is_used_again(order: Order, rise: _Rise, one: Object | Allocation) -> bool:
     """Whether a call names it well after its own round, other than to get rid of it."""
     trace = order.trace
@@ -191,11 +220,16 @@ def _is_used_again(order: Order, rise: _Rise, one: Object | Allocation) -> bool:
             uses = row.schedules or row.action in (Action.SET_ARGUMENT, Action.RECORD)
             if (
                 uses
-                and not order.row(call).has(Trait.QUERY)
+                and not _only_asks(order.row(call))
                 and trace.process.item(call) == order.process
             ):
                 return True
     return False
+
+
+def _only_asks(row: Semantics) -> bool:
+    """A queue is waited for before it is released, however long it has been idle."""
+    return row.has(Trait.QUERY) or row.action is Action.WAIT_TARGET
 
 
 def _growth(order: Order, rise: _Rise, sample: Object | Allocation) -> Growth:

@@ -1,14 +1,14 @@
 """What is still alive at exit, and whether UR had been told to let it go."""
 
 from collections.abc import Iterator
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from callproof.objects import Allocation, Allocations, Lifetimes, Object, Objects, Usage
 from callproof.order import Order, owners
-from callproof.trace import NEVER, Bools, Handle, Ints
+from callproof.trace import NEVER, Bools, Handle, Ints, Trace
 
 # Level Zero's lists, events and memory go to the caches of a context, and outlive the UR object
 # that they were made for. These do not, and in OpenCL nothing does.
@@ -31,7 +31,7 @@ class Leaks:
     def __init__(self, order: Order) -> None:
         self._order, self._objects = order, Objects.of(order.trace)
         self._runtime = [it for it in self._objects.counted if it.api == "ur"]
-        self._involved = cache(self._find_involved)
+        self._involved = cache(partial(involved, order.trace))
         allocations = Allocations.of(order.trace)
         spaces = (allocations.runtime, allocations.driver)
         self._memory = [it for space in spaces for it in space.never_freed(order.process)]
@@ -100,9 +100,11 @@ class Leaks:
             stack[:1] = stack[0].parents
         return stack[0] if stack else None
 
-    def _find_involved(self, call: int) -> list[Object]:
-        """The UR objects that a call makes, then those that it is given."""
-        args = self._order.trace[call].args.values()
-        found = (self._objects.at(call, it) for it in args if isinstance(it, Handle))
-        known = (it for it in found if it.lifetimes in self._runtime and it.created is not None)
-        return sorted(known, key=lambda it: it.created != call)
+
+def involved(trace: Trace, call: int) -> list[Object]:
+    """The UR objects that a call makes, then those that it is given."""
+    objects, args = Objects.of(trace), trace[call].args.values()
+    found = (objects.at(call, it) for it in args if isinstance(it, Handle))
+    counted = (it for it in found if it.api == "ur" and it.lifetimes in objects.counted)
+    known = (it for it in counted if it.created is not None)
+    return sorted(known, key=lambda it: it.created != call)

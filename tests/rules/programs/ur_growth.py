@@ -52,14 +52,22 @@ def modules(rig, faulty):
         _work(rig, queue, data)
 
 
-def command_buffers(rig, _):
-    """v1 keeps driver events of each."""
+def profiled(rig, _):
+    """v1 puts each event into a cache from which it takes none."""
+    queue, data = rig.kept_queue("PROFILING_ENABLE"), rig.array()
+    for _ in range(ROUNDS):
+        ur.urEventWait([event := rig.fill(queue, data, 1, event=True)])
+        rig.release(event)
+
+
+def command_buffers(rig, faulty):
+    """v1 keeps driver events of each, even once it is released."""
     data = rig.array()
     for _ in range(ROUNDS):
         graph = ur.urCommandBufferCreateExp(rig.context, rig.handle, {})
         ur.urCommandBufferAppendUSMFillExp(graph, data, int32(1), size=64, pSyncPoint=True)
         ur.urCommandBufferFinalizeExp(graph)
-        rig.release(graph)
+        (rig.keep if faulty else rig.release)(graph)
 
 
 def warm_up(rig, _):
