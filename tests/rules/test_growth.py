@@ -16,6 +16,8 @@ GROWING = {
 STEADY = [
     *GROWING,
     "profiled",
+    "one_long_recording",
+    "temporaries_in_flight",
     "warm_up",
     "setting_up",
     "bounded_cache",
@@ -53,6 +55,10 @@ def test_v1_keeps_events_that_it_never_uses_again(scenario, case):
     [finding] = growth(scenario("ur_growth.py", case, adapter=V1))
     assert "the driver's live events keep growing" in finding.message
     assert finding.layer == "adapter"
+
+
+def test_v1_needs_the_events_of_a_command_buffer_that_is_kept(scenario):
+    assert growth(scenario("ur_growth.py", "one_long_recording", adapter=V1)) == ()
 
 
 def test_leaks_come_largest_first_and_name_the_size_that_takes_most(traces):

@@ -165,9 +165,11 @@ def _is_cached_code(order: Order, rise: _Rise, rows: Ints) -> bool:
 
 
 def _may_be_in_flight(order: Order, rise: _Rise, rows: Ints) -> bool:
-    """Whether commands make them, and the host did not keep seeing commands complete."""
-    call = order.trace.outermost(rise.population.created.item(rows.item(0)))
-    if order.row(call).action not in (Action.COMMAND, Action.SUBMIT):
+    """Whether commands may need them: some were given, and the host did not keep waiting."""
+    giving = [Action.COMMAND, Action.SUBMIT]
+    if order.owner(rise.population.created.item(rows.item(0))) < 0:
+        giving.append(Action.RECORD)  # else `_serves_ur` knows what became of the recording
+    if not _count(order, rise.calls, lambda row: row.action in giving):
         return False
     halves = rise.calls[: len(rise.calls) // 2], rise.calls[len(rise.calls) // 2 :]
     return not all(_has_waited(order, it) for it in halves)
@@ -204,7 +206,7 @@ def _serves_ur(
     return any(
         it.lifetimes in rising or (it.destroyed or NEVER) >= rise.calls.stop
         for it in involved(order.trace, owner)
-        if (it.created or 0) >= recent
+        if (it.created or 0) >= recent or it.kind == "command_buffer"
     )
 
 
@@ -216,20 +218,17 @@ def _is_used_again(order: Order, rise: _Rise, one: Object | Allocation) -> bool:
     for block in trace.blocks(later):
         within = range(max(block.start, later.start), min(block.stop, later.stop))
         for call in trace.mentioning(value, span, within).tolist():
-            row = order.row(trace.outermost(call))
-            uses = row.schedules or row.action in (Action.SET_ARGUMENT, Action.RECORD)
-            if (
-                uses
-                and not _only_asks(order.row(call))
-                and trace.process.item(call) == order.process
-            ):
+            if trace.process.item(call) == order.process and _is_a_use(order, call):
                 return True
     return False
 
 
-def _only_asks(row: Semantics) -> bool:
+def _is_a_use(order: Order, call: int) -> bool:
     """A queue is waited for before it is released, however long it has been idle."""
-    return row.has(Trait.QUERY) or row.action is Action.WAIT_TARGET
+    row, asked = order.row(call), order.row(order.trace.outermost(call))
+    if row.has(Trait.QUERY) or row.action is Action.WAIT_TARGET:
+        return False
+    return asked.schedules or asked.action in (Action.SET_ARGUMENT, Action.RECORD)
 
 
 def _growth(order: Order, rise: _Rise, sample: Object | Allocation) -> Growth:

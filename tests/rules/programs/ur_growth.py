@@ -70,6 +70,20 @@ def command_buffers(rig, faulty):
         (rig.keep if faulty else rig.release)(graph)
 
 
+def one_long_recording(rig, _):
+    graph = rig.keep(ur.urCommandBufferCreateExp(rig.context, rig.handle, {}))
+    for _ in range(ROUNDS):
+        ur.urCommandBufferAppendUSMFillExp(graph, rig.array(), int32(1), size=64, pSyncPoint=True)
+    ur.urCommandBufferFinalizeExp(graph)
+    ur.urEnqueueCommandBufferExp(rig.kept_queue(), graph)
+
+
+def temporaries_in_flight(rig, _):
+    queue = rig.kept_queue()
+    for _ in range(ROUNDS):
+        rig.fill(queue, rig.array(), 1)
+
+
 def warm_up(rig, _):
     queue = rig.kept_queue()
     for turn in range(2 * ROUNDS):
