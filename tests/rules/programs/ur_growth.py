@@ -62,12 +62,16 @@ def profiled(rig, _):
 
 def command_buffers(rig, faulty):
     """v1 keeps driver events of each, even once it is released."""
-    data = rig.array()
+    queue, data = rig.kept_queue(), rig.array()
     for _ in range(ROUNDS):
         graph = ur.urCommandBufferCreateExp(rig.context, rig.handle, {})
         ur.urCommandBufferAppendUSMFillExp(graph, data, int32(1), size=64, pSyncPoint=True)
         ur.urCommandBufferFinalizeExp(graph)
-        (rig.keep if faulty else rig.release)(graph)
+        if faulty:
+            ur.urEnqueueCommandBufferExp(queue, rig.keep(graph))
+            ur.urQueueFinish(queue)
+        else:
+            rig.release(graph)
 
 
 def one_long_recording(rig, _):
