@@ -76,7 +76,8 @@ def first_fatal_results(trace: Trace) -> dict[int, tuple[int, str]]:
 
 
 def needs_diagnosis(trace: Trace) -> bool:
-    return trace.info.ending is not Ending.EXITED or bool(first_fatal_results(trace))
+    cut_short = trace.info.ending is not Ending.EXITED
+    return bool(cut_short or trace.thread_dump.threads or first_fatal_results(trace))
 
 
 def diagnosis_json(diagnosis: Diagnosis) -> dict[str, object]:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import islice
 
 from callproof.symbols import NOT_RECORDED, Frame, Owner, user_frame
@@ -84,14 +84,11 @@ def _callee(thread: DumpedThread) -> str:
     """What the program's own code has called; or the innermost function, if that says more."""
     frames, site = thread.backtrace, user_frame(thread.backtrace)
     inner = frames[: frames.index(site)] if site else frames
-    if thread.fault or not site:
-        return next(_names(inner), "")
-    return next(_names(it for it in reversed(inner) if not _is_glue(it)), "")
-
-
-def _names(frames: Iterable[Frame]) -> Iterator[str]:
-    known = (it for it in frames if it != NOT_RECORDED)
-    return filter(None, (it.function or it.module.rpartition("/")[2] for it in known))
+    inner = tuple(it for it in inner if it != NOT_RECORDED)
+    if thread.fault:
+        return next((it.function or it.module.rpartition("/")[2] for it in inner), "")
+    called = (it for it in reversed(inner) if site and not _is_glue(it))
+    return next((it.function for it in (*called, *inner) if it.function), "")
 
 
 def _is_glue(frame: Frame) -> bool:

@@ -6,13 +6,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from callproof.recorder import spooling
-from callproof.recorder.threads.live import TIME_LIMIT_S
 from callproof.recorder.threads.watch import ANSWER, QUESTIONS, dump_of
 from callproof.trace.spool import Spool, spool_folder
 from callproof.trace.thread_dump import ThreadDump
 
-_PATIENCE_S = TIME_LIMIT_S + 45
-"""It has to look up their lines too."""
+_PATIENCE_S = 60
 
 
 def live_dump(path: Path) -> ThreadDump | None:

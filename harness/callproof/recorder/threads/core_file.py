@@ -1,13 +1,11 @@
 """The threads of a crashed process, from the core file that the system wrote. It stays there."""
 
-import glob
 import os
-import re
 import signal
 import struct
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -22,32 +20,21 @@ from callproof.recorder.threads.process_memory import (
 from callproof.recorder.threads.stacks import ReadThread, fault
 from callproof.recorder.threads.unwinding import USER_REGISTERS, Unwinder, registers_of
 
-_PATTERN = Path("/proc/sys/kernel/core_pattern")
 _THREAD, _PROCESS, _SIGNAL, _FILES = 1, 3, 0x53494749, 0x46494C45
 _MAX_NOTES = 256 << 20
-_CLOCK_SLACK_S = 2
 _FAULTS = (signal.SIGSEGV, signal.SIGBUS)
 _SENT_BY_KERNEL = 0x80
 
 
-def core_pattern() -> str:
-    with suppress(OSError):
-        return os.fsdecode(_PATTERN.read_bytes()).rstrip("\n")
-    return ""
-
-
-def threads_of_cores(pids: Collection[int], folder: Path, since: float) -> Iterator[ReadThread]:
-    """Of those processes that dumped core after that time, if they ran in `folder`."""
-    if not (pattern := core_pattern()) or pattern.startswith(("|", "@")):
-        return
-    wildcards = re.sub(r"(%.)+", "*", glob.escape(pattern))
+def threads_of_cores(paths: Iterable[Path], pids: Collection[int]) -> Iterator[ReadThread]:
+    """From those of the files that are cores of these processes."""
     unwinder = Unwinder()
-    for name in glob.iglob(wildcards.rstrip("*") + "*", root_dir=folder):  # noqa: PTH207
-        with suppress(OSError, OverflowError, LookupError, ValueError, struct.error):
-            path = folder / name
-            if path.is_file() and path.stat().st_mtime >= since - _CLOCK_SLACK_S:
-                with path.open("rb") as file:
-                    yield from _Core(file.fileno()).threads(pids, unwinder)
+    for path in paths:
+        with (
+            suppress(OSError, OverflowError, LookupError, ValueError, struct.error),
+            path.open("rb") as file,
+        ):
+            yield from _Core(file.fileno()).threads(pids, unwinder)
 
 
 class _Core:

@@ -13,7 +13,7 @@ from callproof.recorder.threads.stacks import ReadThread
 from callproof.recorder.threads.unwinding import PC, SP, Unwinder, Walk
 from callproof.symbols.owners import is_interpreter
 
-TIME_LIMIT_S = 15
+_TIME_LIMIT_S = 15
 _MAX_STACK = 1 << 20
 _YAMA = Path("/proc/sys/kernel/yama/ptrace_scope")
 
@@ -31,7 +31,7 @@ class _ThreadReader:
     def __init__(self) -> None:
         self.notes: list[str] = []
         self._unwinder = Unwinder()
-        self._deadline = time.monotonic() + TIME_LIMIT_S
+        self._deadline = time.monotonic() + _TIME_LIMIT_S
 
     def all(self, pids: list[int]) -> Iterator[ReadThread]:
         for done, pid in enumerate(pids):
@@ -51,7 +51,7 @@ class _ThreadReader:
         living = ((it, maps) for it in tasks.values() if (maps := (it / "maps").read_bytes()))
         for task, maps in living:
             with (task / "mem").open("rb", buffering=0) as file:
-                mappings = map(_mapping, os.fsdecode(maps).splitlines())
+                mappings = map(_mapping, map(os.fsdecode, maps.split(b"\n")[:-1]))
                 memory = ProcessMemory(mappings, lambda at, size: os.pread(file.fileno(), size, at))
                 yield from self._threads(pid, tasks, memory)
             return

@@ -5,6 +5,7 @@ import os
 import subprocess
 from collections.abc import Collection
 from importlib import metadata
+from typing import Any
 
 from callproof.recorder.threads.process_memory import ProcessMemory
 from callproof.symbols import Backtrace, python_frame
@@ -23,7 +24,7 @@ class Unreadable(Exception):
 def python_frames(pid: int, tids: Collection[int], memory: ProcessMemory) -> dict[int, Backtrace]:
     """By thread. Raises Unreadable."""
     found = {}
-    for thread in json.loads(_dump(pid)):
+    for thread in _dump(pid):
         # Before 3.11 Python keeps only glibc's own id of a thread, which is an address.
         own = memory.read(thread["thread_id"] + _TID_IN_PTHREAD, 4)
         ids = (int.from_bytes(own, "little"), thread["os_thread_id"])
@@ -35,7 +36,7 @@ def python_frames(pid: int, tids: Collection[int], memory: ProcessMemory) -> dic
     return found
 
 
-def _dump(pid: int) -> bytes:
+def _dump(pid: int) -> Any:
     try:
         command = [_program(), "dump", "--nonblocking", "--json", "--pid", str(pid)]
         for _ in range(_ATTEMPTS):
@@ -43,8 +44,8 @@ def _dump(pid: int) -> bytes:
                 command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_TIME_LIMIT_S
             )
             if not done.returncode:
-                return done.stdout
-    except (OSError, subprocess.TimeoutExpired, metadata.PackageNotFoundError) as error:
+                return json.loads(done.stdout)
+    except (OSError, ValueError, subprocess.TimeoutExpired, metadata.PackageNotFoundError) as error:
         raise Unreadable(error) from error
     reason = done.stderr.decode(errors="replace").strip().partition("\n")[0]
     raise Unreadable(reason.removeprefix("Error: "))

@@ -4,13 +4,13 @@ A question is an empty file in the spool, so that it can come from another host 
 """
 
 import os
-import resource
 import signal
 import time
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from pathlib import Path
 
+from callproof.recorder.threads.core_pattern import missing_core, possible_cores
 from callproof.recorder.threads.kernel_log import KernelLog, crashed_threads
 from callproof.recorder.threads.stacks import ReadThread, resolved
 from callproof.trace import RunInfo, call_tree
@@ -65,33 +65,22 @@ class Watch:
         self._log.close()
 
     def _crash(self, spool: Spool, run: RunInfo) -> tuple[list[ReadThread], list[str]]:
-        from callproof.recorder.threads.core_file import core_pattern, threads_of_cores
-
         pids = {spool.manifest["pid"], *(it.pid for it in spool.images)}
-        if threads := list(threads_of_cores(pids, self._folder, self._since)):
-            return threads, []
+        if cores := list(possible_cores(self._folder, self._since)):
+            from callproof.recorder.threads.core_file import threads_of_cores
+
+            if threads := list(threads_of_cores(cores, pids)):
+                return threads, []
         kinds = ("executable", "library", "driver")
         noted = (it for image in spool.images for kind in kinds for it in image.notes[kind])
         files = {os.path.realpath(self._folder / it) for it in (*noted, run.command[0])}
         files |= call_tree.binaries(spool.call_tree)
         threads = crashed_threads(self._logged, pids, files, run.signal)
         crashed = threads or run.signal in _CRASHES
-        return threads, [_without_core(core_pattern())] if crashed else []
+        return threads, [missing_core()] if crashed else []
 
 
 def dump_of(processes: Collection[int]) -> ThreadDump:
     from callproof.recorder.threads.live import read_threads
 
     return resolved(*read_threads(processes))
-
-
-def _without_core(pattern: str) -> str:
-    lead = "the backtraces of a crash need a core file"
-    if pattern.startswith(("|", "@")):
-        handler = Path(pattern[1:].partition(" ")[0]).name
-        return f"{lead}, and this system hands those to {handler}. Look for it there."
-    if resource.getrlimit(resource.RLIMIT_CORE)[0]:
-        return (
-            f"{lead}, and none was found. The workload must run in a folder that it may write to."
-        )
-    return f"{lead}. Record again after `ulimit -c unlimited`."
