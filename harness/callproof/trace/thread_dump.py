@@ -51,7 +51,7 @@ class ThreadDump:
         return replace(self, threads=tuple(threads), notes=tuple(anonymous(self.notes)))
 
 
-def pack(files: Path, is_anonymous: bool, tables: SideTableWriter) -> None:
+def pack(files: Path, tables: SideTableWriter, is_anonymous: bool) -> None:
     path = files / FILE
     if path.exists() and (dump := ThreadDump.decode(path.read_bytes())):
         tables.add(_TABLE, _KEY, (dump.anonymous() if is_anonymous else dump).encode())
