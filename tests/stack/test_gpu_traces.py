@@ -50,7 +50,22 @@ def test_a_plain_opencl_program_ran_on_nvidias_driver(cli):
     assert "passed" in statuses(cli, path("opencl"), "--rules", "all")
 
 
-@pytest.mark.parametrize("name", [*FLOWS, "opencl"])
+def test_device_times_are_those_that_nvidias_driver_told_the_program():
+    trace = Trace.open(path("device_times"))
+    assert "libnvidia-opencl" in trace.info.stack.driver.path
+    asked = (trace[call] for call in trace.named("clGetEventProfilingInfo"))
+    told = [it.args["param_value"] for it in asked if not trace.failed[it.id]]
+    times = trace.device_times
+    times = times[times.call.argsort()]
+    assert len(times) == len(trace.where(lambda it: it.name.startswith("clEnqueue")))
+    assert times.duration[:5].tolist() == [
+        b - a for a, b in zip(told[::2], told[1::2], strict=True)
+    ]
+    assert (times.end[:4] <= times.start[1:5]).all()
+    assert times.end[4] < trace.end[trace.named("clFinish")[0]]
+
+
+@pytest.mark.parametrize("name", [*FLOWS, "opencl", "device_times"])
 def test_a_trace_names_no_machine(name):
     info = Trace.open(path(name)).info
     assert not info.host
