@@ -169,6 +169,7 @@ const Config *read() try {
         .mutableFlags = Variable("MUTABLE_FLAGS", "0x7f").number(0u, 0x7fu),
         .graphFlags = Variable("GRAPH_FLAGS", "1").number(0u, 1u),
         .integrated = Variable("INTEGRATED", "0").number(0u, 1u) == 1,
+        .peerAccess = Variable("PEER_ACCESS", "1").number(0u, 1u) == 1,
         .driverVersion = driver.dotted(driver.text, 3, "major.minor.build"),
         .queueGroups = readQueueGroups(),
         .extensions = readExtensions(),

@@ -39,7 +39,7 @@ struct Config {
     std::vector<uint32_t> visibleDevices;
 
     uint32_t deviceId, ipVersion, apiVersion, mutableFlags, graphFlags;
-    bool integrated;
+    bool integrated, peerAccess;
     std::vector<uint32_t> driverVersion; // Major, minor, build.
     std::vector<QueueGroup> queueGroups;
     std::vector<Extension> extensions;

@@ -138,11 +138,18 @@ void getCacheProperties(Device &, uint32_t &count, ze_device_cache_properties_t 
 
 template <class Properties> void reportNone(Device &, Properties &properties) { clear(properties); }
 
-void getPeerProperties(Device &, Device &, ze_device_p2p_properties_t &properties) {
-    properties.flags = ZE_DEVICE_P2P_PROPERTY_FLAG_ACCESS | ZE_DEVICE_P2P_PROPERTY_FLAG_ATOMICS;
+bool reaches(const Device &device, const Device &peer) {
+    return &device == &peer || config().peerAccess;
 }
 
-void canAccessPeer(Device &, Device &, ze_bool_t &answer) { answer = true; }
+void getPeerProperties(Device &device, Device &peer, ze_device_p2p_properties_t &properties) {
+    constexpr auto all = ZE_DEVICE_P2P_PROPERTY_FLAG_ACCESS | ZE_DEVICE_P2P_PROPERTY_FLAG_ATOMICS;
+    properties.flags = reaches(device, peer) ? all : 0;
+}
+
+void canAccessPeer(Device &device, Device &peer, ze_bool_t &answer) {
+    answer = reaches(device, peer);
+}
 
 void getPciProperties(Device &device, ze_pci_ext_properties_t &properties) {
     clear(properties);

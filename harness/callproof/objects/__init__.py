@@ -1,6 +1,8 @@
 """The one model of objects and allocations: which is which, their names, and when each ends."""
 
 from callproof.objects.allocations import Allocation, Allocations
+from callproof.objects.devices import Device, Devices
+from callproof.objects.homes import Home, Homes
 from callproof.objects.lifetimes import Lifetimes, Object
 from callproof.objects.objects import Objects
 from callproof.objects.usage import Gauge, Level, Peak, Population, Usage, spelled_bytes
@@ -8,7 +10,11 @@ from callproof.objects.usage import Gauge, Level, Peak, Population, Usage, spell
 __all__ = [
     "Allocation",
     "Allocations",
+    "Device",
+    "Devices",
     "Gauge",
+    "Home",
+    "Homes",
     "Level",
     "Lifetimes",
     "Object",

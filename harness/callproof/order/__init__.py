@@ -24,10 +24,12 @@ from callproof.order.entities import (
     Verb,
 )
 from callproof.order.explanation import explain, explanations, fate
-from callproof.order.interpreter import chained, owners
+from callproof.order.flushes import Unflushed
+from callproof.order.interpreter import asks, chained, integer, owners
 from callproof.order.listing import commands, commands_around
 from callproof.order.memory_tracker import Suspect
 from callproof.order.model import Order
+from callproof.order.opencl import queue_flags
 from callproof.order.relations import relation
 from callproof.order.scheduler import coming_signals, held_up, lacking, obstacles
 from callproof.order.ur_dependencies import UrOperation
@@ -53,9 +55,11 @@ __all__ = [
     "Step",
     "Suspect",
     "Timeout",
+    "Unflushed",
     "UrOperation",
     "Verb",
     "Wait",
+    "asks",
     "behind",
     "chained",
     "coming_signals",
@@ -66,11 +70,13 @@ __all__ = [
     "explanations",
     "fate",
     "held_up",
+    "integer",
     "lacking",
     "latest",
     "obstacles",
     "owners",
     "precedes",
+    "queue_flags",
     "relation",
     "unfinished",
 ]

@@ -20,6 +20,7 @@ from callproof.order.entities import (
     Timeout,
     Verb,
 )
+from callproof.order.flushes import Flushes
 from callproof.order.interpreter import Interpreter, Now
 from callproof.order.scheduler import Scheduler
 from callproof.trace import NEVER, Trace
@@ -47,6 +48,7 @@ class DeviceWork:
     doubt: Doubt | None = None
     counter_misuses: list[tuple[int, Verb, Event]] = field(default_factory=list)
     """Refused calls that treat a counter-based event as a pool event."""
+    flushes: Flushes = field(default_factory=Flushes)
     collected: dict[int, list[Step]] = field(default_factory=dict)
     """For each UR enqueue under way, the commands that it has made so far."""
     appended: Operation | None = None

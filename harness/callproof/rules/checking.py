@@ -10,14 +10,23 @@ from callproof.api.semantics import Aspect
 from callproof.errors import CallproofError
 from callproof.findings import Evidence, Finding, Severity, Status, Verdict
 from callproof.order import Order, behind
-from callproof.rules import capture, command_lists, events, lifetimes, memory, results, waits
+from callproof.rules import (
+    capture,
+    command_lists,
+    events,
+    lifetimes,
+    memory,
+    ownership,
+    results,
+    waits,
+)
 from callproof.rules.folding import Folded, origin
 from callproof.rules.rule import Breach, Family, Rule, Undecided
 from callproof.trace import Coverage, Omission, Trace
 
 _FAMILIES = {
     module.FAMILY.name: module.FAMILY
-    for module in (events, waits, command_lists, capture, lifetimes, memory, results)
+    for module in (events, waits, command_lists, capture, lifetimes, memory, ownership, results)
 }
 FAMILIES: tuple[str, ...] = tuple(_FAMILIES)
 RULES: dict[str, Rule] = {rule.id: rule for family in _FAMILIES.values() for rule in family.rules}

@@ -20,6 +20,7 @@ from callproof.order import (
     precedes,
     unfinished,
 )
+from callproof.rules import event_flags
 from callproof.rules.rule import (
     CUT_SHORT,
     Breach,
@@ -83,6 +84,7 @@ COMMAND_BUFFER_RACE = Rule(
 class _EventFinder:
     def __init__(self, order: Order) -> None:
         self._order = order
+        self._flags = event_flags.FlagCheck(order)
         self._blamed: set[tuple[int, int]] = set()
         self._twins: list[tuple[Event, Event, Step | None]] = []
         """With a use of the earlier event that was pending when the later one was made."""
@@ -102,6 +104,7 @@ class _EventFinder:
                     yield from _signalled_again(order, event, period) if period.signals[1:] else ()
                     yield from _unordered_reset(order, event, before, period)
         yield from _counter_misuses(order)
+        yield from self._flags.misuses()
         if order.finished and ending(order) is not RunEnd.EXITED:
             for step in order.device.scheduler.pending()[:1]:
                 yield Undecided(FAMILY.rules, f"{CUT_SHORT}, and #{step.call} was still pending")
@@ -353,6 +356,7 @@ FAMILY = Family(
         SHARED_SLOT,
         COUNTER_MISUSE,
         COMMAND_BUFFER_RACE,
+        *event_flags.RULES,
     ),
     _EventFinder,
 )

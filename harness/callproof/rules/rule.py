@@ -38,8 +38,7 @@ class Rule:
 
     def perhaps_broken(self, message: str, *evidence: "Note | Fate") -> "Breach":
         """A warning, where the same calls could also come from a correct program."""
-        breach = self.broken(message, *evidence)
-        return replace(breach, finding=replace(breach.finding, severity=Severity.WARNING))
+        return self.broken(message, *evidence).as_warning()
 
     def while_pending(self, order: Order, call: int, step: Step, message: str) -> "Breach":
         """The host did something that had to wait for `step`."""
@@ -73,6 +72,9 @@ class Breach:
     fates: Mapping[int, Step]
     size: int = 0
     """The bytes that it is about. Those of like findings are summed."""
+
+    def as_warning(self) -> "Breach":
+        return replace(self, finding=replace(self.finding, severity=Severity.WARNING))
 
     def blaming(self, layer: Layer) -> "Breach":
         """For a rule that knows better than `layers` who is at fault."""

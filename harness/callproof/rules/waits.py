@@ -1,10 +1,11 @@
-"""The driver calls enforce every dependency that UR promises."""
+"""The driver calls enforce every dependency that UR promises, and awaited work is submitted."""
 
 from collections.abc import Iterator
 
 from callproof.api.semantics import Aspect, Trait
 from callproof.findings import Severity
 from callproof.order import CommandKind, Order, Step, UrOperation, precedes
+from callproof.rules.flushes import FlushCheck
 from callproof.rules.rule import (
     CUT_SHORT,
     Breach,
@@ -56,12 +57,14 @@ class _Audit:
         self.order = order
         drivers = order.trace.batches(lambda it: it.api.name != "ur", process=order.process)
         self._has_driver = next(drivers, None) is not None
+        self._flushes = FlushCheck(order, NEVER_SUBMITTED)
         self._hung_on: dict[Step, int] = {}
         self._proofs: dict[UrOperation, list[Step]] = {}
         self._missed: dict[UrOperation, Step] = {}
 
     def __call__(self) -> Iterator[Breach | Undecided]:
         order = self.order
+        yield from self._flushes.unflushed()
         ur_ops = [ur_op for ur_op in order.runtime.settled if not ur_op.captured]
         if ur_ops and not self._has_driver:
             yield Undecided(FAMILY.rules, "UR's adapter made no Level Zero or OpenCL call")

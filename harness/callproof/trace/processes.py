@@ -41,8 +41,15 @@ def describe_process(
         "ur_release": max((release for api, release in models if api == "ur"), default=None),
         "libraries": notes["library"] + notes["driver"],
         "apis": [api for api, kinds in _PARTS.items() if any(notes[it] for it in kinds)],
+        "inherited": _inherited(notes),
         "unrecorded": unrecorded,
     } | ({"ur_functions": sorted(manifest["own_ur"]["functions"])} if has_own_ur else {})
+
+
+def _inherited(notes: _TracerNotes) -> list[str]:
+    """A driver that the process has and did not load came through `fork`, and UR along with it."""
+    apis = [api for api in _TITLES if set(notes[f"{api}-driver"]) - set(notes["driver"])]
+    return ["ur", *apis] if apis and notes["ur-started"] else apis
 
 
 def _escapes(

@@ -7,6 +7,7 @@ host wait, and the contents are checked at the end.
 import random
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from itertools import cycle
 
 from scenarios import KERNELS
 
@@ -14,6 +15,31 @@ from callproof.api.kit import UrDevice, int32, ur
 
 COUNT = 16
 OUT_OF_ORDER = "OUT_OF_ORDER_EXEC_MODE_ENABLE"
+
+
+class SeveralDevices(UrDevice):
+    """One context for all devices, or for two parts of the first. Each new thing gets the next."""
+
+    def __init__(self, parts):
+        super().__init__()
+        if parts:
+            equally = {"type": "EQUALLY", "value": {"equally": 1}}
+            self.devices = ur.urDevicePartition(self.handle, {"pProperties": [equally]})[:2]
+        ur.urContextRelease(self.context)
+        self.context, self.turns = ur.urContextCreate(self.devices), cycle(self.devices)
+
+    def queue(self, *flags):
+        self.handle = next(self.turns)
+        return super().queue(*flags)
+
+    def device_array(self, count):
+        self.handle = next(self.turns)
+        return super().device_array(count)
+
+    def build(self, spirv):
+        program = self.program(spirv)
+        ur.urProgramBuild(self.context, program, "")
+        return program
 
 
 class Player:
@@ -181,7 +207,8 @@ class Player:
 
 seed, steps, threads = map(int, sys.argv[1:4])
 features = sys.argv[4:]
-with UrDevice() as device, ThreadPoolExecutor(threads) as pool:
+device = SeveralDevices("parts" in features) if "devices" in features else UrDevice()
+with device, ThreadPoolExecutor(threads) as pool:
     program = device.build(KERNELS) if "kernels" in features else None
     players = [Player(device, program, seed + index, features) for index in range(threads)]
     list(pool.map(lambda player: player.play(steps), players))

@@ -1,16 +1,16 @@
-"""Level Zero programs with a fault on the linear side of an image copy, and their clean twins."""
+"""Level Zero programs with a fault that needs images or IPC, and their clean twins."""
 
-from scenarios import main
+from scenarios import main, refused
 from ze_rig import Rig
 
 from callproof.api.kit import ze
 
 
-def _image(rig):
+def _image(rig, context=None):
     """4 by 4 texels of 4 bytes."""
     format = {"layout": "8_8_8_8", "type": "UINT"}
     desc = {"type": "2D", "format": format, "width": 4, "height": 4, "depth": 1}
-    return rig.keep(ze.zeImageCreate(rig.context, rig.handle, desc))
+    return rig.keep(ze.zeImageCreate(context or rig.context, rig.handle, desc))
 
 
 def image_past_the_end(rig, faulty):
@@ -30,6 +30,18 @@ def free_under_image_copy(rig, faulty):
     if not faulty:
         rig.idle()
     rig.drop(texels)
+
+
+def image_of_another_context(rig, faulty):
+    image = _image(rig, faulty and rig.keep(ze.zeContextCreate(rig.driver, {})))
+    ze.zeCommandListAppendImageCopyToMemory(rig.regular(), rig.array(), image)
+
+
+def pool_shared_without_the_flag(rig, faulty):
+    flags = ["HOST_VISIBLE", *["IPC"] * (not faulty)]
+    pool = rig.keep(ze.zeEventPoolCreate(rig.context, {"flags": flags, "count": 1}))
+    with refused():
+        ze.zeEventPoolGetIpcHandle(pool)
 
 
 if __name__ == "__main__":
