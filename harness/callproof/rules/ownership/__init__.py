@@ -26,13 +26,13 @@ class _OwnershipFinder:
     def _outermost(self, found: list[Breach]) -> Iterator[Breach]:
         """The driver calls inside a UR call that is at fault only repeat its fault."""
         order = self._order
-        self._blamed = {k: it for k, it in self._blamed.items() if order.end(k) > order.now.time}
         for breach in sorted(found, key=lambda it: (it.finding.calls[0], it.finding.severity)):
             call = breach.finding.calls[0]
             told = self._blamed.get(call) or self._blamed.get(order.owner(call))
             if not told or breach.finding.severity < told.finding.severity:
                 self._blamed[call] = breach
                 yield breach
+        self._blamed = {k: it for k, it in self._blamed.items() if order.end(k) > order.now.time}
 
 
 FAMILY = Family(
