@@ -6,6 +6,7 @@ from functools import cache
 import pytest
 
 from callproof import rules
+from callproof.api.semantics import Aspect
 
 # For each scenario: the rule that it breaks, and the function whose call is blamed.
 ZE_ORDER = {
@@ -242,7 +243,17 @@ def test_the_clean_twin_gives_nothing(traces, found, name, scenario):
     assert found(traces(name)[f"{scenario}:clean"]) == {}
 
 
-@pytest.mark.parametrize(("name", "scenario"), FAULTS)
+def worth_hiding():
+    """Any filter leaves a rule undecided that inspects all calls, so one scenario does for it."""
+    chosen = {}
+    for name, scenario in FAULTS:
+        rule = rules.RULES[PROGRAMS[name][0][scenario][0]]
+        key = rule if Aspect.CALLS in rule.inspects else (name, scenario)
+        chosen.setdefault(key, (name, scenario))
+    return list(chosen.values())
+
+
+@pytest.mark.parametrize(("name", "scenario"), worth_hiding())
 def test_hiding_any_one_function_passes_no_fault(traces, without, name, scenario):
     rule, _ = PROGRAMS[name][0][scenario]
     whole = traces(name)[f"{scenario}:faulty"]

@@ -49,11 +49,12 @@ def check(
     judges = [_Referee(trace, name, suppressed or (lambda finding: False)) for name in names]
     rules = (rule for judge in judges for rule in judge.family.rules)
     aspects = reduce(or_, (rule.needs | rule.inspects for rule in rules), Aspect.NONE)
+    active = {trace.threads[it].process for it in trace.active_threads}
     with progress.task("checking rules", len(trace)) as task:
         for process in range(len(trace.processes)):
             order = Order(trace, process, aspects)
             hearings = [judge.hearing(order) for judge in judges]
-            for _ in order.sweeps():
+            for _ in order.sweeps() if process in active else ():
                 for hear in hearings:
                     hear()
                 task.done += len(order.calls)
