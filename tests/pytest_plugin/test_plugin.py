@@ -111,6 +111,17 @@ def test_a_mistake_in_one_file_keeps_all_from_running(project):
     assert starts(project) == []
 
 
+def test_a_hang_fails_the_fixture_with_its_line(project):
+    project.makepyfile(
+        """
+        def test_it(callproof):
+            callproof.record(["python", "-c", "import time\\ntime.sleep(600)"], timeout=2)
+        """
+    )
+    result = project.runpytest(*STACK)
+    result.stdout.fnmatch_lines(["*did not end within 2 s", "*thread *, at <string>:2 in <module>"])
+
+
 def test_the_fixture_records_commands_and_functions(project):
     project.makepyfile(
         """

@@ -146,25 +146,36 @@ def crashed(recorded, folder, command, cores):
     return recorded(["sh", "-c", script, "sh", *command], cwd=folder).trace
 
 
+def with_core(recorded, folder, command):
+    allowed = resource.getrlimit(resource.RLIMIT_CORE)[1] == resource.RLIM_INFINITY
+    if not (allowed and re.fullmatch(r"[\w.%-]+", core_pattern())):
+        pytest.skip("this system writes no core file into a program's folder")
+    trace = crashed(recorded, folder, command, "unlimited")
+    (core,) = folder.iterdir()
+    core.unlink()
+    return trace
+
+
 @pytest.mark.parametrize(
     ("how", "fault", "line"),
     [
         ("fault", "SIGSEGV at address 0x8", "faults"),
         ("null", "SIGSEGV at address 0x0", "jumps"),
+        ("reraise", "SIGSEGV", "faults"),
         ("abort", "SIGABRT", "aborts"),
     ],
 )
 def test_a_core_file_gives_the_backtrace(recorded, stuck, tmp_path, how, fault, line):
-    allowed = resource.getrlimit(resource.RLIMIT_CORE)[1] == resource.RLIM_INFINITY
-    if not (allowed and re.fullmatch(r"[\w.%-]+", core_pattern())):
-        pytest.skip("this system writes no core file into a program's folder")
-    trace = crashed(recorded, tmp_path, [stuck, how], "unlimited")
-    (core,) = tmp_path.iterdir()
-    core.unlink()
+    trace = with_core(recorded, tmp_path, [stuck, how])
     first, *others = trace.thread_dump.threads
     assert (first.fault, own_places(first.backtrace)[0]) == (fault, place(line))
     assert not any(it.fault for it in others)
     assert not any("last called" in it for it in whereabouts(trace))
+
+
+def test_a_core_of_python_gives_the_scripts_line(recorded, tmp_path):
+    trace = with_core(recorded, tmp_path, [sys.executable, "-c", "import os\nos.abort()"])
+    assert whereabouts(trace)[0].endswith("at <string>:2 in <module>")
 
 
 def test_without_a_core_the_kernels_log_gives_the_line(recorded, stuck, tmp_path):
@@ -182,7 +193,7 @@ def test_without_a_core_the_kernels_log_gives_the_line(recorded, stuck, tmp_path
 def test_else_each_threads_last_call_stands_in(recorded, stuck, tmp_path, cli):
     text = cli("why", crashed(recorded, tmp_path, [stuck, "abort"], 0).path).stdout
     assert "SIGABRT" in text
-    assert re.search(r"zeInit(?s:.*)the last call of thread", text)
+    assert re.search(rf"zeDriverGet(?s:.*)the last call of thread(?s:.*){place('calls')}", text)
     assert "need a core file" in text
 
 

@@ -11,7 +11,7 @@ from callproof.report.run_header import ending, last_polls, outermost_unfinished
 from callproof.report.text.threads import dump_json
 from callproof.trace import Ending, Trace
 from callproof.trace.thread_dump import ThreadDump
-from callproof.trace.whereabouts import last_calls
+from callproof.trace.whereabouts import last_calls, last_site
 
 _MAX_EXPLAINED = 32
 _MAX_PROCESSES = 8
@@ -95,9 +95,14 @@ def diagnosis_json(diagnosis: Diagnosis) -> dict[str, object]:
         ],
         "waiting": list(map(asdict, diagnosis.waiting)),
         "in_flight": list(map(_launches_json, diagnosis.in_flight)),
-        "last_calls": diagnosis.last_calls,
+        "last_calls": [_last_call_json(trace, it) for it in diagnosis.last_calls],
         **dump_json(diagnosis.dump),
     }
+
+
+def _last_call_json(trace: Trace, call: int) -> dict[str, object]:
+    site = last_site(trace, call)
+    return {"tid": trace[call].tid, "call": call, "last_site": site and site.as_json()}
 
 
 def _launches_json(launches: Launches) -> dict[str, object]:

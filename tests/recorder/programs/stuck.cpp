@@ -40,6 +40,7 @@ static volatile int sink;
 
 int main(int count, char **arguments) {
     std::string how = arguments[1];
+    uint32_t drivers = 0;
     zeInit(0); // calls
     if (how == "private")
         prctl(PR_SET_DUMPABLE, 0), pause();
@@ -61,9 +62,11 @@ int main(int count, char **arguments) {
         return await_input(count); // outer
     if (how == "fault")
         std::thread(fault).join(); // starts
+    if (how == "reraise")          // as LLVM's handler does, which Intel's OpenCL installs
+        sysv_signal(SIGSEGV, [](int number) { raise(number), sink = 1; }), fault();
     if (how == "null")
         reinterpret_cast<void (*)()>(long{sink})(); // jumps
     if (how == "abort")
-        abort(); // aborts
+        zeDriverGet(&drivers, nullptr), abort(); // aborts
     return 0;
 }

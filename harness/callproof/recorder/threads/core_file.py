@@ -17,24 +17,32 @@ from callproof.recorder.threads.process_memory import (
     Segment,
     segments,
 )
+from callproof.recorder.threads.python import python_frames
 from callproof.recorder.threads.stacks import ReadThread, fault
-from callproof.recorder.threads.unwinding import USER_REGISTERS, Unwinder, registers_of
+from callproof.recorder.threads.unwinding import SYSTEM_CALL, USER_REGISTERS, Unwinder, registers_of
 
 _THREAD, _PROCESS, _SIGNAL, _FILES = 1, 3, 0x53494749, 0x46494C45
 _MAX_NOTES = 256 << 20
-_FAULTS = (signal.SIGSEGV, signal.SIGBUS)
+_FAULTS = (signal.SIGSEGV, signal.SIGBUS, signal.SIGILL, signal.SIGFPE)
 _SENT_BY_KERNEL = 0x80
 
 
-def threads_of_cores(paths: Iterable[Path], pids: Collection[int]) -> Iterator[ReadThread]:
-    """From those of the files that are cores of these processes."""
-    unwinder = Unwinder()
+def threads_of_cores(
+    paths: Iterable[Path], pids: Collection[int]
+) -> tuple[list[ReadThread], list[str]]:
+    """From those of the files that are cores of these processes; and notes on what they lack."""
+    unwinder, threads, notes = Unwinder(), list[ReadThread](), list[str]()
     for path in paths:
         with (
             suppress(OSError, OverflowError, LookupError, ValueError, struct.error),
             path.open("rb") as file,
         ):
-            yield from _Core(file.fileno()).threads(pids, unwinder)
+            core = _Core(file.fileno())
+            if core.pid in pids:
+                own = {it.tid: it for it in core.threads(unwinder)}
+                python = python_frames(path, own, core.memory, notes)
+                threads += (it._replace(python=python.get(it.tid, ())) for it in own.values())
+    return threads, notes
 
 
 class _Core:
@@ -46,21 +54,23 @@ class _Core:
         for segment in (it for it in found if it.type == PT_NOTE):
             for kind, data in self._read_notes(segment):
                 self._notes[kind].append(data)
+        self.pid, name = struct.unpack_from("<24xi12x16s", self._notes[_PROCESS][0])
+        self._name = name.partition(b"\0")[0].decode(errors="backslashreplace")
+        self.memory = ProcessMemory(self._mappings(), self._read)
 
-    def threads(self, pids: Collection[int], unwinder: Unwinder) -> Iterator[ReadThread]:
-        pid, name = struct.unpack_from("<24xi12x16s", self._notes[_PROCESS][0])
-        if pid not in pids:
-            return
-        name = name.partition(b"\0")[0].decode(errors="backslashreplace")
-        self._memory = memory = ProcessMemory(self._mappings(), self._read)
+    def threads(self, unwinder: Unwinder) -> Iterator[ReadThread]:
         number, code, address = struct.unpack_from("<i4xi4xQ", self._notes[_SIGNAL][0])
-        has_address = number in _FAULTS and 0 < code < _SENT_BY_KERNEL
+        has_address = number in _FAULTS[:2] and 0 < code < _SENT_BY_KERNEL
         crash = fault(number, address if has_address else None)
         for status in self._notes[_THREAD]:  # the one that crashed is the first
             (tid,) = struct.unpack_from("<i", status, 32)
-            walk = unwinder.walk(memory, registers_of(USER_REGISTERS.unpack_from(status, 112)))
-            addresses = list(map(memory.code_address, walk.addresses))
-            yield ReadThread(pid, tid, name, addresses, (), crash, walk.complete)
+            registers = USER_REGISTERS.unpack_from(status, 112)
+            walk = unwinder.walk(self.memory, registers_of(registers))
+            # A handler that prints a message and raises the signal again is not where it crashed.
+            raised_again = crash and number in _FAULTS and registers[SYSTEM_CALL] >= 0
+            own = walk.addresses[walk.in_handler if raised_again else 0 :]
+            addresses = list(map(self.memory.code_address, own))
+            yield ReadThread(self.pid, tid, self._name, addresses, (), crash, walk.complete)
             crash = ""
 
     def _read_notes(self, segment: Segment) -> Iterator[tuple[int, bytes]]:
@@ -86,7 +96,7 @@ class _Core:
         place = bisect_right(self._loads, address, key=lambda it: it.address)
         if place and address + size <= (load := self._loads[place - 1]).address + load.size:
             return os.pread(self._file, size, load.offset + address - load.address)
-        if not (mapping := self._memory.mapping(address)) or not Path(mapping.path).is_file():
+        if not (mapping := self.memory.mapping(address)) or not Path(mapping.path).is_file():
             return b""
         with Path(mapping.path).open("rb") as file:
             return os.pread(file.fileno(), size, mapping.offset + address - mapping.start)

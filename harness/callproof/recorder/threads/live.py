@@ -7,11 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
-from callproof.recorder.threads import ptrace, python
+from callproof.recorder.threads import ptrace
 from callproof.recorder.threads.process_memory import Mapping, ProcessMemory
+from callproof.recorder.threads.python import python_frames
 from callproof.recorder.threads.stacks import ReadThread
 from callproof.recorder.threads.unwinding import PC, SP, Unwinder, Walk
-from callproof.symbols.owners import is_interpreter
 
 _TIME_LIMIT_S = 15
 _MAX_STACK = 1 << 20
@@ -59,12 +59,7 @@ class _ThreadReader:
     def _threads(
         self, pid: int, tasks: dict[int, Path], memory: ProcessMemory
     ) -> Iterator[ReadThread]:
-        frames = {}
-        if any(is_interpreter(it.path) for it in memory.mappings):
-            try:
-                frames = python.python_frames(pid, tasks, memory)
-            except python.Unreadable as error:
-                self.notes.append(f"py-spy could not read Python's frames: {error}")
+        frames = python_frames(pid, tasks, memory, self.notes)
         for tid, task in sorted(tasks.items()):
             with suppress(FileNotFoundError, ProcessLookupError):
                 name = (task / "comm").read_bytes().decode(errors="backslashreplace").rstrip("\n")

@@ -7,11 +7,16 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from callproof.recorder.threads.unwinding import USER_REGISTERS, Registers, registers_of
+from callproof.recorder.threads.unwinding import (
+    RESULT,
+    SYSTEM_CALL,
+    USER_REGISTERS,
+    Registers,
+    registers_of,
+)
 
 _POKEUSER, _GETREGS, _DETACH, _SEIZE, _INTERRUPT = 6, 12, 17, 0x4206, 0x4207
 _ALL_CHILDREN = 0x40000000
-_RESULT, _SYSTEM_CALL = 10, 15
 _RESTART_UNLESS_HANDLED = -514
 _PATIENCE_S = 0.5
 
@@ -31,10 +36,9 @@ def stopped(tid: int) -> Iterator[Registers]:
         buffer = ctypes.create_string_buffer(USER_REGISTERS.size)
         _ptrace(_GETREGS, tid, 0, ctypes.addressof(buffer))
         words = USER_REGISTERS.unpack(buffer.raw)
-        result, call = (ctypes.c_long(words[it]).value for it in (_RESULT, _SYSTEM_CALL))
-        if call >= 0 and result == -errno.EINTR and not signal:
+        if words[SYSTEM_CALL] >= 0 and words[RESULT] == -errno.EINTR and not signal:
             # The kernel restarts most waits after a stop, but not `epoll_wait` and a few others.
-            _ptrace(_POKEUSER, tid, 8 * _RESULT, _RESTART_UNLESS_HANDLED)
+            _ptrace(_POKEUSER, tid, 8 * RESULT, _RESTART_UNLESS_HANDLED)
         yield registers_of(words)
     finally:
         with suppress(ProcessLookupError):

@@ -17,8 +17,10 @@ Registers = dict[int, int]
 """By DWARF's numbers. Those that are not known are left out."""
 
 SP, PC = 7, 16
-USER_REGISTERS = struct.Struct("<27Q")
+USER_REGISTERS = struct.Struct("<27q")
 """`user_regs_struct`, as ptrace and core files give it."""
+RESULT, SYSTEM_CALL = 10, 15
+"""Places in it. Outside a system call, the second is -1."""
 _PLACES = (10, 12, 11, 5, 13, 14, 4, 19, 9, 8, 7, 6, 3, 2, 1, 0, 16)
 _MASK = (1 << 64) - 1
 _MAX_FRAMES = 256
@@ -40,6 +42,8 @@ class Walk(NamedTuple):
     addresses: list[int]
     """Innermost first, each within the instruction that was running or calling."""
     complete: bool
+    in_handler: int = 0
+    """How many of the frames are those of the innermost signal handler."""
 
 
 class _Rules(NamedTuple):
@@ -48,7 +52,7 @@ class _Rules(NamedTuple):
 
 
 def registers_of(user_registers: Sequence[int]) -> Registers:
-    return {number: user_registers[place] for number, place in enumerate(_PLACES)}
+    return {number: user_registers[place] & _MASK for number, place in enumerate(_PLACES)}
 
 
 class Unwinder:
@@ -60,6 +64,7 @@ class Unwinder:
     def walk(self, memory: ProcessMemory, registers: Registers, stack: bytes = b"") -> Walk:
         """`stack` is a copy of the memory from the stack pointer up, if the thread has run on."""
         base, addresses, interrupted = registers[SP], list[int](), True
+        in_handler = 0
 
         def word(address: int) -> int:
             at = address - base
@@ -75,11 +80,12 @@ class Unwinder:
                 elif not (addresses[1:] or memory.mapping(address)):  # a call to nowhere
                     registers = registers | {PC: word(base), SP: base + 8}
                 else:
-                    return Walk(addresses, False)
+                    return Walk(addresses, False, in_handler)
                 interrupted = bool(rules and rules.is_signal_frame)
+                in_handler = in_handler or interrupted * len(addresses)
         except (LookupError, struct.error):  # a register or a word that is not to be had
-            return Walk(addresses, False)
-        return Walk(addresses, True)
+            return Walk(addresses, False, in_handler)
+        return Walk(addresses, True, in_handler)
 
     def _rules_at(self, memory: ProcessMemory, address: int) -> _Rules | None:
         if not (module := memory.module(address)):

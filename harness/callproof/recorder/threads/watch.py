@@ -69,8 +69,9 @@ class Watch:
         if cores := list(possible_cores(self._folder, self._since)):
             from callproof.recorder.threads.core_file import threads_of_cores
 
-            if threads := list(threads_of_cores(cores, pids)):
-                return threads, []
+            threads, notes = threads_of_cores(cores, pids)
+            if threads:
+                return threads, notes
         kinds = ("executable", "library", "driver")
         noted = (it for image in spool.images for kind in kinds for it in image.notes[kind])
         files = {os.path.realpath(self._folder / it) for it in (*noted, run.command[0])}

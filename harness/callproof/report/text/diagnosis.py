@@ -6,9 +6,11 @@ from callproof.order import Explanation
 from callproof.order.in_flight import Launches
 from callproof.report.diagnosis import Diagnosis, Fatal
 from callproof.report.style import Look, Span, counted, paint
+from callproof.report.text.backtrace import site_lines
 from callproof.report.text.explanation import Explainer
 from callproof.report.text.threads import dump_lines
 from callproof.trace import Coverage, Ending
+from callproof.trace.whereabouts import last_site
 
 _MAX_DETAILED = 12
 
@@ -38,8 +40,7 @@ class _Paragraphs:
         if not (diagnosis.fatal or diagnosis.waiting or crashed):
             yield [self._all_returned()]
         yield () if crashed else dump
-        for call in diagnosis.last_calls:
-            yield self._tree(Explanation(call, f"the last call of thread {self._trace[call].tid}"))
+        yield from map(self._last_call, diagnosis.last_calls)
         yield self._in_flight(diagnosis.in_flight)
 
     def _all_returned(self) -> str:
@@ -50,6 +51,13 @@ class _Paragraphs:
         if trace.info.ending is Ending.SIGNALLED:
             return f"No thread was inside a {recorded}call when {trace.info.signal_name} came."
         return "If the workload hangs, it does so outside the calls that are traced."
+
+    def _last_call(self, call_id: int) -> Iterator[str]:
+        call = self._trace[call_id]
+        yield from self._tree(Explanation(call_id, f"the last call of thread {call.tid}"))
+        if not call.site and (site := last_site(self._trace, call_id)):
+            for line in site_lines(site, "    after a call at "):
+                yield paint(line, self._look.color)
 
     def _fatal(self, fatal: Fatal) -> Iterator[str]:
         yield from self._tree(Explanation(fatal.call, f"the first to report that {fatal.report}"))
