@@ -47,3 +47,20 @@ def test_a_fault_that_needs_no_assumption_stays_one_error(traces):
     [copy] = whole.named("zeCommandListAppendMemoryCopy").tolist()
     trace = whole.altered(range(len(whole)), arguments={copy: {"phWaitEvents": [0]}})
     assert [it.severity for it in rules.check(trace, ["memory"])[0].findings] == ["error"]
+
+
+def test_a_wait_for_a_device_covers_its_own_engines(scenarios):
+    """Intel's driver has tiles in simulation, but is too old for the wait, which is made to succeed."""
+    expected = {
+        "own_tile": [],
+        "own_card": ["warning"],
+        "next_tile": ["error"],
+        "other_card": ["error"],
+        "tile_of_other_card": ["error"],
+    }
+    env = {"CreateMultipleRootDevices": "2", "CreateMultipleSubDevices": "2"}
+    for case, whole in scenarios("ze_assumed.py", expected, device="intel-sim", env=env).items():
+        [wait] = whole.named("zeDeviceSynchronize").tolist()
+        trace = whole.altered(range(len(whole)), statuses={wait: 0})
+        [verdict] = rules.check(trace, ["memory.freed-in-use"])
+        assert [it.severity for it in verdict.findings] == expected[case], case

@@ -1,7 +1,7 @@
 """Order that programs count on, and that neither Level Zero nor Intel's driver gives.
 
 The model grants it, and notes that it did. A `strict` model does not; whatever only that one finds
-is a warning. Copy engines are left out, since they run one command at a time.
+is a warning.
 """
 
 from collections.abc import Iterable
@@ -12,9 +12,13 @@ from callproof.order.entities import Assumption, CommandList, Event, Operation, 
 
 _UNSCOPED = "changes an event without a signal scope, so Intel's driver does not make it wait"
 _CHAINED = "submits several lists, and Intel's driver puts no barrier between them"
+_WHOLE_DEVICE = (
+    "waits for a root device, and Intel's driver leaves out the lists of its sub-devices"
+)
 
 
 def may_overlap(cmdlist: CommandList) -> bool:
+    """Copy engines are left out: their signals wait, whatever the event's scope."""
     return not cmdlist.in_order and cmdlist.copy_only is False
 
 
@@ -46,6 +50,12 @@ def leave_in_order_list(engine: Stream, own: Stream) -> None:
         else:
             engine.gate = last.after[0]
             engine.loose.append(last)
+
+
+def waits_for_tile(device: DeviceWork, call: int, cmdlist: CommandList) -> bool:
+    """Whether a wait for a whole device is to cover a list on one of its parts."""
+    device.assumptions.append(Assumption(call, (cmdlist,), _WHOLE_DEVICE))
+    return not device.strict
 
 
 def behind(device: DeviceWork, steps: Iterable[Step]) -> Assumption:

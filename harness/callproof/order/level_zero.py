@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from callproof.api.semantics import Action, CommandKind, Trait
+from callproof.objects.devices import Device, Devices
 from callproof.order import assumptions
 from callproof.order.driver import DeviceWork
 from callproof.order.entities import (
@@ -21,6 +22,7 @@ from callproof.order.ze_objects import destruction
 from callproof.trace import Trace
 
 _NOT_READY = 1
+_DEVICE = "ze_device_handle_t"
 _SIGNAL, _RESET = CommandKind.SIGNAL, CommandKind.RESET
 
 
@@ -33,7 +35,6 @@ class ZeInterpreter(ZeCaptures):
         self._mutable: dict[tuple[CommandList, int], Operation] = {}
         self._busy: dict[CommandList, Stream] = {}
         self.handlers = {
-            Action.LIST_DEVICES: (self.list_devices, "result[]"),
             Action.TRANSLATE_HANDLE: (self.translate, "source result"),
             Action.CREATE_LIST: (self.create_regular_list, "device creates"),
             Action.CREATE_IMMEDIATE_LIST: (partial(self.create_engine, False), "device creates"),
@@ -338,13 +339,21 @@ class ZeInterpreter(ZeCaptures):
         if cmdlist.stream:
             self.drain(call, cmdlist.stream)
 
+    def _covers(self, call: int, device: int, cmdlist: CommandList) -> bool:
+        """A wait for another device than the list's, if that is a part of it or may be one."""
+        devices, process = Devices.of(self.trace), self.trace.process.item(call)
+        own = Device(process, _DEVICE, cmdlist.device or 0)
+        if own._replace(handle=device) in devices.lineage(own):
+            return assumptions.waits_for_tile(self.device, call, cmdlist)
+        return devices.card(own) is None
+
     def _wait_for_device(self, call: int, device: int) -> None:
         for capture in self.device.captures:
             if capture.active and capture.root.device == device:
                 self.intrude(call, Verb.WAIT, capture.root)
-        # A list may be on a sub-device of this one, unless zeDeviceGet named its device too.
-        others = self.root_devices - {device}
-        cmdlists = [cmdlist for cmdlist in self._busy if cmdlist.device not in others]
+        cmdlists = [
+            it for it in self._busy if it.device == device or self._covers(call, device, it)
+        ]
         self.drain(call, *(self._busy[cmdlist] for cmdlist in cmdlists))
         for cmdlist in cmdlists if self.now.succeeded else ():
             del self._busy[cmdlist]

@@ -46,10 +46,6 @@ class ZeObjects(DriverInterpreter):
         super().__init__(trace, now, device)
         self._pools: dict[int, tuple[Event, dict[int, Event]]] = {}
         """For each pool, the model of its events, and the last event in each slot."""
-        self.root_devices: set[int] = set()
-
-    def list_devices(self, call: int, devices: tuple[int, ...]) -> None:
-        self.root_devices.update(devices)
 
     def create_regular_list(self, call: int, device: int, handle: int) -> None:
         desc = self.argument(call, "descriptor")

@@ -1,6 +1,6 @@
 """Programs that count on an order that Intel's driver does not give, and their clean twins."""
 
-from scenarios import main
+from scenarios import main, refused
 from ze_rig import FOREVER, Rig
 
 from callproof.api.kit import ze
@@ -85,6 +85,29 @@ def no_opening_barrier(rig, faulty):
 def last_of_an_in_order_list(rig, faulty):
     _two_lists(rig, True, closing=not faulty and (lambda it: rig.fill(it, rig.array(), 2)))
 
+
+def _waiting_for(choose):
+    """The list is on the first tile of the first card."""
+
+    def scenario(rig, _):
+        tiles = [ze.zeDeviceGetSubDevices(it) for it in rig.devices]
+        commands = ze.zeCommandListCreateImmediate(
+            rig.context, tiles[0][0], {"mode": "ASYNCHRONOUS"}
+        )
+        rig.fill(commands, data := rig.host_array(4), 1)
+        with refused():
+            ze.zeDeviceSynchronize(choose(rig.devices, tiles))
+        rig.release(data)
+        rig.abandon()
+
+    return scenario
+
+
+own_tile = _waiting_for(lambda cards, tiles: tiles[0][0])
+own_card = _waiting_for(lambda cards, tiles: cards[0])
+next_tile = _waiting_for(lambda cards, tiles: tiles[0][1])
+other_card = _waiting_for(lambda cards, tiles: cards[1])
+tile_of_other_card = _waiting_for(lambda cards, tiles: tiles[1][0])
 
 if __name__ == "__main__":
     main(globals(), Rig)

@@ -160,9 +160,11 @@ _COMMANDS = {
 }
 
 _LISTS = {
-    "zeDeviceGet": row(Action.LIST_DEVICES, result="phDevices", root_devices="phDevices"),
-    "zeDeviceGetSubDevices": row(device="hDevice", sub_devices="phSubdevices"),
-    "zeDeviceGetRootDevice": row(device="hDevice", parent_device="phRootDevice"),
+    "zeDeviceGet": row(Action.LIST_DEVICES, root_devices="phDevices"),
+    "zeDeviceGetSubDevices": row(Action.LIST_DEVICES, device="hDevice", sub_devices="phSubdevices"),
+    "zeDeviceGetRootDevice": row(
+        Action.LIST_DEVICES, device="hDevice", parent_device="phRootDevice"
+    ),
     "zeDeviceCanAccessPeer": row(device="hDevice", peer="hPeerDevice", result="value"),
     "zeDeviceGetP2PProperties": row(device="hDevice", peer="hPeerDevice", result="pP2PProperties"),
     "zeDeviceGetCommandQueueGroupProperties": row(
