@@ -50,7 +50,7 @@ def test_a_fault_that_needs_no_assumption_stays_one_error(traces):
 
 
 def test_a_wait_for_a_device_covers_its_own_engines(scenarios):
-    """Intel's driver has tiles in simulation, but is too old for the wait, which is made to succeed."""
+    """The simulated driver has tiles, but is too old for the wait, so its result is altered."""
     expected = {
         "own_tile": [],
         "own_card": ["warning"],

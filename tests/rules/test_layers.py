@@ -1,7 +1,10 @@
 """Each finding says which layer is at fault."""
 
 import json
+import subprocess
+import sys
 from dataclasses import replace
+from xml.etree import ElementTree
 
 import pytest
 
@@ -75,3 +78,19 @@ def test_each_report_has_it(scenario, cli, tmp_path):
     assert "at fault: the UR adapter" in page.read_text()
     [finding] = json.loads(cli("check", path, "--rules", "memory", "--json").stdout)["findings"]
     assert finding["layer"] == "adapter"
+
+
+def test_junit_has_it(programs, tmp_path):
+    (tmp_path / "test_free.py").write_text(f"""
+import sys
+
+def test_free(callproof):
+    command = [sys.executable, "{programs}/ur_faults.py", "free_under_fill:faulty"]
+    trace = callproof.record(command, runtime="2026.2", device="soft")
+    callproof.check(trace, rules=["memory"])
+""")
+    command = [sys.executable, "-m", "pytest", "--junitxml=j.xml", "test_free.py"]
+    assert subprocess.run(command, cwd=tmp_path, capture_output=True).returncode == 1
+    properties = ElementTree.parse(tmp_path / "j.xml").iter("property")
+    [finding] = (it.get("value") for it in properties if it.get("name") == "callproof.finding")
+    assert finding.endswith("; at fault: the UR adapter")

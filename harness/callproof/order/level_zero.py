@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from callproof.api.semantics import Action, CommandKind, Trait
-from callproof.objects.devices import Device, Devices
+from callproof.objects import Device, Devices
 from callproof.order import assumptions
 from callproof.order.driver import DeviceWork
 from callproof.order.entities import (
