@@ -55,3 +55,12 @@ def test_the_lazy_schedule_exposes_a_race_in_v1(schedule, status, built, release
     options = {"runtime": release, "adapter": "level_zero_v1"}
     env = {"CALLPROOF_DEVICE_SCHEDULE": schedule}
     assert recorded(built / "sycl_command_graph", env=env, **options).run.status == status
+
+
+def test_a_deadlock_in_sycl_names_its_line_and_its_kernels(release, recorded, cli, tmp_path):
+    source, program = PROGRAMS / "sycl_deadlock.cpp", tmp_path / "deadlock"
+    subprocess.run(["icpx", "-fsycl", "-g", "-O2", source, "-o", program], check=True)
+    path = recorded(program, runtime=release, timeout=15).trace.path
+    assert "queue.wait(); // hangs" in cli("why", path).stdout
+    launches = re.findall(r'urEnqueueKernelLaunch.*?"(.*?)"', cli("show", path).stdout)
+    assert launches == ["Named", "main::lambda2 [rounded]", "Scale<float>"]

@@ -84,6 +84,7 @@ def test_listings_name_each_kernel_the_same_in_both_layers(traced, cli):
     listing = cli("show", traced().path, "--no-fold").stdout
     for function in ("urKernelCreate", "zeKernelCreate", "urEnqueueKernel", "AppendLaunch"):
         assert re.findall(rf'{function}.*?"(.*?)"', listing) == NAMES
+    assert "_ZTS" not in listing
     last = select(traced(), parse_pattern("+ur-launch"))[-1:]
     assert json.loads(next(report.json_lines(traced(), last)))["kernel"] == NAMES[-1]
 

@@ -127,6 +127,14 @@ def test_a_wait_that_a_stop_would_end_goes_on(live, stuck, cli):
     assert Trace.open(path).thread_dump == ThreadDump()
 
 
+def test_why_looks_itself_if_the_recorder_was_killed(live, stuck, cli):
+    with live(stuck, "await") as (recorder, path):
+        recorder.kill()
+        recorder.wait()
+        text = cli("why", path).stdout
+    assert place("awaits") in text or "ptrace_scope" in text or "CAP_SYS_PTRACE" in text
+
+
 def test_a_system_that_forbids_it_is_named_with_the_remedy(stuck, cli, record_command, tmp_path):
     def without_capability():
         ctypes.CDLL(None).prctl(PR_CAPBSET_DROP, CAP_SYS_PTRACE, 0, 0, 0)

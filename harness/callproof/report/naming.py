@@ -42,9 +42,14 @@ class Names:
         return self.launched(call, handle) if isinstance(handle, Handle) else None
 
     def symbol(self, call: Call, text: str) -> str | None:
-        """The kernel's name, if the call creates one and this is its symbol."""
-        creates = call.traced.row.action is Action.CREATE_KERNEL
-        return Kernels.of(self._trace).of_symbol(text, call.id) if creates else None
+        """The name of the kernel that the call creates or asks about, if this is its symbol."""
+        kernels = Kernels.of(self._trace)
+        if call.traced.row.action is Action.CREATE_KERNEL:
+            return kernels.of_symbol(text, call.id)
+        member = kernels.parameters[call.traced]
+        handle = member and call.inputs[member.name]
+        name = kernels.name(self._object(call, handle)) if isinstance(handle, Handle) else None
+        return name if name and name.symbol == text else None
 
     def address(self, call: Call, address: int) -> Span:
         if address < _LOWEST_POINTER:
