@@ -89,7 +89,7 @@ class Bench:
         self.run(NEVER_IN_EACH)
 
     def record(self) -> Cost:
-        return cost(recording(self._trace, self._workload))
+        return cost(recording(self._trace, self._workload, backtraces=False))
 
     def check(self, text: str, **options: Any) -> Cost:
         return cost([*CALLPROOF, "check", self._trace, self._saved(text)], **options)
@@ -98,7 +98,15 @@ class Bench:
         """Records and checks."""
         workload = f"workload: {{run: {json.dumps(list(map(str, self._workload)))}}}"
         stack = ["--runtime", RUNTIME, "--device", "soft", "--adapter", "level_zero_v2"]
-        return cost([*CALLPROOF, "run", *stack, self._saved(workload + textwrap.dedent(text))])
+        return cost(
+            [
+                *CALLPROOF,
+                "run",
+                *stack,
+                "--no-backtraces",
+                self._saved(workload + textwrap.dedent(text)),
+            ]
+        )
 
     def log(self) -> Cost:
         with self._log.open("wb") as log:

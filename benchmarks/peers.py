@@ -38,9 +38,20 @@ def environment(adapter: str = "level_zero_v2", command: Sequence[str] = ()) -> 
     return resolve(Request(RUNTIME, "soft", adapter), os.environ, command).environment
 
 
-def recording(trace: Path, command: Command, adapter: str = "level_zero_v2") -> Command:
+def recording(
+    trace: Path, command: Command, adapter: str = "level_zero_v2", backtraces: bool = True
+) -> Command:
     stack = ["--runtime", RUNTIME, "--device", "soft", "--adapter", adapter]
-    return [*CALLPROOF, "record", *stack, "-o", trace, "--", *command]
+    return [
+        *CALLPROOF,
+        "record",
+        *stack,
+        *["--no-backtraces"] * (not backtraces),
+        "-o",
+        trace,
+        "--",
+        *command,
+    ]
 
 
 def build(source: str, program: Path, *flags: str) -> Path:

@@ -1,6 +1,9 @@
 """What recording costs, against LTTng-UST, UR's text logs and no tracing.
 
-python benchmarks/tracer.py --dpnp PYTHON_WITH_DPNP [level_zero threads ur dpnp memory hang]
+python benchmarks/tracer.py --dpnp PYTHON_WITH_DPNP [NAME...]
+
+The names are level_zero, threads, ur, backtrace, dpnp, memory and hang. A target is for
+`--no-backtraces` unless it says otherwise.
 
 Each time is compared with its peer of the same round. Rounds go on until the interval of the ratio
 lies on one side of its target, or for --seconds. The control, untraced against untraced, shows how
@@ -46,6 +49,9 @@ PLACES = {
 CONTROL = Ratio("  control, untraced / untraced", lambda it: (it["again"], it["untraced"]), "ns")
 
 
+bare_recording = partial(recording, backtraces=False)
+
+
 def untraced(trial: Callable[[], float]) -> dict[str, Callable[[], float]]:
     return {"untraced": trial, "again": trial}
 
@@ -86,7 +92,9 @@ def level_zero(folder: Path, args: argparse.Namespace) -> Iterator[bool]:
     env, trace = environment(), folder / "appends.cptrace"
     trials = untraced(partial(nanoseconds, [plain, CALLS], env))
     trials["lttng"] = partial(nanoseconds, [peer, CALLS], env)
-    trials |= {it: partial(nanoseconds, recording(trace, [plain, CALLS, 1, it])) for it in PLACES}
+    trials |= {
+        it: partial(nanoseconds, bare_recording(trace, [plain, CALLS, 1, it])) for it in PLACES
+    }
     ratios = [
         Ratio(f"Level Zero call / LTTng pair, {where}", partial(added, it, "lttng"), "ns", 0.4)
         for it, where in PLACES.items()
@@ -98,13 +106,14 @@ def level_zero(folder: Path, args: argparse.Namespace) -> Iterator[bool]:
 def threads(folder: Path, args: argparse.Namespace) -> Iterator[bool]:
     program = build("appends.c", folder / "refused", "-DLOCK_FREE", "-lze_loader")
     trace = folder / "threads.cptrace"
-    trials = {it: partial(nanoseconds, recording(trace, [program, CALLS, it])) for it in "12"}
+    trials = {it: partial(nanoseconds, bare_recording(trace, [program, CALLS, it])) for it in "12"}
     ratio = Ratio("traced call, two threads / one", lambda it: (it["2"], it["1"]), "ns", 1.3)
     yield from settle(trials, [ratio], args.seconds)
 
 
 def ur(folder: Path, args: argparse.Namespace) -> Iterator[bool]:
     program, env = build("copies.c", folder / "copies", "-lur_loader"), environment()
+    trace = folder / "copies.cptrace"
 
     def logged() -> float:
         logs = TEXT_LOGS | {"UR_LOG_TRACING": f"level:info;output:file,{folder}/ur.log"}
@@ -120,10 +129,27 @@ def ur(folder: Path, args: argparse.Namespace) -> Iterator[bool]:
 
     trials = untraced(partial(nanoseconds, [program, CALLS], env))
     trials["logged"] = logged
-    trials["traced"] = partial(nanoseconds, recording(folder / "copies.cptrace", [program, CALLS]))
+    trials["traced"] = partial(nanoseconds, bare_recording(trace, [program, CALLS]))
+    trials["whole"] = partial(nanoseconds, recording(trace, [program, CALLS]))
     what = "UR call and its driver call / text logs"
     ratio = Ratio(what, partial(added, "traced", "logged"), "ns", 1 / 15)
-    yield from settle(trials, [ratio, CONTROL], args.seconds)
+    whole = Ratio("  with backtraces", partial(added, "whole", "logged"), "ns")
+    yield from settle(trials, [ratio, whole, CONTROL], args.seconds)
+
+
+def backtrace(folder: Path, args: argparse.Namespace) -> Iterator[bool]:
+    command, trace = (
+        [build("deep.c", folder / "deep", "-lze_loader"), CALLS],
+        folder / "deep.cptrace",
+    )
+    trials = {"traced": partial(nanoseconds, bare_recording(trace, command))}
+    trials["whole"] = partial(nanoseconds, recording(trace, command))
+    trials["whole"]()
+    frames = len(Trace.open(trace)[-1].backtrace)
+    assert frames >= 30
+    what = f"a backtrace of {frames} frames / a microsecond"
+    ratio = Ratio(what, lambda it: (it["whole"] - it["traced"], 1000), "ns", 1)
+    yield from settle(trials, [ratio], args.seconds)
 
 
 def dpnp(folder: Path, args: argparse.Namespace) -> Iterator[bool]:
@@ -135,14 +161,16 @@ def dpnp(folder: Path, args: argparse.Namespace) -> Iterator[bool]:
         command = [args.dpnp, str(PROGRAMS / script), str(count)]
         env = environment(command=command)
         trials = untraced(partial(nanoseconds, command, env))
-        trials["traced"] = partial(nanoseconds, recording(trace, command))
+        trials["traced"] = partial(nanoseconds, bare_recording(trace, command))
+        trials["whole"] = partial(nanoseconds, recording(trace, command))
         title = f"dpnp {what}, traced / untraced"
         ratio = Ratio(title, lambda it: (it["traced"], it["untraced"]), "ns", 1.07)
-        yield from settle(trials, [ratio, CONTROL], args.seconds)
+        whole = Ratio("  with backtraces", lambda it: (it["whole"], it["untraced"]), "ns", 1.12)
+        yield from settle(trials, [ratio, whole, CONTROL], args.seconds)
     traced, plain = cost(recording(trace, command)), cost(command, env=env)
     print(f"  with start-up and packing, once: {traced.seconds:.2f} / {plain.seconds:.2f} s")
     calls = len(Trace.open(trace))
-    yield target("dpnp trace, bytes / calls", trace.stat().st_size, calls, "", 16)
+    yield target("dpnp trace with backtraces, bytes / calls", trace.stat().st_size, calls, "", 16)
 
 
 def family(pid: int) -> Iterator[int]:
@@ -168,7 +196,7 @@ def private_megabytes(command: Command) -> tuple[float, float]:
 
 def memory(folder: Path, args: argparse.Namespace) -> Iterator[bool]:
     program, trace = build("copies.c", folder / "copies", "-lur_loader"), folder / "long.cptrace"
-    short, long = (private_megabytes(recording(trace, [program, n * CALLS])) for n in (1, 10))
+    short, long = (private_megabytes(bare_recording(trace, [program, n * CALLS])) for n in (1, 10))
     # Two runs of the same length differ by up to 2% too.
     yield target("recorder's memory, 10x the calls / 1x", long[0], short[0], "MB", 1.02)
     yield target("workload's memory, 10x the calls / 1x", long[1], short[1], "MB", 1.02)
@@ -192,7 +220,9 @@ def hang(folder: Path, args: argparse.Namespace) -> Iterator[bool]:
 
 
 def main() -> int:
-    benchmarks = {it.__name__: it for it in (level_zero, threads, ur, dpnp, memory, hang)}
+    benchmarks = {
+        it.__name__: it for it in (level_zero, threads, ur, backtrace, dpnp, memory, hang)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=list(benchmarks))
     parser.add_argument("--dpnp", default=sys.executable, help="a Python that has dpnp")

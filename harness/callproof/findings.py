@@ -1,9 +1,11 @@
 """What a check reports, whether it is an expectation, a built-in rule or a comparison."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
+
+from callproof.symbols import Backtrace, Frame, user_frame
 
 EMPTY_SCOPE = "scope"
 """The `key` of a finding that says that an entry had nothing to check."""
@@ -55,6 +57,7 @@ class Evidence:
 
     call: int
     note: str = ""
+    backtrace: Backtrace = field(default=(), compare=False, repr=False)
 
 
 @dataclass(frozen=True)
@@ -91,6 +94,16 @@ class Finding:
     @property
     def calls(self) -> list[int]:
         return [item.call for item in self.evidence]
+
+    @property
+    def backtraces(self) -> list[Backtrace]:
+        """For each of its `calls`, innermost frame first."""
+        return [item.backtrace for item in self.evidence]
+
+    @property
+    def sites(self) -> list[Frame | None]:
+        """For each of its `calls`, the innermost frame in the user's own code."""
+        return list(map(user_frame, self.backtraces))
 
     @property
     def is_about_the_file(self) -> bool:

@@ -128,6 +128,7 @@ class SuiteOptions(_OptionGroup):
     fail_on_skip: bool = switch("count a skip as a failure", verbs="run")
     update_baselines: bool = switch("rewrite each file's `baseline` trace", verbs="run")
     mutate: bool = switch("fail the entries that no change to their calls can break", verbs="run")
+    backtraces: bool = switch("print every frame of the calls in a finding", verbs="run check")
     error: tuple[str, ...] = option(
         "ID|FAMILY|all", "make these warnings fail", default=(), verbs="run check"
     )

@@ -28,17 +28,22 @@ static inline __attribute__((always_inline)) struct walk walk_native(const struc
                                                                      struct native_frame *frames) {
     struct walk walk = {.digest = 1, .ending = CUT_SHORT};
     struct cursor cursor = cursor_at(stretch->link);
+    uintptr_t begin = stretch->begin, end = stretch->end >= cursor.sp ? stretch->end : UINTPTR_MAX;
     while (walk.count < MOST_FRAMES) {
+        if (!frames && cursor.sp > begin &&
+            (walk.count += unwind_plain(&cursor, MOST_FRAMES - walk.count, end, &walk.digest)) ==
+                MOST_FRAMES)
+            break;
         uintptr_t pc = cursor.pc, sp = cursor.sp;
-        enum unwound unwound = unwind(&cursor, &walk.in_python);
-        if (stretch->end - sp < cursor.sp - sp) {
+        enum unwound unwound = unwind(&cursor);
+        if (end < cursor.sp) {
             walk.ending = IN_ENCLOSING_CALL;
             break;
         }
-        if (sp > stretch->begin) {
+        if (sp > begin && pc) {
             if (frames)
                 frames[walk.count] = (struct native_frame){pc, cursor.sp};
-            walk.digest = map_mix(walk.digest, pc);
+            walk.digest = with_address(walk.digest, pc);
             walk.count++;
         }
         if (unwound != UNWOUND) {
@@ -47,6 +52,7 @@ static inline __attribute__((always_inline)) struct walk walk_native(const struc
             break;
         }
     }
+    walk.in_python = cursor.in_python;
     return walk;
 }
 

@@ -15,7 +15,8 @@ struct unwind_rule {
     int16_t rbp_offset;
     uint8_t cfa_base;
     uint8_t rbp_place : 2;
-    uint8_t in_python : 1; // for the caller to set
+    uint8_t in_python : 1; // this and the next are for the caller to set
+    uint8_t plain : 1;
 };
 
 // Damaged information gives CFA_UNKNOWN: nothing is read that the kernel has not confirmed.

@@ -15,9 +15,11 @@ struct slots {
     } slot[];
 };
 
+static inline size_t first_place(uint64_t key) { return (key * 0x9e3779b97f4a7c15ull) >> 32; }
+
 // The slot that has the key, or the empty one that would get it.
 static struct slot *find(struct slots *slots, uint64_t key) {
-    for (size_t at = (key * 0x9e3779b97f4a7c15ull) >> 32;; at++) {
+    for (size_t at = first_place(key);; at++) {
         struct slot *slot = &slots->slot[at & (slots->capacity - 1)];
         uint64_t found = slot->key;
         if (found == key || !found)
@@ -25,10 +27,20 @@ static struct slot *find(struct slots *slots, uint64_t key) {
     }
 }
 
-uint64_t map_get(const struct map *map, uint64_t key) {
-    struct slots *slots = map->slots;
+static uint64_t search(struct slots *slots, uint64_t key) {
     const struct slot *slot = slots && key ? find(slots, key) : NULL;
     return slot && slot->key == key ? slot->value : 0;
+}
+
+// The unwinder asks for each frame, and most keys are in their first place.
+inline __attribute__((always_inline)) uint64_t map_get(const struct map *map, uint64_t key) {
+    struct slots *slots = map->slots;
+    if (__builtin_expect(slots && key, true)) {
+        const struct slot *first = &slots->slot[first_place(key) & (slots->capacity - 1)];
+        if (__builtin_expect(first->key == key, true))
+            return first->value;
+    }
+    return search(slots, key);
 }
 
 static void store(struct slots *slots, uint64_t key, uint64_t value) {

@@ -125,11 +125,11 @@ def test_a_part_of_a_trace_has_no_runs_of_other_calls(record):
     assert (head.device_times.submission < len(head)).all()
 
 
-def test_damage_costs_only_times(record, tmp_path):
-    trace = record().trace
+def test_a_file_that_is_cut_off_in_its_times_keeps_its_calls(record, tmp_path):
+    trace = record(no_backtraces=True).trace
     (tmp_path / "cut").write_bytes(trace.path.read_bytes()[:-1])
     cut = Trace.open(tmp_path / "cut")
-    assert (len(cut), cut.gaps, len(cut.device_times)) == (len(trace), [], 0)
+    assert (len(cut), len(cut.gaps), len(cut.device_times)) == (len(trace), 1, 0)
 
 
 def test_the_summary_lists_kernels_and_says_what_was_not_timed(record, cli):

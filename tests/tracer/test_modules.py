@@ -190,8 +190,9 @@ def test_damage_to_the_table_costs_only_code(trace, tmp_path):
         assert (len(damaged), damaged.gaps) == (len(trace), [])
         return sum(isinstance(damaged.code(it), bytes) for it in digests)
 
-    whole, flipped = {"code": rows}, body[:-9] + bytes([body[-9] ^ 1]) + body[-8:]
-    assert [readable(whole, it) for it in (body, body[:-1], flipped)] == [4, 3, 3]
+    at = sum(it["bytes"] for it in index["blocks"]) + rows[-1][1] + 9
+    whole, flipped = {"code": rows}, body[:at] + bytes([body[at] ^ 1]) + body[at + 1 :]
+    assert [readable(whole, it) for it in (body, flipped)] == [4, 3]
     key, offset, length = rows[0]
     for row in (
         None,

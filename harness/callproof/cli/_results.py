@@ -38,7 +38,7 @@ def require_writable(path: Path | None) -> None:
         raise CallproofError(f"cannot write {path}", "Name a file in a writable folder.")
 
 
-def print_outcome(outcome: Outcome, opened: Trace | None = None) -> None:
+def print_outcome(outcome: Outcome, opened: Trace | None = None, backtraces: bool = False) -> None:
     """A line for each verdict, and the whole account of those with something to tell."""
     color = report.use_color(sys.stdout)
     variant = f" [{outcome.variant}]" if outcome.variant else ""
@@ -50,9 +50,9 @@ def print_outcome(outcome: Outcome, opened: Trace | None = None) -> None:
         elif verdict.status in TROUBLE and verdict.findings:
             if opened is None and outcome.trace_path:
                 opened = Trace.open(outcome.trace_path)
-            text = report.render_verdict(verdict, opened, color) + "\n"
+            text = report.render_verdict(verdict, opened, color, backtraces) + "\n"
         elif verdict.status == Status.PASSED:
-            text = report.render_verdict(verdict, None, color)
+            text = report.render_verdict(verdict, None, color, backtraces)
         else:
             text = brief_verdict(verdict, color)
         print(*(f"  {line}".rstrip() for line in text.split("\n")), sep="\n")

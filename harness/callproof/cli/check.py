@@ -51,7 +51,7 @@ def main(args: argparse.Namespace) -> int:
 
         checked = FolderCheck(args.trace, files, rules, errors)
         for outcome in () if args.json else checked.outcomes:
-            print_outcome(outcome)
+            print_outcome(outcome, backtraces=args.backtraces)
         return conclude(checked.outcomes, args, (), **checked.as_json())
     with progress.task("checking the trace"):
         trace = Trace.open(args.trace)
@@ -59,7 +59,7 @@ def main(args: argparse.Namespace) -> int:
     mishaps = [f"the workload did not succeed: {report.ending(trace)}"] if trace.info.status else []
     if not args.json:
         for outcome in outcomes:
-            print_outcome(outcome, trace)
+            print_outcome(outcome, trace, args.backtraces)
         for text in mishaps:
             print(text)
     return conclude(outcomes, args, mishaps)

@@ -3,6 +3,7 @@
 Examples:
   callproof show t.cptrace
   callproof show t.cptrace --where 'zeCommandListAppend*' --thread t2
+  callproof show t.cptrace --where '{caller: solve}' --backtraces
   callproof show t.cptrace --object event#7
   callproof show t.cptrace --summary --api ur
   callproof show traces/ --summary    # one for each rank or host
@@ -51,6 +52,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     form.add_argument("--json", action="store_true", help="one object a line, nothing folded")
     form.add_argument("--no-fold", action="store_true", help="every round of polls and loops")
+    form.add_argument("--backtraces", action="store_true", help="where each call was made")
     form.add_argument("-v", "--verbose", action="store_true", help="every argument, in full")
     form.add_argument("--raw", action="store_true", help="as -v, with numbers in place of names")
 
@@ -85,7 +87,7 @@ def main(args: argparse.Namespace) -> int:
 
 
 def _lines(trace: Trace, selection: report.Selection, args: argparse.Namespace) -> Iterator[str]:
-    look = report.Look.of(sys.stdout)
+    look = report.Look.of(sys.stdout, args.backtraces)
     if args.summary:
         on_device = report.device_totals(trace, selection)
         if args.json:
@@ -94,7 +96,8 @@ def _lines(trace: Trace, selection: report.Selection, args: argparse.Namespace) 
         table = report.totals_table(trace, selection.matching, look.color)
         return chain(table, report.device_rows(on_device, look.color))
     if args.json:
-        return report.json_lines(trace, chain.from_iterable(selection.matching), args.raw)
+        ids = chain.from_iterable(selection.matching)
+        return report.json_lines(trace, ids, args.raw, args.backtraces)
     detail: report.Detail = "raw" if args.raw else "full" if args.verbose else "brief"
     return report.tree_lines(trace, selection, look, detail=detail, folded=not args.no_fold)
 

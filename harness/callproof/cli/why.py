@@ -20,6 +20,7 @@ from callproof import order, progress, report
 from callproof.errors import CallproofError
 from callproof.recorder.threads.asking import live_dump
 from callproof.report.diagnosis import diagnose, diagnosis_json
+from callproof.report.text.backtrace import with_origins
 from callproof.report.text.diagnosis import diagnosis_lines
 from callproof.trace import Coverage, Trace
 
@@ -53,7 +54,7 @@ def main(args: argparse.Namespace) -> int:
             relation = order.relation(trace, args.call, args.other)
             lines, facts = explainer.relation(args.call, args.other, relation), asdict(relation)
             known = relation.ordering != order.Ordering.UNKNOWN
-    print(json.dumps(facts, indent=2) if args.json else "\n".join(lines))
+    print(json.dumps(with_origins(facts, trace), indent=2) if args.json else "\n".join(lines))
     return 0 if known else 2
 
 
@@ -65,7 +66,7 @@ def _diagnose(args: argparse.Namespace) -> int:
     with progress.task("following the device's work"):
         diagnosis = diagnose(trace, live)
     if args.json:
-        print(json.dumps(diagnosis_json(diagnosis), indent=2))
+        print(json.dumps(with_origins(diagnosis_json(diagnosis), trace), indent=2))
     else:
         print(*diagnosis_lines(diagnosis, look, args.backtraces), sep="\n")
     return 2 if Coverage.of(trace).warnings and not diagnosis.found_something else 0
@@ -77,7 +78,7 @@ def _open(path: Path) -> Trace:
 
 
 def _introduce(trace: Trace, args: argparse.Namespace) -> report.Look:
-    look = report.Look.of(sys.stdout)
+    look = report.Look.of(sys.stdout, args.backtraces)
     if not args.json:
         print(*report.introduction(trace, look.color), sep="\n", end="\n\n", flush=True)
     return look

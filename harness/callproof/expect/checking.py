@@ -222,7 +222,9 @@ class Judge:
 
     def _unknown(self) -> str:
         call = self._matcher.call(self._matcher.last_unknown)
-        return f"the trace lacks a value of {call.name} (call {call.id}), or what it names"
+        return (
+            f"the trace lacks a value of {call.name} (call {call.id}), what it names, or a caller"
+        )
 
 
 class _Nested:

@@ -18,6 +18,9 @@ ALIASES = ("list", "signals", "waits")
 KERNEL_NAME = Member("kernel name", "char*", content="string")
 """What a pattern's `kernel` matches: it is an argument of every function that has a kernel."""
 
+CALLER = Member("caller names", "char**", content="string", length=0)
+"""What `caller` matches, as an argument of every function: a list of text."""
+
 _COMMAND_LIST = "ze_command_list_handle_t"
 
 Scalars = Literal["int", "float", "bool", "text", "enum", "handle", "address", "thread"]
@@ -88,6 +91,8 @@ def parameter(function: Function, name: str) -> Member | None:
         return members.get(param)
     if name == KERNEL_NAME.name:
         return KERNEL_NAME if kernel_parameter(function) else None
+    if name == CALLER.name:
+        return CALLER
     if name == "list":
         lists = (m for m in function.params if m.base == _COMMAND_LIST and m.length is None)
         return members.get(name) or next(lists, None)

@@ -6,7 +6,7 @@ from enum import StrEnum
 from functools import cached_property
 
 from callproof.findings import Source
-from callproof.pattern.catalog import Shapes
+from callproof.pattern.catalog import CALLER, Shapes
 from callproof.regex import Regex
 
 
@@ -146,8 +146,9 @@ class Pattern:
 
     def __str__(self) -> str:
         text = " or ".join(self.calls)
-        if self.args:
-            text += f"({', '.join(f'{arg.name}: {spell(arg.value)}' for arg in self.args)})"
+        if args := [it for it in self.args if it.name != CALLER.name]:
+            text += f"({', '.join(f'{arg.name}: {spell(arg.value)}' for arg in args)})"
+        text += "".join(f" from {spell_caller(it.value)}" for it in self.args if it not in args)
         if self.result in (ResultClass.ERROR, ResultClass.UNFINISHED):
             text += f" -> {self.result}"
         elif not isinstance(self.result, ResultClass):
@@ -173,6 +174,22 @@ def walk(value: Expected) -> Iterator[Expected]:
 
 def variables_in(value: Expected) -> list[str]:
     return [part.name for part in walk(value) if isinstance(part, Variable)]
+
+
+def spell_caller(value: Expected) -> str:
+    """As it was written, without the `has` that the reader adds."""
+
+    def written(part: Expected) -> Expected:
+        match part:
+            case Has(name):
+                return name
+            case Not(inner):
+                return Not(written(inner))
+            case AnyOf(parts) | AllOf(parts):
+                return type(part)(tuple(map(written, parts)))
+        return part
+
+    return spell(written(value))
 
 
 def spell(value: Expected) -> str:

@@ -63,7 +63,10 @@ class CheckItem(pytest.Item):
 
         if troubles := [verdict for verdict in verdicts if verdict.status in TROUBLE]:
             trace = Trace.open(outcome.trace_path) if outcome.trace_path else None
-            raise _CheckFailed("\n\n".join(report.render_verdict(v, trace) for v in troubles))
+            whole = session.options.backtraces
+            raise _CheckFailed(
+                "\n\n".join(report.render_verdict(v, trace, backtraces=whole) for v in troubles)
+            )
         if own.status == Status.SKIPPED:
             # Otherwise pytest would give this line of the plugin as the place of the skip.
             raise pytest.skip.Exception(report.printable(own.reason), _use_item_location=True)

@@ -12,6 +12,7 @@ from callproof.findings import Verdict
 from callproof.options import OPTIONS, RecordOptions, Request, SuiteOptions, flags
 from callproof.pytest_plugin.hosts import TURN
 from callproof.pytest_plugin.summary import NOTES, Notes
+from callproof.report.text.backtrace import sites_in_words
 from callproof.suite import Job, Outcome, TraceFolder
 from callproof.suite.runner import Runner
 from callproof.trace import StackInfo
@@ -92,4 +93,5 @@ def note_findings(item: pytest.Item, verdicts: Sequence[Verdict]) -> None:
         calls = f" (calls {', '.join(map(str, finding.calls))})" if finding.calls else ""
         text = f"{finding.severity}: {finding.check}: {finding.message}{calls}"
         text += f"; {report.at_fault(finding)}" if finding.layer else ""
+        text += "".join(f"; {it}" for it in sites_in_words(finding))
         item.user_properties.append(("callproof.finding", report.printable(text)))

@@ -125,7 +125,16 @@ def _keyed(verdicts: Sequence[Verdict]) -> Iterator[tuple[Hashable, Verdict]]:
 
 def _kind(finding: Finding) -> Hashable:
     message = without_numbers(_gist(finding))
-    return finding.check, finding.severity, finding.layer, finding.key, finding.source, message
+    site = next((it and it.place for it in finding.sites), None)
+    return (
+        finding.check,
+        finding.severity,
+        finding.layer,
+        finding.key,
+        finding.source,
+        message,
+        site,
+    )
 
 
 def _gist(finding: Finding) -> str:

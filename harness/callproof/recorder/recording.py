@@ -198,7 +198,8 @@ def _describe(stack: Stack, spool: Spool, steered: Mapping[str, str]) -> StackIn
     described = describe(stack, spool.images, steered)
     if not described.adapter and any(it.notes["ur-part"] for it in spool.images):
         openings = [replace(it, chunks=it.chunks[:_OPENING_CHUNKS]) for it in spool.images]
-        reported = Trace.of_spool(replace(spool, images=openings, code=[])).info.stack.reported
+        calls_alone = replace(spool, images=openings, code=[], call_tree=[])
+        reported = Trace.of_spool(calls_alone).info.stack.reported
         described = describe(stack, spool.images, steered, reported.ip_versions)
     return described
 

@@ -60,11 +60,13 @@ class Look(NamedTuple):
 
     color: bool = False
     width: int = 0
+    backtraces: bool = False
+    """Every frame of a call, and not just the first of the user's own."""
 
     @classmethod
-    def of(cls, stream: TextIO) -> Self:
+    def of(cls, stream: TextIO, backtraces: bool = False) -> Self:
         width = shutil.get_terminal_size().columns if stream.isatty() else 0
-        return cls(use_color(stream), width)
+        return cls(use_color(stream), width, backtraces)
 
 
 def use_color(stream: TextIO) -> bool:

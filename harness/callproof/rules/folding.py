@@ -16,7 +16,8 @@ _SIZES_SHOWN = 4
 
 def origin(order: Order, call: int) -> Hashable:
     """Calls count as the same place in the program if this is equal."""
-    return order.function(call).name
+    site = order.trace[call].site
+    return order.function(call).name, site and site.place
 
 
 def likeness(order: Order, finding: Finding) -> Hashable:

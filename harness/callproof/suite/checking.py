@@ -17,6 +17,7 @@ from callproof.suite.conditions import covers, obstacle
 from callproof.suite.known_failures import applying, excuse
 from callproof.suite.outcome import Outcome
 from callproof.suite.promotion import promoted
+from callproof.suite.sites import with_backtraces
 from callproof.trace import Coverage, StackInfo, Trace
 
 COMPLETE = "complete trace"
@@ -71,7 +72,7 @@ def check_stored(
         fatal = (*errors, *file.errors)
         own = check_entries(file.entries, trace, stack, fatal)
         own += check_rules(file.rules, file.suppress, trace, stack, fatal)
-        outcomes.append(Outcome(file.path, "", path, tuple(own), stack))
+        outcomes.append(Outcome(file.path, "", path, tuple(with_backtraces(own, trace)), stack))
     told = [it.reason for o in outcomes for it in o.verdicts if it.status == Status.UNDECIDED]
     last = outcomes.pop()
     verdicts = (*last.verdicts, *check_complete(trace, told))

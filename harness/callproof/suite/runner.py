@@ -17,6 +17,7 @@ from callproof.suite.conditions import Obstacle, obstacle
 from callproof.suite.known_failures import applying, excuse, take_along
 from callproof.suite.outcome import Outcome
 from callproof.suite.plan import BASELINE, WORKLOAD, Job
+from callproof.suite.sites import with_backtraces
 from callproof.suite.trace_folder import TraceFolder
 from callproof.trace import Coverage, StackInfo, Trace
 from callproof.trace.metadata import StackPart
@@ -60,7 +61,7 @@ class Runner:
             return _outcome(job, _unchecked(job, Obstacle(Status.UNDECIDED, str(error))))
         verdicts, differences = self._judge(job, stack, run, trace)
         return replace(
-            _outcome(job, verdicts),
+            _outcome(job, with_backtraces(verdicts, trace)),
             trace_path=trace_path,
             stack=trace.info.stack,
             differences=differences,

@@ -1,6 +1,7 @@
 """The frames of a backtrace, and the one among them at which a user can act."""
 
 from enum import IntEnum
+from itertools import takewhile
 from typing import NamedTuple
 
 
@@ -64,5 +65,6 @@ def user_frame(backtrace: Backtrace) -> Frame | None:
 
 def adapter_frame(backtrace: Backtrace) -> Frame | None:
     """The function of UR's adapter that made a driver call, if its library has the name."""
-    own = (it for it in backtrace if "libur_adapter_" in it.module.rpartition("/")[2])
+    inner = takewhile(lambda it: it.owner == Owner.PLATFORM, backtrace)  # or a callback made it
+    own = (it for it in inner if "libur_adapter_" in it.module.rpartition("/")[2])
     return next((it for it in own if it.function and not it.function.startswith("std::")), None)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from callproof.api.codec import typed
-from callproof.symbols import NOT_RECORDED, Backtrace, Frame, Owner
+from callproof.symbols import NOT_RECORDED, Backtrace, Frame, Owner, user_frame
 from callproof.trace.side_tables import SideTables, SideTableWriter
 
 TABLE = "backtraces"
@@ -65,7 +65,8 @@ class CallTree:
 
     def __init__(self, tables: SideTables) -> None:
         self._tables = tables
-        self.backtrace = lru_cache(_REMEMBERED)(self._backtrace)
+        self.backtrace = backtrace = lru_cache(_REMEMBERED)(self._backtrace)
+        self.site = lru_cache(_REMEMBERED)(lambda numbers: user_frame(backtrace(numbers)))
 
     def __bool__(self) -> bool:
         return self._stored is not None

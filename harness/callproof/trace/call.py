@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from callproof.api.model import RETURNED, Function
-from callproof.symbols import Backtrace, Frame, user_frame
+from callproof.symbols import Backtrace, Frame
 from callproof.trace.block import Block
 from callproof.trace.contents import Contents
 from callproof.trace.decode import CapturedMemory
@@ -105,19 +105,22 @@ class Call:
     @property
     def backtrace(self) -> Backtrace:
         """Innermost first. Empty if none was recorded, as for a poll or a plain query."""
-        block, row, numbers = self._block, self._row, list[int]()
-        while self._contents.call_tree:
-            numbers.append(block.backtrace.item(row))
-            if (parent := block.parent.item(row)) < 0:
-                break
-            block = self._contents.blocks.holding(parent)
-            row = parent - block.first
-        return self._contents.call_tree.backtrace(tuple(numbers))
+        return self._contents.call_tree.backtrace(self._backtrace_numbers())
 
     @property
     def site(self) -> Frame | None:
         """The innermost frame in the user's own code."""
-        return user_frame(self.backtrace)
+        return self._contents.call_tree.site(self._backtrace_numbers())
+
+    def _backtrace_numbers(self) -> tuple[int, ...]:
+        """Its own, then those of the calls around it."""
+        if not self._contents.call_tree:
+            return ()
+        call, numbers = self, [self._block.backtrace.item(self._row)]
+        while (parent := call.parent) is not None:
+            call = Call(self._contents, parent)
+            numbers.append(call._block.backtrace.item(call._row))
+        return tuple(numbers)
 
     @property
     def args(self) -> "Arguments":

@@ -82,7 +82,7 @@ def _contents(index: Any, file: IO[bytes], size: int, path: Path) -> Contents:
     functions = _functions(index)
     summaries = [_summary(record, functions, threads) for record in index["blocks"]]
     blocks_end = file.tell() + sum(it.bytes for it in summaries)
-    kept = _count_intact(summaries, file, size)
+    kept, listed = _count_intact(summaries, file, size), len(summaries)
     gaps += [Gap(None, lost.start, container.CUT_OFF) for lost in summaries[kept : kept + 1]]
     summaries = summaries[:kept]
 
@@ -103,6 +103,9 @@ def _contents(index: Any, file: IO[bytes], size: int, path: Path) -> Contents:
     blocks = Blocks(summaries, stored, late_ends, stored.outline)
     repeats = {it.call: it for it in sorted(read_repeats(index.get("repeats", ()), blocks.calls))}
     tables = SideTables(index, partial(stored.read_at, blocks_end))
+    if kept == listed and size < blocks_end + tables.size:
+        last = blocks.holding(blocks.calls - 1).start.item(-1) if blocks.calls else 0
+        gaps.append(Gap(None, last + 1, container.CUT_OFF))
     return Contents(
         run,
         functions,

@@ -42,6 +42,11 @@ class SideTables:
             if isinstance(rows, list)
         }
 
+    @property
+    def size(self) -> int:
+        """In bytes, as the index has it."""
+        return max((sum(it) for rows in self._tables.values() for it in rows.values()), default=0)
+
     def names(self) -> list[str]:
         return list(self._tables)
 

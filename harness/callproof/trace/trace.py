@@ -200,6 +200,22 @@ class Trace:
         """Where the threads were at a timeout or a crash. Otherwise it is empty."""
         return thread_dump.read(self._contents.side_tables)
 
+    @property
+    def has_backtraces(self) -> bool:
+        return bool(self._contents.call_tree)
+
+    def backtrace_classes(self, ids: Ints) -> tuple[Ints, Ints]:
+        """Calls of one class have the same backtrace. Gives one of each, and each call's class."""
+        numbers = Column(self._blocks, "backtrace", np.uint32)
+        keys, rows, calls = np.zeros(len(ids), np.int64), np.arange(len(ids)), ids
+        while len(rows):  # outwards, since a backtrace goes on in that of the enclosing call
+            keys = np.unique(keys, return_inverse=True)[1] << 33
+            keys[rows] += numbers[calls].astype(np.int64) + 1
+            calls = self.parent[calls]
+            rows, calls = rows[calls >= 0], calls[calls >= 0]
+        _, firsts, classes = np.unique(keys, return_index=True, return_inverse=True)
+        return ids[firsts], classes
+
     def derived(self, work_out: Callable[["Trace"], _T]) -> _T:
         """What `work_out` makes of this trace, which is made once and lives as long as it."""
         if work_out not in self._derived:

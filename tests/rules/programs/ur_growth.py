@@ -129,11 +129,9 @@ def history(rig, _):
 
 def leak_beside_a_table(rig, _):
     rig.queue()
-    rig.device_array(16)
     rig.host_array(1024)
-    for _ in range(10):
-        rig.device_array(1 << 16)
-    rig.device_array(1 << 17)
+    for count in (16, *[1 << 16] * 10, 1 << 17):
+        rig.device_array(count)
 
 
 if __name__ == "__main__":

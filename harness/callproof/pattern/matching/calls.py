@@ -1,13 +1,14 @@
 """Matches one call at a time. This is the meaning of a pattern; the columns only speed it up."""
 
 from collections.abc import Mapping
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 
 from callproof.objects import Object, Objects
 from callproof.objects.kernels import Kernels
 from callproof.pattern import catalog
 from callproof.pattern.matching.bindings import Env, ThreadId, distinct, freeze
 from callproof.pattern.matching.budget import Budget
+from callproof.pattern.matching.callers import CallerNames
 from callproof.pattern.matching.comparing import ValueMatcher
 from callproof.pattern.syntax import Expected, Null, Pattern, ResultClass
 from callproof.trace import UNRECORDED, UNWRITTEN, Call, Coverage, Trace
@@ -27,6 +28,7 @@ class CallMatcher:
         self.overrides = overrides or {}
         self.budget = Budget(len(trace))
         self.call = lru_cache(_CACHED_CALLS)(trace.__getitem__)
+        self._caller_names = cache(CallerNames)
         self.unknowns = 0
         """How often a comparison has met what the trace does not tell."""
         self.last_unknown = 0
@@ -64,7 +66,9 @@ class CallMatcher:
         call, comparison = self.call(call_id), self.comparison(call_id, lenient)
         envs = [env]
         for argument, name in zip(pattern.args, signature, strict=True):
-            envs = _extend(comparison, argument.value, self.argument(call, name), envs)
+            envs = _extend(
+                comparison, argument.value, self.argument(call, name, argument.value), envs
+            )
             if not envs:
                 return []
         envs = self.match_result(pattern.result, call, comparison, envs)
@@ -87,11 +91,13 @@ class CallMatcher:
             lambda one: self._may_be_reborn(one, call_id),
         )
 
-    def argument(self, call: Call, name: str | None) -> object:
+    def argument(self, call: Call, name: str | None, wanted: Expected) -> object:
         if name is None:
             return UNRECORDED
         if name in self.overrides.get(call.id, ()):
             return self.overrides[call.id][name]
+        if name == catalog.CALLER.name:
+            return self._caller_names(wanted).of(call.backtrace)
         if name == catalog.KERNEL_NAME.name:
             return Kernels.of(self.trace).at(call.id) or UNRECORDED
         value = call.args.get(name, UNRECORDED)

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from callproof.api.model import Member
 from callproof.objects.kernels import Kernels
-from callproof.pattern.catalog import KERNEL_NAME
+from callproof.pattern.catalog import CALLER, KERNEL_NAME
 from callproof.pattern.matching.calls import CallMatcher
 from callproof.pattern.matching.classes import Classes, TooVaried, certain_variables
 from callproof.pattern.matching.comparing import ValueMatcher
@@ -137,6 +137,9 @@ def _narrow_by_argument(
     if name == KERNEL_NAME.name and not (overridden or variables):
         _narrow_by_kernel(calls, value, found)
         return
+    if name == CALLER.name and not overridden:
+        _narrow_by_caller(calls, value, found)
+        return
     if name is None or name not in traced.layout.members or overridden or entangled:
         found.exact = False
         return
@@ -149,7 +152,7 @@ def _narrow_by_argument(
     def test(call: int, lenient: bool) -> object:
         # What a variable is bound to does not matter yet, and finding a handle's object is slow.
         comparison = replace(calls.comparison(call, lenient), freeze=lambda _: None)
-        return comparison.match(value, calls.argument(calls.call(call), name), {})
+        return comparison.match(value, calls.argument(calls.call(call), name, value), {})
 
     possible, decided = _test_classes(calls, found, classes.numbers, test)
     for variable in variables:
@@ -171,6 +174,17 @@ def _narrow_by_kernel(calls: CallMatcher, value: Expected, found: Candidates) ->
     matching = [bool(comparison.match(value, name, {})) for name in names]
     found.exact &= bool((numbers >= 0).all())
     found.keep(np.array([*matching, True])[numbers])  # the last is for those without a name
+
+
+def _narrow_by_caller(calls: CallMatcher, value: Expected, found: Candidates) -> None:
+    samples, classes = calls.trace.backtrace_classes(found.ids)
+    names = [calls.argument(calls.call(it), CALLER.name, value) for it in samples.tolist()]
+    possible, sure = (
+        [bool(ValueMatcher(lenient, calls.budget).match(value, it, {})) for it in names]
+        for lenient in (True, False)
+    )
+    found.exact &= possible == sure
+    found.keep(np.array(possible, bool)[classes])
 
 
 def _classify(

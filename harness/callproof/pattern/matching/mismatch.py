@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Iterable, Iterator
 
 from callproof.objects import Allocations, Object
+from callproof.pattern.catalog import CALLER
 from callproof.pattern.matching.bindings import Env, Struct, ThreadId
 from callproof.pattern.matching.calls import CallMatcher
 from callproof.pattern.matching.comparing import ValueMatcher
@@ -14,6 +15,7 @@ from callproof.pattern.syntax import (
     Pattern,
     ResultClass,
     spell,
+    spell_caller,
     variables_in,
 )
 from callproof.trace import UNRECORDED, UNWRITTEN, Address, Call, Digest, Flags, Handle
@@ -33,7 +35,7 @@ class Mismatches:
         if signature is None:
             return [f"it is {call.name}, not {pattern}"]
         checks = [
-            (name or argument.name, argument.value, calls.argument(call, name))
+            (name or argument.name, argument.value, calls.argument(call, name, argument.value))
             for argument, name in zip(pattern.args, signature, strict=True)
         ]
         if pattern.thread is not None:
@@ -50,6 +52,13 @@ class Mismatches:
         for name, value, actual in checks:
             if envs := comparison.match(value, actual, env):
                 env = envs[0]
+            elif name == CALLER.name:
+                made = (
+                    f"it was made at {call.site}"
+                    if call.site
+                    else "the trace shows no caller of yours"
+                )
+                found.append(f"{made}, expected {spell_caller(value)}")
             elif actual is not UNWRITTEN or not found:
                 found += self._differences(comparison, call, name, value, actual, env)
         if pattern.inside and not calls.match_ancestors(pattern.inside, call, [env], False):

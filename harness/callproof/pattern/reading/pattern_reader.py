@@ -6,13 +6,14 @@ from callproof.api import ROLES
 from callproof.findings import Source
 from callproof.pattern import catalog
 from callproof.pattern.catalog import ANY, THREAD
+from callproof.pattern.reading.callers import read_caller
 from callproof.pattern.reading.value_reader import ValueReader
 from callproof.pattern.syntax import Expected, Field, Pattern, ResultClass
 from callproof.yamlfile.diagnostics import Diagnostics, suggest
 from callproof.yamlfile.document import List, Node, Scalar, Table, from_python, parse
 from callproof.yamlfile.reader import Reader
 
-PATTERN_KEYS = ("call", "args", "kernel", "result", "thread", "inside")
+PATTERN_KEYS = ("call", "args", "kernel", "caller", "result", "thread", "inside")
 
 _OUTCOMES = (ResultClass.ERROR, ResultClass.UNFINISHED, ResultClass.ANY)
 _ORIGIN = "<pattern>"
@@ -54,7 +55,9 @@ class PatternReader(ValueReader):
             return Pattern((), source=node.source)
         table = self._reader.table(node, PATTERN_KEYS, "a pattern")
         call = table.values.get("call")
-        if call or calls is None:
+        if not call and calls is None and "caller" in table.values:
+            calls = ("*",)
+        elif call or calls is None:
             self._reader.required(table, "call", "a pattern")
             calls = self._calls(call) if call else ()
         parts = table.values
@@ -64,6 +67,9 @@ class PatternReader(ValueReader):
         # Variables bind in this order, whatever the order of the keys.
         arguments = self._arguments(parts["args"], calls) if "args" in parts else ()
         arguments += self._kernel(parts["kernel"], calls) if "kernel" in parts else ()
+        if caller := parts.get("caller"):
+            value = read_caller(self._reader, caller)
+            arguments += (Field(catalog.CALLER.name, value, caller.source),)
         return Pattern(
             calls,
             arguments,

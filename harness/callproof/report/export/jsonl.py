@@ -43,7 +43,9 @@ class JsonArguments:
         return repr(value)  # <unrecorded> or <unwritten>
 
 
-def json_lines(trace: Trace, ids: Iterable[int], raw: bool = False) -> Iterator[str]:
+def json_lines(
+    trace: Trace, ids: Iterable[int], raw: bool = False, backtraces: bool = False
+) -> Iterator[str]:
     arguments, names = JsonArguments(trace, raw), Names(trace)
     for call_id in ids:
         call = trace[int(call_id)]
@@ -62,4 +64,5 @@ def json_lines(trace: Trace, ids: Iterable[int], raw: bool = False) -> Iterator[
             }
             | ({"repeats": repeats} if (repeats := call.repeats) else {})
             | ({"kernel": kernel} if (kernel := names.kernel(call)) else {})
+            | ({"backtrace": [it.as_json() for it in call.backtrace]} if backtraces else {})
         )

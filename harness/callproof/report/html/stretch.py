@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from callproof.report.html.backtrace import origin
 from callproof.report.html.markup import Markup, prose, styled, tag
 from callproof.report.style import counted
 from callproof.report.text.rows import Remark, Row, thread_label
@@ -29,6 +30,12 @@ def _rows(trace: Trace, rows: Sequence[Row]) -> Iterator[Markup]:
         yield tag(
             f"tr.{_MARKS[row.mark]}",
             tag("td.id", f"{call.id} {thread_label(trace, call.thread)}".rstrip()),
-            tag("td", line, row.note and tag("span.note", prose(row.note)), style=indent),
+            tag(
+                "td",
+                line,
+                row.note and tag("span.note", prose(row.note)),
+                origin(row.backtrace),
+                style=indent,
+            ),
             data_call=call.id,
         )

@@ -37,13 +37,22 @@ def excerpt(
     between = {call + 1 for call in near if call + 2 in near}
     shown = sorted(near | {call for call in between if trace.parent[call] in {-1, *near}})
 
+    # A call's backtrace includes that of the calls around it.
+    inner = (call for call in notes if trace[call].backtrace)
+    located = notes.keys() - {
+        it for call in inner for it in trace.with_enclosing(call) if it != call
+    }
+
     rows: list[Row] = []
     for index, call in enumerate(shown):
         depth = int(trace.depth[call])
         if index and (skipped := call - shown[index - 1] - 1):
             rows.append(Remark(f"... {counted(skipped, 'call')}", depth))
         mark = ">" if blame and call == evidence[0].call else "*" if call in notes else ""
-        rows.append(CallRow(call, depth, mark, "; ".join(filter(None, notes.get(call, ())))))
+        note = "; ".join(filter(None, notes.get(call, ())))
+        rows.append(
+            CallRow(call, depth, mark, note, trace[call].backtrace if call in located else ())
+        )
     if rest := evidence[extent.evidence :]:
         rows.append(Remark(f"... and {counted(len(rest), 'more call')} that --json lists"))
     return rows

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from callproof.report.style import Look, Span, Style, paint, wrapped
+from callproof.report.text.backtrace import origin_lines
 from callproof.report.text.rows import thread_label
 from callproof.report.text.spelling import Speller
 from callproof.trace import Trace
@@ -60,3 +61,5 @@ class Explainer:
         first = [Span(f"{lead}{place} ", "faint")]
         for line in wrapped(first, spans, self._look.width, f"{margin}    "):
             yield paint(line, self._look.color)
+        for line in origin_lines(call.backtrace, self._look.backtraces):
+            yield paint([Span(f"{margin}  ", "faint"), *line], self._look.color)

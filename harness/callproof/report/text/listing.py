@@ -16,6 +16,7 @@ from callproof.report.text.folding import Fold, Folder, FoldItem, Pause, Rank, r
 from callproof.report.text.rows import CallRow, Remark, Row, RowLayout, thread_name
 from callproof.report.text.shown_blocks import ShownBlocks, ShownSiblings
 from callproof.report.text.spelling import Detail
+from callproof.symbols import NOT_RECORDED, Backtrace
 from callproof.trace import NEVER, Edge, Trace
 
 _MAX_NAMED = 4
@@ -48,7 +49,7 @@ def tree_lines(
         return
     layout = RowLayout(trace, look, times=True, detail=detail)
     yield layout.heading()
-    for row in _Tree(blocks, folded).rows():
+    for row in _Tree(blocks, folded, look.backtraces).rows():
         yield from layout.lines(row)
     unfinished = (blocks.shown(range(it, it + 1)) for it in trace.unfinished.tolist())
     if count := sum(len(ids) for found in unfinished for ids in found):
@@ -59,9 +60,9 @@ def tree_lines(
 class _Tree:
     """An outermost call stays together with the calls inside it, whatever other threads did."""
 
-    def __init__(self, blocks: ShownBlocks, folded: bool) -> None:
+    def __init__(self, blocks: ShownBlocks, folded: bool, backtraces: bool) -> None:
         self._shown, self._trace, self._selection = blocks, blocks.trace, blocks.selection
-        self._folded = folded
+        self._folded, self._backtraces = folded, backtraces
         ranks = [rank_of(it.function) for it in self._trace.functions]
         self._queries = np.array(ranks) == Rank.QUERY
         self._threads_seen: set[int] = set()
@@ -102,7 +103,10 @@ class _Tree:
 
     def _subtree(self, call: int, depth: int) -> Iterator[Row]:
         trace, selection = self._trace, self._selection
-        yield CallRow(call, depth, "*" if selection.marked and selection.matches(call) else "")
+        mark = "*" if selection.marked and selection.matches(call) else ""
+        yield CallRow(
+            call, depth, mark, backtrace=self._own_frames(call, depth) if self._backtraces else ()
+        )
         if inside := range(call + 1, trace.nested_end(call)):
             siblings = ShownSiblings(self._shown, trace.thread.item(call), call, inside)
             for item in self._items(siblings, inside):
@@ -110,6 +114,14 @@ class _Tree:
                     yield self._account(item, siblings, depth + 1)[0]
                 elif isinstance(item, int):
                     yield from self._subtree(item, depth + 1)
+
+    def _own_frames(self, id: int, depth: int) -> Backtrace:
+        """Less those that stand under the enclosing call."""
+        call = self._trace[id]
+        frames = call.backtrace
+        outer = self._trace[call.parent].backtrace if depth and call.parent is not None else ()
+        own = frames[: -len(outer)] if outer and frames[-len(outer) :] == outer else frames
+        return () if own == (NOT_RECORDED,) else own
 
     def _account(self, fold: Fold, siblings: ShownSiblings, depth: int) -> tuple[Remark, int]:
         """What a fold hides, above all what the rounds on show do not call; and its last call."""

@@ -5,7 +5,9 @@ from pathlib import PurePath
 
 from callproof.report.run_header import origin
 from callproof.report.style import Look, Span, Style, duration, paint, wrapped
+from callproof.report.text.backtrace import origin_lines
 from callproof.report.text.spelling import Detail, Speller
+from callproof.symbols import Backtrace
 from callproof.trace import Trace
 
 
@@ -16,6 +18,7 @@ class CallRow:
     mark: str = ""
     """`>` for the call to blame, `*` for another that matters."""
     note: str = ""
+    backtrace: Backtrace = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +54,7 @@ class RowLayout:
     ) -> None:
         self._trace = trace
         self._color, self._width = look.color, look.width
-        self._times = times
+        self._times, self._whole_backtraces = times, look.backtraces
         self._origin = origin(trace)
         self._speller = Speller(trace, detail)
         self._id_width = max(len(str(len(trace))), len("id"))
@@ -87,6 +90,8 @@ class RowLayout:
             lines.append([Span(f"  {self._columns()}{indent}{text}", "faint")])
         if row.note:
             lines.append([Span(f"  {self._columns()}{indent}"), Span(f"^ {row.note}", style)])
+        for line in origin_lines(row.backtrace, self._whole_backtraces) if row.backtrace else ():
+            lines.append([Span(f"  {self._columns()}{indent}  "), *line])
         return [paint(line, self._color) for line in lines]
 
     def _columns(self, call: str = "", thread: str = "", start: str = "", took: str = "") -> str:

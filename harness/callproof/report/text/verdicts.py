@@ -3,9 +3,19 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from callproof.findings import Finding, Severity, Share, Source, Status, Verdict, exit_status
+from callproof.findings import (
+    Evidence,
+    Finding,
+    Severity,
+    Share,
+    Source,
+    Status,
+    Verdict,
+    exit_status,
+)
 from callproof.report.run_header import stack_json, warning_lines
 from callproof.report.style import Look, Span, Style, counted, paint
+from callproof.report.text.backtrace import backtraces_json, origin_lines
 from callproof.report.text.excerpt import Extent, excerpt
 from callproof.report.text.rows import RowLayout
 from callproof.report.text.source_snippet import source_snippet
@@ -48,22 +58,26 @@ def verdict_line(verdict: Verdict, color: bool = False) -> str:
     return "\n".join([paint(spans, color), *(paint([Span(f"  {line}")]) for line in more)])
 
 
-def render_verdict(verdict: Verdict, trace: Trace | None, color: bool = False) -> str:
+def render_verdict(
+    verdict: Verdict, trace: Trace | None, color: bool = False, backtraces: bool = False
+) -> str:
     """The verdict's line, then each finding with its line of YAML and its stretch of the trace."""
     lines = [verdict_line(verdict, color)]
     if not verdict.findings:
         return lines[0]
     if verdict.status == Status.PASSED:
-        warnings = [_warning(finding) for finding in verdict.findings[:_MAX_WARNINGS]]
+        shown = verdict.findings[:_MAX_WARNINGS]
+        warnings = [line for it in shown for line in (_warning(it), *_origins(it, backtraces))]
         warnings += left_out(len(verdict.findings) - _MAX_WARNINGS, "finding")
         return "\n".join(lines + [paint(line, color) for line in warnings])
-    layout = None if trace is None else RowLayout(trace, Look(color))
+    look = Look(color, backtraces=backtraces)
+    layout = None if trace is None else RowLayout(trace, look)
     findings = gravest_first(verdict.findings)
     for finding in findings[:_MAX_FINDINGS]:
         lines += ["", *(paint(line, color) for line in _account(finding, verdict))]
         if finding.share and finding.evidence:
             own = Trace.open(finding.share.traces[0])
-            lines += _stretch(finding, own, RowLayout(own, Look(color)))
+            lines += _stretch(finding, own, RowLayout(own, look))
         elif trace is not None and layout and finding.evidence:
             lines += _stretch(finding, trace, layout)
     lines += (paint(line, color) for line in left_out(len(findings) - _MAX_FINDINGS, "finding"))
@@ -127,6 +141,18 @@ def _warning(finding: Finding) -> list[Span]:
     return [Span(f"W   {finding.check}: {finding.message}", "warn"), Span(place, "faint")]
 
 
+def _origins(finding: Finding, whole: bool) -> Iterator[list[Span]]:
+    """Without an excerpt: each place once, under the first call that was made there."""
+    firsts: dict[str, Evidence] = {}
+    for item, site in zip(finding.evidence, finding.sites, strict=True):
+        firsts.setdefault(site.place if site else "", item)
+    for item in list(firsts.values())[: _EXTENT.evidence]:
+        lead = f"call {item.call} " if firsts.keys() - {"", next(iter(firsts))} else ""
+        for line in origin_lines(item.backtrace, whole):
+            yield [Span(f"      {lead}", "faint"), *line]
+            lead = " " * len(lead)
+
+
 def _account(finding: Finding, verdict: Verdict) -> Iterator[list[Span]]:
     if source := finding.source or verdict.source:
         yield [Span(f"{source}:", "strong")]
@@ -175,6 +201,7 @@ def verdicts_json(
                 "message": finding.message,
                 "details": list(finding.details),
                 "calls": [int(call) for call in finding.calls],
+                **backtraces_json(finding.backtraces),
                 "source": _place(finding.source or verdict.source),
                 **share_json(finding.share),
             }
