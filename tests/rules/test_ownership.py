@@ -55,6 +55,15 @@ def test_a_peer_that_answered_yes_and_a_thread_that_only_helps(scenarios):
     assert told(replaced) == [("ownership.shared-kernel", "warning")]
 
 
+def test_tiles_of_one_card(scenarios):
+    cases, env = (
+        ["tiles_of_one_card", "tiles_of_one_card:faulty"],
+        {"CreateMultipleSubDevices": "2"},
+    )
+    clean, faulty = scenarios("ze_owners.py", cases, device="intel-sim", env=env).values()
+    assert (told(clean), told(faulty)) == ([], [("ownership.foreign-device", "warning")])
+
+
 def test_a_fault_of_a_ur_call_is_told_once_and_names_both_contexts(scenario):
     trace = scenario("ur_owners.py", "copy_to_another_context:faulty", adapter=V1)
     [finding] = rules.check(trace, ["ownership"])[0].findings

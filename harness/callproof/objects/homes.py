@@ -67,7 +67,7 @@ class Homes:
         if lifetimes not in self._columns:
             self._columns[lifetimes] = np.append(np.full(len(created), _UNSET, np.int32), 0)
         column = self._columns[lifetimes]
-        if len(unset := np.unique(numbers[column[numbers] == _UNSET])):
+        if len(unset := np.unique(numbers[column[numbers] == _UNSET], return_index=True)[0]):
             column[unset] = self.of_calls(created[unset], depth + 1) if depth < _MAX_DEPTH else 0
         return column[numbers].astype(np.int64)
 

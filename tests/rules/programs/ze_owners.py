@@ -229,6 +229,14 @@ def thread_that_only_sets(rig, faulty):
     _two_threads(rig, "abA" if faulty else "bA", _set_addend)
 
 
+def tiles_of_one_card(rig, faulty):
+    """For Intel's driver in simulation. A tile may use what is its card's, and all its memory."""
+    first, second = ze.zeDeviceGetSubDevices(rig.handle)
+    commands = rig.keep(ze.zeCommandListCreate(rig.context, first, {}))
+    event = rig.pooled("HOST_VISIBLE", devices=[second if faulty else rig.handle])
+    rig.fill(commands, rig.keep(rig.memory_of(rig.context, second)), 1, signal=event)
+
+
 def forked_child(rig, faulty):
     """The specification has each child initialise the drivers again."""
     if os.fork() == 0:

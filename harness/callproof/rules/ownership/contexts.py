@@ -208,7 +208,7 @@ def _names(devices: Devices, call: int, named: tuple[Device, ...]) -> str:
 
 def _devices_outside_the_context(order: Order, calls: Ints, own: Ints) -> Iterator[Breach]:
     homes, devices = Homes.of(order.trace), Devices.of(order.trace)
-    for number in np.unique(own).tolist():
+    for number in np.flatnonzero(np.bincount(own)).tolist():
         context, named = homes[number]
         if not context or context.created is None:
             continue

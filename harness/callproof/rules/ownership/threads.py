@@ -78,7 +78,7 @@ class KernelArguments:
         trace, calls = self._trace, self._order.calls
         self._sets_singly = self._sets_singly or len(trace.where(_sets, calls)) > 0
         setting = trace.where(lambda it: _sets(it) or _sets_all(it), calls)
-        self._setters.update(np.unique(trace.thread[setting]).tolist())
+        self._setters.update(np.flatnonzero(np.bincount(trace.thread[setting])).tolist())
         return self._sets_singly and len(self._setters) > 1
 
     def _follow(self, calls: Ints) -> None:
