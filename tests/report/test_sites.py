@@ -30,6 +30,11 @@ def sites(program):
     return program("sites.py")
 
 
+def test_a_python_workload_is_packed_without_a_symbolizer(program, monkeypatch):
+    monkeypatch.setattr("callproof.symbols.resolving.read_lines", None)
+    assert program("sites.py", timeout=299)[-1].backtrace
+
+
 def test_findings_fold_by_site(callproof, sites):
     findings = json.loads(callproof("check", sites, *BOUNDS, "--json", status=1))["findings"]
     first, second = (it for it in findings if sites[it["calls"][0]].api == "ur")

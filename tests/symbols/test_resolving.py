@@ -38,6 +38,23 @@ def test_without_a_tool_there_is_still_the_function(compiled, monkeypatch):
     assert (frame.function, frame.file, frame.module) == ("solver::outer", "", str(program))
 
 
+@pytest.mark.parametrize("flag", ["-gdwarf-4", "-gdwarf-5", "-gz"])
+def test_an_own_build_of_an_adapter_has_lines(compiled, tmp_path, flag):
+    program = compiled(SOURCE, "-g", "-O2", flag)
+    adapter = shutil.copy(program, tmp_path / "libur_adapter_opencl.so")
+    assert frames_of(program, adapter)[0].line == line_of("// inner")
+
+
+def test_lines_in_a_file_of_their_own(compiled, tmp_path):
+    program = shutil.copy(compiled(SOURCE, "-g", "-O2"), tmp_path)
+    for words in (
+        ["--only-keep-debug", program, "a.debug"],
+        ["-S", "--add-gnu-debuglink=a.debug", program],
+    ):
+        subprocess.run(["objcopy", *words], cwd=tmp_path, check=True)
+    assert frames_of(program)[0].line == line_of("// inner")
+
+
 def test_a_stripped_function_does_not_get_its_neighbours_name(compiled):
     [frame] = frames_of(compiled(SOURCE, "-O2", "-s", "-Wl,--export-dynamic-symbol=_Z6reportv"))
     assert frame.function == ""

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 _MAGIC = b"\x7fELF\x02\x01"
-_SECTION = struct.Struct("<II16xQQI20x")
+_SECTION = struct.Struct("<IIQ8xQQI20x")
 _SYMBOL = np.dtype(
     {
         "names": ["name", "info", "address", "size"],
@@ -22,12 +22,14 @@ _SYMBOL = np.dtype(
     }
 )
 _SYMTAB, _DYNSYM, _FUNCTION = 2, 11, 2
-_MAX_NAME = 1 << 14
+_COMPRESSED = 0x800
+_MAX_NAME, _FIRST_FILE_NAMES = 1 << 14, 1 << 18
 
 
 class _Section(NamedTuple):
     name: int
     type: int
+    flags: int
     offset: int
     size: int
     link: int
@@ -37,6 +39,8 @@ class ModuleSymbols(NamedTuple):
     functions: Sequence[str]
     """For each address, mangled; empty where no symbol covers it."""
     sections: frozenset[bytes] = frozenset()
+    names_cpp_file: bool = False
+    """Whether its line table begins with some `.cpp` file, or may, if that is compressed."""
 
 
 def read_symbols(path: str, addresses: Sequence[int]) -> ModuleSymbols:
@@ -64,11 +68,16 @@ class _ElfFile:
 
     def symbols(self, addresses: Sequence[int]) -> ModuleSymbols:
         names = self._read(self._section_names.offset, self._section_names.size)
-        present = frozenset(names[it.name :].partition(b"\0")[0] for it in self._sections)
+        named = {names[it.name :].partition(b"\0")[0]: it for it in self._sections}
         tables = {it.type: it for it in self._sections}
         table = tables.get(_SYMTAB) or tables.get(_DYNSYM)
         functions = self._functions(table, addresses) if table else [""] * len(addresses)
-        return ModuleSymbols(functions, present)
+        lines = filter(None, map(named.get, (b".debug_line", b".debug_line_str")))
+        return ModuleSymbols(functions, frozenset(named), any(map(self._names_cpp_file, lines)))
+
+    def _names_cpp_file(self, section: _Section) -> bool:
+        head = self._read(section.offset, min(section.size, _FIRST_FILE_NAMES))
+        return bool(section.flags & _COMPRESSED) or b".cpp\0" in head
 
     def _functions(self, table: _Section, addresses: Sequence[int]) -> list[str]:
         symbols = np.frombuffer(self._read(table.offset, table.size), _SYMBOL)

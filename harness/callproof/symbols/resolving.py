@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from callproof.symbols.elf import read_symbols
+from callproof.symbols.elf import ModuleSymbols, read_symbols
 from callproof.symbols.frames import Backtrace, Owner
 from callproof.symbols.lines import SourceLine, read_lines
 from callproof.symbols.names import function_name
@@ -30,7 +30,7 @@ def frames_at(addresses: Iterable[CodeAddress]) -> dict[CodeAddress, Backtrace]:
 
 def _resolve(module: str, addresses: list[int]) -> Iterator[tuple[CodeAddress, Backtrace]]:
     symbols = read_symbols(module, addresses)
-    lines = read_lines(module, addresses) if _has_lines(module, symbols.sections) else {}
+    lines = read_lines(module, addresses) if _has_lines(module, symbols) else {}
     for address, symbol in zip(addresses, symbols.functions, strict=True):
         *inlined, outer = lines.get(address) or [SourceLine("", "", 0)]
         frames = (
@@ -43,8 +43,11 @@ def _resolve(module: str, addresses: list[int]) -> Iterator[tuple[CodeAddress, B
         yield CodeAddress(module, address), tuple(frames)
 
 
-def _has_lines(module: str, sections: frozenset[bytes]) -> bool:
-    """And whether they are worth a process: those of libc and of Python itself are not."""
-    if sections & {b".debug_line", b".zdebug_line"}:
-        return not is_system_library(module)
-    return b".gnu_debuglink" in sections and owner_of_module(module) == Owner.USER
+def _has_lines(module: str, symbols: ModuleSymbols) -> bool:
+    """And whether they are worth a process, which takes longer than all the rest of packing."""
+    owner = owner_of_module(module)
+    if owner == Owner.PLATFORM:
+        # Intel's releases have lines too, but only for the parts of libstdc++ that are linked in.
+        return symbols.names_cpp_file and not is_system_library(module)
+    elsewhere = b".gnu_debuglink" in symbols.sections and owner == Owner.USER
+    return elsewhere or not symbols.sections.isdisjoint({b".debug_line", b".zdebug_line"})
