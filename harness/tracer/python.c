@@ -37,7 +37,7 @@ enum { OWNED_BY_C_STACK = 3, POINTER_TAGS = 3, FRAME_SIZE = 104, CODE_SIZE = 232
 // Without the GIL an object's header is longer. From 3.14 each thread has a copy of the bytecode.
 enum { LONGER_HEADER = 16, FRAME_COPY_INDEX = 72, CODE_COPIES = 208 };
 
-enum { DIGESTED_TABLE = 64, MOST_FRAMES = 1 << 12 };
+enum { DIGESTED_BYTES = 32, MOST_FRAMES = 1 << 12 };
 
 static struct {
     const char *(*this_thread)(void);
@@ -221,15 +221,19 @@ static uint64_t with_bytes(uint64_t hash, const uint8_t *bytes, size_t size) {
     return map_mix(hash, word);
 }
 
+// Each cache line that it touches is likely to be cold, so it takes just the end of the file's name
+// and the start of the line table, besides their addresses and lengths.
 uint64_t python_digest(const struct python_frame *frame) {
-    struct python_text file = python_file(frame), function = python_function(frame);
-    size_t size;
-    const uint8_t *table = line_table(frame, &size);
-    uint64_t hash = map_mix(map_mix((uintptr_t)frame->code, frame->instruction), size);
-    hash =
-        with_bytes(hash ^ first_line(frame), table, size < DIGESTED_TABLE ? size : DIGESTED_TABLE);
-    hash = with_bytes(hash, function.characters, function.length * function.width);
-    return with_bytes(hash, file.characters, file.length * file.width);
+    struct python_text file = python_file(frame);
+    size_t size, name_size = file.length * file.width;
+    const uint8_t *table = line_table(frame, &size), *name = file.characters;
+    uint64_t hash =
+        map_mix((uintptr_t)frame->code, (uintptr_t)member(frame->code, python.version->code.name));
+    hash = map_mix(hash, (uint64_t)first_line(frame) << 32 ^ frame->instruction);
+    hash = map_mix(map_mix(hash, (uintptr_t)table ^ size << 48), (uintptr_t)name ^ name_size << 48);
+    hash = with_bytes(hash, table, size < DIGESTED_BYTES ? size : DIGESTED_BYTES);
+    size_t skipped = name_size < DIGESTED_BYTES ? 0 : name_size - DIGESTED_BYTES;
+    return with_bytes(hash, name + skipped, name_size - skipped);
 }
 
 // Pairs of how many bytes of code, and by how much their line differs from the one before.
