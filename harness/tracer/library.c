@@ -77,12 +77,15 @@ struct layout library_layout(const struct link_map *map) {
     if (!mapped_now((uintptr_t)all.first, (all.end - all.first) * sizeof *all.first))
         return layout;
     layout.header_size = sizeof(ElfW(Ehdr));
+    bool genuine = !map->l_ld; // a tool such as patchelf may have moved the headers
     for (const ElfW(Phdr) *segment = all.first; segment < all.end; segment++) {
         uintptr_t start = map->l_addr + segment->p_vaddr;
         size_t file_end = segment->p_offset + segment->p_filesz;
         if (segment->p_type == PT_LOAD) {
             layout.start = layout.end ? layout.start : start & -PAGE;
             layout.end = start + segment->p_memsz;
+        } else if (segment->p_type == PT_DYNAMIC) {
+            genuine |= start == (uintptr_t)map->l_ld;
         } else if (segment->p_type == PT_GNU_EH_FRAME) {
             layout.unwind_index = (const uint8_t *)start;
             layout.unwind_index_size = segment->p_memsz;
@@ -91,7 +94,7 @@ struct layout library_layout(const struct link_map *map) {
             layout.header_size = file_end;
         }
     }
-    return layout;
+    return genuine ? layout : (struct layout){0};
 }
 
 // The protection of the segment that holds the address, or -1.

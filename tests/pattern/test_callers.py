@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 import callproof
+from callproof import expect
 from callproof.errors import CallproofError
 from callproof.findings import Status
 from callproof.pattern import matches, parse_pattern, select
@@ -69,6 +70,16 @@ def test_what_has_no_backtrace_is_undecided(recorded, sites, stress):
     without_lines = recorded([stress, "marks", 1]).trace
     assert status(without_lines, {"never": {"call": "zeInit", "caller": "main"}}) == Status.FAILED
     assert status(without_lines, {"never": {"call": "zeInit", "caller": "a.c"}}) == Status.UNDECIDED
+
+
+def test_a_mutation_can_break_it(sites):
+    entries = [
+        {"never": {"call": "urUSMFree", "caller": "step"}},
+        {"every": {"of": "urUSMFree", "is": {"caller": {"not": "step"}}}},
+        {"count": {"of": {"call": COPY, "caller": ["step", "warm_*"]}, "is": 6}},
+    ]
+    file = expect.loads({"expect": entries})
+    assert [expect.mutate(it, sites).status for it in file.entries] == [Status.PASSED] * 3
 
 
 def test_suppress(sites):

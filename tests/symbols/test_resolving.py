@@ -9,6 +9,7 @@ import pytest
 from callproof.symbols import CodeAddress, Owner, frames_at, lines, python_frame, user_frame
 from callproof.symbols.names import function_name
 from callproof.symbols.owners import native_frame
+from callproof.symbols.sources import source_line
 
 SOURCE = Path(__file__).parent / "programs/inlined.cpp"
 
@@ -120,3 +121,10 @@ def test_the_users_frame_comes_before_a_packages():
     assert user_frame((dpnp, package, script, runner)) == script
     assert user_frame((dpnp, package, entry)) == package
     assert user_frame((dpnp, runner)) is None
+
+
+def test_without_a_checksum_only_a_source_file_is_read(tmp_path):
+    for name in "main.cpp", "password":
+        (tmp_path / name).write_bytes(b"\f\n  second \xff\r\n")
+    lines = [source_line(python_frame("f", str(it), 2)) for it in sorted(tmp_path.iterdir())]
+    assert lines == ["second \ufffd", ""]

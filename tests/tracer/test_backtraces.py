@@ -63,6 +63,13 @@ def test_each_distinct_backtrace_is_stored_once(recorded, stacks):
     assert sum(length for _, _, length in rows) < 1000
 
 
+def test_too_many_backtraces_cost_no_call(recorded, stacks):
+    trace = recorded([stacks, "many", 1000], max_size=1 << 20).trace
+    found = [it.backtrace for it in frees(trace)]
+    assert (len(found), trace.warnings, found[-1]) == (1000, [], ())
+    assert len(set(found[:200])) == 200
+
+
 def test_fork_and_kill(recorded, stacks):
     done = recorded([stacks, "fork"])
     assert done.run.status == 137

@@ -1,5 +1,6 @@
 """The line of source that a frame is at, as long as the file still has that line."""
 
+import re
 import zlib
 from functools import lru_cache
 from pathlib import Path
@@ -7,6 +8,8 @@ from pathlib import Path
 from callproof.symbols.frames import Frame, Owner
 
 _MAX_BYTES = 8 << 20
+_SOURCE = re.compile(r"/.*\.(?:[ch](?:c|h|pp|xx)?|cu|i[np][lp]|py|f(?:90)?|rs)", re.IGNORECASE)
+"""Without a checksum only these are read, or a stranger's trace could put any file in a report."""
 
 
 def with_checksum(frame: Frame) -> Frame:
@@ -21,7 +24,7 @@ def source_line(frame: Frame) -> str:
     below_here = ("/".join(parts[at:]) for at in range(1, len(parts)) if frame.checksum)
     for file in (frame.file, *below_here):
         text = _line(file, frame.line)
-        if zlib.crc32(text) == frame.checksum or (not frame.checksum and file.startswith("/")):
+        if zlib.crc32(text) == frame.checksum or (not frame.checksum and _SOURCE.fullmatch(file)):
             return text.decode(errors="replace")
     return ""
 

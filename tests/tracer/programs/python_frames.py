@@ -69,3 +69,5 @@ def spin():
 
 
 threading.Thread(target=spin, daemon=True).start()
+ctypes.CDLL(None)["__cxa_atexit"](ze.zeInit, None, None)  # called once Python has shut down
+sys.exit(0)

@@ -66,6 +66,16 @@ FRAME void plugin(const char *path, const char *name) {
     dlclose(library);
 }
 
+// Each number has a backtrace of its own.
+FRAME void spell(unsigned number, int bits) {
+    if (!bits)
+        leaf();
+    else if (number & 1)
+        spell(number / 2, bits - 1);
+    else
+        ((void (*volatile)(unsigned, int)){spell})(number / 2, bits - 1);
+}
+
 int main(int argc, char **argv) {
     ze_driver_handle_t driver;
     if (zeInit(0) || zeDriverGet(&(uint32_t){1}, &driver) ||
@@ -87,6 +97,9 @@ int main(int argc, char **argv) {
             pthread_create(&threads[i], NULL, in_thread, NULL);
         for (int i = 0; i < 4; i++)
             pthread_join(threads[i], NULL);
+    } else if (!strcmp(argv[1], "many")) {
+        for (int number = 0; number < atoi(argv[2]); number++)
+            spell(number, 24);
     } else if (!strcmp(argv[1], "fork")) {
         for (volatile int round = 0; round < 2; round++) {
             leaf();
