@@ -30,7 +30,7 @@ def plan_of(all_tables: Sequence[ApiTable], options: RecordOptions) -> bytes:
     limit = (1 << 63) if options.max_size is None else min(options.max_size, 1 << 63)
     keeps_code = not (options.no_code or options.anonymous)
     for_code = min(code.MAX_BYTES, limit // _CODE_SHARE) if keeps_code else 0
-    nodes = min(backtraces.MAX_NODES, limit // _BACKTRACE_SHARE // call_tree.NODE.size)
+    nodes = min(backtraces.MAX_NODES, limit // _BACKTRACE_SHARE // call_tree.NODE.itemsize)
     header = PlanHeader(
         len(all_tables),
         _tsc_is_reliable(),

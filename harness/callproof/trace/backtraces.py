@@ -30,8 +30,8 @@ class TreeBuilder:
 
     def __init__(self) -> None:
         self._places: dict[Backtrace, int] = {}
-        self._nodes = {(0, -1): 0}
-        """By parent and place. Node 0 is no backtrace, and the parent of the outermost."""
+        self._nodes = {0xFFFFFFFE: 0}
+        """By `parent << 32 | place`. Node 0 is no backtrace, and the parent of the outermost."""
         self._numbers = {0: 0}
 
     def place(self, frames: Backtrace) -> int | None:
@@ -42,14 +42,15 @@ class TreeBuilder:
         if (node := self._numbers.get(parent)) is None or number > _MAX_NUMBER:
             return
         if place is not None:
-            node = self._nodes.setdefault((node, place), len(self._nodes))
+            node = self._nodes.setdefault(node << 32 | place, len(self._nodes))
         self._numbers[number] = node
 
     def write(self, writer: SideTableWriter) -> None:
         numbers = np.zeros(max(self._numbers) + 1, np.uint32)
         numbers[list(self._numbers)] = list(self._numbers.values())
         writer.add(TABLE, "places", json.dumps(list(self._places), separators=(",", ":")).encode())
-        writer.add(TABLE, "nodes", np.array(list(self._nodes)).T.astype("<u4").tobytes())
+        nodes = np.fromiter(self._nodes, np.uint64)
+        writer.add(TABLE, "nodes", np.append(nodes >> 32, nodes).astype("<u4").tobytes())
         writer.add(TABLE, "numbers", numbers.tobytes())
 
 

@@ -8,7 +8,10 @@ import struct
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from callproof.symbols import (
     NOT_RECORDED,
@@ -24,9 +27,10 @@ from callproof.trace import backtraces
 from callproof.trace.side_tables import SideTableWriter
 
 FILES = "*.backtraces"
-NODE = struct.Struct("<IIQQ")
+NODE = np.dtype([("number", "<u4"), ("parent", "<u4"), ("code", "<u8"), ("offset", "<u8")])
 
 _RECORD = struct.Struct("<III4xQ")
+_BATCH = 1 << 14
 _NODES, _BINARY, _FUNCTION = range(3)
 _IN_ENCLOSING_CALL = 0, 2
 _CodePlace = tuple[int, int]
@@ -41,24 +45,24 @@ class _TreeRecord(NamedTuple):
 
 
 def pack(files: Iterable[Path], writer: SideTableWriter, anonymous: bool) -> None:
-    nodes: list[tuple[int, int, int, int]] = []
-    definitions = {}
+    written, definitions = bytearray(), {}
     for record in (it for path in files for it in _records(path)):
-        if record.kind == _NODES and len(record.first) % NODE.size == 0:
-            nodes += NODE.iter_unpack(record.first)
+        if record.kind == _NODES and len(record.first) % NODE.itemsize == 0:
+            written += record.first
         else:
             definitions[record.key] = record
-    if not nodes:
+    if not written:
         return
-    frames = _resolve({(code, offset) for _, _, code, offset in nodes}, definitions)
+    nodes = np.frombuffer(written, NODE)
+    frames = _resolve({(code, offset) for _, _, code, offset in _rows(nodes)}, definitions)
     tree = backtraces.TreeBuilder()
     places = {
         place: tree.place(tuple(map(Frame.without_folders, own)) if anonymous else own)
         for place, own in sorted(frames.items())
     }
     places[_IN_ENCLOSING_CALL] = backtraces.ENCLOSING_CALL
-    nodes.sort()  # a node's number is higher than its parent's
-    for number, parent, code, offset in nodes:
+    # A node's number is higher than its parent's.
+    for number, parent, code, offset in _rows(nodes[nodes["number"].argsort()]):
         tree.add(number, parent, places[code, offset])
     tree.write(writer)
 
@@ -66,6 +70,11 @@ def pack(files: Iterable[Path], writer: SideTableWriter, anonymous: bool) -> Non
 def binaries(files: Iterable[Path]) -> set[str]:
     """The paths of the programs and libraries that made calls."""
     return {os.fsdecode(it.first) for path in files for it in _records(path) if it.kind == _BINARY}
+
+
+def _rows(nodes: NDArray[Any]) -> Iterator[tuple[int, int, int, int]]:
+    for at in range(0, len(nodes), _BATCH):
+        yield from nodes[at : at + _BATCH].tolist()
 
 
 def _records(path: Path) -> Iterator[_TreeRecord]:
