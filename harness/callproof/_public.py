@@ -14,10 +14,10 @@ from typing import Any, TypeVar, overload
 
 from callproof import differ, expect, recorder, report, suite
 from callproof import trace as stored
-from callproof.differ import Altered, Change, Difference
+from callproof.differ import Altered, Change, Cost, Difference
 from callproof.errors import CallproofError
 from callproof.findings import Finding, Status, Verdict, exit_status
-from callproof.options import OPTIONS, RecordOptions, Request, flags, listed
+from callproof.options import OPTIONS, CompareOptions, RecordOptions, Request, flags, listed
 from callproof.pattern import parse_pattern, select
 from callproof.pattern.analysis.feasibility import lone_flaws
 from callproof.ranks.checking import FolderCheck
@@ -39,6 +39,7 @@ class Trace:
 
     def __init__(self, path: Path, stdout: str = "", stderr: str = "") -> None:
         self._stored = stored.Trace.open(path)
+        self._compared = differ.ComparedRun(self._stored)
         self.path = path
         self.stdout = stdout
         """What the workload printed. A trace file does not hold it."""
@@ -129,6 +130,16 @@ class Comparison:
         return self._difference.changes
 
     @property
+    def costs(self) -> tuple[Cost, ...]:
+        """What grew or shrank."""
+        return self._difference.costs
+
+    @property
+    def findings(self) -> list[Finding]:
+        """The warnings about costs and output. Those that `errors` names make it true."""
+        return list(self._difference.findings)
+
+    @property
     def context(self) -> tuple[Altered, ...]:
         """The versions, extensions and answers to queries that differ."""
         difference = self._difference
@@ -196,6 +207,7 @@ def record_command(
     stack = for_worker(resolve(request, workloads.environment_with(env or {}), command), worker)
     run = recorder.record(command, output, recording, stack=stack, cwd=cwd, capture=True)
     trace = Trace(output, run.stdout, run.stderr)
+    trace._compared = differ.ComparedRun(trace._stored, run.stdout)
     if mismatch := workloads.wrong_stack(request, stack, trace._stored):
         raise CallproofError(mismatch)
     return trace
@@ -233,11 +245,16 @@ def diff(
     exact: bool = False,
     ignore: PatternLike | Iterable[PatternLike] = (),
     api: str | Iterable[str] = (),
+    errors: str | Iterable[str] = (),
+    threshold: str | Iterable[str] = (),
+    mask: str | Iterable[str] = (),
+    accept: PathName | None = None,
 ) -> Comparison:
-    """Compare what two runs did, as `callproof diff` does."""
-    patterns = [ignore] if isinstance(ignore, str | Mapping) else ignore
-    options = differ.Options.parse(exact=exact, ignore=patterns, apis=listed(api))
-    return Comparison(differ.compare(_opened(a)._stored, _opened(b)._stored, options))
+    """Compare what two runs did, as `callproof diff` does, and the output that `record` kept."""
+    given = {"ignore": ignore, "threshold": threshold, "mask": mask, "accept": accept}
+    fatal = suite.comparison_errors(errors)
+    options = differ.Options.of(CompareOptions().updated(given), fatal, exact, listed(api))
+    return Comparison(differ.compare(_opened(a)._compared, _opened(b)._compared, options))
 
 
 def words(command: CommandLine) -> list[str]:

@@ -10,6 +10,9 @@ from callproof.symbols import Backtrace, Frame, user_frame
 EMPTY_SCOPE = "scope"
 """The `key` of a finding that says that an entry had nothing to check."""
 
+COMPARISON_WARNINGS = ("cost", "cost.time", "cost.memory", "cost.calls", "output")
+"""Their family and ids, which `--error` takes as it does those of the rules."""
+
 
 class Status(StrEnum):
     PASSED = "passed"

@@ -28,11 +28,13 @@ def option(
     *,
     default: object = None,
     verbs: str = "record run",
+    commas: bool = True,
     **flag: object,
 ) -> Any:
-    """A default of () makes it a comma-separated list. `flag` holds more for argparse."""
+    """A default of () makes it a list, which `commas` may separate. `flag` is for argparse."""
     flag |= {"metavar": metavar, "help": help, "action": "append" if default == () else "store"}
-    return field(default=default, metadata={"flag": flag, "verbs": verbs.split(), "parse": parse})
+    metadata = {"flag": flag, "verbs": verbs.split(), "parse": parse, "commas": commas}
+    return field(default=default, metadata=metadata)
 
 
 def switch(help: str, *, verbs: str = "record run") -> Any:
@@ -53,7 +55,7 @@ def _seconds(text: str) -> float:
     raise CallproofError(f"{text!r} is not a time limit", "Give a positive number of seconds.")
 
 
-def _size(text: str) -> int:
+def parse_size(text: str) -> int:
     if match := re.fullmatch(r"(\d+(?:\.\d+)?) ?([KMGT]?)(?:i?B)?", text, re.IGNORECASE):
         return int(float(match[1]) * 1024 ** " KMGT".index(match[2].upper() or " "))
     raise CallproofError(f"{text!r} is not a size", "Give one such as 4096, 64K, 500M or 2G.")
@@ -66,7 +68,10 @@ class _OptionGroup:
         """Any value may be given as text, and is parsed here."""
         for it in fields(self):
             value, parse = getattr(self, it.name), it.metadata["parse"]
-            if it.default == ():
+            if it.default == () and not it.metadata["commas"]:
+                items = [value] if isinstance(value, str | Mapping) else value
+                object.__setattr__(self, it.name, tuple(items))
+            elif it.default == ():
                 object.__setattr__(self, it.name, tuple(map(parse, listed(value))))
             elif isinstance(value, str | os.PathLike):
                 object.__setattr__(self, it.name, parse(os.fspath(value)))
@@ -111,7 +116,7 @@ class RecordOptions(_OptionGroup):
     )
     skip: tuple[str, ...] = option("GLOB", "leave these out", default=(), verbs="record")
     max_size: int | None = option(
-        "SIZE", "stop recording at this size on disk, such as 500M", _size, verbs="record"
+        "SIZE", "stop recording at this size on disk, such as 500M", parse_size, verbs="record"
     )
     anonymous: bool = switch("leave out the host's name, local paths and code", verbs="record")
     ur_header: Path | None = option("FILE", "the ur_api.h of your own build of UR", Path)
@@ -130,11 +135,41 @@ class SuiteOptions(_OptionGroup):
     mutate: bool = switch("fail the entries that no change to their calls can break", verbs="run")
     backtraces: bool = switch("print every frame of the calls in a finding", verbs="run check")
     error: tuple[str, ...] = option(
-        "ID|FAMILY|all", "make these warnings fail", default=(), verbs="run check"
+        "ID|FAMILY|all", "make these warnings fail", default=(), verbs="run check diff"
     )
 
 
-OPTIONS = {it.name: it for group in (Request, RecordOptions, SuiteOptions) for it in fields(group)}
+@dataclass(frozen=True)
+class CompareOptions(_OptionGroup):
+    """For `diff`, saved runs and baselines. `differ.Options` parses them."""
+
+    ignore: tuple[str, ...] = option(
+        "PATTERN",
+        "leave out of a comparison the calls that match, and those inside them",
+        default=(),
+        verbs="run diff",
+        commas=False,
+    )
+    accept: Path | None = option(
+        "FILE", "the reviewed changes, which do not count", Path, verbs="run diff"
+    )
+    threshold: tuple[str, ...] = option(
+        "KIND=AMOUNT",
+        "what a cost must grow by, such as time=30%%, memory=64M or calls=1000",
+        default=(),
+        verbs="run diff",
+    )
+    mask: tuple[str, ...] = option(
+        "REGEX",
+        "leave this out of the output that is compared",
+        default=(),
+        verbs="run",
+        commas=False,
+    )
+
+
+_GROUPS = (Request, RecordOptions, SuiteOptions, CompareOptions)
+OPTIONS = {it.name: it for group in _GROUPS for it in fields(group)}
 
 
 def flags(verb: str) -> dict[str, dict[str, Any]]:

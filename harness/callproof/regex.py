@@ -17,6 +17,12 @@ class Regex:
     def search(self, text: str) -> bool:
         return _compiled(self.pattern).search(text.encode(errors="replace")) is not None
 
+    def replace(self, text: str, replacement: str) -> str:
+        """Each match that is not empty."""
+        new, data = replacement.encode(), text.encode(errors="replace")
+        replaced: bytes = _compiled(self.pattern).sub(lambda it: it[0] and new, data)
+        return replaced.decode(errors="replace")
+
 
 @lru_cache(maxsize=256)
 def _compiled(pattern: str) -> Any:

@@ -31,7 +31,7 @@ def test_the_only_wait_for_a_fill_is_not_paired_with_a_harmless_one(run, monkeyp
     assert (
         f"B goes on without having seen urEnqueueUSMFill (call {second_fill} of A)" in change.note
     )
-    assert str(compare(lacking, whole).changes[0].edits[0]) == "+ urQueueFinish"
+    assert [str(it.edits[0]) for it in compare(lacking, whole).changes] == ["+ urQueueFinish"]
 
 
 def test_a_wait_for_another_queue_counts_although_the_calls_look_the_same(run):

@@ -7,10 +7,12 @@ import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from callproof import report
 from callproof.errors import CallproofError
 from callproof.findings import Status, exit_status
+from callproof.report.text.difference import is_worth_telling
 from callproof.report.text.results import merge_rules
 from callproof.report.text.threads import dump_json
 from callproof.report.text.verdicts import brief_verdict, tally
@@ -18,6 +20,9 @@ from callproof.suite import TROUBLE, Outcome
 from callproof.trace import Trace
 from callproof.trace.thread_dump import ThreadDump
 from callproof.yamlfile import is_yaml
+
+if TYPE_CHECKING:
+    from callproof.differ import Difference, Options
 
 
 def add_output_options(parser: argparse.ArgumentParser) -> None:
@@ -43,8 +48,10 @@ def print_outcome(outcome: Outcome, opened: Trace | None = None, backtraces: boo
     color = report.use_color(sys.stdout)
     variant = f" [{outcome.variant}]" if outcome.variant else ""
     print(report.printable(f"{outcome.path}{variant}"))
-    for verdict in (replace(verdict, variant="") for verdict in merge_rules(outcome.verdicts)):
-        if verdict.status in TROUBLE and verdict.name in outcome.differences:
+    told = {name for name, it in outcome.differences.items() if is_worth_telling(it)}
+    verdicts = sorted(merge_rules(outcome.verdicts), key=lambda it: it.name not in told)
+    for verdict in (replace(verdict, variant="") for verdict in verdicts):
+        if verdict.name in told and verdict.status != Status.KNOWN_FAILURE:
             account = report.render_difference(outcome.differences[verdict.name], color)
             text = f"{report.verdict_line(verdict, color)}\n\n{account}\n"
         elif verdict.status in TROUBLE and verdict.findings:
@@ -61,6 +68,16 @@ def print_outcome(outcome: Outcome, opened: Trace | None = None, backtraces: boo
     if outcome.needs_attention and outcome.trace_path:
         print(report.printable(f"  trace: {outcome.trace_path}"))
     sys.stdout.flush()
+
+
+def tell_unused(options: "Options", differences: Sequence["Difference"]) -> None:
+    """An item that has outlived its change would let the change come back unnoticed."""
+    used = {it for difference in differences for it in difference.accepted}
+    for unused in (it for it in options.accepted.acceptances if it not in used):
+        print(
+            report.printable(f"callproof: {unused.source}: this accepts nothing here"),
+            file=sys.stderr,
+        )
 
 
 def conclude(

@@ -7,23 +7,29 @@ Examples:
   callproof run --runtime 2026.2
   callproof run my/expectations --runtime 2026.0 --runtime 2026.2    # a table by release
   callproof run --save before      # then update the driver, and:
-  callproof run --against before
+  callproof run --against before --error cost --error output
 """
 
 import argparse
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
-from dataclasses import replace
+from dataclasses import asdict, replace
 from itertools import chain
 from pathlib import Path
 
 from callproof import progress, report, suite
 from callproof.cli._options import add_options
-from callproof.cli._results import add_output_options, conclude, print_outcome, require_writable
+from callproof.cli._results import (
+    add_output_options,
+    conclude,
+    print_outcome,
+    require_writable,
+    tell_unused,
+)
 from callproof.errors import CallproofError
-from callproof.findings import Status, Verdict
-from callproof.options import RecordOptions, Request, SuiteOptions
+from callproof.findings import COMPARISON_WARNINGS, Status, Verdict
+from callproof.options import CompareOptions, RecordOptions, Request, SuiteOptions
 from callproof.report.text.results import results_table
 from callproof.suite import Job, Outcome
 from callproof.suite.runner import Runner
@@ -48,6 +54,8 @@ def main(args: argparse.Namespace) -> int:
     paths = args.paths or [suite.bundled_suite()]
     files = suite.load_files(paths)
     jobs = [job for file in files for job in suite.plan(file, requests)]
+    comparing = CompareOptions().updated(vars(args))
+    _require_comparison(args, options, comparing, jobs)
     saved = SavedRun(args.against) if args.against else None
     gone, unchosen = saved.left_out(paths, files, jobs) if saved else ([], 0)
     if unchosen:
@@ -55,7 +63,7 @@ def main(args: argparse.Namespace) -> int:
 
     with ExitStack() as cleanup:
         traces = cleanup.enter_context(closing(suite.TraceFolder(options.keep)))
-        runner = Runner(traces, options, RecordOptions().updated(vars(args)))
+        runner = Runner(traces, options, RecordOptions().updated(vars(args)), comparing=comparing)
         cleanup.callback(runner.close)
         for job in jobs:
             runner.prepare(job)
@@ -71,7 +79,17 @@ def main(args: argparse.Namespace) -> int:
             _tell(refusal)
         if not args.json and several:
             print(results_table(outcomes, report.use_color(sys.stdout)))
-        return conclude(outcomes, args)
+        differences = [
+            (it, difference) for it in outcomes for difference in it.differences.values()
+        ]
+        if differences:
+            tell_unused(runner.comparison_options, [it for _, it in differences])
+        costs = [
+            {"file": str(it.path), "variant": it.variant, **asdict(cost)}
+            for it, difference in differences
+            for cost in difference.costs
+        ]
+        return conclude(outcomes, args, costs=costs)
 
 
 def _tell(text: str) -> None:
@@ -92,13 +110,26 @@ def _refuse_conflicts(args: argparse.Namespace, several: bool) -> None:
         )
 
 
+def _require_comparison(
+    args: argparse.Namespace, options: SuiteOptions, comparing: CompareOptions, jobs: Sequence[Job]
+) -> None:
+    """A gate that compares nothing would always pass."""
+    given = [f"--error {it}" for it in options.error if it in COMPARISON_WARNINGS]
+    given += [f"--{name}" for name, value in vars(comparing).items() if value]
+    if given and not (args.against or args.save or any(job.baseline for job in jobs)):
+        raise CallproofError(
+            f"{given[0]} is for a comparison, and nothing is compared here",
+            "Add --against DIR, or a `baseline` to the file.",
+        )
+
+
 def _run(
     jobs: Sequence[Job], runner: Runner, saved: SavedRun | None, saver: Saver | None
 ) -> Iterator[Outcome]:
     for number, job in enumerate(jobs, 1):
         with progress.task(f"running {job.path.name} {job.label} ({number} of {len(jobs)})"):
             outcome = saver.run(runner, job) if saver else runner.run(job)
-            outcome = saved.compare(job, outcome) if saved else outcome
+            outcome = saved.compare(runner, job, outcome) if saved else outcome
         if runner.options.fail_on_skip:
             outcome = replace(outcome, verdicts=tuple(map(_failing_a_skip, outcome.verdicts)))
         yield outcome

@@ -1,19 +1,22 @@
-"""Comparing two traces, from the calls that count to the grouped changes."""
+"""Comparing two traces, from the calls that count to the grouped changes and the warnings."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
+from itertools import chain
 
-from callproof.differ import context, timing
+from callproof.differ import context, gate, timing
 from callproof.differ.behaviour import Behaviour
 from callproof.differ.caches import cache_changes
+from callproof.differ.causes import causes, ranked
 from callproof.differ.difference import Altered, Change, Difference, Edit
 from callproof.differ.edits import Divergences
 from callproof.differ.fields import lacking_in
+from callproof.differ.gate import ComparedRun
 from callproof.differ.grouping import group
 from callproof.differ.lost_waits import HostWaits, with_lost_waits
 from callproof.differ.options import Options
 from callproof.differ.pairing import Pairing
-from callproof.differ.ranking import ranked
+from callproof.differ.probes import take_probes
 from callproof.differ.signatures import Signatures
 from callproof.differ.waits import RootWaits
 from callproof.trace import Coverage, Trace
@@ -22,47 +25,83 @@ _DEFAULT = Options()
 
 
 def compare(
-    before: Trace, after: Trace, options: Options = _DEFAULT, repeats: Sequence[Trace] = ()
+    before: Trace | ComparedRun,
+    after: Trace | ComparedRun,
+    options: Options = _DEFAULT,
+    repeats: Sequence[Trace | ComparedRun] = (),
+    again: Iterable[ComparedRun] = (),
 ) -> Difference:
-    """What changed. The kinds of change by which `repeats` differ from `before` are noise."""
-    traces = before, after, *repeats
+    """What changed. The ways in which `repeats` differ from `before` are noise.
+
+    `again` has further runs like `after`. It is asked for one only if a cost seems to have grown.
+    """
+    new, *saved = (
+        it if isinstance(it, ComparedRun) else ComparedRun(it) for it in (after, before, *repeats)
+    )
+    traces = [it.trace for it in (*saved, new)]
     signatures = Signatures(lacking_in(traces))
 
     def hidden(api: str, name: str) -> bool:
         return any(Coverage.of(trace).why_hidden(api, name) for trace in traces)
 
-    runs = [RootWaits(Behaviour(trace, options, signatures, hidden)) for trace in traces]
-    a, b = runs[0].run, runs[1].run
+    def read(trace: Trace) -> RootWaits:
+        return RootWaits(Behaviour(trace, options, signatures, hidden))
 
-    def changes_to(waits: RootWaits) -> list[Change]:
-        run = waits.run
-        pairing = Pairing(a, run)
-        found = Divergences(pairing)
-        own = HostWaits(runs[0], waits, pairing.forward, pairing.backward)
-        other = HostWaits(waits, runs[0], pairing.backward, pairing.forward)
-        if not options.exact:
-            timing.excuse_waits(found, own, other, signatures)
-            timing.excuse_batches(found, pairing, signatures)
-        timing.cancel_moves(found, signatures, options.exact)
-        grouped = list(group(found, a, run, signatures))
-        grouped = with_lost_waits(grouped, found, own, other, options.exact)
-        changes = [*grouped, *cache_changes(a, run, signatures)]
-        return [*_ending(before, run.trace), *ranked(changes, signatures)]
+    *old, last = map(read, traces)
+    difference = _calls(old, last, options, signatures)
+    sound = (it.trace for it in again if it.trace.info.status == new.trace.info.status)
+    runs = chain([last], (read(it) for it in sound if not Coverage.of(it).losses))
+    difference = gate.with_costs(difference, saved[0], new, old, runs, options, signatures)
+    return gate.with_output(difference, saved, new, options)
 
-    varying = {key for run in runs[2:] for change in changes_to(run) for key in _keys(change)}
-    found = [(change, varying.issuperset(_keys(change))) for change in changes_to(runs[1])]
+
+def _calls(
+    saved: Sequence[RootWaits], new: RootWaits, options: Options, signatures: Signatures
+) -> Difference:
+    first, *repeats = saved
+    noisy = (it for run in repeats for it in _changes(first, run, options, signatures)[0])
+    varying = {key for change in noisy for key in _keys(change)}
+    found, probes = _changes(first, new, options, signatures)
+    reviewed = [options.accepted.rest_of(it) for it in found]
+    rest = [(it, varying.issuperset(_keys(it))) for it, _ in reviewed if it]
+    changes = [change for change, is_noise in rest if not is_noise]
+    a, b = first.run, new.run
     unknown = [*_blind_spots("A", a, options), *_blind_spots("B", b, options)]
     if not a.counted and not b.counted:
         unknown.append("neither trace has a call that counts")
     return Difference(
-        changes=tuple(change for change, is_noise in found if not is_noise),
-        versions=context.changed_versions(before, after),
-        extensions=context.changed_extensions(before, after),
+        changes=tuple(changes),
+        versions=context.changed_versions(a.trace, b.trace),
+        extensions=context.changed_extensions(a.trace, b.trace),
         answers=context.changed_answers(a, b),
-        noise=tuple(change for change, is_noise in found if is_noise),
+        noise=tuple(change for change, is_noise in rest if is_noise),
         unknown=tuple(dict.fromkeys(unknown)),
         compared=(a.counted, b.counted),
+        causes=tuple(causes(changes, signatures)),
+        probes=tuple(probes),
+        accepted=tuple(dict.fromkeys(it for _, used in reviewed for it in used)),
     )
+
+
+def _changes(
+    first: RootWaits, second: RootWaits, options: Options, signatures: Signatures
+) -> tuple[list[Change], list[Change]]:
+    """Those that count, and those to probes."""
+    a, b = first.run, second.run
+    pairing = Pairing(a, b)
+    found = Divergences(pairing)
+    waits_a = HostWaits(first, second, pairing.forward, pairing.backward)
+    waits_b = HostWaits(second, first, pairing.backward, pairing.forward)
+    if not options.exact:
+        timing.excuse_waits(found, waits_a, waits_b, signatures)
+        timing.excuse_batches(found, pairing, signatures)
+    timing.cancel_moves(found, signatures, options.exact)
+    probes = [] if options.exact else take_probes(found, a, b, signatures)
+    changes = with_lost_waits(
+        group(found, a, b, signatures), found, waits_a, waits_b, options.exact
+    )
+    changes += [*cache_changes(a, b, signatures), *_ending(a.trace, b.trace)]
+    return ranked(changes, signatures), ranked(group(probes, a, b, signatures), signatures)
 
 
 def _keys(change: Change) -> Iterator[tuple[str, str, str]]:

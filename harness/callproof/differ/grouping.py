@@ -29,7 +29,7 @@ def group(
 
     @cache
     def shapes(swaps: tuple[Swap, ...]) -> tuple[_EditKey, ...]:
-        return tuple(_shape(edit(swap.before, swap.after)) for swap in swaps)
+        return tuple(shape(edit(swap.before, swap.after)) for swap in swaps)
 
     firsts: dict[_GroupKey, Divergence] = {}
     members: dict[_GroupKey, Counter[tuple[Swap, ...]]] = defaultdict(Counter)
@@ -45,7 +45,7 @@ def group(
         calls_a, calls_b = a.family(first.roots.before), b.family(first.roots.after)
         edits = [
             replace(
-                _merged([edit(*other[index][:2]) for other in variants]),
+                merged([edit(*other[index][:2]) for other in variants]),
                 before=int(calls_a[swap.place_before]) if swap.before >= 0 else None,
                 after=int(calls_b[swap.place_after]) if swap.after >= 0 else None,
             )
@@ -55,11 +55,11 @@ def group(
         yield Change(name, variants.total(), total, tuple(_folded(edits)), *first.roots[:2])
 
 
-def _shape(edit: Edit) -> _EditKey:
+def shape(edit: Edit) -> _EditKey:
     return edit.kind, edit.function, tuple(value.name for value in edit.values)
 
 
-def _merged(edits: Sequence[Edit]) -> Edit:
+def merged(edits: Sequence[Edit]) -> Edit:
     """The first of several edits of one shape, with `...` where the others have other values."""
     columns = zip(*(edit.values for edit in edits), strict=True)
     values = tuple(
@@ -70,7 +70,8 @@ def _merged(edits: Sequence[Edit]) -> Edit:
         )
         for column in columns
     )
-    return replace(edits[0], values=values)
+    fewest, most = min(it.times for it in edits), max(it.most_times or it.times for it in edits)
+    return replace(edits[0], values=values, times=fewest, most_times=most * (most > fewest))
 
 
 def _first_of(texts: Sequence[str | None]) -> str | None:
@@ -81,5 +82,5 @@ def _first_of(texts: Sequence[str | None]) -> str | None:
 def _folded(edits: Sequence[Edit]) -> Iterator[Edit]:
     alike: dict[_EditKey, list[Edit]] = defaultdict(list)
     for edit in edits:
-        alike[_shape(edit)].append(edit)
-    return (replace(_merged(same), times=len(same)) for same in alike.values())
+        alike[shape(edit)].append(edit)
+    return (replace(merged(same), times=len(same)) for same in alike.values())

@@ -68,7 +68,7 @@ class HostWaits:
         for wait in self._suspects().tolist() if self.can_tell else ():
             work = (it for it in self.own.blocked_on(wait) if self._is_late(wait, it))
             if (latest := next(work, None)) is not None:
-                yield _LostWait(wait, latest, self._is_surplus(wait))
+                yield _LostWait(wait, latest, self._surplus(wait) > 0)
 
     def _suspects(self) -> Ints:
         """The waits that do not block on just the same work as their partners."""
@@ -99,9 +99,11 @@ class HostWaits:
 
     def _comes_later(self, theirs: int, wait: int, own: _WaitRow, others: _WaitRow) -> bool:
         """Of two waits in the same row. The program may read results between any two."""
+        if (surplus := self._surplus(wait)) < 0:
+            return False
         if any(self.own.seen_at(it) > self.own.run.trace.end[wait] for it in self._work(theirs)):
             return True
-        if not self._is_surplus(wait):
+        if not surplus:
             return False
         if self.other.run.topic[theirs] != self.own.run.topic[wait]:
             return True
@@ -121,12 +123,13 @@ class HostWaits:
         witnesses = [it for work in self._work(theirs) for it in self.own.witnesses(work)]
         return bool(witnesses) and all(it >= 0 and self.own.run.is_poll[it] for it in witnesses)
 
-    def _is_surplus(self, wait: int) -> bool:
+    def _surplus(self, wait: int) -> int:
+        """How many more such waits its row has than the other run's."""
         if not (rows := self._rows(wait)):
-            return bool(self.partners[wait] < 0)
+            return int(self.partners[wait] < 0)
         topics, other_topics = self.own.run.topic, self.other.run.topic
         own, others = topics[rows[0].waits], other_topics[rows[1].waits]
-        return bool(np.sum(own == topics[wait]) > np.sum(others == topics[wait]))
+        return int(np.sum(own == topics[wait]) - np.sum(others == topics[wait]))
 
     def _rows(self, wait: int) -> tuple[_WaitRow, _WaitRow] | None:
         """The one that it is in, or that follows a blocking copy; and the other run's."""

@@ -14,6 +14,7 @@ from callproof.expect.model import Entry, ExpectationFile, RuleChoice, Suppressi
 from callproof.expect.requirement_reader import read_known_failures, read_requirements
 from callproof.expect.vacuity import Vacuity
 from callproof.expect.workload_reader import WORKLOAD_FINDINGS, read_workload
+from callproof.findings import COMPARISON_WARNINGS
 from callproof.yamlfile import document
 from callproof.yamlfile.diagnostics import Diagnostics, suggest
 from callproof.yamlfile.document import List, Node, Scalar, Table
@@ -155,12 +156,17 @@ class _FileReader:
         return RuleChoice(name, node.source, failures)
 
     def _error(self, reader: Reader, node: Node, rules: tuple[RuleChoice, ...]) -> str:
-        name = self._rule(reader, node, "all")
+        name = self._rule(reader, node, "all", *COMPARISON_WARNINGS)
         family, checked = name.partition(".")[0], {it.name for it in rules}
         related = (
             it for it in checked if {it, it.partition(".")[0]} & {name, "all"} or it == family
         )
-        if rules and name != "all" and not any(related) and not self._diagnostics.count:
+        if (
+            rules
+            and name not in ("all", *COMPARISON_WARNINGS)
+            and not any(related)
+            and not self._diagnostics.count
+        ):
             problem = f"`{name}` is to be an error, but `rules` does not check it"
             self._diagnostics.add(node.source, problem, "add it to `rules`")
         return name

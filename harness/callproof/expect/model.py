@@ -26,6 +26,8 @@ class Workload:
     """None unsets the variable."""
     stdout: Regex | None = None
     stderr: Regex | None = None
+    masks: tuple[Regex, ...] = ()
+    """The parts of `stdout` that a comparison with a stored run leaves out."""
     exit: int = 0
     timeout: float | None = None
 

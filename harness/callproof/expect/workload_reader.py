@@ -7,7 +7,18 @@ from callproof.expect.model import Workload
 from callproof.yamlfile.document import List, Node, Scalar, Table
 from callproof.yamlfile.reader import Reader, variable_in
 
-WORKLOAD_KEYS = ("run", "source", "flags", "args", "env", "stdout", "stderr", "exit", "timeout")
+WORKLOAD_KEYS = (
+    "run",
+    "source",
+    "flags",
+    "args",
+    "env",
+    "stdout",
+    "stderr",
+    "mask",
+    "exit",
+    "timeout",
+)
 WORKLOAD_FINDINGS = ("exit", "timeout", "stdout", "stderr")
 
 _SHELL_OPERATORS = frozenset({"|", "||", "&", "&&", ";", "<", ">", ">>", "2>", "2>&1"})
@@ -35,6 +46,7 @@ def read_workload(reader: Reader, node: Node, folder: Path) -> Workload:
         env=_environment(reader, parts["env"]) if "env" in parts else {},
         stdout=reader.regex(parts["stdout"]) if "stdout" in parts else None,
         stderr=reader.regex(parts["stderr"]) if "stderr" in parts else None,
+        masks=tuple(map(reader.regex, reader.items(parts["mask"]))) if "mask" in parts else (),
         exit=_exit_status(reader, parts["exit"]) if "exit" in parts else 0,
         timeout=_timeout(reader, parts["timeout"]) if "timeout" in parts else None,
     )

@@ -16,8 +16,10 @@ import pytest
 from callproof import _public, report, suite
 from callproof._public import CommandLine, Expectation, PathName, Result, Trace
 from callproof.errors import CallproofError
+from callproof.findings import COMPARISON_WARNINGS
+from callproof.options import listed
 from callproof.pytest_plugin import child
-from callproof.pytest_plugin.session import Session, note_findings
+from callproof.pytest_plugin.session import Session, note_findings, note_warnings
 from callproof.pytest_plugin.summary import NOTES, Notes
 from callproof.stack import UnsupportedStack
 from callproof.suite.workloads import DEFAULT_TIMEOUT_S
@@ -96,8 +98,14 @@ class Callproof:
         return result
 
     def assert_same(self, a: Trace | PathName, b: Trace | PathName, **options: Any) -> None:
-        """Fail unless `callproof.diff` finds no difference."""
-        if difference := _public.diff(a, b, **options):
+        """Fail unless `callproof.diff` finds no difference. pytest's own options apply too."""
+        session = self._session
+        always = [it for it in session.options.error if it in ("all", *COMPARISON_WARNINGS)]
+        errors = [*always, *listed(options.get("errors", ()))]
+        given: dict[str, Any] = vars(session.comparing) | options | {"errors": errors}
+        difference = _public.diff(a, b, **given)
+        note_warnings(self._item, difference.findings)
+        if difference:
             pytest.fail(str(difference))
 
     def close(self) -> None:

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from callproof import report
-from callproof.findings import Verdict
-from callproof.options import OPTIONS, RecordOptions, Request, SuiteOptions, flags
+from callproof.findings import COMPARISON_WARNINGS, Finding, Severity, Verdict
+from callproof.options import OPTIONS, CompareOptions, RecordOptions, Request, SuiteOptions, flags
 from callproof.pytest_plugin.hosts import TURN
 from callproof.pytest_plugin.summary import NOTES, Notes
 from callproof.report.text.backtrace import sites_in_words
@@ -33,6 +33,7 @@ class Session:
         self.requests = Request.each(given)
         self.recording = RecordOptions().updated(given)
         self.options = SuiteOptions().updated(given)
+        self.comparing = CompareOptions().updated(given)
 
     @classmethod
     def of(cls, config: pytest.Config) -> "Session":
@@ -49,7 +50,7 @@ class Session:
 
     @cached_property
     def _runner(self) -> Runner:
-        runner = Runner(self.traces, self.options, self.recording, self.worker)
+        runner = Runner(self.traces, self.options, self.recording, self.worker, self.comparing)
         self._config.add_cleanup(runner.close)
         return runner
 
@@ -77,6 +78,15 @@ class Session:
 _SESSION = pytest.StashKey[Session]()
 
 
+def note_warnings(item: pytest.Item, findings: Sequence[Finding]) -> None:
+    """Those of a comparison, for the summary: a test that passes shows nothing itself."""
+    item.stash.setdefault(NOTES, Notes()).warnings += (
+        report.printable(f"{item.nodeid}: warning: {it.check}: {it.message}")
+        for it in findings
+        if it.check in COMPARISON_WARNINGS and it.severity is Severity.WARNING
+    )
+
+
 def note_findings(item: pytest.Item, verdicts: Sequence[Verdict]) -> None:
     """As properties, which is how they get into JUnit XML, and for the summary."""
     findings = [finding for verdict in verdicts for finding in verdict.findings]
@@ -86,6 +96,7 @@ def note_findings(item: pytest.Item, verdicts: Sequence[Verdict]) -> None:
         for it in findings
         if it.is_about_the_file
     )
+    note_warnings(item, findings)
     if suppressed := sum(verdict.suppressed for verdict in verdicts):
         notes.suppressed += suppressed
         item.user_properties.append(("callproof.suppressed", suppressed))

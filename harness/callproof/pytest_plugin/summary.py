@@ -17,7 +17,7 @@ class Notes:
         self.stacks: list[str] = []
         self.traces: list[Path] = []
         self.warnings: list[str] = []
-        """About the expectations themselves."""
+        """About the expectations themselves, and of comparisons."""
         self.suppressed = 0
         self.keep: Callable[[Path], None] | None = None
 

@@ -10,11 +10,12 @@ from statistics import median
 from callproof.findings import Share
 from callproof.ranks.survey import Survey, grouped
 from callproof.report import Filters, function_totals, select_calls
-from callproof.report.style import Span, counted, duration, paint
+from callproof.report.style import Span, counted, paint
 from callproof.report.text.device_totals import DeviceTotal, added_up, device_rows, device_totals
 from callproof.report.text.totals import Total, totals_rows
 from callproof.report.text.verdicts import share_json
 from callproof.trace import Trace
+from callproof.trace.durations import duration
 
 _SLOW_FACTOR, _SLOW_NS = 3, 100_000_000
 """A rank is slow in a function if it takes that many times the median, and that much longer."""

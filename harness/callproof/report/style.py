@@ -106,13 +106,5 @@ def counted(number: int, noun: str, plural: str = "") -> str:
     return f"1 {noun}" if number == 1 else f"{number:,} {plural or noun + 's'}"
 
 
-def duration(nanoseconds: float) -> str:
-    for unit, size in (("s", 1e9), ("ms", 1e6), ("us", 1e3)):
-        amount = nanoseconds / size
-        if amount >= 1:
-            return f"{amount:.{1 if amount < 99.95 else 0}f} {unit}"
-    return f"{nanoseconds:.0f} ns"
-
-
 def shortened(text: str, limit: int) -> str:
     return text if len(text) <= limit else f"{text[:limit]}..."

@@ -9,6 +9,7 @@ from callproof.suite.checking import (
     check_stored,
     choose_errors,
     choose_rules,
+    comparison_errors,
     rule_names,
 )
 from callproof.suite.files import bundled_suite, load_file, load_files
@@ -27,6 +28,7 @@ __all__ = [
     "check_stored",
     "choose_errors",
     "choose_rules",
+    "comparison_errors",
     "failure",
     "load_file",
     "load_files",

@@ -1,50 +1,111 @@
-"""Comparing a run with stored traces."""
+"""Comparing a run with stored traces, and storing a baseline with its output."""
 
+import hashlib
+import json
 import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from callproof.errors import CallproofError, explained
 from callproof.findings import Evidence, Finding, Severity, Status, Verdict
 from callproof.trace import Trace
+from callproof.trace.contents import from_json
 
 if TYPE_CHECKING:
-    from callproof.differ import Change, Difference
+    from callproof.differ import Change, ComparedRun, Difference, Options
+
+
+class StoredRun(NamedTuple):
+    trace: Path
+    stdout: str | None = None
+    """Release 0.1.0 stored none."""
+    host: str | None = None
 
 
 def compare_with(
-    name: str, stored: Sequence[Path], trace: Trace
+    name: str,
+    stored: Sequence[StoredRun],
+    run: "ComparedRun",
+    options: "Options",
+    again: Iterable["ComparedRun"],
 ) -> tuple[Verdict, "Difference | None"]:
-    """The verdict `name` on `trace`. What varies among the `stored` runs is noise."""
-    from callproof.differ import compare  # slow to import, and most checks compare nothing
+    """The verdict `name` on `run`. What varies among the `stored` runs is noise."""
+    from callproof.differ import ComparedRun, compare  # slow to import, and most checks need none
 
     try:
-        first, *repeats = map(Trace.open, stored)
+        first, *repeats = (ComparedRun(Trace.open(it.trace), it.stdout, it.host) for it in stored)
     except CallproofError as error:
         return Verdict(name, Status.UNDECIDED, reason=str(error)), None
-    if _device_kind(first) != _device_kind(trace):
-        then, now = (side.info.stack.labels["device"] for side in (first, trace))
-        message = f"{stored[0]} was recorded on another kind of device: {then}, not {now}"
+    path = stored[0].trace
+    if _device_kind(first.trace) != _device_kind(run.trace):
+        then, now = (side.trace.info.stack.labels["device"] for side in (first, run))
+        message = f"{path} was recorded on another kind of device: {then}, not {now}"
         return failure(name, message), None
-    difference = compare(first, trace, repeats=repeats)
-    findings = [_finding(name, change, Severity.ERROR) for change in difference.changes]
-    findings += [_finding(name, change, Severity.WARNING) for change in difference.noise]
-    reasons = difference.unknown or ([f"differs from {stored[0]}"] if difference.changes else [])
-    return Verdict(name, difference.status, tuple(findings), "; ".join(reasons)), difference
+    difference = compare(first, run, options, repeats, again)
+    if first.stdout is None and "output" in options.errors:
+        lack = f"no output is stored with {path}, so store that run anew"
+        difference = replace(difference, unknown=(*difference.unknown, lack))
+    work, set_up = (
+        [
+            _finding(name, it.as_change(), Severity.ERROR)
+            for it in difference.causes
+            if it.touches_work == is_work
+        ]
+        for is_work in (True, False)
+    )
+    noise = [_finding(name, change, Severity.WARNING) for change in difference.noise]
+    findings = (*work, *difference.findings, *set_up, *noise)
+    has_failed = difference.status == Status.FAILED
+    reasons = difference.unknown or [f"differs from {path}"] * has_failed
+    return Verdict(name, difference.status, findings, "; ".join(reasons)), difference
 
 
 def failure(name: str, message: str, *details: str) -> Verdict:
     return Verdict(name, Status.FAILED, (Finding(name, Severity.ERROR, message, details=details),))
 
 
-def store(trace: Path, destination: Path) -> None:
+def store(trace: Path, stdout: str, destination: Path) -> None:
     draft = destination.with_name(f".{destination.name}.{os.getpid()}")
     with explained(f"cannot write {destination}"):
         destination.parent.mkdir(parents=True, exist_ok=True)
+        beside = {"host": _host_digest(trace), "stdout": stdout.split("\n")}
+        draft.write_text(json.dumps(beside, indent=1) + "\n")
+        draft.replace(_output_path(destination))
         shutil.copyfile(trace, draft)
         draft.replace(destination)
+
+
+def load(path: Path) -> StoredRun:
+    """A baseline, with what `store` put beside it."""
+    try:
+        beside = json.loads(_output_path(path).read_bytes())
+        stdout = "\n".join(from_json(list[str], beside["stdout"]))
+        return StoredRun(
+            path, stdout, os.uname().nodename if beside["host"] == _host_digest(path) else None
+        )
+    except FileNotFoundError:
+        return StoredRun(path)
+    except (OSError, ValueError, LookupError, TypeError, RecursionError) as error:
+        cause = error.strerror if isinstance(error, OSError) else "it is damaged"
+        raise CallproofError(
+            f"cannot read {_output_path(path)}: {cause}",
+            "Write it anew with `callproof run --update-baselines`.",
+        ) from error
+
+
+def _output_path(baseline: Path) -> Path:
+    return baseline.with_suffix(".output.json")
+
+
+def _host_digest(trace: Path) -> str:
+    """By which this host knows a baseline for its own, without its name being there to read."""
+    with trace.open("rb") as file:
+        return hashlib.sha256(file.read(1 << 16) + os.fsencode(os.uname().nodename)).hexdigest()[
+            :16
+        ]
 
 
 def _device_kind(trace: Trace) -> tuple[object, ...]:
@@ -54,7 +115,7 @@ def _device_kind(trace: Trace) -> tuple[object, ...]:
 
 
 def _finding(name: str, change: "Change", severity: Severity) -> Finding:
-    details = [
+    details = [change.note] * bool(change.note) + [
         line for edit in change.edits for line in (str(edit), *(f"    {v}" for v in edit.values))
     ]
     notes = {edit.after: edit.kind for edit in change.edits if edit.after is not None}

@@ -11,7 +11,7 @@ from pathlib import Path
 from callproof import expect, pattern
 from callproof.errors import CallproofError
 from callproof.expect import Entry, ExpectationFile, RuleChoice, Suppression
-from callproof.findings import Finding, Source, Status, Verdict
+from callproof.findings import COMPARISON_WARNINGS, Finding, Source, Status, Verdict
 from callproof.options import listed
 from callproof.suite.conditions import covers, obstacle
 from callproof.suite.known_failures import applying, excuse
@@ -37,11 +37,11 @@ def _families() -> tuple[str, ...]:
     return FAMILIES
 
 
-def choose_rules(names: str | Iterable[str]) -> tuple[RuleChoice, ...]:
+def choose_rules(names: str | Iterable[str], others: Sequence[str] = ()) -> tuple[RuleChoice, ...]:
     """The rules that the command line or Python names."""
     chosen = listed(names)
     for name in chosen:
-        if name not in (known := ("all", *rule_names())):
+        if name not in (known := ("all", *rule_names(), *others)):
             hint = "".join(f"Did you mean {n}? " for n in get_close_matches(name, known, n=1))
             raise CallproofError(
                 f"there is no rule {name!r}", f"{hint}Choose `all` or {', '.join(_families())}."
@@ -51,7 +51,18 @@ def choose_rules(names: str | Iterable[str]) -> tuple[RuleChoice, ...]:
 
 def choose_errors(names: str | Iterable[str]) -> tuple[str, ...]:
     """The warnings that the command line or Python wants to fail."""
-    return tuple(choice.name for choice in choose_rules(names))
+    return tuple(choice.name for choice in choose_rules(names, COMPARISON_WARNINGS))
+
+
+def comparison_errors(names: str | Iterable[str]) -> tuple[str, ...]:
+    """As `choose_errors`, where no rule is checked."""
+    for name in (chosen := listed(names)):
+        if name not in ("all", *COMPARISON_WARNINGS):
+            raise CallproofError(
+                f"a comparison has no warning {name!r}",
+                f"Choose `all` or {', '.join(COMPARISON_WARNINGS)}.",
+            )
+    return tuple(chosen)
 
 
 def check_stored(
@@ -82,6 +93,11 @@ def check_stored(
 
 def _require_rules_for(errors: Sequence[str], choices: Sequence[RuleChoice]) -> None:
     for name in set(errors) - {"all"}:
+        if name in COMPARISON_WARNINGS:
+            raise CallproofError(
+                f"{name} is a warning of a comparison, and a check compares nothing",
+                "Give it to `callproof diff` or `callproof run --against`.",
+            )
         if not any(covers(it, name) or covers(name, it) for it in rule_checks(choices)):
             raise CallproofError(
                 f"{name} is to be an error, but is not among the rules that are checked",

@@ -32,6 +32,8 @@ class Outcome:
     warnings: Sequence[str] = ()
     """Whatever makes the trace less than a whole account of its run."""
     dump: ThreadDump = field(default_factory=ThreadDump)
+    stdout: str = ""
+    """What the workload printed."""
 
     @property
     def needs_attention(self) -> bool:

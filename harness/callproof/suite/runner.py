@@ -1,16 +1,19 @@
 """Running a job: its requirements, its workload, then its checks."""
 
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from callproof import recorder
+from callproof import progress, recorder
 from callproof.errors import CallproofError
 from callproof.findings import Status, Verdict
-from callproof.options import RecordOptions, SuiteOptions
+from callproof.options import CompareOptions, RecordOptions, SuiteOptions
 from callproof.stack import Stack, UnsupportedStack, for_worker, resolve
 from callproof.suite import baselines, workloads
+from callproof.suite.baselines import StoredRun
 from callproof.suite.building import Builder
 from callproof.suite.checking import check_complete, check_entries, check_rules, choose_errors
 from callproof.suite.conditions import Obstacle, obstacle
@@ -23,7 +26,9 @@ from callproof.trace import Coverage, StackInfo, Trace
 from callproof.trace.metadata import StackPart
 
 if TYPE_CHECKING:
-    from callproof.differ import Difference
+    from callproof.differ import Difference, Options
+
+_MOST_RERUNS = 4
 
 
 @dataclass
@@ -33,11 +38,20 @@ class Runner:
     recording: RecordOptions
     worker: int | None = None
     """This process's number among parallel ones, which decides its GPU."""
+    comparing: CompareOptions = field(default_factory=CompareOptions)
     _prepared: dict[Job, Stack | Obstacle] = field(default_factory=dict, init=False)
     _builder: Builder = field(default_factory=Builder, init=False)
 
     def __post_init__(self) -> None:
         choose_errors(self.options.error)
+        if self.comparing != CompareOptions():
+            _ = self.comparison_options  # a mistake in them is told before any workload runs
+
+    @cached_property
+    def comparison_options(self) -> "Options":
+        from callproof.differ import Options
+
+        return Options.of(self.comparing, self.options.error)
 
     def close(self) -> None:
         self._builder.close()
@@ -65,9 +79,46 @@ class Runner:
             trace_path=trace_path,
             stack=trace.info.stack,
             differences=differences,
+            stdout=run.stdout,
             warnings=Coverage.of(trace).warnings,
             dump=trace.thread_dump,
         )
+
+    def compare(
+        self, name: str, job: Job, stored: Sequence[StoredRun], trace: Trace, stdout: str
+    ) -> tuple[Verdict, "Difference | None"]:
+        """The verdict `name` on a run of the job, which runs again if a cost seems to grow."""
+        from callproof.differ import ComparedRun
+
+        given = self.comparison_options
+        errors, masks = (*given.errors, *job.variant.errors), (*given.masks, *job.workload.masks)
+        options = replace(given, errors=errors, masks=masks)
+        with closing(self._traces_again(job)) as traces:
+            again = map(ComparedRun, traces)
+            return baselines.compare_with(name, stored, ComparedRun(trace, stdout), options, again)
+
+    def _traces_again(self, job: Job) -> Generator[Trace, None, None]:
+        if isinstance(stack := self.prepare(job), Obstacle):
+            return
+        with ExitStack() as cleanup, suppress(CallproofError):
+            for number in range(1, _MOST_RERUNS + 1):
+                path = self.traces.name(f"{job.slug}.again{number}")
+                cleanup.callback(self.traces.discard, path)
+                with progress.task(f"measuring {job.path.name} again ({number})"):
+                    self._record(job, stack, path)
+                yield Trace.open(path)
+
+    def _check_baseline(
+        self, job: Job, path: Path, trace: Trace, stdout: str
+    ) -> tuple[Verdict, "Difference | None"]:
+        if not path.exists():
+            remedy = "Record it with `callproof run --update-baselines`."
+            return baselines.failure(BASELINE, f"the baseline {path} does not exist", remedy), None
+        try:
+            stored = baselines.load(path)
+        except CallproofError as error:
+            return Verdict(BASELINE, Status.UNDECIDED, reason=str(error)), None
+        return self.compare(BASELINE, job, [stored], trace, stdout)
 
     def _resolve(self, job: Job) -> Stack | Obstacle:
         if job.excluded:
@@ -145,7 +196,7 @@ class Runner:
             if updating:
                 verdict = _update_baseline(job.baseline, ran, run, trace)
             else:
-                verdict, difference = _check_baseline(job.baseline, trace)
+                verdict, difference = self._check_baseline(job, job.baseline, trace, run.stdout)
             # A baseline is of a run that succeeded, and has no mark of its own.
             follows = is_known and (updating or difference is not None)
             verdicts.append(take_along(verdict, marks, trace) if follows else verdict)
@@ -162,20 +213,13 @@ def _command(job: Job) -> list[str]:
     return command
 
 
-def _check_baseline(path: Path, trace: Trace) -> tuple[Verdict, "Difference | None"]:
-    if path.exists():
-        return baselines.compare_with(BASELINE, [path], trace)
-    remedy = "Record it with `callproof run --update-baselines`."
-    return baselines.failure(BASELINE, f"the baseline {path} does not exist", remedy), None
-
-
 def _update_baseline(path: Path, ran: Verdict, run: recorder.Run, trace: Trace) -> Verdict:
     if ran.status != Status.PASSED:
         return baselines.failure(BASELINE, f"{path} is not rewritten from a workload that failed")
     if check_complete(trace) or not len(trace):
         reason = f"{path} is not rewritten from a trace that is incomplete or empty"
         return Verdict(BASELINE, Status.UNDECIDED, reason=reason)
-    baselines.store(run.trace_path, path)
+    baselines.store(run.trace_path, run.stdout, path)
     return Verdict(BASELINE, Status.PASSED, reason=f"wrote {path}")
 
 

@@ -5,8 +5,8 @@ import os
 import secrets
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
-from itertools import takewhile
+from dataclasses import asdict, dataclass, field, replace
+from itertools import chain, repeat, takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -41,6 +41,8 @@ class _Record:
     """For each check, its status in each run."""
     traces: list[str]
     """Of the runs that are fit to compare with."""
+    outputs: list[str] = field(default_factory=list)
+    """What each of those printed. Release 0.1.0 saved none."""
 
     @property
     def checked(self) -> list[str]:
@@ -87,8 +89,11 @@ class Saver:
         for outcome in outcomes:
             for verdict in outcome.verdicts:
                 statuses.setdefault(verdict.name, []).append(verdict.status)
-        traces = [it.trace_path.name for it in outcomes if it.trace_path and _is_sound(it)]
-        self._records.append(_Record(str(_place(job.path)), job.variant.name, statuses, traces))
+        sound = {
+            it.trace_path.name: it.stdout for it in outcomes if it.trace_path and _is_sound(it)
+        }
+        place, variant = str(_place(job.path)), job.variant.name
+        self._records.append(_Record(place, variant, statuses, list(sound), list(sound.values())))
         shown = max(outcomes, key=lambda it: (exit_status(it.verdicts) == 1, it.needs_attention))
         self._verdicts += shown.verdicts
         if shown.needs_attention and shown.trace_path:
@@ -127,7 +132,7 @@ class SavedRun:
         self._folder = folder
         self._records = _read_index(folder)
 
-    def compare(self, job: Job, outcome: Outcome) -> Outcome:
+    def compare(self, runner: Runner, job: Job, outcome: Outcome) -> Outcome:
         """`outcome`, with what has changed since the saved run."""
         record = self._find(job)
         differences = dict(outcome.differences)
@@ -137,7 +142,7 @@ class SavedRun:
         else:
             verdicts = [*(_since(record, v) for v in outcome.verdicts), *_lost(record, outcome)]
             if outcome.trace_path and _decided_any(outcome):
-                verdict, difference = self._compare_calls(record, outcome.trace_path)
+                verdict, difference = self._compare_calls(record, runner, job, outcome)
                 verdicts.append(verdict)
                 differences |= {} if difference is None else {SAME_CALLS: difference}
         labelled = tuple(replace(verdict, variant=job.label) for verdict in verdicts)
@@ -166,10 +171,14 @@ class SavedRun:
                 gone.append(_gone(record, path, what, jobs[0].request.runtime or ""))
         return gone, others
 
-    def _compare_calls(self, record: _Record, trace: Path) -> tuple[Verdict, "Difference | None"]:
-        if record.is_comparable:
-            stored = [self._folder / name for name in record.traces]
-            return baselines.compare_with(SAME_CALLS, stored, Trace.open(trace))
+    def _compare_calls(
+        self, record: _Record, runner: Runner, job: Job, outcome: Outcome
+    ) -> tuple[Verdict, "Difference | None"]:
+        if record.is_comparable and outcome.trace_path:
+            outputs = chain(record.outputs, repeat(None))
+            stored = [baselines.StoredRun(self._folder / it, next(outputs)) for it in record.traces]
+            trace = Trace.open(outcome.trace_path)
+            return runner.compare(SAME_CALLS, job, stored, trace, outcome.stdout)
         if not record.checked:
             return Verdict(SAME_CALLS, Status.SKIPPED, reason="the saved run skipped it"), None
         reason = "the saved run's workload did not run properly, so there is nothing to compare"

@@ -8,9 +8,10 @@ import numpy as np
 
 from callproof.objects.kernels import Kernels
 from callproof.report.selection import Selection
-from callproof.report.style import Span, counted, duration, paint
+from callproof.report.style import Span, counted, paint
 from callproof.report.text.totals import columns
 from callproof.trace import Ints, Trace
+from callproof.trace.durations import duration
 from callproof.trace.timing_files import is_timed
 
 

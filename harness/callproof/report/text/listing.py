@@ -11,13 +11,14 @@ import numpy as np
 
 from callproof.report.run_header import gap_text, introduction
 from callproof.report.selection import Selection
-from callproof.report.style import Look, Span, counted, duration, paint
+from callproof.report.style import Look, Span, counted, paint
 from callproof.report.text.folding import Fold, Folder, FoldItem, Pause, Rank, rank_of, unfolded
 from callproof.report.text.rows import CallRow, Remark, Row, RowLayout, thread_name
 from callproof.report.text.shown_blocks import ShownBlocks, ShownSiblings
 from callproof.report.text.spelling import Detail
 from callproof.symbols import NOT_RECORDED, Backtrace
 from callproof.trace import NEVER, Edge, Trace
+from callproof.trace.durations import duration
 
 _MAX_NAMED = 4
 _MAX_BALANCES = 1000

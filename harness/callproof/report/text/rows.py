@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from pathlib import PurePath
 
 from callproof.report.run_header import origin
-from callproof.report.style import Look, Span, Style, duration, paint, wrapped
+from callproof.report.style import Look, Span, Style, paint, wrapped
 from callproof.report.text.backtrace import origin_lines
 from callproof.report.text.spelling import Detail, Speller
 from callproof.symbols import Backtrace
 from callproof.trace import Trace
+from callproof.trace.durations import duration
 
 
 @dataclass(frozen=True, slots=True)

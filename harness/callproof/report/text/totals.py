@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from callproof.report.run_header import introduction
-from callproof.report.style import Span, duration, paint
+from callproof.report.style import Span, paint
 from callproof.trace import Ints, Trace
+from callproof.trace.durations import duration, self_times, total_times
 
 
 @dataclass(frozen=True)
@@ -35,8 +36,7 @@ def function_totals(trace: Trace, calls: Iterable[Ints]) -> list[Total]:
     figures = np.zeros((len(names), 7), np.int64)
     for ids in calls:
         rows, finished = row_of.take(trace.function[ids]), trace.finished[ids]
-        took = _took(trace, ids)
-        own = (took - _time_inside(trace, ids)) * finished
+        took, own = total_times(trace, ids), self_times(trace, ids)
         made = 1 + (repeats := trace.repeats_of(ids))
         for column, terms in enumerate((made, trace.failed[ids] * made, ~finished, took, own)):
             figures[:, column] += np.bincount(rows, terms, len(names)).astype(np.int64)
@@ -44,25 +44,6 @@ def function_totals(trace: Trace, calls: Iterable[Ints]) -> list[Total]:
         np.add.at(figures[:, -1], rows, repeats)
     found = [Total(*name, *row) for name, row in zip(names, figures.tolist(), strict=True)]
     return sorted((total for total in found if total.calls), key=lambda total: -total.total_ns)
-
-
-def _took(trace: Trace, ids: Ints) -> Ints:
-    return np.where(trace.finished[ids], trace.end[ids] - trace.start[ids], 0)
-
-
-def _time_inside(trace: Trace, ids: Ints) -> Ints:
-    """What the calls directly inside each of these took, if it returned."""
-    block = trace.block_of(ids.item(0))
-    parents = trace.parent[block.start : block.stop] - block.start
-    nested = np.flatnonzero(parents >= 0)
-    inside = np.bincount(parents[nested], _took(trace, nested + block.start), len(block))
-    for call in trace.outlasting(block):
-        if call in ids and trace.finished[call]:
-            rest = range(block.stop, trace.nested_end(call))
-            for later in trace.blocks(rest, trace.thread.item(call)):
-                children = np.flatnonzero(trace.parent[later.start : later.stop] == call)
-                inside[call - block.start] += _took(trace, children + later.start).sum()
-    return inside.astype(np.int64)[ids - block.start]
 
 
 def totals_table(trace: Trace, calls: Iterable[Ints], color: bool = False) -> Iterator[str]:
