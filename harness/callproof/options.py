@@ -133,7 +133,9 @@ class SuiteOptions(_OptionGroup):
     fail_on_skip: bool = switch("count a skip as a failure", verbs="run")
     update_baselines: bool = switch("rewrite each file's `baseline` trace", verbs="run")
     mutate: bool = switch("fail the entries that no change to their calls can break", verbs="run")
-    backtraces: bool = switch("print every frame of the calls in a finding", verbs="run check")
+    backtraces: bool = switch(
+        "print every frame of the calls that are named", verbs="run check diff"
+    )
     error: tuple[str, ...] = option(
         "ID|FAMILY|all", "make these warnings fail", default=(), verbs="run check diff"
     )

@@ -73,6 +73,20 @@ def test_why_names_the_adapters_function(callproof, sites):
     assert json.loads(callproof("why", sites, call, "--json"))["site"]["function"] == "warm_up"
 
 
+def test_a_difference(callproof, program, sites, tmp_path):
+    on_v1 = program("sites.py", adapter="level_zero_v1")
+    words = "diff", sites, on_v1, "--ignore", "urUSM*"
+    text = callproof(*words, "--html", page := tmp_path / "page.html", status=1)
+    assert line_of("first overrun") in places(text)
+    assert "by the adapter's " in text
+    assert "# first overrun &lt;b&gt;" in page.read_text()
+    assert "bindings/call.py" not in text
+    assert "bindings/call.py" in callproof(*words, "--backtraces", status=1)
+    changes = json.loads(callproof(*words, "--json", status=1))["changes"]
+    copy = next(it for it in changes if it["function"] == "urEnqueueUSMMemcpy")
+    assert [it["function"] for it in copy["sites"]] == ["warm_up"] * 2
+
+
 def test_show(callproof, sites):
     assert not places(callproof("show", sites))
     where = "--where", "{call: urUSMHostAlloc, caller: warm_up}", "--backtraces"

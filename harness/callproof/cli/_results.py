@@ -52,7 +52,9 @@ def print_outcome(outcome: Outcome, opened: Trace | None = None, backtraces: boo
     verdicts = sorted(merge_rules(outcome.verdicts), key=lambda it: it.name not in told)
     for verdict in (replace(verdict, variant="") for verdict in verdicts):
         if verdict.name in told and verdict.status != Status.KNOWN_FAILURE:
-            account = report.render_difference(outcome.differences[verdict.name], color)
+            account = report.render_difference(
+                outcome.differences[verdict.name], color, None, backtraces
+            )
             text = f"{report.verdict_line(verdict, color)}\n\n{account}\n"
         elif verdict.status in TROUBLE and verdict.findings:
             if opened is None and outcome.trace_path:

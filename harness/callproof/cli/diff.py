@@ -54,5 +54,9 @@ def main(args: argparse.Namespace) -> int:
     if args.json:
         print(json.dumps(report.difference_json(difference, traces), indent=2))
     else:
-        print(report.render_difference(difference, report.use_color(sys.stdout), traces))
+        print(
+            report.render_difference(
+                difference, report.use_color(sys.stdout), traces, args.backtraces
+            )
+        )
     return exit_status([Verdict("diff", difference.status)])

@@ -74,7 +74,7 @@ def main(args: argparse.Namespace) -> int:
             if outcome.needs_attention and outcome.trace_path:
                 traces.keep(outcome.trace_path)
             if not args.json and (not several or outcome.needs_attention):
-                print_outcome(outcome)
+                print_outcome(outcome, backtraces=options.backtraces)
         if saver and (refusal := saver.finish()):
             _tell(refusal)
         if not args.json and several:

@@ -19,6 +19,7 @@ from callproof.differ.pairing import Pairing
 from callproof.differ.probes import take_probes
 from callproof.differ.signatures import Signatures
 from callproof.differ.waits import RootWaits
+from callproof.symbols import Backtrace
 from callproof.trace import Coverage, Trace
 
 _DEFAULT = Options()
@@ -80,7 +81,17 @@ def _calls(
         causes=tuple(causes(changes, signatures)),
         probes=tuple(probes),
         accepted=tuple(dict.fromkeys(it for _, used in reviewed for it in used)),
+        backtraces=_backtraces(changes, (a.trace, b.trace)),
     )
+
+
+def _backtraces(
+    changes: Sequence[Change], traces: Sequence[Trace]
+) -> dict[tuple[int, int | None], Backtrace]:
+    pairs = [(it.before, it.after) for it in changes]
+    pairs += [(edit.before, edit.after) for it in changes for edit in it.edits]
+    calls = {(side, it) for pair in pairs for side, it in enumerate(pair) if it is not None}
+    return {(side, call): traces[side][call].backtrace for side, call in sorted(calls)}
 
 
 def _changes(

@@ -1,12 +1,13 @@
 """What a comparison of two traces found. `before` is always the first trace, `after` the second."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Literal
 
 from callproof.findings import Finding, Severity, Source, Status
 from callproof.objects import spelled_bytes
+from callproof.symbols import Backtrace
 from callproof.trace.durations import duration
 
 Unit = Literal["ns", "bytes", "count"]
@@ -174,6 +175,14 @@ class Difference:
     """The items that took something out."""
     notes: tuple[str, ...] = ()
     """What was not judged, and why."""
+    backtraces: Mapping[tuple[int, int | None], Backtrace] = field(
+        default_factory=dict, compare=False, repr=False
+    )
+    """Of the calls that `changes` and their edits name: by trace, 0 or 1, and id."""
+
+    def backtraces_of(self, part: Change | Edit) -> tuple[Backtrace, Backtrace]:
+        """Of its calls `before` and `after`."""
+        return self.backtraces.get((0, part.before), ()), self.backtraces.get((1, part.after), ())
 
     @property
     def status(self) -> Status:

@@ -18,6 +18,7 @@ from callproof.suite.checking import COMPLETE
 from callproof.suite.outcome import TROUBLE, Outcome
 from callproof.suite.plan import WORKLOAD, Job
 from callproof.suite.runner import Runner
+from callproof.suite.sites import with_backtraces
 from callproof.suite.trace_folder import TraceFolder
 from callproof.trace import Trace
 from callproof.trace.contents import from_json
@@ -178,7 +179,8 @@ class SavedRun:
             outputs = chain(record.outputs, repeat(None))
             stored = [baselines.StoredRun(self._folder / it, next(outputs)) for it in record.traces]
             trace = Trace.open(outcome.trace_path)
-            return runner.compare(SAME_CALLS, job, stored, trace, outcome.stdout)
+            verdict, difference = runner.compare(SAME_CALLS, job, stored, trace, outcome.stdout)
+            return with_backtraces([verdict], trace)[0], difference
         if not record.checked:
             return Verdict(SAME_CALLS, Status.SKIPPED, reason="the saved run skipped it"), None
         reason = "the saved run's workload did not run properly, so there is nothing to compare"

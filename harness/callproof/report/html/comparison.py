@@ -46,7 +46,7 @@ def write_difference_html(
         shown = 0
         while shown < min(len(causes), _MAX_CAUSES) and sum(map(len, cards)) < MAX_DETAIL_BYTES:
             is_open = len(cards) <= _OPEN_CARDS
-            cards.append(_card(causes[shown], before, after, is_open))
+            cards.append(_card(causes[shown], difference, before, after, is_open))
             shown += 1
         if rest := len(causes) - shown:
             left_out.append(f"{counted(rest, 'more change')} to {head}, which --json lists.")
@@ -104,13 +104,15 @@ def _brief(headings: Sequence[str], rows: Children) -> Markup:
     return tag("div.card", tag("table.brief", head, tag("tbody", rows)))
 
 
-def _card(cause: "Cause", before: Trace, after: Trace, is_open: bool) -> Markup:
+def _card(
+    cause: "Cause", difference: "Difference", before: Trace, after: Trace, is_open: bool
+) -> Markup:
     change = cause.as_change()
     sides = (
         _side("A", before, change.before, [(edit.before, edit.kind) for edit in change.edits]),
         _side("B", after, change.after, [(edit.after, edit.kind) for edit in change.edits]),
     )
-    account = tag("pre", ([styled(line), "\n"] for line in cause_lines(cause)))
+    account = tag("pre", ([styled(line), "\n"] for line in cause_lines(cause, difference)))
     return tag(
         "details.card.change",
         tag("summary", account),

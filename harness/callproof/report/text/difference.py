@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, NamedTuple
 from callproof.findings import Severity, Status
 from callproof.report.run_header import mishap, stack_json, warning_lines
 from callproof.report.style import Span, Style, counted, paint, shortened
+from callproof.report.text.backtrace import backtraces_json, origin_lines
 from callproof.report.text.costs import cost_lines
 from callproof.report.text.verdicts import STATUS_STYLES, left_out
+from callproof.symbols import Backtrace
 from callproof.trace import Trace
 
 if TYPE_CHECKING:
@@ -36,7 +38,10 @@ class Headline(NamedTuple):
 
 
 def render_difference(
-    difference: "Difference", color: bool = False, traces: tuple[Trace, Trace] | None = None
+    difference: "Difference",
+    color: bool = False,
+    traces: tuple[Trace, Trace] | None = None,
+    backtraces: bool = False,
 ) -> str:
     """What matters most, the changes, what else differs between the stacks, and the costs."""
     blocks: list[list[list[Span]]] = []
@@ -47,7 +52,9 @@ def render_difference(
         blocks.append([_headline(it) for it in headlines(difference)])
     blocks.append([line for side, trace in sides for line in warning_lines(trace, side)])
     for head, causes in causes_by_head(difference).items():
-        first, *rest = (list(cause_lines(it)) for it in causes[:_MAX_CAUSES])
+        first, *rest = (
+            list(cause_lines(it, difference, backtraces)) for it in causes[:_MAX_CAUSES]
+        )
         blocks += [[[Span(f"changes to {head}:", "strong")], *first], *rest]
         blocks.append(left_out(len(causes) - _MAX_CAUSES, "cause"))
     for title, texts in remarks(difference).items():
@@ -152,7 +159,9 @@ def conclusion(difference: "Difference") -> str:
     return "; ".join(parts)
 
 
-def cause_lines(cause: "Cause") -> Iterator[list[Span]]:
+def cause_lines(
+    cause: "Cause", difference: "Difference", whole: bool = False
+) -> Iterator[list[Span]]:
     change = cause.as_change()
     sides = (("A", change.before), ("B", change.after))
     places = ", ".join(f"call {call} of {side}" for side, call in sides if call is not None)
@@ -161,14 +170,29 @@ def cause_lines(cause: "Cause") -> Iterator[list[Span]]:
         Span(f"{change.heading}:", "strong"),
         Span(f"  ({first}{places})" if places else "", "faint"),
     ]
+    outermost = difference.backtraces_of(change)
+    said = [line for it in outermost for line in origin_lines(it, whole)]
+    yield from _origins(outermost, whole, "  ", [])
     if change.note:
         yield [Span(f"  {change.note}", "bad")]
     for edit in change.edits[:_MAX_EDITS]:
         yield [Span("  "), Span(str(edit), _EDIT_STYLES[edit.kind])]
         yield from _listed(edit.values, _MAX_VALUES, "      ")
+        yield from _origins(difference.backtraces_of(edit), whole, "      ", said)
     yield from left_out(len(change.edits) - _MAX_EDITS, "edit", "  ")
     if cause.elsewhere:
         yield [Span(shortened(f"  also in {', '.join(cause.elsewhere)}", _MAX_TEXT), "faint")]
+
+
+def _origins(
+    pair: tuple[Backtrace, Backtrace], whole: bool, indent: str, said: list[list[Span]]
+) -> Iterator[list[Span]]:
+    """Where a call was made in each trace, less the lines that are already `said`."""
+    a, b = ([it for it in origin_lines(frames, whole) if it not in said] for frames in pair)
+    sides = [("A: ", a), ("B: ", b)] if all(pair) and a != b else [("", a or b)]
+    for lead, lines in sides:
+        for number, line in enumerate(lines):
+            yield [Span(indent + (" " * len(lead) if number else lead), "faint"), *line]
 
 
 def _listed(values: Sequence[object], limit: int, indent: str) -> list[list[Span]]:
@@ -181,9 +205,14 @@ def difference_json(
 ) -> dict[str, object]:
     """The object that `diff --json` prints."""
     places = {change: index for index, change in enumerate(difference.changes)}
+    plain = asdict(replace(difference, causes=(), findings=(), accepted=(), backtraces={}))
+    del plain["backtraces"]
     return {
         "passed": difference.status == Status.PASSED,
-        **asdict(replace(difference, causes=(), findings=(), accepted=())),
+        **plain,
+        "changes": [
+            asdict(it) | backtraces_json(difference.backtraces_of(it)) for it in difference.changes
+        ],
         "causes": [
             {
                 "touches_work": it.touches_work,
