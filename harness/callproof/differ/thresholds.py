@@ -7,9 +7,9 @@ from typing import NamedTuple
 from callproof.differ.difference import Unit
 from callproof.errors import CallproofError
 from callproof.options import parse_size
+from callproof.trace.durations import NANOSECONDS
 
 _NUMBER = r"(\d{1,18}(?:\.\d{1,18})?) ?"
-_NANOSECONDS = {"ns": 1, "us": 1e3, "ms": 1e6, "s": 1e9}
 _UNITS: dict[str, Unit] = {"cost.time": "ns", "cost.memory": "bytes", "cost.calls": "count"}
 
 
@@ -33,7 +33,7 @@ def amount_in(text: str, unit: Unit) -> float | None:
     """Such as `20ms`, `64M` or `1000`. None if it is no amount of this unit."""
     if unit == "ns":
         time = re.fullmatch(_NUMBER + "([num]?s)", text)
-        return float(time[1]) * _NANOSECONDS[time[2]] if time else None
+        return float(time[1]) * NANOSECONDS[time[2]] if time else None
     if unit == "bytes":
         return parse_size(text) if re.fullmatch(_NUMBER + "[KMGT]?(i?B)?", text, re.I) else None
     return int(text) if re.fullmatch("[0-9]{1,18}", text) else None

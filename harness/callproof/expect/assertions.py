@@ -1,5 +1,6 @@
 """Decides an entry's own assertions in one stretch."""
 
+import math
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -8,7 +9,8 @@ import numpy as np
 
 from callproof.expect.counted_polls import calls_made
 from callproof.expect.explaining import MAX_SHOWN, FindingWriter
-from callproof.expect.model import Count, Entry, Every, patterns_in
+from callproof.expect.model import Count, Entry, Every, PeakMemory, Ratio, patterns_in
+from callproof.expect.peak_memory import PeakMeter
 from callproof.expect.program import compile_steps, variables_of
 from callproof.expect.scopes import Stretch
 from callproof.expect.search import Search
@@ -43,6 +45,9 @@ class Assertions:
         """Whether `every` had a call to check, for the binding last yielded."""
         self.perhaps_witnessed = False
         """Whether a call may have matched `of`, but lacks a value."""
+        self.doubt = ""
+        """Why the peak of memory is not known."""
+        self._meter = entry.peak_memory and PeakMeter(matcher.trace, entry.peak_memory)
         self._wanted = _wanted_after_sequence(entry)
         steps = entry.sequence.steps if entry.sequence else ()
         self._start = compile_steps(steps, self._wanted)
@@ -52,7 +57,7 @@ class Assertions:
 
     def bindings(self, stretch: Stretch, lenient: bool) -> Iterator[Env]:
         """The bindings with which the assertions hold or, if lenient, may hold."""
-        self.violation = None
+        self.violation, self.doubt = None, ""
         seen: set[frozenset[tuple[str, Hashable]]] = set()
         for env in self._sequence(stretch, lenient):
             key = frozenset(item for item in env.items() if item[0] in self._wanted)
@@ -61,9 +66,14 @@ class Assertions:
             seen.add(key)
             if not self._never(stretch, env, lenient):
                 continue
-            count, every = self._entry.count, self._entry.every
+            entry = self._entry
+            count, ratio, every, peak = entry.count, entry.ratio, entry.every, entry.peak_memory
+            if ratio and not self._ratio(ratio, stretch, env, lenient):
+                continue
             for counted in self._count(count, stretch, env, lenient) if count else (env,):
-                if not every or self._every(every, stretch, counted, lenient):
+                if every and not self._every(every, stretch, counted, lenient):
+                    continue
+                if not peak or self._peak_memory(peak, stretch, counted, lenient):
                     yield counted
 
     def _fail(
@@ -101,18 +111,24 @@ class Assertions:
                 return False
         return True
 
-    def _count(self, count: Count, stretch: Stretch, env: Env, lenient: bool) -> list[Env]:
-        matcher, budget = self._matcher, self._matcher.budget
+    def _tally(self, pattern: Pattern, stretch: Stretch, env: Env) -> tuple[int, int, list[int]]:
+        """How many of the recorded calls surely match and how many may, and the last few."""
+        matcher = self._matcher
         unknowns = matcher.unknowns
         least = 0
         last: list[int] = []
-        for ids in matcher.batches(count.of, env, stretch.window):
+        for ids in matcher.batches(pattern, env, stretch.window):
             least += calls_made(matcher.trace, ids, stretch.window)
             last = (last + ids[-MAX_SHOWN:].tolist())[-MAX_SHOWN:]
         most = least
         if matcher.unknowns > unknowns:
-            batches = matcher.batches(count.of, env, stretch.window, lenient=True)
+            batches = matcher.batches(pattern, env, stretch.window, lenient=True)
             most = sum(calls_made(matcher.trace, ids, stretch.window) for ids in batches)
+        return least, most, last
+
+    def _count(self, count: Count, stretch: Stretch, env: Env, lenient: bool) -> list[Env]:
+        matcher, budget = self._matcher, self._matcher.budget
+        least, most, last = self._tally(count.of, stretch, env)
         points = turning_points(count.value, env)
         if lenient and (stretch.gap is not None or matcher.blind_spot(count.of)):
             most = max(most, points[-1]) + 1
@@ -127,6 +143,32 @@ class Assertions:
         if not envs:
             self._fail("count", self._explainer.count, stretch, env, least, last)
         return envs
+
+    def _ratio(self, ratio: Ratio, stretch: Stretch, env: Env, lenient: bool) -> bool:
+        def most(pattern: Pattern, recorded: int) -> float:
+            hidden = stretch.gap is not None or self._matcher.blind_spot(pattern)
+            return math.inf if lenient and hidden else recorded
+
+        calls, perhaps, last = self._tally(ratio.of, stretch, env)
+        units, perhaps_units, _ = self._tally(ratio.per, stretch, env)
+        most_calls, most_units = most(ratio.of, perhaps), most(ratio.per, perhaps_units)
+        if (calls == units == 0 and lenient) or most_calls == most_units == 0:
+            return True
+        low = calls / most_units if most_units else math.inf
+        high = most_calls / units if units else math.inf if most_calls else 0
+        if not (holds := ratio.bounds.admit(low, high, lenient)):
+            self._fail("count", self._explainer.ratio, stretch, env, calls, units, last)
+        return holds
+
+    def _peak_memory(self, peak: PeakMemory, stretch: Stretch, env: Env, lenient: bool) -> bool:
+        assert self._meter
+        estimate = self._meter.estimate(stretch)
+        if not peak.bounds.admit(estimate.least, estimate.most, lenient):
+            self._fail("peak_memory", self._explainer.peak_memory, stretch, env, estimate)
+            return False
+        if not peak.bounds.admit(estimate.least, estimate.most, lenient=False):
+            self.doubt = estimate.doubt
+        return True
 
     def _every(self, every: Every, stretch: Stretch, env: Env, lenient: bool) -> bool:
         matcher = self._matcher
@@ -179,4 +221,5 @@ def _wanted_after_sequence(entry: Entry) -> frozenset[str]:
         if member.count:
             names.update(variables_in(member.count.value), member.count.of.variables)
     every = (entry.every.of, entry.every.must) if entry.every else ()
-    return frozenset(names.union(*(pattern.variables for pattern in (*entry.never, *every))))
+    ratio = (entry.ratio.of, entry.ratio.per) if entry.ratio else ()
+    return frozenset(names.union(*(it.variables for it in (*entry.never, *ratio, *every))))

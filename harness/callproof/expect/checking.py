@@ -142,11 +142,14 @@ class Judge:
             return [Violation(entry, EMPTY_SCOPE, partial(self._explainer.nowhere, entry))]
         if any(map(blind, entry.patterns())):
             return []
+        if entry.ratio and self._explainer.is_absent(per := entry.ratio.per):
+            return [Violation(entry, EMPTY_SCOPE, partial(self._explainer.no_witness, entry, per))]
         if entry.every and entry not in self.tally.witnessed:
             if self._assertions[entry].perhaps_witnessed:
                 self.tally.doubt = self._unknown()
                 return []
-            return [Violation(entry, EMPTY_SCOPE, partial(self._explainer.no_witness, entry))]
+            explain = partial(self._explainer.no_witness, entry, entry.every.of)
+            return [Violation(entry, EMPTY_SCOPE, explain)]
         return [violation for nested in entry.nested for violation in self._emptiness(nested)]
 
     def _all_hidden(self) -> bool:
@@ -199,7 +202,7 @@ class Judge:
         for env in assertions.bindings(stretch, lenient=True):
             tally = inner.check(env)
             if not tally.violations:
-                return Tally(doubt=tally.doubt or self._unknown())
+                return Tally(doubt=tally.doubt or assertions.doubt or self._unknown())
             first = first or tally
         if first:
             return first

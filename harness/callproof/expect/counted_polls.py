@@ -12,6 +12,7 @@ import numpy as np
 from callproof.expect.model import Entry, Repeat, SequenceStep, forbidden_in, patterns_in, steps_in
 from callproof.findings import Status
 from callproof.pattern import Pattern
+from callproof.pattern.matching.durations import time_limits, untimed
 from callproof.pattern.matching.matcher import Matcher
 from callproof.pattern.matching.timeline import Window
 from callproof.pattern.syntax import ResultClass
@@ -21,6 +22,7 @@ _PASS, _FAILURE = frozenset([Status.PASSED]), frozenset([Status.FAILED])
 _EITHER = _PASS | _FAILURE
 _NUMBER = "the entry depends on their number in a way that only `count` can tell"
 _ORDER = "it is not known which of them came before what another thread did meanwhile"
+_TIME = "it is not known how long each of them took"
 
 
 class _Uncertainty(NamedTuple):
@@ -76,6 +78,7 @@ class _CountedPolls:
             edges = _ForeignEdges(edges.patterns + given + (() if inside else bounds), regions)
 
         yield from (_Uncertainty(_EITHER, run, _NUMBER) for run in self._numbered(entry))
+        yield from self._timed(entry)
         steps = entry.sequence.steps if entry.sequence else ()
         in_order = () if per_thread or inside else tuple(patterns_in(steps))
         # Where polls make the stretches, every call that the entry looks for is before or after.
@@ -91,12 +94,23 @@ class _CountedPolls:
                 edges._replace(patterns=edges.patterns + in_order),
             ),
             (_PASS, entry.never, edges),
-            (_EITHER, (it.of for it in (entry.count, entry.every) if it), edges),
+            (_EITHER, (*_counted(entry), *([entry.every.of] if entry.every else ())), edges),
         ):
             for run in self._crossed(self._matching(patterns), crossing):
                 yield _Uncertainty(about, run, _ORDER)
         for nested in entry.nested:
             yield from self.doubts(nested, edges, per_thread, inside)
+
+    def _timed(self, entry: Entry) -> Iterator[_Uncertainty]:
+        """A run that is over sooner than any limit has each poll on the same side of them all."""
+        # A stored call that breaks one of these does so whatever the others took.
+        universal = (*entry.never, *((entry.every.of, entry.every.must) if entry.every else ()))
+        for pattern in entry.patterns():
+            limits = [it for it in time_limits(pattern) if it]
+            about = _PASS if any(pattern is it for it in universal) else _EITHER
+            for run in self._matching([untimed(pattern)] if limits else ()):
+                if run.until - self._trace.start.item(run.call) >= limits[0]:
+                    yield _Uncertainty(about, run, _TIME)
 
     def _numbered(self, entry: Entry) -> Iterator[PollRun]:
         scope, steps = entry.scope, entry.sequence.steps if entry.sequence else ()
@@ -106,7 +120,7 @@ class _CountedPolls:
             yield from self._matching([Pattern(calls, result=ResultClass.ANY)])
         if scope.opener and scope.kind != "inside":
             # Each poll opens a stretch, with another number of the others in it.
-            counted = set(self._matching(it.count.of for it in entry.family() if it.count))
+            counted = set(self._matching(p for it in entry.family() for p in _counted(it)))
             yield from (it for it in self._matching([scope.opener]) if it in counted)
 
     def _matching(self, patterns: Iterable[Pattern]) -> list[PollRun]:
@@ -156,6 +170,12 @@ class _CountedPolls:
         polls = np.array(list(trace.repeats), np.int64)
         starts = trace.start[polls[(polls > run.call) & (trace.thread[polls] == thread)]]
         return np.append(starts[starts <= run.until], run.until)
+
+
+def _counted(entry: Entry) -> tuple[Pattern, ...]:
+    if entry.ratio:
+        return entry.ratio.of, entry.ratio.per
+    return (entry.count.of,) if entry.count else ()
 
 
 def _repeated(steps: tuple[SequenceStep, ...]) -> Iterator[Pattern]:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Literal, cast
 
+from callproof.api.semantics import MemoryKind
 from callproof.expect.model import (
     AnyOrder,
     Count,
@@ -10,25 +11,32 @@ from callproof.expect.model import (
     Every,
     Never,
     OneOf,
+    PeakMemory,
+    Ratio,
     Repeat,
     Scope,
     Sequence,
     SequenceStep,
 )
 from callproof.expect.requirement_reader import read_known_failures, read_requirements
+from callproof.objects import Level
 from callproof.pattern import Pattern
 from callproof.pattern.catalog import NUMBER
 from callproof.pattern.matching.comparing import may_accept
+from callproof.pattern.reading.bounds import RATIO, SIZE, read_bounds
 from callproof.pattern.reading.pattern_reader import PATTERN_KEYS, PatternReader
-from callproof.yamlfile.document import List, Node, Table
+from callproof.yamlfile.document import List, Node, Scalar, Table
 from callproof.yamlfile.reader import Reader
 
 SCOPES = ("inside", "between", "after", "before", "region")
-ASSERTIONS = ("sequence", "never", "count", "every", "expect")
-FINDINGS = ("sequence", "never", "count", "every", "between")
+ASSERTIONS = ("sequence", "never", "count", "every", "peak_memory", "expect")
+FINDINGS = ("sequence", "never", "count", "every", "peak_memory", "between")
 OUTER_KEYS = ("requires", "known_failure")
 ENTRY_KEYS = ("name", *SCOPES, "per", "given", "optional", *ASSERTIONS, "exact", *OUTER_KEYS)
 STEP_KEYS = ("never", "any_order", "one_of", "repeat", "steps")
+PEAK_KEYS = ("of", "level", "is")
+
+_KINDS, _LEVELS = [it.value for it in MemoryKind], [it.value for it in Level]
 
 
 class EntryReader:
@@ -45,14 +53,19 @@ class EntryReader:
             self._check_keys(table, nested)
         with self._variables.local():
             scope = self._scope(table, nested)
+            sequence = self._sequence(table) if "sequence" in parts else None
+            never = self._never(parts["never"]) if "never" in parts else ()
+            count = self._count(parts["count"]) if "count" in parts else None
             entry = Entry(
                 name=self._reader.sentence(parts.get("name")),
                 source=node.source,
                 scope=scope,
-                sequence=self._sequence(table) if "sequence" in parts else None,
-                never=self._never(parts["never"]) if "never" in parts else (),
-                count=self._count(parts["count"]) if "count" in parts else None,
+                sequence=sequence,
+                never=never,
+                count=count if isinstance(count, Count) else None,
+                ratio=count if isinstance(count, Ratio) else None,
                 every=self._every(parts["every"]) if "every" in parts else None,
+                peak_memory=self._peak(parts["peak_memory"]) if "peak_memory" in parts else None,
                 nested=self._nested(parts["expect"]) if "expect" in parts else (),
                 requires=read_requirements(self._reader, parts.get("requires")),
                 known_failures=read_known_failures(
@@ -121,21 +134,49 @@ class EntryReader:
     def _never(self, node: Node) -> tuple[Pattern, ...]:
         return tuple(map(self.lone_pattern, self._reader.items(node)))
 
-    def _of_and_is(self, node: Node, what: str) -> tuple[Node, Node] | None:
+    def _of_and_is(self, node: Node, what: str, *more: str) -> tuple[Node, Node] | None:
         before = self._diagnostics.count
-        table = self._reader.table(node, ("of", "is"), what)
+        table = self._reader.table(node, ("of", *more, "is"), what)
         if self._diagnostics.count > before and not table.values:
             return None
         of, be = (self._reader.required(table, key, what) for key in ("of", "is"))
         return (of, be) if of and be else None
 
-    def _count(self, node: Node) -> Count | None:
-        if not (parts := self._of_and_is(node, "`count`")):
+    def _count(self, node: Node) -> Count | Ratio | None:
+        if not (parts := self._of_and_is(node, "`count`", "per")):
             return None
         with self._variables.local():
             of = self._patterns.pattern(parts[0])
+        if isinstance(node, Table) and "per" in node.values:
+            bounds = read_bounds(self._reader, parts[1], RATIO, "a ratio")
+            return Ratio(of, self._per(node.values["per"]), bounds, node.source)
         value = self._patterns.value(parts[1], NUMBER, "a count")
         return Count(of, value, node.source, parts[1].source)
+
+    def _per(self, node: Node) -> Pattern:
+        if isinstance(node, Scalar) and node.text == "thread":
+            remedy = "for each thread, put `per: thread` beside `count`"
+            self._diagnostics.add(node.source, "the `per` of a `count` takes a pattern", remedy)
+            return Pattern(())
+        with self._variables.local():
+            return self._patterns.pattern(node)
+
+    def _peak(self, node: Node) -> PeakMemory | None:
+        reader, what = self._reader, "`peak_memory`"
+        if not isinstance(node, Table) or not node.values.keys().isdisjoint(("min", "max")):
+            remedy = "write {of: device, is: {max: 64MiB}}"
+            self._diagnostics.add(node.source, f"{what} takes its bounds under `is`", remedy)
+            return None
+        before, table = self._diagnostics.count, reader.table(node, PEAK_KEYS, what)
+        parts = table.values
+        named = reader.items(parts["of"]) if "of" in parts else ()
+        kinds = [reader.choice(it, "kind of memory", _KINDS) for it in named]
+        level = reader.choice(parts["level"], "level", _LEVELS) if "level" in parts else "driver"
+        given = reader.required(table, "is", what)
+        bounds = given and read_bounds(reader, given, SIZE, "peak memory")
+        if not bounds or self._diagnostics.count > before:
+            return None
+        return PeakMemory(tuple(map(MemoryKind, kinds)), Level(level), bounds, node.source)
 
     def _every(self, node: Node) -> Every | None:
         if not (parts := self._of_and_is(node, "`every`")):

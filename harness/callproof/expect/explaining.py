@@ -8,10 +8,13 @@ import numpy as np
 
 from callproof.expect.counted_polls import calls_made
 from callproof.expect.model import Entry, patterns_in
+from callproof.expect.peak_memory import Estimate
 from callproof.expect.program import Take
 from callproof.expect.scopes import Stretch, whole_processes
 from callproof.expect.search import Search, State
 from callproof.findings import Evidence, Finding, Severity, Source
+from callproof.objects import Level
+from callproof.objects.usage import spelled_bytes
 from callproof.pattern import Pattern
 from callproof.pattern.matching.bindings import Env
 from callproof.pattern.matching.budget import OutOfBudget
@@ -62,8 +65,49 @@ class FindingWriter:
     ) -> Finding:
         assert entry.count
         of = entry.count.of
-        found = f"{total} calls match" if total != 1 else "1 call matches"
-        draft = _Draft(f"{found} {of}, expected {spell(entry.count.value)}", entry.count.source)
+        message = f"{_matching(total)} {of}, expected {spell(entry.count.value)}"
+        return self._counted(
+            _Draft(message, entry.count.source), entry, of, stretch, env, total, last
+        )
+
+    def ratio(
+        self, entry: Entry, stretch: Stretch, env: Env, total: int, units: int, last: list[int]
+    ) -> Finding:
+        assert entry.ratio
+        ratio = entry.ratio
+        each = f", which is {total / units:.4g} for each" if units else ""
+        message = (
+            f"{_matching(total)} {ratio.of} and {_matching(units)} {ratio.per}{each};"
+            f" expected {ratio.bounds}"
+        )
+        return self._counted(
+            _Draft(message, ratio.source), entry, ratio.of, stretch, env, total, last
+        )
+
+    def peak_memory(self, entry: Entry, stretch: Stretch, env: Env, found: Estimate) -> Finding:
+        assert entry.peak_memory
+        peak = entry.peak_memory
+        whose = "UR's" if peak.level is Level.UR else "the driver's"
+        memory = " ".join(filter(None, (whose, " and ".join(peak.kinds), "memory")))
+        exactly = f" ({found.least:,} bytes)" * (found.least >= 1024)
+        amount = "at least " * (found.most > found.least) + spelled_bytes(found.least) + exactly
+        draft = _Draft(f"{memory} peaks at {amount}, expected {peak.bounds}", peak.source)
+        if found.call is not None:
+            earlier = found.call < stretch.window.low
+            note = "the last allocation before the stretch" if earlier else "reaches the peak"
+            draft.evidence.append(Evidence(found.call, note))
+        return self._finish(draft, entry, stretch, env)
+
+    def _counted(
+        self,
+        draft: _Draft,
+        entry: Entry,
+        of: Pattern,
+        stretch: Stretch,
+        env: Env,
+        total: int,
+        last: list[int],
+    ) -> Finding:
         for at, call in reversed(list(enumerate(last))):
             number = total + 1 - calls_made(self._trace, np.array(last[at:]), stretch.window)
             draft.evidence.append(Evidence(call, f"{number} of {total}"))
@@ -111,7 +155,7 @@ class FindingWriter:
                 *filter(None, [scope.opener]),
                 *(s for s in scope.given if isinstance(s, Pattern)),
             ]
-            absent = next(filter(self._is_absent, patterns), None)
+            absent = next(filter(self.is_absent, patterns), None)
             if absent:
                 self._missing_everywhere(draft, absent)
             elif any(patterns_in(scope.given)):
@@ -121,11 +165,9 @@ class FindingWriter:
         draft.details.append("write `optional: true` if it need not occur")
         return self._finish(draft, entry, None, {})
 
-    def no_witness(self, entry: Entry) -> Finding:
-        assert entry.every
-        of = entry.every.of
+    def no_witness(self, entry: Entry, of: Pattern) -> Finding:
         draft = _Draft(f"no call in any stretch matches {of}, so nothing was checked", of.source)
-        if self._is_absent(of):
+        if self.is_absent(of):
             self._missing_everywhere(draft, of)
         return self._finish(draft, entry, None, {})
 
@@ -195,7 +237,7 @@ class FindingWriter:
             if not draft.evidence:
                 self._nearest_miss(draft, pattern, {}, process.window, quiet=True)
 
-    def _is_absent(self, pattern: Pattern) -> bool:
+    def is_absent(self, pattern: Pattern) -> bool:
         with suppress(OutOfBudget):
             for process in whole_processes(self._matcher):
                 if next(self._matcher.scan(pattern, {}, process.window, lenient=True), None):
@@ -248,3 +290,7 @@ class FindingWriter:
     def _caused(self, call: int) -> str:
         cause = self._trace.outermost(call)
         return self._named(call) + (f", made by {self._named(cause)}," if cause != call else "")
+
+
+def _matching(count: int) -> str:
+    return f"{count} calls match" if count != 1 else "1 call matches"

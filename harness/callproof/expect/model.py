@@ -7,8 +7,11 @@ from typing import Literal
 
 from packaging.specifiers import SpecifierSet
 
+from callproof.api.semantics import MemoryKind
 from callproof.findings import Finding, Source
+from callproof.objects import Level
 from callproof.pattern import Pattern, Regex
+from callproof.pattern.reading.bounds import Bounds
 from callproof.pattern.syntax import Expected
 
 
@@ -129,6 +132,25 @@ class Count:
 
 
 @dataclass(frozen=True)
+class Ratio:
+    """A `count` with `per`."""
+
+    of: Pattern
+    per: Pattern
+    bounds: Bounds
+    source: Source
+
+
+@dataclass(frozen=True)
+class PeakMemory:
+    kinds: tuple[MemoryKind, ...]
+    """Empty for all."""
+    level: Level
+    bounds: Bounds
+    source: Source
+
+
+@dataclass(frozen=True)
 class Every:
     of: Pattern
     must: Pattern
@@ -157,7 +179,9 @@ class Entry:
     sequence: Sequence | None = None
     never: tuple[Pattern, ...] = ()
     count: Count | None = None
+    ratio: Ratio | None = None
     every: Every | None = None
+    peak_memory: PeakMemory | None = None
     nested: tuple["Entry", ...] = ()
     requires: Requirements = Requirements()
     known_failures: tuple[KnownFailure, ...] = ()
@@ -179,6 +203,7 @@ class Entry:
         yield from patterns_in(self.sequence.steps) if self.sequence else ()
         yield from self.never
         yield from (self.count.of,) if self.count else ()
+        yield from (self.ratio.of, self.ratio.per) if self.ratio else ()
         yield from (self.every.of, self.every.must) if self.every else ()
 
 

@@ -1,5 +1,6 @@
 """The changes that can be made to the calls of one stretch."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -7,15 +8,18 @@ from typing import Any
 
 from callproof.api import every_api
 from callproof.api.model import API_NAMES, Api, Function
+from callproof.api.semantics import MemoryKind
 from callproof.expect.examples import example
+from callproof.expect.model import PeakMemory
 from callproof.expect.scopes import Stretch
+from callproof.objects import Level
 from callproof.pattern import Pattern, catalog
 from callproof.pattern.analysis.feasibility import Feasibility, nesting_flaw
 from callproof.pattern.matching.bindings import Env
 from callproof.pattern.matching.calls import Overrides
 from callproof.pattern.matching.matcher import Matcher
 from callproof.pattern.syntax import Field, Not, ResultClass
-from callproof.trace import UNWRITTEN, Enumerator, Trace
+from callproof.trace import UNWRITTEN, Enumerator, Trace, TracedFunction, joined
 
 _MAX_FUNCTIONS = 3
 _MAX_PLACES = 6
@@ -94,6 +98,25 @@ class Mutator:
                     statuses=dict.fromkeys(new, self._status(pattern, api)),
                     parents={} if parent is None else dict.fromkeys(new, parent),
                 )
+
+    def resizes(self, peak: PeakMemory) -> Iterator[Mutant]:
+        """Make each allocation until the stretch ends too large, or else all as small as can be."""
+        trace, high = self._trace, peak.bounds.high
+
+        def allocates(traced: TracedFunction) -> bool:
+            counts = traced.row.memory in (peak.kinds or tuple(MemoryKind))
+            return counts and "size" in traced.row.uses and Level.of(traced.api.name) is peak.level
+
+        within = range(self._window.high)
+        calls = joined(trace.batches(allocates, process=self._window.process, within=within))
+        calls = calls[~trace.failed[calls]].tolist()
+        for chosen in [[it] for it in calls[::-1]] if high < math.inf else [calls] if calls else ():
+            size = int(high) + 1 if high < math.inf else 1
+            sizes = {it: {trace.row(it).uses["size"]: size} for it in chosen}
+            more = f" and {len(chosen) - 1} more" if chosen[1:] else ""
+            yield self._mutant(
+                f"resizing {self._name(chosen[0])}{more}", self._all, arguments=sizes
+            )
 
     def _can_differ(self, argument: Field, pattern: Pattern) -> bool:
         shapes = catalog.argument_shapes(pattern.calls, argument.name)

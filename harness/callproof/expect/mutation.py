@@ -1,5 +1,6 @@
 """Shows that an entry can fail, by changing a trace that it passes on until it does."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice
@@ -55,7 +56,13 @@ def mutate(entry: Entry, trace: Trace) -> Verdict:
 
 def _assertions(entry: Entry) -> Iterator[tuple[str, Source | None]]:
     never = entry.never[0] if entry.never else None
-    parts = {"sequence": entry.sequence, "never": never, "count": entry.count, "every": entry.every}
+    parts = {
+        "sequence": entry.sequence,
+        "never": never,
+        "count": entry.count or entry.ratio,
+        "every": entry.every,
+        "peak_memory": entry.peak_memory,
+    }
     return ((assertion, part.source) for assertion, part in parts.items() if part)
 
 
@@ -111,6 +118,14 @@ def _changes(mutator: Mutator, entry: Entry, assertion: str, env: Env) -> Iterat
         yield from mutator.drops(entry.count.of)
         for copies in dict.fromkeys((1, max(many, 1))):
             yield from mutator.plants(entry.count.of, copies)
+    elif assertion == "count" and entry.ratio:
+        ratio, high = entry.ratio, entry.ratio.bounds.high
+        yield from mutator.drops(ratio.per)
+        yield from mutator.drops(ratio.of)
+        yield from mutator.repeats(ratio.of)
+        yield from mutator.plants(ratio.of if high < math.inf else ratio.per)
+    elif assertion == "peak_memory" and entry.peak_memory:
+        yield from mutator.resizes(entry.peak_memory)
     elif entry.every:
         yield from mutator.alterations(entry.every.of, entry.every.must)
         yield from mutator.moves(entry.every.of)

@@ -42,6 +42,12 @@ def remainder(
         count = None
     if every and not keeps("every", frozenset(), every.of, every.must):
         every = None
+    ratio = entry.ratio
+    if ratio and not keeps("count", frozenset(), ratio.of, ratio.per):
+        ratio = None
+    entry = replace(
+        entry, ratio=ratio, peak_memory=None if "peak_memory" in keys else entry.peak_memory
+    )
     broken = {id(violation.forbidden) for violation in known}
     never = tuple(it for it in entry.never if id(it) not in broken and not lost & it.variables)
     nested = tuple(
@@ -52,8 +58,8 @@ def remainder(
 
 def assertion_count(entry: Entry) -> int:
     return sum(
-        len(member.never) + sum(map(bool, (member.sequence, member.count, member.every)))
-        for member in entry.family()
+        len(it.never) + sum(map(bool, (it.sequence, it.count, it.ratio, it.every, it.peak_memory)))
+        for it in entry.family()
     )
 
 

@@ -1,5 +1,6 @@
 """Finds the assertions that no trace could break or satisfy, and the parts that match nothing."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -10,6 +11,7 @@ from callproof.expect.model import (
     Every,
     Never,
     OneOf,
+    Ratio,
     Repeat,
     Scope,
     SequenceStep,
@@ -108,6 +110,11 @@ class _Review:
             yield "never", inner._never(entry.never), parts
         if entry.count:
             yield "count", inner._count(entry.count), inner._in_count(entry.count)
+        if entry.ratio:
+            parts = (
+                flaw for it in (entry.ratio.of, entry.ratio.per) for flaw in inner.dead_parts(it)
+            )
+            yield "count", inner._ratio(entry.ratio), parts
         if entry.every:
             yield "every", inner._every(entry.every), inner._in_every(entry.every)
 
@@ -149,6 +156,17 @@ class _Review:
         return _so(self._flaw(count.of), "this count is always 0") or _so(
             solver.flaw(value, NUMBER), "this `count` cannot hold"
         )
+
+    def _ratio(self, ratio: Ratio) -> list[Flaw]:
+        if flaw := of_conditions((self._flaw(ratio.of), self._flaw(ratio.per))):
+            return _so(flaw, "one of these counts is always 0")
+        of, per, bounds = ratio.of, ratio.per, ratio.bounds
+        least = 1 if self.feasibility.implies(per, of, self.hosts) else 0
+        most = 1 if self.feasibility.implies(of, per, self.hosts) else math.inf
+        if not bounds.admit(least, most, lenient=False):
+            return []
+        problem = "each call that matches one of `of` and `per` matches the other"
+        return _so(Flaw(problem, "narrow the bounds", ratio.source), "this `count` cannot fail")
 
     def _in_count(self, count: Count) -> Iterator[Flaw]:
         yield from self.dead_parts(count.of)

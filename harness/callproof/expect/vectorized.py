@@ -47,7 +47,8 @@ class VectorizedCheck:
     def unproven(self, openers: Ints) -> Ints:
         entry = self._entry
         may_lack_closer = entry.scope.closer and self._outer.gap is not None
-        if len(openers) < MIN_STRETCHES or entry.nested or may_lack_closer:
+        one_by_one = entry.nested or entry.ratio or entry.peak_memory
+        if len(openers) < MIN_STRETCHES or one_by_one or may_lack_closer:
             return openers
         if self._has_nothing_to_forbid(openers):
             return openers[:0]

@@ -15,6 +15,9 @@ from callproof.objects.kernels import kernel_parameter
 
 ALIASES = ("list", "signals", "waits")
 
+DURATION = Member("duration", "uint64_t")
+"""What `duration` matches, as an argument of every function: nanoseconds."""
+
 KERNEL_NAME = Member("kernel name", "char*", content="string")
 """What a pattern's `kernel` matches: it is an argument of every function that has a kernel."""
 
@@ -89,6 +92,8 @@ def parameter(function: Function, name: str) -> Member | None:
     members = {member.name: member for member in (*function.params, function.returns)}
     if name in ("signals", "waits") and (param := function.uses.get(cast(Part, name))):
         return members.get(param)
+    if name == DURATION.name:
+        return DURATION
     if name == KERNEL_NAME.name:
         return KERNEL_NAME if kernel_parameter(function) else None
     if name == CALLER.name:

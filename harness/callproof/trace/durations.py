@@ -5,9 +5,12 @@ import numpy as np
 from callproof.trace.block import Ints
 from callproof.trace.trace import Trace
 
+NANOSECONDS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
+"""In each unit of time, largest first."""
+
 
 def duration(nanoseconds: float) -> str:
-    for unit, size in (("s", 1e9), ("ms", 1e6), ("us", 1e3)):
+    for unit, size in list(NANOSECONDS.items())[:-1]:
         amount = nanoseconds / size
         if amount >= 1:
             return f"{amount:.{1 if amount < 99.95 else 0}f} {unit}"

@@ -10,6 +10,7 @@ from callproof.pattern.matching.bindings import Env, ThreadId, distinct, freeze
 from callproof.pattern.matching.budget import Budget
 from callproof.pattern.matching.callers import CallerNames
 from callproof.pattern.matching.comparing import ValueMatcher
+from callproof.pattern.matching.durations import duration_of
 from callproof.pattern.syntax import Expected, Null, Pattern, ResultClass
 from callproof.trace import UNRECORDED, UNWRITTEN, Call, Coverage, Trace
 
@@ -98,6 +99,8 @@ class CallMatcher:
             return self.overrides[call.id][name]
         if name == catalog.CALLER.name:
             return self._caller_names(wanted).of(call.backtrace)
+        if name == catalog.DURATION.name:
+            return duration_of(call)
         if name == catalog.KERNEL_NAME.name:
             return Kernels.of(self.trace).at(call.id) or UNRECORDED
         value = call.args.get(name, UNRECORDED)

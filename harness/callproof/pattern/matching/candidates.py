@@ -13,10 +13,11 @@ from numpy.typing import NDArray
 
 from callproof.api.model import Member
 from callproof.objects.kernels import Kernels
-from callproof.pattern.catalog import CALLER, KERNEL_NAME
+from callproof.pattern.catalog import CALLER, DURATION, KERNEL_NAME
 from callproof.pattern.matching.calls import CallMatcher
 from callproof.pattern.matching.classes import Classes, TooVaried, certain_variables
 from callproof.pattern.matching.comparing import ValueMatcher
+from callproof.pattern.matching.durations import limits_in
 from callproof.pattern.syntax import Expected, Pattern, ResultClass, Variable, variables_in
 from callproof.trace import Bools, Coverage, Ints, TracedFunction
 
@@ -134,6 +135,9 @@ def _narrow_by_argument(
     # A variable that occurs twice compares two values, which the classes do not. Several that
     # range over lists have too many bindings to try while they are unbound.
     entangled = len(set(variables)) < len(variables) or len(variables) > len(certain) + 1
+    if name == DURATION.name and not overridden:
+        _narrow_by_duration(calls, value, found)
+        return
     if name == KERNEL_NAME.name and not (overridden or variables):
         _narrow_by_kernel(calls, value, found)
         return
@@ -166,6 +170,19 @@ def _narrow_by_argument(
         else:
             found.exact = False
     found.keep(possible)
+
+
+def _narrow_by_duration(calls: CallMatcher, value: Expected, found: Candidates) -> None:
+    trace, limits = calls.trace, np.array(limits_in(value))
+    taken = trace.end[found.ids] - trace.start[found.ids]
+    classes = limits.searchsorted(taken) + limits.searchsorted(taken, "right")
+
+    def test(call: int, lenient: bool) -> object:
+        duration = calls.argument(calls.call(call), DURATION.name, value)
+        return calls.comparison(call, lenient).match(value, duration, {})
+
+    classes[~trace.finished[found.ids]] = -1
+    found.keep(_test_classes(calls, found, classes, test)[0])
 
 
 def _narrow_by_kernel(calls: CallMatcher, value: Expected, found: Candidates) -> None:

@@ -6,6 +6,7 @@ from callproof.api import ROLES
 from callproof.findings import Source
 from callproof.pattern import catalog
 from callproof.pattern.catalog import ANY, THREAD
+from callproof.pattern.reading.bounds import TIME, read_bounds
 from callproof.pattern.reading.callers import read_caller
 from callproof.pattern.reading.value_reader import ValueReader
 from callproof.pattern.syntax import Expected, Field, Pattern, ResultClass
@@ -13,7 +14,7 @@ from callproof.yamlfile.diagnostics import Diagnostics, suggest
 from callproof.yamlfile.document import List, Node, Scalar, Table, from_python, parse
 from callproof.yamlfile.reader import Reader
 
-PATTERN_KEYS = ("call", "args", "kernel", "caller", "result", "thread", "inside")
+PATTERN_KEYS = ("call", "args", "kernel", "caller", "result", "thread", "duration", "inside")
 
 _OUTCOMES = (ResultClass.ERROR, ResultClass.UNFINISHED, ResultClass.ANY)
 _ORIGIN = "<pattern>"
@@ -66,6 +67,7 @@ class PatternReader(ValueReader):
         places |= {key: parts[key].source for key in ("result", "thread") if key in parts}
         # Variables bind in this order, whatever the order of the keys.
         arguments = self._arguments(parts["args"], calls) if "args" in parts else ()
+        arguments += self._duration(parts["duration"]) if "duration" in parts else ()
         arguments += self._kernel(parts["kernel"], calls) if "kernel" in parts else ()
         if caller := parts.get("caller"):
             value = read_caller(self._reader, caller)
@@ -120,6 +122,10 @@ class PatternReader(ValueReader):
             problem = "no one function has all of these parameters"
             self._diagnostics.add(node.source, problem, "write a pattern for each function")
         return tuple(arguments)
+
+    def _duration(self, node: Node) -> tuple[Field, ...]:
+        bounds = read_bounds(self._reader, node, TIME, "`duration`")
+        return (Field(catalog.DURATION.name, bounds.value, node.source),)
 
     def _kernel(self, node: Node, calls: tuple[str, ...]) -> tuple[Field, ...]:
         name = catalog.KERNEL_NAME.name
