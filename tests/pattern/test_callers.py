@@ -67,6 +67,8 @@ def test_what_has_no_backtrace_is_undecided(recorded, sites, stress):
     bare = recorded(SCRIPT, adapter="level_zero_v2", no_backtraces=True).trace
     assert "no backtraces" in callproof.check(bare.path, {"never": never}).checks[0].reason
     assert status(bare, {"never": never}) == Status.UNDECIDED
+    with pytest.raises(CallproofError, match="no backtraces"):
+        select(bare, parse_pattern(never))
     without_lines = recorded([stress, "marks", 1]).trace
     assert status(without_lines, {"never": {"call": "zeInit", "caller": "main"}}) == Status.FAILED
     assert status(without_lines, {"never": {"call": "zeInit", "caller": "a.c"}}) == Status.UNDECIDED

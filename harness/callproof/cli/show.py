@@ -74,6 +74,8 @@ def main(args: argparse.Namespace) -> int:
     with progress.task("reading the trace"):
         trace = Trace.open(args.trace)
         selection = report.select_calls(trace, filters)
+    if args.backtraces and not trace.has_backtraces:
+        print("callproof: warning: the trace has no backtraces", file=sys.stderr)
     if args.json:
         for text in Coverage.of(trace).warnings:
             print(f"callproof: warning: {report.printable(text)}", file=sys.stderr)

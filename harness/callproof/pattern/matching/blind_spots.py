@@ -23,11 +23,17 @@ def blind_spot(trace: Trace, pattern: Pattern) -> str | None:
     for api_name, name in dict.fromkeys((api.name, function.name) for api, function in usable):
         if reason := Coverage.of(trace).why_hidden(api_name, name):
             return f"{name} is not in the trace: {reason}"
-    if any(it.name == catalog.CALLER.name for it in pattern.args) and not trace.has_backtraces:
-        return "the trace has no backtraces, so `caller` cannot be told"
+    if reason := missing_callers(trace, pattern):
+        return reason
     if Coverage.of(trace).lost_names:
         return "the trace has calls whose names were lost"
     return blind_spot(trace, pattern.inside) if pattern.inside else None
+
+
+def missing_callers(trace: Trace, pattern: Pattern) -> str | None:
+    if any(it.name == catalog.CALLER.name for it in pattern.args) and not trace.has_backtraces:
+        return "the trace has no backtraces, so `caller` cannot be told"
+    return missing_callers(trace, pattern.inside) if pattern.inside else None
 
 
 def _absent(trace: Trace, pattern: Pattern, usable: list[tuple[Api, Function]]) -> str | None:

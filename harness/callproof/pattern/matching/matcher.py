@@ -7,7 +7,7 @@ import numpy as np
 
 from callproof.errors import CallproofError
 from callproof.pattern.matching.bindings import Env
-from callproof.pattern.matching.blind_spots import blind_spot
+from callproof.pattern.matching.blind_spots import blind_spot, missing_callers
 from callproof.pattern.matching.budget import OutOfBudget
 from callproof.pattern.matching.calls import CallMatcher, Overrides
 from callproof.pattern.matching.candidates import find_candidates
@@ -90,6 +90,8 @@ def select(
 
     With `any_result`, a pattern that names no result matches failed and unfinished calls too.
     """
+    if reason := missing_callers(trace, pattern):
+        raise CallproofError(reason, "Record it again, without --no-backtraces.")
     if any_result and pattern.result is ResultClass.SUCCESS:
         pattern = replace(pattern, result=ResultClass.ANY)
     calls = CallMatcher(trace)
