@@ -76,7 +76,7 @@ def test_only_v1_is_excused_for_a_stale_signal_in_a_command_buffer(scenario, fou
     v2 = v1.altered(range(len(v1)))
     v2.info = replace(v1.info, stack=replace(v1.info.stack, adapter=V2))
     assert list(found(v1)) == ["events.command-buffer-race"]
-    assert list(found(v2)) == ["events.stale-signal"]
+    assert set(found(v2)) == {"events.stale-signal", "events.not-host-visible"}
 
 
 @pytest.mark.parametrize("adapter", [V1, V2, "opencl"])
