@@ -37,7 +37,8 @@ class Suite:
         done = self._run("--against", "saved", *gate, **env)
         if done.returncode > 1:
             sys.exit(done.stdout + done.stderr)
-        found = json.loads(done.stdout)["findings"]
+        result = json.loads(done.stdout)
+        self.costs, found = result["costs"], result["findings"]
         return [it["message"] for it in found if it["severity"] == "error"]
 
     def _run(self, *words: str, **env: str) -> subprocess.CompletedProcess[str]:
@@ -58,14 +59,14 @@ def false_alarms(folder: Path, python: str, pairs: int) -> int:
 
 
 def slowdowns_found(folder: Path) -> int:
-    command, rounds = [sys.executable, str(PROGRAMS.absolute() / "one_kernel.py")], 50_000_000
+    command, rounds = [sys.executable, str(PROGRAMS.absolute() / "one_kernel.py")], 100_000_000
     env = environment() | {"ROUNDS": str(rounds)}
     seconds = min(float(subprocess.check_output(command, env=env)) for _ in range(3))
     rounds, found = int(rounds * KERNEL_SECONDS / seconds), 0
     for trial in range(TRIALS):
         suite = Suite(folder / f"kernel{trial}", command, "soft", ROUNDS=str(rounds))
         errors = suite.errors(ROUNDS=str(int(rounds * SLOWDOWN)))
-        print(errors, flush=True)
+        print(errors or suite.costs, flush=True)
         found += any("kernel spin" in it for it in errors)
     return found
 

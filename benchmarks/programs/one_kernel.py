@@ -5,7 +5,11 @@ import time
 
 from callproof.api.kit import UrDevice, ur
 
-SOURCE = b"kernel void spin(volatile global int *a) { for (int i = 0; i < a[0]; ++i) a[1] += i; }"
+SOURCE = b"""kernel void spin(global uint *a) {
+    uint x = a[1];
+    for (uint i = 0, rounds = a[0]; i < rounds; ++i) x = (x ^ x >> 7) * 2654435761u + i;
+    a[1] = x;
+}"""
 
 with UrDevice() as device:
     program = ur.urProgramCreateWithBinary(device.context, [device.handle], [SOURCE])

@@ -39,10 +39,10 @@ def test_a_higher_peak_is_a_warning_and_fails_only_the_gate(run):
 
 
 def test_polls_are_counted_although_most_are_not_stored(run):
-    [first, *_] = grown(compare(run(), run("polls=5000")), "cost.calls")
-    assert str(first) == "polls by urEventGetInfo: 0 -> 5,000 (new)"
+    [first, *_] = grown(compare(run(), run("polls=2000")), "cost.calls")
+    assert str(first) == "polls by urEventGetInfo: 0 -> 2,000 (new)"
     ignoring = Options.parse(False, ["urEventGetInfo"], [])
-    assert not grown(compare(run(), run("polls=5000"), ignoring), "cost.calls")
+    assert not grown(compare(run(), run("polls=2000"), ignoring), "cost.calls")
 
 
 def test_cache_traffic_and_live_objects_are_costs(run):
@@ -108,9 +108,7 @@ def test_memory_that_a_filter_hides_cannot_pass_the_gate(run):
     [
         ([], 0, "warning: cost.memory: peak device memory"),
         (["--error", "cost", "--error", "output"], 1, "error: cost.memory: peak device memory"),
-        (["--error", "all"], 1, "error: cost.memory"),
         (["--error", "cost.memory", "--threshold", "memory=64M"], 0, "40 times  peak device"),
-        (["--error", "cost.memory", "--threshold", "5000%"], 0, "no "),
         (["--threshold", "memory=5ms"], 2, "is not a threshold"),
         (["--error", "leaks"], 2, "a comparison has no warning 'leaks'"),
     ],

@@ -79,7 +79,7 @@ class AcceptedChanges:
 
         edits = []
         for edit in change.edits:
-            if edit.kind != "changed":
+            if edit.kind != "changed" or not edit.values:
                 edits += [] if is_accepted(edit, None) else [edit]
             elif values := tuple(it for it in edit.values if not is_accepted(edit, it.name)):
                 edits.append(replace(edit, values=values))
@@ -121,7 +121,8 @@ def _entry(reader: Reader, node: Node) -> _AcceptedEntry:
     parts, add = table.values, reader.diagnostics.add
 
     def words(key: str) -> tuple[str, ...]:
-        return tuple(map(reader.word, reader.items(parts[key]))) if key in parts else ()
+        items = reader.items(parts[key]) if key in parts else ()
+        return tuple(" ".join(reader.word(it).split()) for it in items)
 
     if not isinstance(node, Table):
         return _AcceptedEntry(Acceptance(node.source, ""))

@@ -78,6 +78,10 @@ class Behaviour:
         """Calls with one topic may be the same call, changed."""
         return Lookup(self._signatures.coarsen(lambda it: (it.name, it.question)), self.signature)
 
+    @cached_property
+    def blocks(self) -> Lookup:
+        return Lookup(self._signatures.having(lambda it: it.blocks), self.signature)
+
     def root(self, call: int) -> int:
         """The root that it lies in, or -1."""
         into = int(self._into_root[call])

@@ -60,8 +60,8 @@ def causes(changes: Sequence[Change], signatures: Signatures) -> list[Cause]:
 
 
 def _symptoms(edit: Edit) -> Iterator[_Symptom]:
-    names = [it.name for it in edit.values] if edit.kind == "changed" else [""]
-    return ((edit.kind, edit.function, name) for name in names)
+    names = [it.name for it in edit.values] if edit.kind == "changed" else []
+    return ((edit.kind, edit.function, name) for name in names or [""])
 
 
 def _edits(changes: Sequence[Change], symptoms: set[_Symptom]) -> tuple[Edit, ...]:

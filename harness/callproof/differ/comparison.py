@@ -115,11 +115,11 @@ def _changes(
     return ranked(changes, signatures), ranked(group(probes, a, b, signatures), signatures)
 
 
-def _keys(change: Change) -> Iterator[tuple[str, str, str]]:
+def _keys(change: Change) -> Iterator[tuple[str, str, str, bool]]:
     """What kinds of change it is made of. A call that comes in one run goes in another."""
     for edit in change.edits:
         names = [value.name for value in edit.values] if edit.kind == "changed" else [""]
-        yield from ((change.function, edit.function, name) for name in names)
+        yield from ((change.function, edit.function, name, bool(change.note)) for name in names)
 
 
 def _ending(before: Trace, after: Trace) -> Iterator[Change]:

@@ -72,9 +72,9 @@ def with_output(
 ) -> Difference:
     printed = [it.stdout for it in saved if it.stdout is not None]
     if new.stdout is None or not printed:
-        if "output" not in options.errors:
+        if new.stdout is None and not options.fails_on("output"):
             return difference
-        note = "output is not compared, since a trace does not hold it; see `run --against`"
+        note = "output is not compared: a trace does not hold it, and none is stored beside it"
         return replace(difference, notes=(*difference.notes, note))
     changed, varying = changed_lines(printed, new.stdout, options.masks)
     reviewed = [(it, options.accepted.of_line(it)) for it in changed]

@@ -14,7 +14,7 @@ from callproof.differ.fields import NamedText, fields, without_handles
 from callproof.differ.handle_labels import ORDINALS, HandleLabels, has_label
 from callproof.objects.kernels import given_symbol
 from callproof.symbols.kernels import KernelNames
-from callproof.trace import Call, Ints, Trace, scramble
+from callproof.trace import Bools, Call, Ints, Trace, scramble
 
 RESULT = "result"
 
@@ -35,6 +35,13 @@ class Signature:
     def waits(self) -> int:
         """The length of its wait list."""
         return next((int(text) for name, text in self.fields if name == self._wait_count), 0)
+
+    @property
+    def blocks(self) -> bool:
+        """Whether the call returns only once some work is complete."""
+        row = self.function.semantics
+        asked = (text for name, text in self.fields if name == row.uses.get("blocking"))
+        return row.blocks_host or next(asked, "0") not in ("0", "false", "CL_FALSE")
 
     @property
     def question(self) -> tuple[NamedText, ...]:
@@ -82,6 +89,10 @@ class Signatures:
         """For each signature, a number that is equal where the keys are; and for -1, -1."""
         coarse = [self._keys.setdefault(key(it), len(self._keys)) for it in self._all]
         return np.array([*coarse, -1], signed(max(coarse, default=0)))
+
+    def having(self, test: Callable[[Signature], bool]) -> Bools:
+        """For each signature; and for -1, false."""
+        return np.array([*map(test, self._all), False])
 
     def of_digests(self, digests: Ints) -> Ints:
         """Small numbers in their place."""

@@ -20,7 +20,9 @@ _FLOORS = {CostKind.BUILDS: 0, CostKind.POLLS: 1000}
 _FEW_OBJECTS = 32
 _BRIEF_NS = 20e6
 """Times that are shorter say little about the speed of a machine."""
-_WORST_MACHINE = 8
+_SAME_SPEED, _WORST_MACHINE = 1.1, 8
+_BUSIER = 1.5
+"""On a machine that is so much slower, the noise of the saved runs says nothing."""
 _WORTH_SHOWING = 0.1
 """Of its floor: a smaller change is left out of the table."""
 
@@ -53,7 +55,7 @@ def judged_costs(
 ) -> tuple[list[Cost], int]:
     """What differs between the `saved` runs and the new `runs`, and how many of those it took.
 
-    It takes one more for as long as something has grown that may be chance.
+    It takes one more for as long as it is open whether something has grown.
     """
     first = next(runs)
     traces, levels = [it.run.trace for it in (*saved, first)], set(map(Level.of, options.apis))
@@ -64,7 +66,7 @@ def judged_costs(
         rows = sorted(_rows(before, after, options, judge_time), key=_CostRow.order)
         costs = [options.accepted.cost(it.cost()) for it in rows]
         pairs = zip(rows, costs, strict=True)
-        in_doubt = any(cost.trend is Trend.GREW and row.may_be_chance for row, cost in pairs)
+        in_doubt = any(row.is_in_doubt and not options.accepted.of_cost(it) for row, it in pairs)
         if not (in_doubt and (another := next(runs, None))):
             return costs, len(after)
         after.append(_Measured(another, wanted, options, kernel_names))
@@ -105,16 +107,25 @@ class _CostRow:
         return high - low > max(floor, low * self._share)
 
     @property
-    def may_be_chance(self) -> bool:
-        """A time is always measured twice. After that, only what one run would leave open."""
+    def is_in_doubt(self) -> bool:
+        """Whether another run may change the verdict. A time that grew is measured twice."""
+        if self.trend is Trend.NOISE and self._is_time and len(self._before) > 1:
+            return self.new > max(it.value for it in self._before)
+        if self.trend is not Trend.GREW:
+            return False
         if self._is_time and len(self._after) == 1:
             return True
         least = min(it.least for it in self._after) / max(self._slowdown or 1, 1)
         return not self._exceeds(least, max(it.value for it in self._before))
 
-    def order(self) -> tuple[bool, CostKind, int, str]:
+    def order(self) -> tuple[int, CostKind, int, str]:
         growth = self.new - self.old
-        return self.trend is not Trend.GREW, self.key.kind, -abs(growth), self.key.name
+        return (
+            {Trend.GREW: 0, Trend.SLIGHT: 2}.get(self.trend, 1),
+            self.key.kind,
+            -abs(growth),
+            self.key.name,
+        )
 
     def cost(self) -> Cost:
         kind = self.key.kind
@@ -138,9 +149,10 @@ class _CostRow:
     def _is_above(self, high: list[Measure], low: list[Measure], slowdown: float) -> bool:
         highs, lows = sorted(it.value for it in high), sorted(it.value for it in low)
         noise = (lows[-1] - lows[0]) / 2
+        is_unconfirmed = self._is_time and high is self._before  # a gain is not measured again
         if self.key.kind.check == "cost.calls" and not lows[-1]:
             sure: float = highs[0]  # timing decides how often, and hardly whether at all
-        elif len(self._before) == 1:
+        elif len(self._before) == 1 or slowdown > _BUSIER or is_unconfirmed:
             sure = min(it.least for it in high)
         elif self._is_time:
             sure, noise = highs[0], max(noise, median_low(highs) - highs[0])
@@ -193,4 +205,6 @@ def _slowdown(before: list[_Measured], after: list[_Measured]) -> float:
     )
     ratios = [(b + _BRIEF_NS) / (a + _BRIEF_NS) for a, b in zip(old, new, strict=True)]
     agreed = sorted((1, *ratios))[1]
+    if 1 / _SAME_SPEED < agreed < _SAME_SPEED:
+        return 1
     return float(min(max(agreed, 1 / _WORST_MACHINE), _WORST_MACHINE))

@@ -43,14 +43,7 @@ Charges = dict[frozenset[str], Awaited]
 
 
 def is_waiting(run: Behaviour, ids: Ints) -> Bools:
-    trace, functions = run.trace, run.trace.function[ids]
-    found: Bools = run.is_poll[ids]
-    for index in np.flatnonzero(np.bincount(functions)).tolist():
-        row, own = trace.functions[index].row, functions == index
-        if row.blocks_host:
-            found |= own
-        elif "blocking" in row.uses and trace.functions[index].known:
-            found[own] = trace.values(ids[own], row.uses["blocking"])[0] != 0
+    found: Bools = run.is_poll[ids] | run.blocks[ids]
     return found
 
 
