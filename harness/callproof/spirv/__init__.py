@@ -1,0 +1,22 @@
+"""What a launch of a kernel reads and writes, worked out from its SPIR-V and its arguments.
+
+`interpreter` runs the kernel for many work-items at once, with all that it loads from memory
+unknown. docs/internals.md works through an example.
+"""
+
+from callproof.spirv.footprint import Footprint, Reach, Use
+from callproof.spirv.kernel import QUICK, THOROUGH, Kernel, Program
+from callproof.spirv.runs import Runs
+from callproof.spirv.work_items import NdRange
+
+__all__ = [
+    "QUICK",
+    "THOROUGH",
+    "Footprint",
+    "Kernel",
+    "NdRange",
+    "Program",
+    "Reach",
+    "Runs",
+    "Use",
+]
