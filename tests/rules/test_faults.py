@@ -198,7 +198,25 @@ CL_OWNERS = {
     "wait_for_both_queues": None,
 }
 TWO_DEVICES = {"CALLPROOF_DEVICE_COUNT": "2"}
+ZE_KERNELS = {
+    "kernel_reads_kernel": ("memory.race", "LaunchKernel"),
+    "copy_reads_kernel": ("memory.race", "AppendMemoryCopy"),
+    "kernel_overwrites_copy": ("memory.race", "LaunchKernel"),
+    "interleaved_kernels": ("memory.race", "LaunchKernel"),
+    "atomic_and_plain": ("memory.race", "LaunchKernel"),
+    "replayed_kernel": ("memory.race", "AppendMemoryFill"),
+    "arguments_at_the_launch": ("memory.race", "LaunchKernelWithArguments"),
+    "free_under_struct": ("memory.freed-in-use", "zeMemFree"),
+    "free_under_end_pointer": ("memory.freed-in-use", "zeMemFree"),
+    "evict_under_kernel": ("memory.freed-in-use", "zeContextEvictMemory"),
+    "freed_pointer_in_struct": ("memory.use-after-free", "LaunchKernel"),
+    "kernel_past_the_end": ("memory.out-of-bounds", "LaunchKernel"),
+    "kernel_before_the_start": ("memory.out-of-bounds", "LaunchKernel"),
+    "struct_without_the_flag": ("memory.not-resident", "LaunchKernel"),
+    "loaded_pointer_without_residency": ("memory.not-resident", "LaunchKernel"),
+}
 PROGRAMS = {
+    "ze_kernels.py": (ZE_KERNELS, {}),
     "ze_images.py": (ZE_IMAGES, {"device": "intel-sim"}),
     "ze_order.py": (ZE_ORDER, {}),
     "ze_misuse.py": (ZE_MISUSE, {"env": TWO_DEVICES}),

@@ -42,7 +42,7 @@ def touched(access):
 def test_the_shadow_finds_the_first_race():
     lengths = []
     for seed in range(300):
-        chance, shadow, earlier = random.Random(seed), Shadow(), []
+        chance, shadow, earlier = random.Random(seed), Shadow(None), []
         for step, ancestors in random_graph(seed, 40).items():
             strides = chance.choice([(), (), ((3, 8),)])
             start, width = chance.randrange(0, 96, 3), chance.choice([1, 3, 6])

@@ -73,16 +73,26 @@ class Kernels:
             numbers[rows] = np.array(found, np.int64)[which]
         return list(indices), numbers
 
+    def symbol(self, call: int, handle: int) -> str | None:
+        """As its module has it, of the kernel that a call has created."""
+        kernel = self._objects.created(call, handle)
+        found = kernel and self._symbol(kernel)
+        return found[0] if found else None
+
     def _name(self, kernel: Object) -> KernelName | None:
+        return self.of_symbol(*found) if (found := self._symbol(kernel)) else None
+
+    def _symbol(self, kernel: Object) -> tuple[str, int] | None:
+        """With the call by which it is known."""
         while kernel.created is not None:
             creation = self._trace[kernel.created]
             if symbol := given_symbol(creation):
-                return self.of_symbol(symbol, creation.id)
+                return symbol, creation.id
             if not (source := self._source(creation)):
                 break
             kernel = source
         answer = self._answers.get((kernel.process, kernel.handle, kernel.created))
-        return self.of_symbol(answer, len(self._trace)) if answer else None
+        return (answer, len(self._trace)) if answer else None
 
     def of_symbol(self, symbol: str, call: int) -> KernelName:
         """As that call mentions it. Names go out in the trace's order, whoever asks first."""

@@ -7,7 +7,7 @@ docs/internals.md works through an example.
 """
 
 from callproof.api.semantics import CommandKind
-from callproof.order.accesses import Access
+from callproof.order.accesses import Access, Examine, Overlap
 from callproof.order.answers import Command, Explanation, Ordering, Relation, Wait
 from callproof.order.assumptions import behind
 from callproof.order.entities import (
@@ -26,6 +26,8 @@ from callproof.order.entities import (
 from callproof.order.explanation import explain, explanations, fate
 from callproof.order.flushes import Unflushed
 from callproof.order.interpreter import asks, chained, integer, owners
+from callproof.order.kernel_tracker import Undeclared
+from callproof.order.launches import Launches, Limit
 from callproof.order.listing import commands, commands_around
 from callproof.order.memory_tracker import Suspect
 from callproof.order.model import Order
@@ -44,17 +46,22 @@ __all__ = [
     "CommandKind",
     "CommandList",
     "Event",
+    "Examine",
     "Explanation",
     "Handling",
     "Intrusion",
+    "Launches",
+    "Limit",
     "Operation",
     "Order",
     "Ordering",
+    "Overlap",
     "Period",
     "Relation",
     "Step",
     "Suspect",
     "Timeout",
+    "Undeclared",
     "Unflushed",
     "UrOperation",
     "Verb",

@@ -13,7 +13,8 @@ from callproof.trace import NEVER, Call, Ints, Trace
 Handler = tuple[Callable[..., None], str]
 """A method, and the parts of a row whose values follow the call's id in its arguments.
 
-`waits[]` gives a tuple; a part that the function lacks gives 0; `.size` is a parameter by name.
+`waits[]` gives a tuple and `value#` bytes; a part that the function lacks gives 0, or an empty
+one of those; `.size` is a parameter by name.
 """
 
 _POLLS = (Action.POLL, Action.POLL_TARGET, Action.READ_TIMESTAMPS)
@@ -154,9 +155,15 @@ def owner(trace: Trace, call: int) -> int:
 def _values(trace: Trace, ids: Ints, row: Semantics, parts: str) -> Iterator[tuple[Any, ...]]:
     columns: list[Any] = [ids.data]
     for part in parts.split():
-        is_array, key = part.endswith("[]"), cast(Part, part.removesuffix("[]"))
+        is_array, is_raw, key = (
+            part.endswith("[]"),
+            part.endswith("#"),
+            cast(Part, part.rstrip("[]#")),
+        )
         if not (name := key[1:] if key.startswith(".") else row.uses.get(key)):
-            columns.append(repeat(() if is_array else 0))
+            columns.append(repeat(() if is_array else b"" if is_raw else 0))
+        elif is_raw:
+            columns.append(trace.stored(ids, trace.functions[trace.function[ids.item(0)]], name))
         elif not is_array:
             values, known = trace.values(ids, name)
             columns.append((values * known).data)

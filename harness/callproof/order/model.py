@@ -13,12 +13,13 @@ from callproof.order.driver import DeviceWork
 from callproof.order.entities import Named, Step
 from callproof.order.forgetting import Forgetter
 from callproof.order.interpreter import Dispatcher, Interpreter, Now, owner
+from callproof.order.kernel_tracker import KernelTracker
 from callproof.order.level_zero import ZeInterpreter
 from callproof.order.memory_tracker import MemoryTracker
 from callproof.order.opencl import ClInterpreter
 from callproof.order.spinning import last_driver_calls
 from callproof.order.ur_dependencies import UrDependencies
-from callproof.trace import NEVER, Ints, Trace, joined
+from callproof.trace import NEVER, Coverage, Ints, Trace, joined
 
 _SWEEP = 1 << 14
 _ORDERED = Aspect.DEVICE_ORDER | Aspect.LIST_STATES
@@ -40,6 +41,7 @@ class Order:
         self.trace, self.process = trace, process
         self.row, self.start, self.end = trace.row, trace.start.item, trace.end.item
         self.now = now = Now({*watched, *trace.derived(last_driver_calls)})
+        self._aspects = aspects
         self.device = DeviceWork(strict)
         self._drivers = (
             ZeInterpreter(trace, now, self.device),
@@ -50,7 +52,7 @@ class Order:
         self._parts += [self.runtime] if aspects & Aspect.UR_ORDER else []
         frees_wait = follow_frees and any(traced.row.may_wait_in_free for traced in trace.functions)
         if aspects & Aspect.ACCESSES or (self._parts and frees_wait):
-            self._parts.append(self.memory)
+            self._parts += [self.memory, self.kernels]
         self.calls: Ints = joined([])
         """The process's calls since the last sweep."""
         self.until = 0
@@ -60,6 +62,13 @@ class Order:
     @cached_property
     def memory(self) -> MemoryTracker:
         return MemoryTracker(self.trace, self.now, self.device)
+
+    @cached_property
+    def kernels(self) -> KernelTracker:
+        # With an argument missing from the trace, an old value would seem to be the launch's.
+        lacking = Coverage.of(self.trace).lacks(self.process, Aspect.KERNEL_ARGUMENTS)
+        reads_code = bool(self._aspects & Aspect.ACCESSES) and not lacking
+        return KernelTracker(self.trace, self.now, self.device, self.memory, reads_code)
 
     def sweeps(
         self, keep: Callable[[int], bool] | None = None, batches: Iterable[Ints] | None = None
@@ -80,6 +89,8 @@ class Order:
             self.runtime.settle(self.finished)
             yield
             if not self.finished:
+                if memory:
+                    self.kernels.forget()
                 forgetter.forget(self.now.time, until)
 
         with _collector_paused():

@@ -1,11 +1,22 @@
-"""Finds copies and fills that touch the same bytes in no order."""
+"""Finds commands that touch the same bytes in no order."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import chain, islice
+from typing import NamedTuple
 
-from callproof.order import Access, Step, precedes
+from callproof.order import Access, Examine, Overlap, Step, precedes
+
+_MOST_TOUCHES = 32
+"""Of one range, by kernels that follow each other and none of which hides the one before."""
+_MOST_RIVALS = 16
+
+
+class Hazard(NamedTuple):
+    step: Step
+    access: Access
+    overlap: Overlap
 
 
 @dataclass(eq=False, slots=True)
@@ -28,7 +39,8 @@ class _Range:
 class Shadow:
     """One address space. Give it accesses in the order in which their steps were released."""
 
-    def __init__(self) -> None:
+    def __init__(self, examine: Examine) -> None:
+        self._examine = examine
         self._bounds = [0]
         self._spans = [_Range()]
         self._last_read: Touch | None = None
@@ -36,7 +48,7 @@ class Shadow:
         self._last_write: Touch | None = None
         """Likewise, if nothing has touched them."""
 
-    def touch(self, step: Step, access: Access) -> Touch | None:
+    def touch(self, step: Step, access: Access) -> Hazard | None:
         """Note the access, and return an earlier one that it races with."""
         last = self._last_write if access.writes else self._last_read
         if last and _same_bytes(last.access, access) and precedes(last.step, step):
@@ -46,8 +58,12 @@ class Shadow:
         touch = Touch(step, access)
         first, stop = self._split(access.start), self._split(access.end)
         spans = self._spans[first:stop]
-        rival = next(_rivals(spans, touch), None)
-        if not access.strides and (access.writes or all(s.idle(step.released) for s in spans)):
+        rival = None
+        for hazard in islice(_hazards(spans, touch, self._examine), _MOST_RIVALS):
+            rival = hazard if hazard.overlap.proven else rival or hazard
+            if hazard.overlap.proven:
+                break
+        if _is_solid(access) and (access.writes or all(s.idle(step.released) for s in spans)):
             spans = [_Range()]
             self._bounds[first + 1 : stop], self._spans[first:stop] = [], spans
         for span in spans:
@@ -55,6 +71,8 @@ class Shadow:
             while touches and _supersedes(touch, touches[-1]):
                 touches.pop()
             touches.append(touch)
+            if access.partial and len(touches) > _MOST_TOUCHES:
+                _shorten(touches)
         if len(spans) > 1:
             # Else accesses of many sizes would each have to visit the ranges of all the others.
             kept = [n for n, it in enumerate(spans) if not n or it != spans[n - 1]]
@@ -63,10 +81,10 @@ class Shadow:
         read, write = self._last_read, self._last_write
         if access.writes:
             self._last_write = None if rival else touch
-            self._last_read = None if read and access.overlaps(read.access) else read
+            self._last_read = None if read and access.meets(read.access) else read
         else:
             self._last_read = None if rival else touch
-            self._last_write = None if write and access.overlaps(write.access) else write
+            self._last_write = None if write and access.meets(write.access) else write
         return rival
 
     def forget(self, now: int) -> bool:
@@ -91,23 +109,41 @@ class Shadow:
         return index
 
 
-def _rivals(spans: list[_Range], touch: Touch) -> Iterator[Touch]:
+def _hazards(spans: list[_Range], touch: Touch, examine: Examine) -> Iterator[Hazard]:
     step, access = touch.step, touch.access
     for span in spans:
         for others in (span.writes, span.reads)[: 1 + access.writes]:
             others[:] = [other for other in others if other.step.done > step.released]
             for other in others:
                 unordered = other.step is not step and not precedes(other.step, step)
-                if unordered and access.overlaps(other.access):
-                    yield other
+                if unordered and (overlap := access.conflict(other.access, examine)):
+                    yield Hazard(other.step, other.access, overlap)
+
+
+def _is_solid(access: Access) -> bool:
+    return not (access.strides or access.partial)
 
 
 def _same_bytes(one: Access, other: Access) -> bool:
+    if one.partial or other.partial:
+        return one is other
     return one.start == other.start and one.width == other.width and one.strides == other.strides
+
+
+def _shorten(touches: list[Touch]) -> None:
+    """A later touch answers for the oldest: as it is if they are alike, or else as a vague one."""
+    oldest = touches[0]
+    heirs = [it for it in touches[1:] if it.access.partial and precedes(oldest.step, it.step)]
+    if heirs and not any(it.access is oldest.access for it in heirs):
+        touches[touches.index(heirs[0])] = Touch(
+            heirs[0].step, heirs[0].access.blurred(oldest.access)
+        )
+    if heirs:
+        del touches[0]
 
 
 def _supersedes(new: Touch, old: Touch) -> bool:
     if old.step.done <= new.step.released:
         return True
-    covers = not new.access.strides or _same_bytes(new.access, old.access)
+    covers = _is_solid(new.access) or _same_bytes(new.access, old.access)
     return covers and precedes(old.step, new.step)

@@ -1,36 +1,26 @@
 """Commands stay inside live allocations, and do not race for the same bytes."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
 
-from callproof.api.semantics import Action, Aspect, CommandKind, Semantics, Trait
+from callproof.api.semantics import Aspect, Trait
 from callproof.findings import Severity
 from callproof.objects import Allocation, Allocations
 from callproof.order import (
     Access,
+    Launches,
     Order,
-    Step,
     Suspect,
     chained,
-    latest,
-    precedes,
 )
-from callproof.rules.hazards import Shadow
-from callproof.rules.rule import Breach, Family, Fate, Rule, Undecided
-from callproof.trace import NEVER, Trace
+from callproof.rules.frees import FREED_IN_USE, FreesInUse, mapped_again
+from callproof.rules.races import RACE, Races, kernel_and_argument
+from callproof.rules.residency import NOT_RESIDENT, NotResident
+from callproof.rules.rule import Breach, Family, Rule, Undecided
+from callproof.trace import Trace
 
 _PLACES = Aspect.ALLOCATIONS | Aspect.KERNEL_ARGUMENTS
-_PLACES_AND_ORDER = _PLACES | Aspect.DEVICE_ORDER
 
-FREED_IN_USE = Rule(
-    "memory.freed-in-use",
-    Severity.ERROR,
-    "memory is freed while a copy, a fill or a kernel that was given it may still run",
-    _PLACES_AND_ORDER | Aspect.UR_ORDER,
-    Aspect.ACCESSES,
-    from_order=True,
-)
 USE_AFTER_FREE = Rule(
     "memory.use-after-free",
     Severity.ERROR,
@@ -41,9 +31,9 @@ USE_AFTER_FREE = Rule(
 OUT_OF_BOUNDS = Rule(
     "memory.out-of-bounds",
     Severity.ERROR,
-    "a copy or a fill goes outside its allocation or buffer",
+    "a copy, a fill or a kernel goes outside its allocation or buffer",
     Aspect.ALLOCATIONS,
-    Aspect.ACCESSES,
+    Aspect.ACCESSES | Aspect.KERNEL_ARGUMENTS,
 )
 BAD_FREE = Rule(
     "memory.bad-free",
@@ -58,14 +48,6 @@ OVERLAPPING_COPY = Rule(
     Aspect.ALLOCATIONS,
     Aspect.ACCESSES,
 )
-RACE = Rule(
-    "memory.race",
-    Severity.ERROR,
-    "copies or fills overlap, one of them writes, and nothing orders them",
-    _PLACES_AND_ORDER,
-    Aspect.ACCESSES,
-    from_order=True,
-)
 
 
 class _MemoryFinder:
@@ -73,7 +55,8 @@ class _MemoryFinder:
         self._order = order
         self._blamed: set[int] = set()
         self._suspects: list[Suspect] = []
-        self._frees, self._races = _FreesInUse(order), _Races(order)
+        self._frees, self._races = FreesInUse(order), Races(order)
+        self._not_resident = NotResident(order)
 
     def __call__(self) -> Iterator[Breach | Undecided]:
         order = self._order
@@ -88,8 +71,12 @@ class _MemoryFinder:
                 yield from _overlapping_copy(order, it)
         yield from self._frees()
         yield from self._races()
+        yield from self._not_resident()
         if order.finished:
             yield from self._bad_frees()
+            Launches.of(order.trace).count(
+                order.process, order.kernels.counts, len(self._races.outdated)
+            )
         if call := order.memory.unsized:
             function = order.function(call).name
             reason = f"the trace does not say how many bytes #{call}, {function}, moves"
@@ -142,7 +129,9 @@ def _in_slab_only(order: Order, call: int, block: Allocation) -> bool:
 
 
 def _misplaced(order: Order, suspect: Suspect, access: Access, block: Allocation) -> Breach | None:
-    call, function = suspect.call, order.function(suspect.call).name
+    call, function, through = suspect.call, order.function(suspect.call).name, access.through
+    if through:
+        function = kernel_and_argument(order, call, access)
     if not block.freed_before(call):
         if not block.size:
             return None
@@ -159,22 +148,18 @@ def _misplaced(order: Order, suspect: Suspect, access: Access, block: Allocation
             return OUT_OF_BOUNDS.perhaps_broken(message, (call, f"asks for {span}"), made)
         message = f"{function} {'writes' if access.writes else 'reads'} {amount}"
         return OUT_OF_BOUNDS.broken(message, (call, f"touches {span}"), made)
-    remapped = suspect.operation and _mapped_again(order, block, suspect.operation.latest)
+    remapped = suspect.operation and mapped_again(order, block, suspect.operation.latest)
     if remapped or _may_be_malloc(order, suspect, access, block):
         return None
     message = f"{function} is given {block.name}, which was freed"
     evidence = (call, "uses it"), (block.destroyed, "freed it"), (block.created, "allocated it")
-    if before := suspect.ends.get(access.start):
+    if through and not through.sure:
+        return USE_AFTER_FREE.perhaps_broken(f"{message}, and may touch it", *evidence)
+    pointer = through and not through.reach.must and through.pointer
+    if before := pointer and suspect.ends.get(pointer.address):
         message += f", unless the address only marks the end of {before.name}"
         return USE_AFTER_FREE.perhaps_broken(message, *evidence)
     return USE_AFTER_FREE.broken(message, *evidence)
-
-
-def _mapped_again(order: Order, block: Allocation, step: Step) -> bool:
-    spaces = Allocations.of(order.trace).mappings if block.mapped else ()
-    call = step.submitter or step.call
-    found = (space.at(call, block.base) for space in spaces)
-    return any(it and block.freed_before(it.created) and not it.freed_before(call) for it in found)
 
 
 def _may_be_malloc(order: Order, suspect: Suspect, access: Access, block: Allocation) -> bool:
@@ -195,7 +180,7 @@ def _may_be_malloc(order: Order, suspect: Suspect, access: Access, block: Alloca
 
 def _overlapping_copy(order: Order, suspect: Suspect) -> Iterator[Breach]:
     for target, source in pairwise(suspect.accesses):
-        if target.backing is not source.backing or not target.writes:
+        if target.backing is not source.backing or not target.writes or target.through:
             continue
         # A copy onto itself changes nothing, in whichever order its bytes move.
         moves = (target.start, target.strides) != (source.start, source.strides)
@@ -205,107 +190,13 @@ def _overlapping_copy(order: Order, suspect: Suspect) -> Iterator[Breach]:
             yield OVERLAPPING_COPY.broken(message, (suspect.call, "copies"))
 
 
-class _FreesInUse:
-    def __init__(self, order: Order) -> None:
-        self._order = order
-        self._reported: set[int] = set()
-        self._deferred: list[tuple[Allocation, list[Step]]] = []
-        self._ahead: dict[int, tuple[Step, ...]] = {}
-        """For each free that is itself a command, the steps whose end it waits for."""
-        self._enqueued: set[int] = set()
-        """Those for which all these have ended."""
-        self._enqueues_frees = any(_is_enqueued_free(it.row) for it in order.trace.functions)
-
-    def __call__(self) -> Iterator[Breach]:
-        order = self._order
-        undecided = self._note_enqueued_frees() if self._enqueues_frees else set()
-        freed, self._deferred = [*self._deferred, *order.memory.freed(order.until)], []
-        for block, users in sorted(freed, key=lambda it: it[0].destroyed or 0):
-            call = block.destroyed or 0
-            if not order.finished and (order.end(call) > order.now.time or call in undecided):
-                self._deferred.append((block, users))
-                continue
-            time = order.start(call)
-            pending = (it for it in users if it.done > time and self._is_a_use(block, call, it))
-            if (step := next(pending, None)) and self._reported.isdisjoint(
-                (call, order.owner(call))
-            ):
-                self._reported.add(call)
-                message = f"{block.name} is freed while a command may still use it"
-                yield FREED_IN_USE.while_pending(order, call, step, message)
-        for call in self._ahead.keys() - {block.destroyed for block, _ in self._deferred}:
-            if not latest(self._ahead[call], order.now.time):
-                del self._ahead[call]
-                self._enqueued.add(call)
-
-    def _note_enqueued_frees(self) -> set[int]:
-        """Returns those of which it cannot yet be said what they follow."""
-        order, scheduler = self._order, self._order.device.scheduler
-        for ur_op in order.runtime.settled:
-            if _is_enqueued_free(ur_op.row) and not (ur_op.work or ur_op.captured):
-                self._ahead[ur_op.call] = ur_op.stands_for or ()
-        calls = set(order.trace.where(lambda it: _is_enqueued_free(it.row), order.calls).tolist())
-        self._ahead |= {it.call: (it,) for it in scheduler.prepared if it.call in calls}
-        stuck = (call for call, steps in self._ahead.items() if any(it.rank < 0 for it in steps))
-        return {*stuck, *(it.call for it in order.runtime.unsettled)}
-
-    def _is_a_use(self, block: Allocation, call: int, step: Step) -> bool:
-        """Whether a step that was pending at the free may meet the freed memory."""
-        order, submitter, cmdlist = self._order, step.submitter or 0, step.operation.cmdlist
-        if cmdlist and (cmdlist.updated or NEVER) < submitter:
-            return False  # an update may have given the command other memory
-        if (ahead := self._ahead.get(call, () if call in self._enqueued else None)) is None:
-            if order.trace[call].api == "ur" and _is_enqueued_free(order.row(call)):
-                return False
-        elif any(step is it or precedes(step, it) for it in ahead):
-            return False
-        waited = step.witness is not None and order.owner(step.witness) == call
-        excused = submitter < call and (waited or call in order.memory.waiting_frees)
-        return not (excused or _mapped_again(order, block, step))
-
-
-def _is_enqueued_free(row: Semantics) -> bool:
-    return row.action is Action.COMMAND and "frees" in row.uses
-
-
-class _Races:
-    def __init__(self, order: Order) -> None:
-        self._order = order
-        self._shadows: dict[Allocation | None, Shadow] = defaultdict(Shadow)
-
-    def __call__(self) -> Iterator[Breach]:
-        order, shadows = self._order, self._shadows
-        for step in order.device.scheduler.released:
-            for access in step.operation.accesses:
-                if access.width and (rival := shadows[access.backing].touch(step, access)):
-                    yield _race(order, step, access, rival.step, rival.access)
-        for backing in [it for it, shadow in shadows.items() if shadow.forget(order.now.time)]:
-            del shadows[backing]
-
-
-def _race(order: Order, step: Step, access: Access, other: Step, theirs: Access) -> Breach:
-    place = access.block.name if access.block else "host memory"
-    cmdlists = dict.fromkeys(order.name(it.operation.cmdlist) for it in (other, step))
-    mine, yours = ("write" if it.writes else "read" for it in (access, theirs))
-    return RACE.broken(
-        f"a {yours} and a {mine} of {place} overlap, and nothing orders them"
-        f" on {' and '.join(cmdlists)}",
-        Fate(step, f"{mine}s it: "),
-        Fate(other, f"{yours}s it: "),
-        doubt="a callback may have ordered them" if other.heralded <= step.released else "",
-    )
-
-
 def _caveat(trace: Trace) -> str:
-    batches = trace.batches(lambda it: it.api.name != "ur" and it.row.kind is CommandKind.KERNEL)
-    if not (launches := sum(map(len, batches))):
-        return ""
-    return f"what kernels read and write is not known; the trace has {launches} launches"
+    return Launches.of(trace).caveat()
 
 
 FAMILY = Family(
     "memory",
-    (FREED_IN_USE, USE_AFTER_FREE, OUT_OF_BOUNDS, BAD_FREE, OVERLAPPING_COPY, RACE),
+    (FREED_IN_USE, USE_AFTER_FREE, OUT_OF_BOUNDS, BAD_FREE, OVERLAPPING_COPY, RACE, NOT_RESIDENT),
     _MemoryFinder,
     _caveat,
 )

@@ -6,7 +6,7 @@ unknown. docs/internals.md works through an example.
 
 from callproof.spirv.footprint import Footprint, Reach, Use
 from callproof.spirv.kernel import QUICK, THOROUGH, Kernel, Program
-from callproof.spirv.runs import Runs
+from callproof.spirv.runs import Lattice, Runs
 from callproof.spirv.work_items import NdRange
 
 __all__ = [
@@ -14,6 +14,7 @@ __all__ = [
     "THOROUGH",
     "Footprint",
     "Kernel",
+    "Lattice",
     "NdRange",
     "Program",
     "Reach",

@@ -82,7 +82,8 @@ class Arithmetic:
         if isinstance(number, int):
             return (signed(number, source) if is_signed else number) & mask
         if isinstance(number, np.ndarray):
-            return _elements(number, source, is_signed).astype(np.uint64) & np.uint64(mask)
+            widened: Listed = _elements(number, source, is_signed).astype(np.uint64)
+            return widened & np.uint64(mask)
         if not isinstance(number, Linear):
             return number
         try:
@@ -101,7 +102,10 @@ class Arithmetic:
         if isinstance(condition, Linear):
             return Divergence(condition.steps)
         if isinstance(yes, int | np.ndarray) and isinstance(no, int | np.ndarray):
-            return np.where(condition, _elements(yes, 64, False), _elements(no, 64, False))
+            chosen: Listed = np.where(
+                condition, _elements(yes, 64, False), _elements(no, 64, False)
+            )
+            return chosen
         if condition.any() == condition.all():
             return yes if condition.item(0) else no
         return Divergence({}, sides=condition != 0)

@@ -4,7 +4,6 @@ import operator
 import struct
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING
 
 from callproof.spirv import opencl_std
 from callproof.spirv.arithmetic import OPERATIONS
@@ -12,16 +11,14 @@ from callproof.spirv.control_flow import Instruction
 from callproof.spirv.footprint import Use
 from callproof.spirv.frame import Frame, each_component
 from callproof.spirv.layout import Kind, Type
-from callproof.spirv.opcodes import BuiltIn, Decoration, Op, Storage
+from callproof.spirv.opcodes import BuiltIn, Decoration, Op
 from callproof.spirv.values import (
     LOADED,
     UNKNOWN,
     ZERO,
     Data,
-    Divergence,
     Number,
     Value,
-    join,
     origins_of,
     scalar,
 )

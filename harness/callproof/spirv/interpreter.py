@@ -7,11 +7,10 @@ are run at once, as one more axis.
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 
 import numpy as np
 
-from callproof.spirv.arithmetic import Arithmetic, signed
+from callproof.spirv.arithmetic import Arithmetic
 from callproof.spirv.control_flow import RETURNED, Block, Function, Instruction
 from callproof.spirv.frame import Frame
 from callproof.spirv.instructions import MEANINGS, call_unknown, unlisted
@@ -20,7 +19,6 @@ from callproof.spirv.memory import Memory
 from callproof.spirv.module import Module
 from callproof.spirv.opcodes import Decoration, Op, Storage
 from callproof.spirv.values import (
-    INTERNAL,
     UNKNOWN,
     ZERO,
     Data,
@@ -185,13 +183,15 @@ class Interpreter:
         return [block.cases.get(selector, block.successors[0])]
 
     def _explore(self, frame: Frame, branch: Block, meeting: Block) -> list[Block]:
-        """Takes every way from the branch, until nothing new turns up. Returns those that arrive."""
+        """Takes every way from the branch until nothing new turns up. Returns who arrives."""
         sources: dict[Block, dict[Block, None]] = {it: {branch: None} for it in branch.successors}
         blocks, seen, again = frame.function.blocks, set[Block](), True
         with self.memory.doubting():
             while again:
                 again, losses, loops, rank = False, self.memory.losses, False, -1
-                while pending := [it.rank for it in sources if it.rank > rank and it is not meeting]:
+                while pending := [
+                    it.rank for it in sources if it.rank > rank and it is not meeting
+                ]:
                     block = blocks[rank := min(pending)]
                     # What came before the branch may have values that are still needed.
                     keep = block in seen or block.rank <= branch.rank
@@ -237,8 +237,12 @@ class Interpreter:
             for name, step in steps.items():
                 if step and isinstance(value := now[name], Value):
                     bits, apply = frame.type_of(name).bits, self.arithmetic.apply
-                    distance = apply(Op.I_MUL, self.arithmetic.convert(rounds, 64, bits, False), step, bits)
-                    moved[name] = Value(apply(Op.I_ADD, value.number, distance, bits), value.origins)
+                    distance = apply(
+                        Op.I_MUL, self.arithmetic.convert(rounds, 64, bits, False), step, bits
+                    )
+                    moved[name] = Value(
+                        apply(Op.I_ADD, value.number, distance, bits), value.origins
+                    )
             return moved
 
         axis, rounds, values = len(counts), _ENDLESS, dict(frame)

@@ -29,6 +29,9 @@ _DAMAGE = (
     *(Divergence, struct.error),
 )
 
+Arguments = Mapping[int, bytes | None]
+"""By index. One that is missing or None is not known."""
+
 
 class Word(NamedTuple):
     """Eight bytes of an argument, which may be a pointer."""
@@ -68,7 +71,7 @@ class Kernel:
         self.effort = 0
         """All that was spent on it so far."""
         interpreter = self._interpreter(THOROUGH)
-        self._run(interpreter, ())
+        self._run(interpreter, {})
         memory = interpreter.memory
         sightings = (it._replace(certain=False) for it in memory.sightings)
         self.outline = replace(gathered(sightings, memory.escaped, memory.opaque), final=False)
@@ -77,19 +80,24 @@ class Kernel:
     def words_of(self, origins: int) -> list[Word]:
         return [word for word, bit in self._bits.items() if origins & bit]
 
+    def without_padding(self, arguments: Arguments) -> dict[int, bytes | None]:
+        """Padding holds anything, so launches that are the same would seem to differ."""
+        cleaned = dict(arguments)
+        for index, mask in self._masks.items():
+            if raw := cleaned.get(index):
+                cleaned[index] = (int.from_bytes(raw, "little") & mask).to_bytes(len(raw), "little")
+        return cleaned
+
     @cached_property
-    def padding(self) -> dict[int, int]:
-        """For each argument that has some, the mask of all its other bits."""
+    def _masks(self) -> dict[int, int]:
         masks = {
-            index: sum((1 << 8 * leaf.size) - 1 << 8 * offset for offset, leaf in type_.leaves())
+            index: sum((1 << 8 * leaf.width) - 1 << 8 * offset for offset, leaf in type_.leaves())
             for index, type_ in enumerate(self.types)
         }
         return {at: it for at, it in masks.items() if it != (1 << 8 * self.types[at].size) - 1}
 
-    def footprint(
-        self, arguments: Sequence[bytes | None], nd_range: NdRange, effort: int
-    ) -> Footprint:
-        """An argument is None if it is not known. The outline stands in for what is not run."""
+    def footprint(self, arguments: Arguments, nd_range: NdRange, effort: int) -> Footprint:
+        """The outline stands in for what is not run."""
         if not all(nd_range.size):
             return Footprint((), True)
         footprints = []
@@ -100,10 +108,10 @@ class Kernel:
                     break
             found = footprints[0] if len(footprints) == 1 else any_of(footprints)
         except _DAMAGE:
-            return replace(self.outline, final=True)
-        return replace(found, final=found.final or effort >= THOROUGH)
+            return self.outline
+        return found
 
-    def _run_all(self, grid: Grid, arguments: Sequence[bytes | None], effort: int) -> Footprint:
+    def _run_all(self, grid: Grid, arguments: Arguments, effort: int) -> Footprint:
         sightings, escaped, opaque = list[Sighting](), 0, 0
         waiting, limit = deque([grid.all]), self.effort + effort
         while waiting and self.effort < limit:
@@ -114,7 +122,9 @@ class Kernel:
             except Divergence as divergence:
                 # Faults are likeliest at the ends, so those come first.
                 for part in items.parted(divergence):
-                    (waiting.append if part.has_first or part.has_last else waiting.appendleft)(part)
+                    (waiting.append if part.has_first or part.has_last else waiting.appendleft)(
+                        part
+                    )
                 continue
             except Exhausted:
                 waiting.append(items)
@@ -124,11 +134,13 @@ class Kernel:
         found = gathered(sightings, escaped, opaque)
         return unfinished(found, self.outline) if waiting else found
 
-    def _interpreter(self, allowed: int, grid: Grid | None = None, items: WorkItems | None = None) -> Interpreter:
+    def _interpreter(
+        self, allowed: int, grid: Grid | None = None, items: WorkItems | None = None
+    ) -> Interpreter:
         return Interpreter(self._modules, FIRST_ARGUMENT + len(self.words), allowed, grid, items)
 
-    def _run(self, interpreter: Interpreter, arguments: Sequence[bytes | None]) -> None:
-        given = (arguments[at] if at < len(arguments) else None for at in range(len(self.types)))
+    def _run(self, interpreter: Interpreter, arguments: Arguments) -> None:
+        given = map(arguments.get, range(len(self.types)))
         try:
             values = [self._argument(interpreter, *it) for it in enumerate(given)]
             interpreter.run(self._module, self._function, values)
@@ -161,9 +173,13 @@ class Kernel:
             if type_ is parameter.type
             else interpreter.memory.declare(index, type_.size)
         )
+        mask = self._masks.get(index, -1)
         for at in range(0, type_.size, _WORD):
             size, piece = min(_WORD, type_.size - at), (given or b"")[at : at + _WORD]
             number = int.from_bytes(piece[:size], "little") if len(piece) >= size else None
             word = Word(index, None if type_.kind is Kind.POINTER else at)
             variable.cells[at] = size, Value(number, self._bits.get(word, 0))
+        for at in range(type_.size if mask >= 0 else 0):
+            if not mask >> 8 * at & 1:  # in a union, it may be a field after all
+                variable.put(at, 1, Value(None, self._bits.get(Word(index, at - at % _WORD), 0)))
         return pointer or variable.load(0, type_)

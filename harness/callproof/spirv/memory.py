@@ -105,8 +105,8 @@ class Memory:
         elif isinstance(size, Divergence):
             raise size
         elif not isinstance(size, int) or size:
-            width = size if isinstance(size, int) else None
-            self.write(target, width, self.read(source, width))
+            known = size if isinstance(size, int) else None
+            self.write(target, known, self.read(source, known))
 
     def read(self, pointer: Value, size: int | None, use: Use = Use.READ) -> int:
         """Of bytes whose values are not followed. Returns their origins."""
@@ -166,7 +166,9 @@ class Memory:
 
     def _variables_of(self, pointer: Value) -> Iterator[Variable]:
         slots = pointer.origins >> self._first_variable
-        return (it for slot, it in self._variables.items() if slots >> slot & 1) if slots else iter(())
+        return (
+            (it for slot, it in self._variables.items() if slots >> slot & 1) if slots else iter(())
+        )
 
     def _closure(self, origins: int) -> int:
         """With those of what the variables among them hold."""

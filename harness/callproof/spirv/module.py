@@ -18,7 +18,7 @@ from callproof.spirv.layout import OPAQUE, Kind, Type
 from callproof.spirv.opcodes import Decoration, Op
 
 _MAGIC, _ELF_MAGIC = b"\x03\x02\x23\x07", b"\x7fELF"
-_SHT_INTEL_SPIRV = 0xFF000009
+_SHT_INTEL_SPIRV = str(0xFF000009)  # pyelftools gives a name, or else a number
 _MOST_ELF_FILES = 64
 _HEADER_WORDS = 5
 _PHYSICAL_64, _SUBGROUP_SIZE, _BY_VALUE, _EXPORT = 2, 35, 2, 0
@@ -40,12 +40,12 @@ def modules_in(binary: bytes) -> list[bytes]:
     from elftools.common.exceptions import ELFError
     from elftools.elf.elffile import ELFFile
 
-    found = {}
+    found: dict[bytes, None] = {}
     for start in islice(re.finditer(_ELF_MAGIC, binary), _MOST_ELF_FILES):
         with suppress(ELFError):
             elf = binary[start.start() :]
             for section in ELFFile(io.BytesIO(elf)).iter_sections():
-                if section["sh_type"] == _SHT_INTEL_SPIRV:
+                if str(section["sh_type"]) == _SHT_INTEL_SPIRV:
                     found[elf[section["sh_offset"] :][: section["sh_size"]]] = None
     return [it for it in found if it.startswith(_MAGIC)]
 

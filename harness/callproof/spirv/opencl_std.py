@@ -34,7 +34,10 @@ def extended(frame: Frame, it: Instruction) -> Data:
 
 
 def _integer(frame: Frame, which: int, numbers: Sequence[Number], bits: int) -> Number:
-    select, less_than = frame.arithmetic.select, Op.S_LESS_THAN if which in _SIGNED else Op.U_LESS_THAN
+    select, less_than = (
+        frame.arithmetic.select,
+        Op.S_LESS_THAN if which in _SIGNED else Op.U_LESS_THAN,
+    )
 
     def apply(op: int, a: Number, b: Number) -> Number:
         return frame.arithmetic.apply(op, a, b, bits)

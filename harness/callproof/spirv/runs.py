@@ -78,6 +78,15 @@ class Runs:
         starts = np.maximum(self.starts[mine], other.starts[theirs])
         return Runs(starts, np.minimum(self.stops[mine], other.stops[theirs]))
 
+    def __sub__(self, other: "Runs") -> "Runs":
+        limits = np.iinfo(np.int64)
+        return self & Runs(np.append(limits.min, other.stops), np.append(other.starts, limits.max))
+
+    def ends(self) -> list["Runs"]:
+        """Its first run and its last."""
+        rows = {0, len(self) - 1} if self else ()
+        return [Runs(self.starts[it : it + 1], self.stops[it : it + 1]) for it in rows]
+
     @property
     def start(self) -> int:
         return self.starts.item(0) % _ADDRESSES

@@ -13,7 +13,7 @@ from callproof.spirv.values import Divergence, Linear, Listed, Number
 
 Triple = tuple[int, int, int]
 AXES = 7
-"""The groups in z, y and x; within one, z, y, the sub-group and the lane. Loops add further axes."""
+"""The groups in z, y and x; within one, z, y, the sub-group and the lane. Loops add more."""
 _SUB_GROUP, _LANE = 5, 6
 _MOST_LISTED = 1 << 14
 _MOST_CUTS = 12

@@ -99,6 +99,26 @@ def arguments(blocks: Blocks, ids: Ints, layout: Layout, member: Member) -> Iter
         yield from filter(len, (outputs.where(written), records.where(~written)))
 
 
+def stored(
+    blocks: Blocks, ids: Ints, layout: Layout, member: Member, size: int
+) -> list[bytes | None]:
+    """The `size` bytes of an input, or the copy of what it points to. See `Trace.stored`."""
+    found: list[bytes | None] = [None] * len(ids)
+    for records in arguments(blocks, ids, layout, member):
+        data = records.snapshots.block.words.data.cast("B")
+        starts, sizes = records.at + member.offset, np.full(len(records), size)
+        if is_followed(member):
+            addresses = records.number(member.offset, WORD)
+            copies, sizes = records.follow(addresses)
+            starts, sizes = copies.at, np.where(addresses == 0, 0, sizes)
+        for place, start, length in zip(
+            *(it.tolist() for it in (records.places, starts, sizes)), strict=True
+        ):
+            if length >= 0:
+                found[place] = data[start : start + length].tobytes()
+    return found
+
+
 def succeeded(block: Block, rows: Ints) -> Bools:
     found: Bools = (block.code.take(rows) == 0) & (block.end.take(rows) != NEVER)
     return found

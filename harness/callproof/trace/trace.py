@@ -21,9 +21,10 @@ from callproof.trace.columns import Column, Starts
 from callproof.trace.contents import Contents, parse
 from callproof.trace.device_times import DeviceTimes
 from callproof.trace.driver_info import driver_info
+from callproof.trace.layout import size_of
 from callproof.trace.metadata import NEVER, Gap, Region, RunInfo, TracedFunction, shortcomings
 from callproof.trace.packing import pack
-from callproof.trace.records import Records, arguments
+from callproof.trace.records import Records, arguments, stored
 from callproof.trace.regions import RegionEdges
 from callproof.trace.repeats import PollRun
 from callproof.trace.shapes import shapes
@@ -358,6 +359,14 @@ class Trace:
     def records(self, ids: Ints, traced: TracedFunction, param: str) -> Iterator[Records]:
         """Where these calls of one function have an argument of any type, in groups."""
         return arguments(self._blocks, ids, traced.layout, traced.layout.members[param])
+
+    def stored(self, ids: Ints, traced: TracedFunction, param: str) -> list[bytes | None]:
+        """The bytes of an input of these calls of one function. None where it was not recorded.
+
+        A pointer that is followed gives what it points to, and null gives no bytes.
+        """
+        member = traced.layout.members[param]
+        return stored(self._blocks, ids, traced.layout, member, size_of(traced.api, member))
 
     def mentioning(self, value: int, span: int = 1, within: range | None = None) -> Ints:
         """The calls with a stored word in `range(value, value + span)`, not decoded."""

@@ -48,11 +48,14 @@ def _create_event(action: Action, *cells: Cell, **parts: str) -> Semantics:
 
 _COMMANDS = {
     **each(
-        _launch(),
-        """zeCommandListAppendLaunchKernel zeCommandListAppendLaunchCooperativeKernel
-        zeCommandListAppendLaunchKernelWithParameters zexCommandListAppendVariableLaunchKernel""",
+        _launch(groups="pLaunchFuncArgs"),
+        "zeCommandListAppendLaunchKernel zeCommandListAppendLaunchCooperativeKernel",
     ),
-    "zeCommandListAppendLaunchKernelWithArguments": _launch(arguments="pArguments"),
+    "zeCommandListAppendLaunchKernelWithParameters": _launch(groups="pGroupCounts"),
+    "zeCommandListAppendLaunchKernelWithArguments": _launch(
+        arguments="pArguments", groups="groupCounts", group_size="groupSizes"
+    ),
+    "zexCommandListAppendVariableLaunchKernel": _launch(),
     "zeCommandListAppendLaunchKernelIndirect": _launch(
         reads("pLaunchArgumentsBuffer", _GROUP_COUNT)
     ),
@@ -154,7 +157,8 @@ _COMMANDS = {
         NOT_MODELLED,
         """zexCommandListAppendJump zexCommandListAppendLoadRegVariable
         zexCommandListAppendStoreRegVariable zexCommandListLoadNativeBinary
-        zexCommandListTempMemSet zexKernelSetArgumentVariable zexVariableSetValue
+        zexCommandListTempMemSet zexKernelSetArgumentVariable zexKernelSetVariableGroupSize
+        zexVariableSetValue
         zeCommandListVisitExt zeGraphVisitExt""",
     ),
 }
@@ -356,10 +360,13 @@ _MEMORY = {
     "zeMemCloseIpcHandle": row(frees="ptr"),
     "zeVirtualMemReserve": row(allocates="pptr", size="size"),
     "zeVirtualMemFree": row(frees="ptr"),
-    "zeVirtualMemMap": row(maps="ptr", size="size"),
+    "zeVirtualMemMap": row(maps="ptr", size="size", source="hPhysicalMemory"),
     "zeVirtualMemUnmap": row(unmaps="ptr", size="size"),
     **each(row(reveals="pptr"), "zeIntelMemMapDeviceMemToHost zeModuleGetGlobalPointer"),
-    **each(row(Trait.CACHED, address="ptr"), "zeContextMakeMemoryResident zeContextEvictMemory"),
+    "zeContextMakeMemoryResident": row(Action.MAKE_RESIDENT, Trait.CACHED, address="ptr"),
+    "zeContextEvictMemory": row(Action.EVICT, Trait.CACHED, address="ptr"),
+    "zexDriverImportExternalPointer": row(Action.REGISTER, value="ptr", size="size"),
+    "zexDriverReleaseImportedPointer": row(Action.UNREGISTER, value="ptr"),
     **each(
         row(address="ptr"), "zeMemGetIpcHandle zeMemGetIpcHandleWithProperties zexMemGetIpcHandles"
     ),
@@ -367,11 +374,17 @@ _MEMORY = {
     **each(
         row(Action.CREATE_IMAGE, creates="phImageView"), "zeImageViewCreateExp zeImageViewCreateExt"
     ),
-    "zeKernelCreate": row(Action.CREATE_KERNEL, creates="phKernel"),
+    "zeKernelCreate": row(Action.CREATE_KERNEL, creates="phKernel", program="hModule"),
     "zeKernelSetArgumentValue": row(
         Action.SET_ARGUMENT, kernel="hKernel", index="argIndex", value="pArgValue"
     ),
-    **each(row(configures="hKernel"), "zeKernelSetGroupSize zeKernelSetGlobalOffsetExp"),
+    "zeKernelSetGroupSize": row(
+        Action.SET_GROUP_SIZE, configures="hKernel", x="groupSizeX", y="groupSizeY", z="groupSizeZ"
+    ),
+    "zeKernelSetGlobalOffsetExp": row(
+        Action.SET_OFFSET, configures="hKernel", x="offsetX", y="offsetY", z="offsetZ"
+    ),
+    "zeKernelSetIndirectAccess": row(Action.ALLOW_INDIRECT, kernel="hKernel", value="flags"),
     # Questions about memory, hints, and work that the host does itself before it returns.
     **each(
         NO_EFFECT,
@@ -379,16 +392,17 @@ _MEMORY = {
         zeMemSetAtomicAccessAttributeExp zeImageGetAllocPropertiesExt
         zexMemFreeRegisterCallbackExt zeDeviceSetCacheAdviceExt
         zeVirtualMemGetAccessAttribute zeVirtualMemSetAccessAttribute
-        zexDriverGetHostPointerBaseAddress zexDriverImportExternalPointer
-        zexDriverReleaseImportedPointer zeRTASBuilderBuildExp zeRTASBuilderBuildExt""",
+        zexDriverGetHostPointerBaseAddress zeRTASBuilderBuildExp zeRTASBuilderBuildExt""",
     ),
 }
 
 _OTHER_OBJECTS = {
     **each(row(creates="phContext"), "zeContextCreate zeContextCreateEx"),
     "zeContextDestroy": _destroy("hContext"),
-    "zeModuleCreate": row(creates="phModule", also_creates="phBuildLog"),
-    "zeModuleDynamicLink": row(creates="phLinkLog"),
+    "zeModuleCreate": row(
+        Action.CREATE_PROGRAM, creates="phModule", also_creates="phBuildLog", code="desc"
+    ),
+    "zeModuleDynamicLink": row(Action.LINK, creates="phLinkLog", links="phModules"),
     "zeModuleInspectLinkageExt": row(creates="phLog"),
     "zeModuleDestroy": _destroy("hModule"),
     "zeModuleBuildLogDestroy": _destroy("hModuleBuildLog"),
@@ -397,7 +411,7 @@ _OTHER_OBJECTS = {
     "zeSamplerCreate": row(creates="phSampler"),
     "zeSamplerDestroy": _destroy("hSampler"),
     "zePhysicalMemCreate": row(MemoryKind.PHYSICAL, creates="phPhysicalMemory"),
-    "zePhysicalMemDestroy": _destroy("hPhysicalMemory"),
+    "zePhysicalMemDestroy": _destroy("hPhysicalMemory", Action.DESTROY_PHYSICAL),
     "zeDeviceImportExternalSemaphoreExt": row(creates="phSemaphore"),
     "zeDeviceReleaseExternalSemaphoreExt": _destroy("hSemaphore"),
     **each(row(creates="phBuilder"), "zeRTASBuilderCreateExp zeRTASBuilderCreateExt"),

@@ -40,7 +40,14 @@ def _counted(name: str, handle: str, *on_release: Cell) -> dict[str, Semantics]:
 
 
 _COMMANDS = {
-    **each(_enqueue(CommandKind.KERNEL, kernel="kernel"), "clEnqueueNDRangeKernel clEnqueueTask"),
+    "clEnqueueNDRangeKernel": _enqueue(
+        CommandKind.KERNEL,
+        kernel="kernel",
+        work_size="global_work_size",
+        work_offset="global_work_offset",
+        group_size="local_work_size",
+    ),
+    "clEnqueueTask": _enqueue(CommandKind.KERNEL, kernel="kernel"),
     "clEnqueueNativeKernel": _enqueue(CommandKind.HOST_FUNCTION),
     "clEnqueueReadBuffer": _transfer(
         writes("ptr"), reads("offset", buffer="buffer"), blocking="blocking_read"
@@ -164,22 +171,33 @@ _MEMORY = {
         clCreateFromGLTexture3D""",
     ),
     **_counted("MemObject", "memobj"),
-    "clCreateKernel": row(Action.CREATE_KERNEL, creates=_RETURNED),
+    "clCreateKernel": row(Action.CREATE_KERNEL, creates=_RETURNED, program="program"),
     "clCloneKernel": row(Action.CREATE_KERNEL, creates=_RETURNED, source="source_kernel"),
-    "clCreateKernelsInProgram": row(Action.CREATE_KERNEL, creates="kernels"),
-    "clSetKernelArg": row(Action.SET_ARGUMENT, kernel="kernel", index="arg_index"),
+    "clCreateKernelsInProgram": row(Action.CREATE_KERNEL, creates="kernels", program="program"),
     **each(
         row(Action.SET_ARGUMENT, kernel="kernel", index="arg_index", value="arg_value"),
-        "clSetKernelArgSVMPointer clSetKernelArgMemPointerINTEL",
+        "clSetKernelArg clSetKernelArgSVMPointer clSetKernelArgMemPointerINTEL",
     ),
 }
 
 _OTHER_OBJECTS = {
     **each(
         row(creates=_RETURNED),
-        """clCreateContext clCreateContextFromType clCreatePipe clCreateProgramWithBinary
-        clCreateProgramWithBuiltInKernels clCreateProgramWithIL clCreateProgramWithILKHR
-        clCreateProgramWithSource clLinkProgram clCreateSampler clCreateSamplerWithProperties""",
+        """clCreateContext clCreateContextFromType clCreatePipe clCreateSampler
+        clCreateSamplerWithProperties""",
+    ),
+    **each(
+        row(Action.CREATE_PROGRAM, creates=_RETURNED, code="il"),
+        "clCreateProgramWithIL clCreateProgramWithILKHR",
+    ),
+    "clCreateProgramWithBinary": row(Action.CREATE_PROGRAM, creates=_RETURNED, code="binaries"),
+    "clLinkProgram": row(Action.CREATE_PROGRAM, creates=_RETURNED, links="input_programs"),
+    **each(
+        row(Action.CREATE_PROGRAM, creates=_RETURNED),
+        "clCreateProgramWithBuiltInKernels clCreateProgramWithSource",
+    ),
+    "clSetProgramSpecializationConstant": row(
+        Action.SET_CONSTANT, program="program", index="spec_id", value="spec_value"
     ),
     "clCreateSubDevices": row(creates="out_devices", device="in_device", sub_devices="out_devices"),
     "clGetDeviceIDs": row(Trait.PROBE, root_devices="devices"),

@@ -47,7 +47,17 @@ Part = Literal[
     "disables_peer",
     "source_context",  # the other context that a copy reads from
     "builds",  # the program that it compiles for the devices that it names
+    "code",  # the binaries of a new module or program, or the descriptor that holds them
+    "links",  # the modules or programs that it links
+    "program",  # the module or program that a kernel or a constant belongs to
     "kernel",
+    "groups",  # of a launch: how many in each dimension
+    "group_size",
+    "work_size",  # of a launch: how many work-items in each dimension
+    "work_offset",
+    "x",  # of a size or an offset that is given as three numbers
+    "y",
+    "z",
     "configures",  # the kernel whose next launches it shapes, as with a group size
     "index",  # of a kernel's argument
     "value",  # of a kernel's argument
@@ -76,6 +86,7 @@ class Aspect(Flag):
     ACCESSES = auto()
     """The memory that commands read and write."""
     KERNEL_ARGUMENTS = auto()
+    """And their code and sizes."""
     CALLS = auto()
     """Any call can fail, or be given an object that is gone."""
 
@@ -141,8 +152,22 @@ class Action(Enum):
     CREATE_BUFFER = auto()
     CREATE_SUB_BUFFER = auto()
     CREATE_IMAGE = auto()
+    MAKE_RESIDENT = auto()
+    EVICT = auto()
+    REGISTER = auto()
+    """It makes ordinary host memory known to the driver."""
+    UNREGISTER = auto()
+    DESTROY_PHYSICAL = auto()
+
+    CREATE_PROGRAM = auto()
+    LINK = auto()
+    """Modules that exist already get each other's functions."""
+    SET_CONSTANT = auto()
     CREATE_KERNEL = auto()
     SET_ARGUMENT = auto()
+    SET_GROUP_SIZE = auto()
+    SET_OFFSET = auto()
+    ALLOW_INDIRECT = auto()
 
 
 class CommandKind(Enum):
@@ -245,12 +270,17 @@ _LIST_STATES = (
 )
 _FOLLOWS_ALL, _FOLLOWS_ALL_UNLESS_TOLD = Trait.FOLLOWS_ALL, Trait.FOLLOWS_ALL | Trait.MARKER
 _ORDERS = {"ur": Aspect.UR_ORDER, "ze": Aspect.ZE_ORDER, "cl": Aspect.CL_ORDER}
+_ON_ALLOCATIONS = (
+    *(Action.CREATE_BUFFER, Action.CREATE_SUB_BUFFER, Action.CREATE_IMAGE, Action.DESTROY_PHYSICAL),
+    *(Action.MAKE_RESIDENT, Action.EVICT, Action.REGISTER, Action.UNREGISTER),
+)
+_ON_KERNELS = (
+    *(Action.CREATE_PROGRAM, Action.LINK, Action.SET_CONSTANT, Action.CREATE_KERNEL),
+    *(Action.SET_ARGUMENT, Action.SET_GROUP_SIZE, Action.SET_OFFSET, Action.ALLOW_INDIRECT),
+)
 _MEMORY = {
-    Action.CREATE_BUFFER: Aspect.ALLOCATIONS,
-    Action.CREATE_SUB_BUFFER: Aspect.ALLOCATIONS,
-    Action.CREATE_IMAGE: Aspect.ALLOCATIONS,
-    Action.CREATE_KERNEL: Aspect.KERNEL_ARGUMENTS,
-    Action.SET_ARGUMENT: Aspect.KERNEL_ARGUMENTS,
+    **dict.fromkeys(_ON_ALLOCATIONS, Aspect.ALLOCATIONS),
+    **dict.fromkeys(_ON_KERNELS, Aspect.KERNEL_ARGUMENTS),
 }
 _COUNTING = {"creates", "also_creates", "retains", "releases", "destroys", "allocates", "frees"}
 _PLACING = {"allocates", "frees", "maps", "unmaps", "reveals"}

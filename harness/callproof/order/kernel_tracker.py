@@ -1,0 +1,131 @@
+"""Adds to each launch the memory that its kernel touches."""
+
+from collections import Counter
+from collections.abc import Collection
+from functools import partial
+from typing import NamedTuple
+
+from callproof.api.semantics import CommandKind, Semantics
+from callproof.objects import Allocation
+from callproof.order.driver import DeviceWork
+from callproof.order.entities import Operation, Step
+from callproof.order.interpreter import Handler, Interpreter, Now
+from callproof.order.launches import Launch, Launches, Limit
+from callproof.order.memory_tracker import MemoryTracker, Suspect
+from callproof.order.placement import Buffers, Placement, Placer
+from callproof.order.programs import SIZES, KernelState, Programs
+from callproof.spirv import THOROUGH, NdRange
+from callproof.trace import NEVER, Trace
+
+_ANY_MEMORY = 0b111
+_REMEMBERED = 1 << 12
+_TASK = NdRange((1, 1, 1), (1, 1, 1))
+
+
+class Undeclared(NamedTuple):
+    """A launch on Level Zero whose kernel may not reach every kind of memory indirectly."""
+
+    operation: Operation
+    launch: Launch
+    flags: int
+    arguments: Collection[Allocation | None]
+    is_first: bool
+    """Of its kernel."""
+
+
+class KernelTracker(Interpreter):
+    """It runs after the memory tracker."""
+
+    def __init__(
+        self, trace: Trace, now: Now, device: DeviceWork, memory: MemoryTracker, reads_code: bool
+    ) -> None:
+        super().__init__(trace, now)
+        self._device, self._memory = device, memory
+        self._programs, self._launches = Programs(trace, now, reads_code), Launches.of(trace)
+        self.counts = Counter[Limit | None]()
+        self.undeclared: list[Undeclared] = []
+        self._placements: dict[Launch, Placement] = {}
+        self._passed: dict[bytes, dict[int, bytes | None]] = {}
+        self._last_call = 0
+
+    def handler(self, api: str, row: Semantics) -> Handler | None:
+        if row.kind is CommandKind.KERNEL and api != "ur":
+            return partial(self._launch, api), f"kernel[] arguments# {SIZES}"
+        return self._programs.handler(api, row)
+
+    def examine(self, launch: Launch) -> None:
+        self._launches.examine(launch, THOROUGH, self._last_call)
+
+    def is_outdated(self, step: Step) -> bool:
+        """Whether an update of its list may have given the kernel other memory."""
+        cmdlist = step.operation.cmdlist
+        return bool(cmdlist and (cmdlist.updated or NEVER) < (step.submitter or 0))
+
+    def forget(self) -> None:
+        self.undeclared.clear()
+        for cache in (self._placements, self._passed):
+            if len(cache) > _REMEMBERED:
+                cache.clear()
+
+    def _launch(
+        self, api: str, call: int, kernels: tuple[int, ...], passed: bytes | None, *sizes: bytes
+    ) -> None:
+        self._last_call, operation = call, self._device.appended
+        operation = operation if operation and operation.call == call else None
+        for state in map(self._programs.state, kernels):
+            if passed != b"":
+                state.arguments = dict(self._arguments(call, passed))
+            buffers = self._buffers(state) if api == "cl" and self._memory.buffers else {}
+            addresses = {at: it.base.to_bytes(8, "little") for at, (it, _) in buffers.items()}
+            is_task = api == "cl" and "work_size" not in self.now.row.uses
+            launch = self._launches.launch(
+                call,
+                self._programs.code(state),
+                state.arguments | addresses if buffers else state.arguments,
+                _TASK if is_task else state.nd_range(*sizes),
+            )
+            placement = self._placements.get(launch)
+            if is_new := not placement or placement.until <= call:
+                placement = self._placements[launch] = self._place(api, call, launch, buffers)
+            assert placement
+            if placement.astray:
+                ends = self._ends(call, state)
+                self._memory.suspects.append(
+                    Suspect(call, tuple(placement.astray), operation, ends)
+                )
+            if operation:
+                self.counts[launch.limit] += 1
+                operation.accesses += tuple(placement.accesses)
+                operation.uses += tuple(placement.uses)
+                if is_new and api == "ze" and state.indirect & _ANY_MEMORY != _ANY_MEMORY:
+                    self._note_undeclared(operation, launch, state)
+
+    def _place(self, api: str, call: int, launch: Launch, buffers: Buffers) -> Placement:
+        placement = Placer(self._memory.addresses, api, call, launch, buffers).placement
+        if placement.astray and not launch.footprint.final:
+            self.examine(launch)
+            return Placer(self._memory.addresses, api, call, launch, buffers).placement
+        return placement
+
+    def _arguments(self, call: int, passed: bytes | None) -> dict[int, bytes | None]:
+        if passed is None:
+            return self._programs.passed(call)
+        if passed not in self._passed:
+            self._passed[passed] = self._programs.passed(call)
+        return self._passed[passed]
+
+    def _buffers(self, state: KernelState) -> Buffers:
+        buffers = self._memory.buffers
+        return {at: buffers[it] for at, it in state.words().items() if it in buffers}
+
+    def _ends(self, call: int, state: KernelState) -> dict[int, Allocation]:
+        found = (self._memory.addresses.live(call, it) for it in state.words().values())
+        return {it.end: it for it in found if it}
+
+    def _note_undeclared(self, operation: Operation, launch: Launch, state: KernelState) -> None:
+        driver = self._memory.addresses.driver
+        given = [driver.at(operation.call, it) for it in state.words().values()]
+        self.undeclared.append(
+            Undeclared(operation, launch, state.indirect, given, not state.launched)
+        )
+        state.launched = True

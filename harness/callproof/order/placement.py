@@ -1,0 +1,147 @@
+"""Which allocations the footprint of a launch lies in."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from callproof.api.semantics.operands import Box
+from callproof.objects import Allocation
+from callproof.order.accesses import Access, Through
+from callproof.order.addresses import Addresses
+from callproof.order.launches import Launch, Pointer
+from callproof.spirv import Reach, Runs
+from callproof.trace import NEVER
+
+_UNSIZED = Box(0, 0)
+Buffers = Mapping[int, tuple[Allocation, Allocation]]
+"""By argument, the OpenCL buffer that it names, and the whole that this is part of."""
+
+
+class _Home(NamedTuple):
+    pointer: Pointer | None
+    block: Allocation
+    backing: Allocation | None
+    uses: Iterable[Allocation]
+
+    @property
+    def span(self) -> Runs:
+        return Runs.between(self.block.base, self.block.end)
+
+
+@dataclass(slots=True)
+class Placement:
+    accesses: list[Access] = field(default_factory=list)
+    uses: dict[Allocation, None] = field(default_factory=dict)
+    astray: list[Access] = field(default_factory=list)
+    """Into freed memory, or out of bounds."""
+    until: int = NEVER
+    """The same launch has the same placement before this call."""
+
+
+class Placer:
+    def __init__(
+        self, addresses: Addresses, api: str, call: int, launch: Launch, buffers: Buffers
+    ) -> None:
+        self._addresses, self._api, self._call = addresses, api, call
+        self._launch, self._buffers = launch, buffers
+        self.placement = Placement()
+        for reach, pointers in launch.reaches():
+            self._place(reach, pointers)
+
+    def _place(self, reach: Reach, pointers: list[Pointer]) -> None:
+        homes = list({it.block: it for it in filter(None, map(self._home_of, pointers))}.values())
+        may, placement = reach.may, self.placement
+        if len(homes) == 1 and not reach.anywhere and self._holds(homes[0], may):
+            return self._add(reach, homes[0], may, sure=reach.certain)
+        if may and not any(self._is_live(it) and may & it.span for it in homes):
+            # A pointer may be biased, or mark the end of what it is used for.
+            found = self._home_at(None, may.start) or self._home_at(None, may.end - 1)
+            if found and (self._is_live(found) or not homes):
+                found = found._replace(pointer=pointers[0] if pointers else None)
+                homes, placement.until = [found, *(homes if reach.anywhere else ())], 0
+        if not homes and (may or pointers):
+            placement.until = 0
+            if may:
+                self._add(reach, None, may, sure=False, pointer=pointers[0] if pointers else None)
+        for home in homes:
+            inside = may & home.span if home.block.size else may
+            if reach.anywhere or inside:
+                sure = bool(reach.must & home.span) or (reach.certain and len(pointers) == 1)
+                self._add(
+                    reach, home, self._anywhere_in(home, inside) if reach.anywhere else inside, sure
+                )
+        if reach.must and homes and all(self._is_live(it) and it.block.size for it in homes):
+            self._check_bounds(reach, homes)
+        return None
+
+    def _check_bounds(self, reach: Reach, homes: list[_Home]) -> None:
+        if outside := reach.must - Runs.union(it.span for it in homes):
+            home = min(homes, key=lambda it: abs(outside.start - it.block.end))
+            through = Through(self._launch, reach, home.pointer, True)
+            touched = Runs.union([outside, reach.must & home.span])
+            start, width = touched.start, touched.end - touched.start
+            access = Access(reach.use.writes, start, width, (), home.block, home.backing, through)
+            self.placement.astray.append(access)
+
+    def _add(
+        self,
+        reach: Reach,
+        home: _Home | None,
+        span: Runs,
+        sure: bool,
+        pointer: Pointer | None = None,
+    ) -> None:
+        pointer, block, backing, uses = home or (pointer, None, None, ())
+        sure = sure or bool(pointer and pointer.offset is None)
+        whole = reach.exact and not reach.use.atomic and len(span) == 1
+        through = Through(self._launch, reach, pointer, sure)
+        start, placement = span.start, self.placement
+        access = Access(
+            reach.use.writes, start, span.end - start, (), block, backing, through, not whole
+        )
+        if home and not self._is_live(home):
+            # The padding of a struct can hold any stale address.
+            placement.astray += [access] * (sure or bool(self._launch.kernel))
+            placement.until = 0
+        else:
+            placement.accesses.append(access)
+        placement.uses |= dict.fromkeys(uses)
+        for it in filter(None, (block, backing)):
+            placement.until = min(placement.until, it.destroyed or NEVER)
+        if self._addresses.has_mappings:
+            self._add_mappings(access, reach.must & span)
+
+    def _add_mappings(self, access: Access, must: Runs) -> None:
+        self.placement.until = 0
+        for run in must.ends():
+            box = Box(0, run.end - run.start)
+            found, uses = self._addresses.resolve(
+                self._api, self._call, access.writes, run.start, box
+            )
+            self.placement.uses |= dict.fromkeys(uses)
+            if found.block and found.block.mapped:
+                found.through = access.through
+                self.placement.astray.append(found)
+
+    def _anywhere_in(self, home: _Home, known: Runs) -> Runs:
+        """Where UR's buffers end within its slabs is not known, so there the pointer must do."""
+        if not (home.pointer and self._addresses.is_slab(home.block)):
+            return Runs.union([known, home.span])
+        return Runs.union([known, Runs.between(home.pointer.address, home.pointer.address + 1)])
+
+    def _holds(self, home: _Home, runs: Runs) -> bool:
+        return bool(runs) and home.block.base <= runs.start and runs.end <= home.block.end
+
+    def _is_live(self, home: _Home) -> bool:
+        return not home.block.freed_before(self._call)
+
+    def _home_of(self, pointer: Pointer) -> _Home | None:
+        if pointer.offset is None and (buffer := self._buffers.get(pointer.argument)):
+            return _Home(pointer, *buffer, ())
+        return self._home_at(pointer, pointer.address)
+
+    def _home_at(self, pointer: Pointer | None, address: int) -> _Home | None:
+        if place := self._addresses.place(self._call, address, address + 1):
+            return _Home(pointer, place.block, place.backing, place.uses)
+        access, uses = self._addresses.resolve(self._api, self._call, False, address, _UNSIZED)
+        return _Home(pointer, access.block, access.backing, uses) if access.block else None
