@@ -52,12 +52,14 @@ def _level_zero_headers():
 
 PACKAGES = {
     "chromium": lambda: shutil.which("chromium") or shutil.which("chromium-browser"),
+    "clang-15": lambda: shutil.which("clang-15"),
     "git": lambda: shutil.which("git"),
     "intel-opencl-icd": _driver_22_43,
     "iproute2": lambda: shutil.which("ip"),
     "libasan8": _asan,
     "libjemalloc2": lambda: find_library("jemalloc"),
     "libze-dev": _level_zero_headers,
+    "llvm-spirv-15": lambda: shutil.which("llvm-spirv-15"),
     "mpich": lambda: shutil.which("mpirun.mpich"),
     "openssh-server": lambda: shutil.which("sshd", path="/usr/sbin"),
     "valgrind": lambda: shutil.which("valgrind"),

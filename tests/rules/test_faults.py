@@ -114,6 +114,7 @@ UR = {
     "release_twice": ("lifetimes.double-release", "urEventRelease"),
     "fill_past_a_buffer": ("memory.out-of-bounds", "urEnqueueMemBufferFill"),
     "two_queues": ("memory.race", "AppendMemoryCopy"),
+    "kernels_on_one_buffer": ("memory.race", "LaunchKernel"),
     "marker_without_a_wait_list": ("waits.returned-early", "urEventWait"),
     "kernel_that_loses_the_device": ("results.device-lost", "Synchronize"),
     "queue_found_empty": None,
@@ -134,10 +135,13 @@ OPENCL = {
     "padded_rows_past_the_end": ("memory.out-of-bounds", "clEnqueueWriteImage"),
     "image_past_a_buffer": ("memory.out-of-bounds", "clEnqueueCopyImageToBuffer"),
     "image_from_a_buffer_being_filled": ("memory.race", "clEnqueueCopyBufferToImage"),
+    "kernel_on_a_sub_buffer": ("memory.race", "clEnqueueNDRangeKernel"),
+    "kernel_past_a_buffer": ("memory.out-of-bounds", "clEnqueueNDRangeKernel"),
     "forgotten_retain": ("lifetimes.alive-at-exit", "clCreateBuffer"),
     "queue_after_release": ("lifetimes.use-after-release", "clFlush"),
 }
 ZE_IMAGES = {
+    "release_imported_under_copy": ("memory.freed-in-use", "ReleaseImportedPointer"),
     "image_past_the_end": ("memory.out-of-bounds", "AppendImageCopyToMemory"),
     "region_past_the_end": ("memory.out-of-bounds", "AppendImageCopyFromMemory"),
     "free_under_image_copy": ("memory.freed-in-use", "zeMemFree"),
@@ -212,6 +216,7 @@ ZE_KERNELS = {
     "freed_pointer_in_struct": ("memory.use-after-free", "LaunchKernel"),
     "kernel_past_the_end": ("memory.out-of-bounds", "LaunchKernel"),
     "kernel_before_the_start": ("memory.out-of-bounds", "LaunchKernel"),
+    "unnamed_device_memory": ("memory.not-resident", "LaunchKernel"),
     "struct_without_the_flag": ("memory.not-resident", "LaunchKernel"),
     "loaded_pointer_without_residency": ("memory.not-resident", "LaunchKernel"),
 }

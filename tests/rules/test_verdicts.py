@@ -163,9 +163,11 @@ def test_a_host_function_may_have_told_the_host(scenario):
     assert "callback" in memory.reason
 
 
-def test_a_pass_says_that_kernels_are_not_looked_into(scenario):
-    trace = scenario("ur_faults.py", "copy_after_kernel", adapter="level_zero_v2")
-    assert "what kernels read and write is not known" in verdict(trace, "memory").reason
+def test_a_pass_says_how_many_launches_could_not_be_read(scenario):
+    case = "ur_faults.py", "copy_after_kernel"
+    assert verdict(scenario(*case, adapter="level_zero_v2"), "memory").reason == ""
+    memory = verdict(scenario(*case, adapter="level_zero_v2", no_code=True), "memory")
+    assert (memory.status, memory.reason) == ("passed", "1 of 1 launch could not be read")
 
 
 def test_repeats_are_folded_after_suppression(scenario, without):

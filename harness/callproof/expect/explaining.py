@@ -19,7 +19,7 @@ from callproof.pattern import Pattern
 from callproof.pattern.matching.bindings import Env
 from callproof.pattern.matching.budget import OutOfBudget
 from callproof.pattern.matching.matcher import Matcher
-from callproof.pattern.matching.mismatch import Mismatches
+from callproof.pattern.matching.mismatch import MismatchFinder
 from callproof.pattern.matching.timeline import Window
 from callproof.pattern.syntax import ResultClass, spell
 from callproof.trace import Trace
@@ -45,7 +45,7 @@ class FindingWriter:
         self._check = check
         # Its own, so that explaining has a separate budget.
         self._matcher = Matcher(trace)
-        self._mismatches = Mismatches(self._matcher)
+        self._mismatches = MismatchFinder(self._matcher)
 
     def forbidden(
         self, entry: Entry, stretch: Stretch, pattern: Pattern, env: Env, call: int

@@ -27,7 +27,7 @@ from callproof.order.explanation import explain, explanations, fate
 from callproof.order.flushes import Unflushed
 from callproof.order.interpreter import asks, chained, integer, owners
 from callproof.order.kernel_tracker import Undeclared
-from callproof.order.launches import Launches, Limit
+from callproof.order.launches import LaunchCache, Shortfall
 from callproof.order.listing import commands, commands_around
 from callproof.order.memory_tracker import Suspect
 from callproof.order.model import Order
@@ -50,14 +50,14 @@ __all__ = [
     "Explanation",
     "Handling",
     "Intrusion",
-    "Launches",
-    "Limit",
+    "LaunchCache",
     "Operation",
     "Order",
     "Ordering",
     "Overlap",
     "Period",
     "Relation",
+    "Shortfall",
     "Step",
     "Suspect",
     "Timeout",

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from callproof.api.semantics.operands import Strides
 from callproof.objects import Allocation
 from callproof.order.launches import Launch, Pointer
-from callproof.spirv import Lattice, Reach, Runs, Use
+from callproof.spirv import AccessKind, Lattice, Reach, Runs
 
 Examine = Callable[[Launch], None]
 """Spends more effort on a launch, if that may tell more."""
@@ -80,7 +80,10 @@ class Access:
         assert self.through
         start, end = min(self.start, other.start), max(self.end, other.end)
         reach = Reach(
-            0, Use.WRITE if self.writes else Use.READ, self.through.reach.must, anywhere=True
+            0,
+            AccessKind.WRITE if self.writes else AccessKind.READ,
+            self.through.reach.must,
+            anywhere=True,
         )
         return replace(
             self, start=start, width=end - start, through=self.through._replace(reach=reach)

@@ -10,7 +10,7 @@ from callproof.objects import Allocation
 from callproof.order.driver import DeviceWork
 from callproof.order.entities import Operation, Step
 from callproof.order.interpreter import Handler, Interpreter, Now
-from callproof.order.launches import Launch, Launches, Limit
+from callproof.order.launches import Launch, LaunchCache, Shortfall
 from callproof.order.memory_tracker import MemoryTracker, Suspect
 from callproof.order.placement import Buffers, Placement, Placer
 from callproof.order.programs import SIZES, KernelState, Programs
@@ -41,8 +41,8 @@ class KernelTracker(Interpreter):
     ) -> None:
         super().__init__(trace, now)
         self._device, self._memory = device, memory
-        self._programs, self._launches = Programs(trace, now, reads_code), Launches.of(trace)
-        self.counts = Counter[Limit | None]()
+        self._programs, self._launches = Programs(trace, now, reads_code), LaunchCache.of(trace)
+        self.counts = Counter[Shortfall | None]()
         self.undeclared: list[Undeclared] = []
         self._placements: dict[Launch, Placement] = {}
         self._passed: dict[bytes, dict[int, bytes | None]] = {}

@@ -8,7 +8,16 @@ from functools import lru_cache
 from typing import NamedTuple, Self
 from weakref import WeakSet
 
-from callproof.spirv import QUICK, THOROUGH, Footprint, Kernel, NdRange, Program, Reach, Use
+from callproof.spirv import (
+    QUICK,
+    THOROUGH,
+    AccessKind,
+    Footprint,
+    KernelCode,
+    NdRange,
+    Program,
+    Reach,
+)
 from callproof.trace import Digest, Trace
 
 _WORD = 8
@@ -36,7 +45,7 @@ class Pointer(NamedTuple):
         return f"argument {self.argument}" + f", byte {self.offset}" * bool(self.offset)
 
 
-class Limit(Enum):
+class Shortfall(Enum):
     """Why not all is known of a launch. Each completes "3 of 10 launches ..."."""
 
     NO_CODE = "could not be read"
@@ -47,7 +56,7 @@ class Limit(Enum):
 
 @dataclass(eq=False, slots=True)
 class Launch:
-    kernel: Kernel | None
+    kernel: KernelCode | None
     arguments: Mapping[int, bytes | None]
     nd_range: NdRange | None
     footprint: Footprint
@@ -55,12 +64,12 @@ class Launch:
     """The most that it has been given."""
 
     @property
-    def limit(self) -> Limit | None:
+    def limit(self) -> Shortfall | None:
         if not self.kernel:
-            return Limit.NO_CODE
+            return Shortfall.NO_CODE
         if self.footprint.follows_pointers:
-            return Limit.INDIRECT
-        return None if self.footprint.final else Limit.UNFINISHED
+            return Shortfall.INDIRECT
+        return None if self.footprint.final else Shortfall.UNFINISHED
 
     def reaches(self) -> Iterator[tuple[Reach, list[Pointer]]]:
         """Each with the pointers that it may go through."""
@@ -81,12 +90,12 @@ class Launch:
 
 
 _LOWEST_ADDRESS = 1 << 16
-_ANYTHING = Reach(0, Use.WRITE, anywhere=True)
+_ANYTHING = Reach(0, AccessKind.WRITE, anywhere=True)
 _NOT_KNOWN = Footprint((), final=True)
 
 
-class Launches:
-    """Shared by all passes over a trace. Use `Launches.of(trace)`."""
+class LaunchCache:
+    """Shared by all passes over a trace. Use `LaunchCache.of(trace)`."""
 
     def __init__(self, trace: Trace) -> None:
         self._trace = trace
@@ -95,8 +104,8 @@ class Launches:
         self._known: dict[Hashable, Launch] = {}
         self._room = _ROOM
         self._spent = Counter[int]()
-        self._tried: WeakSet[Kernel] = WeakSet()
-        self._counts: dict[int, tuple[Counter[Limit | None], int]] = {}
+        self._tried: WeakSet[KernelCode] = WeakSet()
+        self._counts: dict[int, tuple[Counter[Shortfall | None], int]] = {}
 
     @classmethod
     def of(cls, trace: Trace) -> Self:
@@ -105,7 +114,7 @@ class Launches:
     def launch(
         self,
         call: int,
-        kernel: Kernel | None,
+        kernel: KernelCode | None,
         arguments: Mapping[int, bytes | None],
         nd_range: NdRange | None,
     ) -> Launch:
@@ -134,15 +143,15 @@ class Launches:
         self._spent[effort] += kernel.effort - before
         self._room -= sum(len(it.must) + len(it.may) for it in launch.footprint.reaches)
 
-    def count(self, process: int, by_limit: Counter[Limit | None], updated: int) -> None:
+    def count(self, process: int, by_limit: Counter[Shortfall | None], updated: int) -> None:
         self._counts[process] = by_limit, updated
 
     def caveat(self) -> str:
         """What a pass does not cover."""
-        counts = sum((it for it, _ in self._counts.values()), Counter[Limit | None]())
+        counts = sum((it for it, _ in self._counts.values()), Counter[Shortfall | None]())
         of_all = f"of {counts.total():,} launch{'es' * (counts.total() > 1)}"
-        counts[Limit.UPDATED] = sum(updated for _, updated in self._counts.values())
-        return "; ".join(f"{counts[it]:,} {of_all} {it.value}" for it in Limit if counts[it])
+        counts[Shortfall.UPDATED] = sum(updated for _, updated in self._counts.values())
+        return "; ".join(f"{counts[it]:,} {of_all} {it.value}" for it in Shortfall if counts[it])
 
     def _read(self, binaries: tuple[Binary, ...]) -> Program:
         return Program(
@@ -153,5 +162,5 @@ class Launches:
             ]
         )
 
-    def _kernel(self, binaries: tuple[Binary, ...], name: str) -> Kernel | None:
+    def _kernel(self, binaries: tuple[Binary, ...], name: str) -> KernelCode | None:
         return self._program(binaries).kernel(name)

@@ -17,7 +17,7 @@ Buffers = Mapping[int, tuple[Allocation, Allocation]]
 """By argument, the OpenCL buffer that it names, and the whole that this is part of."""
 
 
-class _Home(NamedTuple):
+class _Residence(NamedTuple):
     pointer: Pointer | None
     block: Allocation
     backing: Allocation | None
@@ -74,7 +74,7 @@ class Placer:
             self._check_bounds(reach, homes)
         return None
 
-    def _check_bounds(self, reach: Reach, homes: list[_Home]) -> None:
+    def _check_bounds(self, reach: Reach, homes: list[_Residence]) -> None:
         if outside := reach.must - Runs.union(it.span for it in homes):
             home = min(homes, key=lambda it: abs(outside.start - it.block.end))
             through = Through(self._launch, reach, home.pointer, True)
@@ -86,7 +86,7 @@ class Placer:
     def _add(
         self,
         reach: Reach,
-        home: _Home | None,
+        home: _Residence | None,
         span: Runs,
         sure: bool,
         pointer: Pointer | None = None,
@@ -123,25 +123,25 @@ class Placer:
                 found.through = access.through
                 self.placement.astray.append(found)
 
-    def _anywhere_in(self, home: _Home, known: Runs) -> Runs:
+    def _anywhere_in(self, home: _Residence, known: Runs) -> Runs:
         """Where UR's buffers end within its slabs is not known, so there the pointer must do."""
         if not (home.pointer and self._addresses.is_slab(home.block)):
             return Runs.union([known, home.span])
         return Runs.union([known, Runs.between(home.pointer.address, home.pointer.address + 1)])
 
-    def _holds(self, home: _Home, runs: Runs) -> bool:
+    def _holds(self, home: _Residence, runs: Runs) -> bool:
         return bool(runs) and home.block.base <= runs.start and runs.end <= home.block.end
 
-    def _is_live(self, home: _Home) -> bool:
+    def _is_live(self, home: _Residence) -> bool:
         return not home.block.freed_before(self._call)
 
-    def _home_of(self, pointer: Pointer) -> _Home | None:
+    def _home_of(self, pointer: Pointer) -> _Residence | None:
         if pointer.offset is None and (buffer := self._buffers.get(pointer.argument)):
-            return _Home(pointer, *buffer, ())
+            return _Residence(pointer, *buffer, ())
         return self._home_at(pointer, pointer.address)
 
-    def _home_at(self, pointer: Pointer | None, address: int) -> _Home | None:
+    def _home_at(self, pointer: Pointer | None, address: int) -> _Residence | None:
         if place := self._addresses.place(self._call, address, address + 1):
-            return _Home(pointer, place.block, place.backing, place.uses)
+            return _Residence(pointer, place.block, place.backing, place.uses)
         access, uses = self._addresses.resolve(self._api, self._call, False, address, _UNSIZED)
-        return _Home(pointer, access.block, access.backing, uses) if access.block else None
+        return _Residence(pointer, access.block, access.backing, uses) if access.block else None

@@ -9,11 +9,10 @@ from typing import Any
 from callproof.api.semantics import Action, Part, Semantics
 from callproof.objects.kernels import Kernels
 from callproof.order.interpreter import Handler, Interpreter, Now, chained, integer, number
-from callproof.order.launches import Binary, Launches
-from callproof.spirv import Kernel, NdRange
+from callproof.order.launches import Binary, LaunchCache
+from callproof.spirv import KernelCode, NdRange, Size3
 from callproof.trace import Digest, Trace
 
-Triple = tuple[int, int, int]
 SIZES = "groups# group_size# work_size# work_offset#"
 """The parts of a launch that `nd_range` takes."""
 _UR_LAUNCH: tuple[Part, Part] = ("arguments", "kernel")
@@ -27,11 +26,11 @@ class KernelState:
     created: int = -1
     program: list[Binary] = field(default_factory=list)
     arguments: dict[int, bytes | None] = field(default_factory=dict)
-    group: Triple | None = None
-    offset: Triple = (0, 0, 0)
+    group: Size3 | None = None
+    offset: Size3 = (0, 0, 0)
     indirect: int = 0
     """The kinds of memory that Level Zero keeps resident for it."""
-    code: Kernel | None = None
+    code: KernelCode | None = None
     looked_up: bool = False
     launched: bool = False
 
@@ -60,7 +59,7 @@ class KernelState:
 class Programs(Interpreter):
     def __init__(self, trace: Trace, now: Now, reads_code: bool) -> None:
         super().__init__(trace, now)
-        self._reads_code, self._launches = reads_code, Launches.of(trace)
+        self._reads_code, self._launches = reads_code, LaunchCache.of(trace)
         self._programs: dict[int, list[Binary]] = {}
         self._kernels: dict[int, KernelState] = {}
         self._handlers: dict[Action, Handler] = {
@@ -82,7 +81,7 @@ class Programs(Interpreter):
             self._kernels[kernel] = KernelState(kernel)
         return self._kernels[kernel]
 
-    def code(self, state: KernelState) -> Kernel | None:
+    def code(self, state: KernelState) -> KernelCode | None:
         if not state.looked_up and self._reads_code and state.program:
             name = Kernels.of(self.trace).symbol(state.created, state.handle)
             state.code = self._launches.kernel(tuple(state.program), name) if name else None
@@ -149,7 +148,7 @@ class Programs(Interpreter):
             self.state(kernel).indirect |= flags
 
 
-def _dimensions(raw: bytes, default: int) -> Triple:
+def _dimensions(raw: bytes, default: int) -> Size3:
     x, y, z, *_ = *memoryview(raw).cast("Q"), default, default, default
     return x, y, z
 

@@ -27,14 +27,14 @@ CALLER = Member("caller names", "char**", content="string", length=0)
 _COMMAND_LIST = "ze_command_list_handle_t"
 
 Scalars = Literal["int", "float", "bool", "text", "enum", "handle", "address", "thread"]
-ValueKind = Scalars | Literal["bytes", "digest", "struct", "list", "flags", "any"]
+ShapeKind = Scalars | Literal["bytes", "digest", "struct", "list", "flags", "any"]
 
 
 @dataclass(frozen=True)
 class Shape:
     """What a value looks like once decoded. `api` is an index into `every_api()`."""
 
-    kind: ValueKind
+    kind: ShapeKind
     api: int = 0
     type_name: str = ""
     nullable: bool = False

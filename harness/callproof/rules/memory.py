@@ -8,7 +8,7 @@ from callproof.findings import Severity
 from callproof.objects import Allocation, Allocations
 from callproof.order import (
     Access,
-    Launches,
+    LaunchCache,
     Order,
     Suspect,
     chained,
@@ -74,7 +74,7 @@ class _MemoryFinder:
         yield from self._not_resident()
         if order.finished:
             yield from self._bad_frees()
-            Launches.of(order.trace).count(
+            LaunchCache.of(order.trace).count(
                 order.process, order.kernels.counts, len(self._races.outdated)
             )
         if call := order.memory.unsized:
@@ -191,7 +191,7 @@ def _overlapping_copy(order: Order, suspect: Suspect) -> Iterator[Breach]:
 
 
 def _caveat(trace: Trace) -> str:
-    return Launches.of(trace).caveat()
+    return LaunchCache.of(trace).caveat()
 
 
 FAMILY = Family(

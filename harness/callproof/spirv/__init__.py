@@ -4,20 +4,21 @@
 unknown. docs/internals.md works through an example.
 """
 
-from callproof.spirv.footprint import Footprint, Reach, Use
-from callproof.spirv.kernel import QUICK, THOROUGH, Kernel, Program
+from callproof.spirv.footprint import AccessKind, Footprint, Reach
+from callproof.spirv.kernel import QUICK, THOROUGH, KernelCode, Program
 from callproof.spirv.runs import Lattice, Runs
-from callproof.spirv.work_items import NdRange
+from callproof.spirv.work_items import NdRange, Size3
 
 __all__ = [
     "QUICK",
     "THOROUGH",
+    "AccessKind",
     "Footprint",
-    "Kernel",
+    "KernelCode",
     "Lattice",
     "NdRange",
     "Program",
     "Reach",
     "Runs",
-    "Use",
+    "Size3",
 ]

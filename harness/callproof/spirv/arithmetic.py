@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from callproof.spirv.opcodes import Op
-from callproof.spirv.values import Counts, Divergence, Linear, Listed, Number, same_number
+from callproof.spirv.values import Diverged, Extents, Linear, Numeric, PerItem, same_number
 
 _FEW_CUTS = 2
 Plain = int | Linear
@@ -53,7 +53,7 @@ class Arithmetic:
         self.effort = 0
         """In instructions on single numbers, and what takes as long."""
 
-    def apply(self, op: int, a: Number, b: Number, bits: int) -> Number:
+    def apply(self, op: int, a: Numeric, b: Numeric, bits: int) -> Numeric:
         if type(a) is int and type(b) is int:
             function, is_signed = OPERATIONS[op]
             if (not b and op in _DIVISIONS) or (b >= bits and op in _SHIFTS):
@@ -61,61 +61,61 @@ class Arithmetic:
             if is_signed:
                 a, b = signed(a, bits), signed(b, bits)
             return int(function(a, b)) & (1 << bits) - 1
-        if a is None or b is None or isinstance(a, Divergence) or isinstance(b, Divergence):
+        if a is None or b is None or isinstance(a, Diverged) or isinstance(b, Diverged):
             return _absorbed(op, a, b, bits)
         if isinstance(a, np.ndarray) or isinstance(b, np.ndarray):
             if isinstance(a, Linear) or isinstance(b, Linear):
-                return Divergence(_steps(a) | _steps(b))
+                return Diverged(_steps(a) | _steps(b))
             return self._listed(op, a, b, bits)
         try:
             return _wrapped(self._linear(op, a, b, bits), bits)
-        except Divergence as divergence:
+        except Diverged as divergence:
             return divergence.with_traceback(None)
 
-    def add(self, a: Number, b: Number, scale: int = 1) -> Number:
+    def add(self, a: Numeric, b: Numeric, scale: int = 1) -> Numeric:
         """`a + b * scale`, in 64 bits."""
         b = b if scale == 1 else self.apply(Op.I_MUL, b, scale % (1 << 64), 64)
         return self.apply(Op.I_ADD, a, b, 64)
 
-    def convert(self, number: Number, source: int, target: int, is_signed: bool) -> Number:
+    def convert(self, number: Numeric, source: int, target: int, is_signed: bool) -> Numeric:
         mask = (1 << target) - 1
         if isinstance(number, int):
             return (signed(number, source) if is_signed else number) & mask
         if isinstance(number, np.ndarray):
-            widened: Listed = _elements(number, source, is_signed).astype(np.uint64)
+            widened: PerItem = _elements(number, source, is_signed).astype(np.uint64)
             return widened & np.uint64(mask)
         if not isinstance(number, Linear):
             return number
         try:
             exact = self._exact(number, source, is_signed) if target > source else number
-        except Divergence as divergence:
+        except Diverged as divergence:
             return divergence.with_traceback(None)
         return _wrapped(exact, target)
 
-    def select(self, condition: Number, yes: Number, no: Number) -> Number:
+    def select(self, condition: Numeric, yes: Numeric, no: Numeric) -> Numeric:
         if isinstance(condition, int):
             return yes if condition else no
         if same_number(yes, no):
             return yes
-        if condition is None or isinstance(condition, Divergence):
+        if condition is None or isinstance(condition, Diverged):
             return condition
         if isinstance(condition, Linear):
-            return Divergence(condition.steps)
+            return Diverged(condition.steps)
         if isinstance(yes, int | np.ndarray) and isinstance(no, int | np.ndarray):
-            chosen: Listed = np.where(
+            chosen: PerItem = np.where(
                 condition, _elements(yes, 64, False), _elements(no, 64, False)
             )
             return chosen
         if condition.any() == condition.all():
             return yes if condition.item(0) else no
-        return Divergence({}, sides=condition != 0)
+        return Diverged({}, sides=condition != 0)
 
-    def _listed(self, op: int, a: int | Listed, b: int | Listed, bits: int) -> Number:
+    def _listed(self, op: int, a: int | PerItem, b: int | PerItem, bits: int) -> Numeric:
         function, is_signed = OPERATIONS[op]
         if (op in _DIVISIONS and not np.all(b)) or (op in _SHIFTS and np.max(b) >= bits):
             return None
         with np.errstate(all="ignore"):
-            result: Listed = function(_elements(a, bits, is_signed), _elements(b, bits, is_signed))
+            result: PerItem = function(_elements(a, bits, is_signed), _elements(b, bits, is_signed))
         self.effort += 4 + (len(result) >> (7 if op in _DIVISIONS else 9))
         result = result.astype(np.uint64, copy=False)
         return result if bits == 64 else result & np.uint64((1 << bits) - 1)
@@ -151,7 +151,7 @@ class Arithmetic:
                 return _sum(-1, a, -1)
             case ((Op.BITWISE_OR | Op.BITWISE_XOR), _) if self._below(a, b) or self._below(b, a):
                 return _sum(a, b, 1)
-        raise Divergence(_steps(a) | _steps(b))
+        raise Diverged(_steps(a) | _steps(b))
 
     def _exact(self, number: Plain, bits: int, is_signed: bool) -> Plain:
         """As the integer that it stands for, which must not wrap around."""
@@ -170,7 +170,7 @@ class Arithmetic:
         return Linear(base, whole) if whole else base
 
     def _constant_floor(self, number: Linear, divisor: int) -> int:
-        def quotients(counts: Counts) -> tuple[int, int]:
+        def quotients(counts: Extents) -> tuple[int, int]:
             low, high = number.bounds(counts)
             return low // divisor, high // divisor
 
@@ -178,7 +178,7 @@ class Arithmetic:
         if low == high:
             return low
         often = high - low > _FEW_CUTS
-        raise Divergence(number.steps, lambda counts: len({*quotients(counts)}) == 1, often)
+        raise Diverged(number.steps, lambda counts: len({*quotients(counts)}) == 1, often)
 
     def _is_negative(self, number: Plain) -> int:
         return self._decide(number, lambda low, high: high < 0, lambda low, high: low >= 0)
@@ -194,12 +194,12 @@ class Arithmetic:
         if isinstance(number, int):
             return int(always(number, number))
 
-        def agree(counts: Counts) -> bool:
+        def agree(counts: Extents) -> bool:
             bounds = number.bounds(counts)
             return always(*bounds) or never(*bounds)
 
         if not agree(self.counts):
-            raise Divergence(number.steps, agree, often=False)
+            raise Diverged(number.steps, agree, often=False)
         return int(always(*number.bounds(self.counts)))
 
     def _below(self, small: Plain, large: Plain) -> bool:
@@ -209,7 +209,7 @@ class Arithmetic:
         return low >= 0 and not any(it % (1 << high.bit_length()) for it in terms)
 
 
-def _absorbed(op: int, a: Number, b: Number, bits: int) -> Number:
+def _absorbed(op: int, a: Numeric, b: Numeric, bits: int) -> Numeric:
     """One operand is not at hand, which may not matter."""
     decisive = {Op.I_MUL: 0, Op.BITWISE_AND: 0, Op.BITWISE_OR: (1 << bits) - 1}.get(Op(op))
     if any(isinstance(it, int) and it == decisive for it in (a, b)):
@@ -218,14 +218,14 @@ def _absorbed(op: int, a: Number, b: Number, bits: int) -> Number:
         for operand, other in ((a, b), (b, a)):
             if isinstance(operand, np.ndarray):
                 if operand.any() != operand.all():
-                    return Divergence({}, sides=operand != 0)
+                    return Diverged({}, sides=operand != 0)
                 return decisive if operand.item(0) == decisive else other
     elif a is None or b is None:
         return None
-    return next((it for it in (a, b) if isinstance(it, Divergence)), None)
+    return next((it for it in (a, b) if isinstance(it, Diverged)), None)
 
 
-def _steps(number: Number) -> dict[int, int]:
+def _steps(number: Numeric) -> dict[int, int]:
     return number.steps if isinstance(number, Linear) else {}
 
 
@@ -247,7 +247,7 @@ def _wrapped(number: Plain, bits: int) -> Plain:
     return Linear(number.base & mask, steps) if steps else number.base & mask
 
 
-def _elements(number: int | Listed, bits: int, is_signed: bool) -> Any:
+def _elements(number: int | PerItem, bits: int, is_signed: bool) -> Any:
     if isinstance(number, int):
         return np.int64(signed(number, bits)) if is_signed else np.uint64(number)
     if not is_signed:

@@ -4,43 +4,45 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from callproof.spirv.layout import OPAQUE, Type
+from callproof.spirv.layout import OPAQUE, DataType
 from callproof.spirv.opcodes import Op
 
 RETURNED = 0
 """No instruction has this id. It names the phi in which a function's returns meet."""
 
 
-class Instruction(NamedTuple):
+class SpirvInstruction(NamedTuple):
     op: int
-    type: Type
+    type: DataType
     result: int
     operands: Sequence[int]
 
 
 @dataclass(eq=False, slots=True)
-class Block:
-    phis: dict[int, dict["Block", int]] = field(default_factory=dict)
+class BasicBlock:
+    phis: dict[int, dict["BasicBlock", int]] = field(default_factory=dict)
     """For each result, its value by predecessor."""
-    body: list[Instruction] = field(default_factory=list)
+    body: list[SpirvInstruction] = field(default_factory=list)
     selector: int = 0
-    cases: dict[int, "Block"] = field(default_factory=dict)
-    successors: list["Block"] = field(default_factory=list)
+    cases: dict[int, "BasicBlock"] = field(default_factory=dict)
+    successors: list["BasicBlock"] = field(default_factory=list)
     """The first is where it goes if no case has the selector's value."""
-    predecessors: list["Block"] = field(default_factory=list)
+    predecessors: list["BasicBlock"] = field(default_factory=list)
     rank: int = 0
     """In reverse postorder."""
-    post_dominator: "Block | None" = None
-    loop: frozenset["Block"] = frozenset()
+    post_dominator: "BasicBlock | None" = None
+    loop: frozenset["BasicBlock"] = frozenset()
     """The blocks of the natural loop that it is the header of."""
 
 
-class Function:
-    def __init__(self, body: Iterable[Instruction], declared: Mapping[int, Instruction]) -> None:
-        self.parameters: list[Instruction] = []
-        self.exit = Block({RETURNED: {}})
-        self._declared, self._types = declared, dict[int, Type]()
-        self._labels: dict[int, Block] = {}
+class FlowGraph:
+    def __init__(
+        self, body: Iterable[SpirvInstruction], declared: Mapping[int, SpirvInstruction]
+    ) -> None:
+        self.parameters: list[SpirvInstruction] = []
+        self.exit = BasicBlock({RETURNED: {}})
+        self._declared, self._types = declared, dict[int, DataType]()
+        self._labels: dict[int, BasicBlock] = {}
         first = self._read(body)
         self.blocks = _reverse_postorder(first, "successors") if first else []
         """Empty if it is only declared."""
@@ -52,16 +54,16 @@ class Function:
         for block in self.blocks:
             block.loop = _natural_loop(block)
 
-    def type_of(self, name: int) -> Type:
+    def type_of(self, name: int) -> DataType:
         if name in self._types:
             return self._types[name]
         return self._declared[name].type if name in self._declared else OPAQUE
 
-    def _label(self, name: int) -> Block:
-        return self._labels.setdefault(name, Block())
+    def _label(self, name: int) -> BasicBlock:
+        return self._labels.setdefault(name, BasicBlock())
 
-    def _read(self, body: Iterable[Instruction]) -> Block | None:
-        first, block = None, Block()
+    def _read(self, body: Iterable[SpirvInstruction]) -> BasicBlock | None:
+        first, block = None, BasicBlock()
         for instruction in body:
             op, type_, result, operands = instruction
             self._types[result] = type_
@@ -97,7 +99,9 @@ class Function:
         rows = zip(operands[2::3], operands[3::3], operands[4::3], strict=True)
         return {low | high << 32: label for low, high, label in rows}
 
-    def _branch(self, block: Block, selector: int, default: int, cases: dict[int, int]) -> None:
+    def _branch(
+        self, block: BasicBlock, selector: int, default: int, cases: dict[int, int]
+    ) -> None:
         block.selector = selector
         block.cases = {value: self._label(label) for value, label in cases.items()}
         block.successors = list(dict.fromkeys([self._label(default), *block.cases.values()]))
@@ -121,7 +125,7 @@ class Function:
                 found[block] = block.post_dominator = meeting
 
 
-def _reverse_postorder(first: Block, edges: str) -> list[Block]:
+def _reverse_postorder(first: BasicBlock, edges: str) -> list[BasicBlock]:
     order, seen, stack = [], {first}, [(first, iter(getattr(first, edges)))]
     while stack:
         if following := next((it for it in stack[-1][1] if it not in seen), None):
@@ -132,7 +136,7 @@ def _reverse_postorder(first: Block, edges: str) -> list[Block]:
     return order[::-1]
 
 
-def _natural_loop(header: Block) -> frozenset[Block]:
+def _natural_loop(header: BasicBlock) -> frozenset[BasicBlock]:
     stack = [it for it in header.predecessors if it.rank >= header.rank]
     body = {header} if stack else set()
     while stack:

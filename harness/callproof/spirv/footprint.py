@@ -11,7 +11,7 @@ from callproof.spirv.runs import NO_BYTES, Lattice, Runs, bounded
 from callproof.spirv.values import LOADED
 
 
-class Use(Enum):
+class AccessKind(Enum):
     READ = False, False
     WRITE = True, False
     ATOMIC_READ = False, True
@@ -23,7 +23,7 @@ class Use(Enum):
 
 class Sighting(NamedTuple):
     origins: int
-    use: Use
+    use: AccessKind
     certain: bool
     """No branch on data decides whether it happens."""
     where: Lattice | Runs | None
@@ -34,8 +34,8 @@ class Reach:
     """The accesses of one kind through one pointer."""
 
     origins: int
-    """The words of the arguments that the pointer may come from: see `Kernel.words`."""
-    use: Use
+    """The words of the arguments that the pointer may come from: see `KernelCode.words`."""
+    use: AccessKind
     must: Runs = NO_BYTES
     may: Runs = NO_BYTES
     """It includes `must`, and is that very object if it has no more."""
@@ -62,7 +62,7 @@ class Footprint:
 
 def gathered(sightings: Iterable[Sighting], escaped: int, opaque: int) -> Footprint:
     """A loaded pointer may be any of those that have `escaped` into memory."""
-    by_pointer: dict[tuple[int, Use], list[Sighting]] = defaultdict(list)
+    by_pointer: dict[tuple[int, AccessKind], list[Sighting]] = defaultdict(list)
     follows_pointers = False
     for it in sightings:
         if it.where is None and (it.origins & LOADED or not it.origins):
@@ -74,7 +74,7 @@ def gathered(sightings: Iterable[Sighting], escaped: int, opaque: int) -> Footpr
     return Footprint(reaches, True, follows_pointers, opaque)
 
 
-def _reach(origins: int, use: Use, sightings: list[Sighting]) -> Reach:
+def _reach(origins: int, use: AccessKind, sightings: list[Sighting]) -> Reach:
     def bytes_of(certain: bool) -> tuple[Runs, Runs]:
         places = [it.where for it in sightings if it.certain is certain]
         lattices = [it for it in places if isinstance(it, Lattice)]
@@ -92,7 +92,7 @@ def _or_same(must: Runs, may: Runs) -> Runs:
 
 def any_of(footprints: Sequence[Footprint]) -> Footprint:
     """What holds whichever of them is the true one."""
-    by_pointer: dict[tuple[int, Use], list[Reach]] = defaultdict(list)
+    by_pointer: dict[tuple[int, AccessKind], list[Reach]] = defaultdict(list)
     for footprint in footprints:
         for reach in footprint.reaches:
             by_pointer[reach.origins, reach.use].append(reach)

@@ -5,50 +5,50 @@ from itertools import repeat
 from typing import Protocol
 
 from callproof.spirv.arithmetic import Arithmetic
-from callproof.spirv.control_flow import Function
+from callproof.spirv.control_flow import FlowGraph
 from callproof.spirv.layout import Kind
-from callproof.spirv.memory import Memory
-from callproof.spirv.module import Module
+from callproof.spirv.memory import KernelMemory
+from callproof.spirv.module import SpirvModule
 from callproof.spirv.opcodes import Storage
-from callproof.spirv.values import INTERNAL, Data, Number, Value, scalar
+from callproof.spirv.values import INTERNAL, Data, Datum, Numeric, scalar
 
 
 class Machine(Protocol):
     arithmetic: Arithmetic
-    memory: Memory
+    memory: KernelMemory
 
-    def declared(self, frame: "Frame", name: int) -> Data:
+    def declared(self, frame: "CallFrame", name: int) -> Data:
         """A constant or a global variable."""
 
-    def built_in(self, which: int) -> Sequence[Number]: ...
+    def built_in(self, which: int) -> Sequence[Numeric]: ...
 
 
-class Frame(dict[int, Data]):
+class CallFrame(dict[int, Data]):
     """By the id of each result."""
 
-    def __init__(self, machine: Machine, module: Module, function: Function) -> None:
+    def __init__(self, machine: Machine, module: SpirvModule, function: FlowGraph) -> None:
         self._machine, self.module, self.function = machine, module, function
         self.arithmetic, self.memory = machine.arithmetic, machine.memory
         self.type_of = function.type_of
-        self.variables: list[Value] = []
+        self.variables: list[Datum] = []
 
     def __missing__(self, name: int) -> Data:
         data = self[name] = self._machine.declared(self, name)
         return data
 
-    def value(self, name: int) -> Value:
+    def value(self, name: int) -> Datum:
         return scalar(self[name])
 
-    def number(self, name: int) -> Number:
+    def number(self, name: int) -> Numeric:
         return scalar(self[name]).number
 
-    def pointer(self, name: int) -> Value:
+    def pointer(self, name: int) -> Datum:
         """To be followed. Its type may say more of where it leads than its origins do."""
         if self.type_of(name).storage == Storage.WORKGROUP:
             return _LOCAL
         return scalar(self[name])
 
-    def built_in(self, which: int) -> Number:
+    def built_in(self, which: int) -> Numeric:
         return next(iter(self._machine.built_in(which)), None)
 
     def can_be_address(self, name: int) -> bool:
@@ -57,10 +57,10 @@ class Frame(dict[int, Data]):
         return element.kind is not Kind.FLOAT and element.size >= 8
 
 
-_LOCAL = Value(None, INTERNAL)
+_LOCAL = Datum(None, INTERNAL)
 
 
-def each_component(function: Callable[..., Value], *operands: Data) -> Data:
+def each_component(function: Callable[..., Datum], *operands: Data) -> Data:
     """Applies it to scalars, or to the components of vectors."""
     for operand in operands:
         if isinstance(operand, list):

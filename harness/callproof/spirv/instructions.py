@@ -7,24 +7,24 @@ from functools import partial
 
 from callproof.spirv import opencl_std
 from callproof.spirv.arithmetic import OPERATIONS
-from callproof.spirv.control_flow import Instruction
-from callproof.spirv.footprint import Use
-from callproof.spirv.frame import Frame, each_component
-from callproof.spirv.layout import Kind, Type
+from callproof.spirv.control_flow import SpirvInstruction
+from callproof.spirv.footprint import AccessKind
+from callproof.spirv.frame import CallFrame, each_component
+from callproof.spirv.layout import DataType, Kind
 from callproof.spirv.opcodes import BuiltIn, Decoration, Op
 from callproof.spirv.values import (
     LOADED,
     UNKNOWN,
     ZERO,
     Data,
-    Number,
-    Value,
+    Datum,
+    Numeric,
     origins_of,
     scalar,
 )
-from callproof.spirv.variables import Variable
+from callproof.spirv.variables import PrivateVariable
 
-Meaning = Callable[[Frame, Instruction], Data]
+Meaning = Callable[[CallFrame, SpirvInstruction], Data]
 
 _SYNONYMS = {Op.LOGICAL_AND: Op.BITWISE_AND, Op.LOGICAL_OR: Op.BITWISE_OR}
 # The comparison that each is made from, whether it swaps the operands, and whether it negates.
@@ -48,36 +48,36 @@ _FLOATS = {2: "<e", 4: "<f", 8: "<d"}
 _NO_COMPONENT = 0xFFFFFFFF
 
 
-def _binary(op: int, frame: Frame, it: Instruction) -> Data:
-    def one(a: Value, b: Value) -> Value:
+def _binary(op: int, frame: CallFrame, it: SpirvInstruction) -> Data:
+    def one(a: Datum, b: Datum) -> Datum:
         number = frame.arithmetic.apply(op, a.number, b.number, it.type.bits)
         # Loaded data that is scaled is an index. A pointer that is scaled is being aligned.
         scaled = op in (Op.I_MUL, Op.SHIFT_LEFT_LOGICAL)
-        return Value(number, (a.origins | b.origins) & ~(LOADED * scaled))
+        return Datum(number, (a.origins | b.origins) & ~(LOADED * scaled))
 
     return each_component(one, frame[it.operands[0]], frame[it.operands[1]])
 
 
-def _from_constant(op: int, all_ones: bool, frame: Frame, it: Instruction) -> Data:
+def _from_constant(op: int, all_ones: bool, frame: CallFrame, it: SpirvInstruction) -> Data:
     constant = (1 << it.type.bits) - 1 if all_ones else 0
 
-    def one(a: Value) -> Value:
-        return Value(frame.arithmetic.apply(op, constant, a.number, it.type.bits), a.origins)
+    def one(a: Datum) -> Datum:
+        return Datum(frame.arithmetic.apply(op, constant, a.number, it.type.bits), a.origins)
 
     return each_component(one, frame[it.operands[0]])
 
 
-def _compare(op: int, swap: bool, negate: bool, frame: Frame, it: Instruction) -> Data:
+def _compare(op: int, swap: bool, negate: bool, frame: CallFrame, it: SpirvInstruction) -> Data:
     bits, apply = frame.type_of(it.operands[0]).bits, frame.arithmetic.apply
 
-    def one(a: Value, b: Value) -> Value:
+    def one(a: Datum, b: Datum) -> Datum:
         truth = apply(op, a.number, b.number, bits)
-        return Value(apply(Op.BITWISE_XOR, truth, 1, 1) if negate else truth)
+        return Datum(apply(Op.BITWISE_XOR, truth, 1, 1) if negate else truth)
 
     return each_component(one, frame[it.operands[swap]], frame[it.operands[not swap]])
 
 
-def _compare_floats(frame: Frame, it: Instruction) -> Data:
+def _compare_floats(frame: CallFrame, it: SpirvInstruction) -> Data:
     """Only arguments and constants: no arithmetic on floats is followed."""
     numbers, size = [frame.number(name) for name in it.operands], frame.type_of(it.operands[0]).size
     if it.type.is_composite or not all(isinstance(number, int) for number in numbers):
@@ -85,51 +85,51 @@ def _compare_floats(frame: Frame, it: Instruction) -> Data:
     raw = (number.to_bytes(size, "little") for number in numbers if isinstance(number, int))
     a, b = (struct.unpack(_FLOATS[size], data)[0] for data in raw)
     which, unordered = divmod(it.op - Op.F_ORD_EQUAL, 2)
-    return Value(unordered if a != a or b != b else int(_FLOAT_COMPARISONS[which](a, b)))
+    return Datum(unordered if a != a or b != b else int(_FLOAT_COMPARISONS[which](a, b)))
 
 
-def _convert(is_signed: bool, frame: Frame, it: Instruction) -> Data:
+def _convert(is_signed: bool, frame: CallFrame, it: SpirvInstruction) -> Data:
     if Decoration.SATURATED_CONVERSION in frame.module.decorations.get(it.result, ()):
         return UNKNOWN
     source, convert = frame.type_of(it.operands[0]).bits, frame.arithmetic.convert
 
-    def one(a: Value) -> Value:
-        return Value(convert(a.number, source, it.type.bits, is_signed), a.origins)
+    def one(a: Datum) -> Datum:
+        return Datum(convert(a.number, source, it.type.bits, is_signed), a.origins)
 
     return each_component(one, frame[it.operands[0]])
 
 
-def _same(frame: Frame, it: Instruction) -> Data:
+def _same(frame: CallFrame, it: SpirvInstruction) -> Data:
     return frame[it.operands[0]]
 
 
-def _bitcast(frame: Frame, it: Instruction) -> Data:
+def _bitcast(frame: CallFrame, it: SpirvInstruction) -> Data:
     source, data = frame.type_of(it.operands[0]), frame[it.operands[0]]
     if source.count == it.type.count:
         return data
-    scratch = Variable(source.size, 0)
+    scratch = PrivateVariable(source.size, 0)
     scratch.store(0, source, data)
     return scratch.load(0, it.type)
 
 
-def _cast_to_space(frame: Frame, it: Instruction) -> Data:
+def _cast_to_space(frame: CallFrame, it: SpirvInstruction) -> Data:
     """Null, if the generic pointer is of another address space."""
     pointer = frame.value(it.operands[0])
     spaces = frame.memory.spaces(pointer)
     if len(spaces) != 1:
-        return Value(None, pointer.origins)
+        return Datum(None, pointer.origins)
     return pointer if it.operands[1] in spaces else ZERO
 
 
-def _select(frame: Frame, it: Instruction) -> Data:
-    def one(condition: Value, yes: Value, no: Value) -> Value:
+def _select(frame: CallFrame, it: SpirvInstruction) -> Data:
+    def one(condition: Datum, yes: Datum, no: Datum) -> Datum:
         if isinstance(condition.number, int):
             return yes if condition.number else no
         number = frame.arithmetic.select(condition.number, yes.number, no.number)
-        return Value(number, yes.origins | no.origins)
+        return Datum(number, yes.origins | no.origins)
 
     condition, yes, no = (frame[name] for name in it.operands)
-    if isinstance(condition, Value) and isinstance(condition.number, int):
+    if isinstance(condition, Datum) and isinstance(condition.number, int):
         return yes if condition.number else no
     return each_component(one, condition, yes, no)
 
@@ -138,50 +138,50 @@ def _part(data: Data, index: int) -> Data:
     return data[index] if isinstance(data, list) else data
 
 
-def _parts(data: Data, type_: Type) -> list[Data]:
+def _parts(data: Data, type_: DataType) -> list[Data]:
     return list(data) if isinstance(data, list) else [data] * len(type_.parts())
 
 
-def _extract(frame: Frame, it: Instruction) -> Data:
+def _extract(frame: CallFrame, it: SpirvInstruction) -> Data:
     data = frame[it.operands[0]]
     for index in it.operands[1:]:
         data = _part(data, index)
     return data
 
 
-def _inserted(whole: Data, type_: Type, path: Sequence[int], part: Data) -> Data:
+def _inserted(whole: Data, type_: DataType, path: Sequence[int], part: Data) -> Data:
     if not path:
         return part
     if not type_.is_followed:
-        return Value(None, origins_of([whole, part]))
+        return Datum(None, origins_of([whole, part]))
     parts = _parts(whole, type_)
     parts[path[0]] = _inserted(parts[path[0]], type_.parts()[path[0]][1], path[1:], part)
     return parts
 
 
-def _insert(frame: Frame, it: Instruction) -> Data:
+def _insert(frame: CallFrame, it: SpirvInstruction) -> Data:
     return _inserted(frame[it.operands[1]], it.type, it.operands[2:], frame[it.operands[0]])
 
 
-def _extract_dynamic(frame: Frame, it: Instruction) -> Data:
+def _extract_dynamic(frame: CallFrame, it: SpirvInstruction) -> Data:
     vector, index = frame[it.operands[0]], frame.number(it.operands[1])
     known = isinstance(index, int) and index < frame.type_of(it.operands[0]).count
     return _part(vector, index) if known and isinstance(index, int) else scalar(vector)
 
 
-def _construct(frame: Frame, it: Instruction) -> Data:
+def _construct(frame: CallFrame, it: SpirvInstruction) -> Data:
     if it.type.kind is not Kind.VECTOR or len(it.operands) == it.type.count:
         parts = [frame[name] for name in it.operands]
         return parts if it.type.is_followed else scalar(parts)
     return scalar([frame[name] for name in it.operands])
 
 
-def _shuffle(frame: Frame, it: Instruction) -> Data:
+def _shuffle(frame: CallFrame, it: SpirvInstruction) -> Data:
     both = [part for name in it.operands[:2] for part in _parts(frame[name], frame.type_of(name))]
     return [UNKNOWN if index == _NO_COMPONENT else both[index] for index in it.operands[2:]]
 
 
-def _access_chain(has_element: bool, frame: Frame, it: Instruction) -> Data:
+def _access_chain(has_element: bool, frame: CallFrame, it: SpirvInstruction) -> Data:
     base, *indices = it.operands
     pointer, type_ = frame.value(base), frame.type_of(base).inner
     address, arithmetic = pointer.number, frame.arithmetic
@@ -198,20 +198,20 @@ def _access_chain(has_element: bool, frame: Frame, it: Instruction) -> Data:
             address = arithmetic.add(address, index, type_.size)
     # An address can also be made as an offset from null.
     origins = pointer.origins or origins_of(frame[name] for name in indices)
-    return Value(address, origins)
+    return Datum(address, origins)
 
 
-def _load(frame: Frame, it: Instruction) -> Data:
+def _load(frame: CallFrame, it: SpirvInstruction) -> Data:
     return frame.memory.load(frame.pointer(it.operands[0]), it.type)
 
 
-def _store(frame: Frame, it: Instruction) -> Data:
+def _store(frame: CallFrame, it: SpirvInstruction) -> Data:
     pointer, data = it.operands[:2]
     frame.memory.store(frame.pointer(pointer), frame.type_of(data), frame[data])
     return UNKNOWN
 
 
-def _copy(frame: Frame, it: Instruction) -> Data:
+def _copy(frame: CallFrame, it: SpirvInstruction) -> Data:
     target, source = it.operands[:2]
     sized = it.op == Op.COPY_MEMORY_SIZED
     size = frame.number(it.operands[2]) if sized else frame.type_of(target).inner.width
@@ -219,7 +219,7 @@ def _copy(frame: Frame, it: Instruction) -> Data:
     return UNKNOWN
 
 
-def _variable(frame: Frame, it: Instruction) -> Data:
+def _variable(frame: CallFrame, it: SpirvInstruction) -> Data:
     pointer, variable = frame.memory.declare((frame.module, it.result), it.type.inner.size)
     frame.variables.append(pointer)
     for initial in it.operands[1:]:
@@ -227,27 +227,27 @@ def _variable(frame: Frame, it: Instruction) -> Data:
     return pointer
 
 
-def _lifetime(frame: Frame, it: Instruction) -> Data:
+def _lifetime(frame: CallFrame, it: SpirvInstruction) -> Data:
     frame.memory.clear(frame.value(it.operands[0]))
     return UNKNOWN
 
 
-def _atomic(frame: Frame, it: Instruction) -> Data:
+def _atomic(frame: CallFrame, it: SpirvInstruction) -> Data:
     pointer, size = frame.pointer(it.operands[0]), frame.type_of(it.operands[0]).inner.size
     memory = frame.memory
     if it.op == Op.ATOMIC_LOAD:
-        return Value(None, memory.read(pointer, size, Use.ATOMIC_READ))
+        return Datum(None, memory.read(pointer, size, AccessKind.ATOMIC_READ))
     origins = origins_of(frame[name] for name in it.operands[3:])
     if it.op in (Op.ATOMIC_COMPARE_EXCHANGE, Op.ATOMIC_COMPARE_EXCHANGE_WEAK):
-        memory.read(pointer, size, Use.ATOMIC_READ)
+        memory.read(pointer, size, AccessKind.ATOMIC_READ)
         with memory.doubting():
-            memory.write(pointer, size, origins, Use.ATOMIC_WRITE)
+            memory.write(pointer, size, origins, AccessKind.ATOMIC_WRITE)
     else:
-        memory.write(pointer, size, origins, Use.ATOMIC_WRITE)
-    return Value(None, LOADED if size == 8 else 0)
+        memory.write(pointer, size, origins, AccessKind.ATOMIC_WRITE)
+    return Datum(None, LOADED if size == 8 else 0)
 
 
-def _block_access(frame: Frame, it: Instruction) -> Data:
+def _block_access(frame: CallFrame, it: SpirvInstruction) -> Data:
     """Each lane has one element of each row, and a row is as long as a full sub-group."""
     writes = it.op == Op.SUBGROUP_BLOCK_WRITE_INTEL
     type_ = frame.type_of(it.operands[1]) if writes else it.type
@@ -256,44 +256,44 @@ def _block_access(frame: Frame, it: Instruction) -> Data:
     lane = frame.built_in(BuiltIn.SUBGROUP_LOCAL_INVOCATION_ID)
     lanes, origins = frame.built_in(BuiltIn.SUBGROUP_MAX_SIZE), 0
     for row in range(rows):
-        element = Value(add(pointer.number, add(lane, lanes, row), size), pointer.origins)
+        element = Datum(add(pointer.number, add(lane, lanes, row), size), pointer.origins)
         if writes:
             frame.memory.write(element, size, origins_of(frame[it.operands[1]]))
         else:
             origins |= frame.memory.read(element, size)
-    return Value(None, origins)
+    return Datum(None, origins)
 
 
-def _async_copy(frame: Frame, it: Instruction) -> Data:
+def _async_copy(frame: CallFrame, it: SpirvInstruction) -> Data:
     """The stride is that of the side in global memory."""
     _, target, source, count, stride, _ = it.operands
     elements, size = frame.number(count), frame.type_of(target).inner.size
     dense = isinstance(step := frame.number(stride), int) and step == 1
-    total: Number = frame.arithmetic.add(0, elements, size) if dense else None
+    total: Numeric = frame.arithmetic.add(0, elements, size) if dense else None
     frame.memory.copy(frame.pointer(target), frame.pointer(source), total)
     return UNKNOWN
 
 
-def _broadcast(frame: Frame, it: Instruction) -> Data:
+def _broadcast(frame: CallFrame, it: SpirvInstruction) -> Data:
     value = frame.value(it.operands[1])
-    return value if isinstance(value.number, int) else Value(None, value.origins)
+    return value if isinstance(value.number, int) else Datum(None, value.origins)
 
 
-def call_unknown(frame: Frame, it: Instruction) -> Data:
+def call_unknown(frame: CallFrame, it: SpirvInstruction) -> Data:
     """Of code that is not in the module, which may take any number for an address."""
     given = (frame.get(name, UNKNOWN) for name in it.operands if frame.can_be_address(name))
     origins = origins_of(given)
-    return Value(None, frame.memory.hand_over(origins) | LOADED if origins else 0)
+    return Datum(None, frame.memory.hand_over(origins) | LOADED if origins else 0)
 
 
-def unlisted(frame: Frame, it: Instruction) -> Data:
+def unlisted(frame: CallFrame, it: SpirvInstruction) -> Data:
     """Arithmetic on data, mostly. One that takes a pointer may do anything with it."""
     if it.type.kind is Kind.FLOAT and it.op < Op.CONTROL_BARRIER:
         return UNKNOWN
     known = [name for name in it.operands if name in frame]
     pointers = origins_of(frame[name] for name in known if frame.type_of(name).kind is Kind.POINTER)
     seen = frame.memory.hand_over(pointers) | LOADED if pointers else 0
-    return Value(None, seen | origins_of(frame[name] for name in known))
+    return Datum(None, seen | origins_of(frame[name] for name in known))
 
 
 _ATOMICS = (

@@ -1,6 +1,6 @@
 """Runs a kernel for a set of work-items that all take the same path.
 
-Where they would part, it raises `Divergence`, and its caller tries smaller sets. Where data
+Where they would part, it raises `Diverged`, and its caller tries smaller sets. Where data
 decides, it takes both ways until they meet. Rounds of a loop that differ only by constant steps
 are run at once, as one more axis.
 """
@@ -11,21 +11,21 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from callproof.spirv.arithmetic import Arithmetic
-from callproof.spirv.control_flow import RETURNED, Block, Function, Instruction
-from callproof.spirv.frame import Frame
+from callproof.spirv.control_flow import RETURNED, BasicBlock, FlowGraph, SpirvInstruction
+from callproof.spirv.frame import CallFrame
 from callproof.spirv.instructions import MEANINGS, call_unknown, unlisted
-from callproof.spirv.layout import Type
-from callproof.spirv.memory import Memory
-from callproof.spirv.module import Module
+from callproof.spirv.layout import DataType
+from callproof.spirv.memory import KernelMemory
+from callproof.spirv.module import SpirvModule
 from callproof.spirv.opcodes import Decoration, Op, Storage
 from callproof.spirv.values import (
     UNKNOWN,
     ZERO,
     Data,
-    Divergence,
+    Datum,
+    Diverged,
     Linear,
-    Number,
-    Value,
+    Numeric,
     join,
 )
 from callproof.spirv.work_items import AXES, Grid, WorkItems
@@ -40,10 +40,10 @@ class Exhausted(Exception):
     """The effort that was allowed is spent."""
 
 
-class Interpreter:
+class KernelRunner:
     def __init__(
         self,
-        modules: Sequence[Module],
+        modules: Sequence[SpirvModule],
         first_variable: int,
         allowed: int,
         grid: Grid | None = None,
@@ -52,13 +52,13 @@ class Interpreter:
         """Without a `grid`, nothing is known of the work-item."""
         self._modules, self._allowed, self._grid, self._items = modules, allowed, grid, items
         self.arithmetic = Arithmetic(list(items.counts) if items else [1] * AXES)
-        self.memory = Memory(self.arithmetic, first_variable)
-        self._declared: dict[tuple[Module, int], Data] = {}
+        self.memory = KernelMemory(self.arithmetic, first_variable)
+        self._declared: dict[tuple[SpirvModule, int], Data] = {}
         self._meanings = MEANINGS | {Op.FUNCTION_CALL: self._call}
         self._depth = 0
 
-    def run(self, module: Module, function: Function, arguments: Iterable[Data]) -> Data:
-        frame = Frame(self, module, function)
+    def run(self, module: SpirvModule, function: FlowGraph, arguments: Iterable[Data]) -> Data:
+        frame = CallFrame(self, module, function)
         frame[RETURNED] = UNKNOWN
         frame.update(zip((it.result for it in function.parameters), arguments, strict=True))
         self._depth += 1
@@ -72,18 +72,18 @@ class Interpreter:
             self.memory.clear(variable)
         return frame[RETURNED]
 
-    def built_in(self, which: int) -> Sequence[Number]:
+    def built_in(self, which: int) -> Sequence[Numeric]:
         if not (self._grid and self._items):
             return ()
         return self._grid.built_in(which, self._items, self.arithmetic)
 
-    def declared(self, frame: Frame, name: int) -> Data:
+    def declared(self, frame: CallFrame, name: int) -> Data:
         if (key := (frame.module, name)) not in self._declared:
             instruction = frame.module.declared.get(name)
             self._declared[key] = self._evaluate(frame, instruction) if instruction else UNKNOWN
         return self._declared[key]
 
-    def _evaluate(self, frame: Frame, it: Instruction) -> Data:
+    def _evaluate(self, frame: CallFrame, it: SpirvInstruction) -> Data:
         self._spend(len(it.operands))
         match it.op:
             case Op.VARIABLE:
@@ -94,10 +94,10 @@ class Interpreter:
                 it = it._replace(op=it.operands[0], operands=it.operands[1:])
             case _ if it.op not in MEANINGS and it.op != Op.UNDEF and not it.type.is_composite:
                 number = frame.module.constant(it.result)
-                return Value(None if number is None else number & (1 << it.type.bits) - 1)
+                return Datum(None if number is None else number & (1 << it.type.bits) - 1)
         return MEANINGS[it.op](frame, it) if it.op in MEANINGS else UNKNOWN
 
-    def _global_variable(self, frame: Frame, it: Instruction) -> Data:
+    def _global_variable(self, frame: CallFrame, it: SpirvInstruction) -> Data:
         key, type_ = (frame.module, it.result), it.type.inner
         built_in = frame.module.decorations[it.result].get(Decoration.BUILT_IN)
         if not built_in and it.operands[0] != Storage.UNIFORM_CONSTANT:
@@ -107,7 +107,7 @@ class Interpreter:
             numbers = self.built_in(built_in[0])
             for (offset, leaf), number in zip(type_.leaves(), numbers, strict=False):
                 number = self.arithmetic.convert(number, 64, leaf.bits, False)
-                variable.put(offset, leaf.size, Value(number))
+                variable.put(offset, leaf.size, Datum(number))
         for initial in it.operands[1:]:
             if frame.module.declared[initial].op == Op.CONSTANT_NULL:
                 variable.rest = ZERO
@@ -115,7 +115,7 @@ class Interpreter:
                 variable.store(0, type_, frame[initial])
         return pointer
 
-    def _call(self, frame: Frame, it: Instruction) -> Data:
+    def _call(self, frame: CallFrame, it: SpirvInstruction) -> Data:
         module, (name, *operands) = frame.module, it.operands
         if not module.function(name).blocks:
             symbol = module.imported(name)
@@ -135,9 +135,11 @@ class Interpreter:
         if self.arithmetic.effort > self._allowed:
             raise Exhausted
 
-    def _follow(self, frame: Frame, block: Block, loop: Block | None) -> Block | None:
+    def _follow(
+        self, frame: CallFrame, block: BasicBlock, loop: BasicBlock | None
+    ) -> BasicBlock | None:
         """From a block whose phis are set, to the end, or once round a `loop`. Returns where to."""
-        meanings, visits = self._meanings, Counter[Block]()
+        meanings, visits = self._meanings, Counter[BasicBlock]()
         while True:
             self._spend(1 + len(block.body))
             for it in block.body:
@@ -163,29 +165,33 @@ class Interpreter:
             elif block.loop and (rounds := visits[block]) >= 2 and not rounds & rounds - 1:
                 self._leap(frame, block, before)
 
-    def _targets(self, frame: Frame, block: Block) -> Sequence[Block]:
+    def _targets(self, frame: CallFrame, block: BasicBlock) -> Sequence[BasicBlock]:
         if len(block.successors) < 2:
             return block.successors
         selector = frame.number(block.selector)
-        if isinstance(selector, Divergence):
+        if isinstance(selector, Diverged):
             raise selector
         if isinstance(selector, Linear):
-            raise Divergence(selector.steps)
+            raise Diverged(selector.steps)
         if isinstance(selector, np.ndarray):
             first = selector.item(0)
             in_cases = first in block.cases
             alike = selector == selector[0] if in_cases else ~np.isin(selector, list(block.cases))
             if not alike.all():
-                raise Divergence({}, sides=alike)
+                raise Diverged({}, sides=alike)
             selector = first
         if selector is None:
             return block.successors
         return [block.cases.get(selector, block.successors[0])]
 
-    def _explore(self, frame: Frame, branch: Block, meeting: Block) -> list[Block]:
+    def _explore(
+        self, frame: CallFrame, branch: BasicBlock, meeting: BasicBlock
+    ) -> list[BasicBlock]:
         """Takes every way from the branch until nothing new turns up. Returns who arrives."""
-        sources: dict[Block, dict[Block, None]] = {it: {branch: None} for it in branch.successors}
-        blocks, seen, again = frame.function.blocks, set[Block](), True
+        sources: dict[BasicBlock, dict[BasicBlock, None]] = {
+            it: {branch: None} for it in branch.successors
+        }
+        blocks, seen, again = frame.function.blocks, set[BasicBlock](), True
         with self.memory.doubting():
             while again:
                 again, losses, loops, rank = False, self.memory.losses, False, -1
@@ -206,7 +212,9 @@ class Interpreter:
                 again = loops and (again or self.memory.losses != losses)
         return list(sources.get(meeting, ()))
 
-    def _revisit(self, frame: Frame, block: Block, sources: list[Block], keep: bool) -> bool:
+    def _revisit(
+        self, frame: CallFrame, block: BasicBlock, sources: list[BasicBlock], keep: bool
+    ) -> bool:
         """Returns whether less is known than before."""
         changed = False
 
@@ -225,22 +233,22 @@ class Interpreter:
                 assign(it.result, data)
         return changed
 
-    def _leap(self, frame: Frame, header: Block, before: dict[int, Data]) -> None:
+    def _leap(self, frame: CallFrame, header: BasicBlock, before: dict[int, Data]) -> None:
         """Over as many rounds as take the same path and change the phis as the last one did."""
         now, counts = {name: frame[name] for name in header.phis}, self.arithmetic.counts
         steps = self._steps(frame, before, now)
         if steps is None or not any(steps.values()):
             return
 
-        def after(rounds: Number) -> dict[int, Data]:
+        def after(rounds: Numeric) -> dict[int, Data]:
             moved = dict(now)
             for name, step in steps.items():
-                if step and isinstance(value := now[name], Value):
+                if step and isinstance(value := now[name], Datum):
                     bits, apply = frame.type_of(name).bits, self.arithmetic.apply
                     distance = apply(
                         Op.I_MUL, self.arithmetic.convert(rounds, 64, bits, False), step, bits
                     )
-                    moved[name] = Value(
+                    moved[name] = Datum(
                         apply(Op.I_ADD, value.number, distance, bits), value.origins
                     )
             return moved
@@ -257,7 +265,7 @@ class Interpreter:
                     frame.update(after(rounds))
                     return
                 rounds = 0
-            except Divergence as divergence:
+            except Diverged as divergence:
                 agreeing = divergence.agreeing(counts, axis) if axis in divergence.steps else 0
                 rounds = min(agreeing, rounds - 1)
             except Exhausted:
@@ -272,7 +280,7 @@ class Interpreter:
             frame.update(values)
 
     def _steps(
-        self, frame: Frame, before: dict[int, Data], now: dict[int, Data]
+        self, frame: CallFrame, before: dict[int, Data], now: dict[int, Data]
     ) -> dict[int, int] | None:
         """By how much each phi has grown, if that is the same for all work-items."""
         steps = {}
@@ -290,7 +298,7 @@ class Interpreter:
         return steps
 
 
-def _phis(frame: Frame, block: Block, sources: Sequence[Block]) -> dict[int, Data]:
+def _phis(frame: CallFrame, block: BasicBlock, sources: Sequence[BasicBlock]) -> dict[int, Data]:
     found = {}
     for name, by_source in block.phis.items():
         data = frame[by_source[sources[0]]]
@@ -300,7 +308,7 @@ def _phis(frame: Frame, block: Block, sources: Sequence[Block]) -> dict[int, Dat
     return found
 
 
-def _zeros(type_: Type) -> Data:
+def _zeros(type_: DataType) -> Data:
     if not type_.is_composite:
         return ZERO
     return [_zeros(part) for _, part in type_.parts()] if type_.is_followed else UNKNOWN

@@ -8,14 +8,14 @@ from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
-from callproof.spirv.control_flow import Instruction
+from callproof.spirv.control_flow import SpirvInstruction
 from callproof.spirv.footprint import Footprint, Sighting, any_of, gathered, unfinished
-from callproof.spirv.interpreter import Exhausted, Interpreter
-from callproof.spirv.layout import Kind, Type
-from callproof.spirv.module import Module, modules_in
+from callproof.spirv.interpreter import Exhausted, KernelRunner
+from callproof.spirv.layout import DataType, Kind
+from callproof.spirv.module import SpirvModule, modules_in
 from callproof.spirv.opcodes import Storage
-from callproof.spirv.values import FIRST_ARGUMENT, UNKNOWN, Data, Divergence, Value
-from callproof.spirv.variables import Variable
+from callproof.spirv.values import FIRST_ARGUMENT, UNKNOWN, Data, Datum, Diverged
+from callproof.spirv.variables import PrivateVariable
 from callproof.spirv.work_items import Grid, NdRange, WorkItems
 
 QUICK, THOROUGH = 1 << 15, 1 << 19
@@ -26,10 +26,10 @@ _WORD = 8
 _LARGEST_ARGUMENT = 1 << 16
 _DAMAGE = (
     *(ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError),
-    *(Divergence, struct.error),
+    *(Diverged, struct.error),
 )
 
-Arguments = Mapping[int, bytes | None]
+ArgumentBytes = Mapping[int, bytes | None]
 """By index. One that is missing or None is not known."""
 
 
@@ -46,22 +46,22 @@ class Program:
 
     def __init__(self, binaries: Sequence[tuple[bytes, Mapping[int, bytes] | None]]) -> None:
         """Each with the values of its specialization constants, if those are known."""
-        self._modules: list[Module] = []
+        self._modules: list[SpirvModule] = []
         for binary, constants in binaries:
             with suppress(*_DAMAGE):
                 for code in modules_in(binary):
-                    self._modules.append(Module(code, constants if code is binary else None))
+                    self._modules.append(SpirvModule(code, constants if code is binary else None))
 
-    def kernel(self, name: str) -> "Kernel | None":
+    def kernel(self, name: str) -> "KernelCode | None":
         """None if its code is not there, or cannot be read."""
         for module in (it for it in self._modules if name in it.entry_points):
             with suppress(Exhausted, *_DAMAGE):
-                return Kernel(self._modules, module, module.entry_points[name])
+                return KernelCode(self._modules, module, module.entry_points[name])
         return None
 
 
-class Kernel:
-    def __init__(self, modules: Sequence[Module], module: Module, entry: int) -> None:
+class KernelCode:
+    def __init__(self, modules: Sequence[SpirvModule], module: SpirvModule, entry: int) -> None:
         self._modules, self._module, self._function = modules, module, module.function(entry)
         required = module.sub_group_sizes.get(entry)
         self._sub_group_sizes = (required,) if required else _SUB_GROUP_SIZES
@@ -80,7 +80,7 @@ class Kernel:
     def words_of(self, origins: int) -> list[Word]:
         return [word for word, bit in self._bits.items() if origins & bit]
 
-    def without_padding(self, arguments: Arguments) -> dict[int, bytes | None]:
+    def without_padding(self, arguments: ArgumentBytes) -> dict[int, bytes | None]:
         """Padding holds anything, so launches that are the same would seem to differ."""
         cleaned = dict(arguments)
         for index, mask in self._masks.items():
@@ -96,7 +96,7 @@ class Kernel:
         }
         return {at: it for at, it in masks.items() if it != (1 << 8 * self.types[at].size) - 1}
 
-    def footprint(self, arguments: Arguments, nd_range: NdRange, effort: int) -> Footprint:
+    def footprint(self, arguments: ArgumentBytes, nd_range: NdRange, effort: int) -> Footprint:
         """The outline stands in for what is not run."""
         if not all(nd_range.size):
             return Footprint((), True)
@@ -111,7 +111,7 @@ class Kernel:
             return self.outline
         return found
 
-    def _run_all(self, grid: Grid, arguments: Arguments, effort: int) -> Footprint:
+    def _run_all(self, grid: Grid, arguments: ArgumentBytes, effort: int) -> Footprint:
         sightings, escaped, opaque = list[Sighting](), 0, 0
         waiting, limit = deque([grid.all]), self.effort + effort
         while waiting and self.effort < limit:
@@ -119,7 +119,7 @@ class Kernel:
             interpreter = self._interpreter(limit - self.effort, grid, items)
             try:
                 self._run(interpreter, arguments)
-            except Divergence as divergence:
+            except Diverged as divergence:
                 # Faults are likeliest at the ends, so those come first.
                 for part in items.parted(divergence):
                     (waiting.append if part.has_first or part.has_last else waiting.appendleft)(
@@ -136,10 +136,10 @@ class Kernel:
 
     def _interpreter(
         self, allowed: int, grid: Grid | None = None, items: WorkItems | None = None
-    ) -> Interpreter:
-        return Interpreter(self._modules, FIRST_ARGUMENT + len(self.words), allowed, grid, items)
+    ) -> KernelRunner:
+        return KernelRunner(self._modules, FIRST_ARGUMENT + len(self.words), allowed, grid, items)
 
-    def _run(self, interpreter: Interpreter, arguments: Arguments) -> None:
+    def _run(self, interpreter: KernelRunner, arguments: ArgumentBytes) -> None:
         given = map(arguments.get, range(len(self.types)))
         try:
             values = [self._argument(interpreter, *it) for it in enumerate(given)]
@@ -147,7 +147,7 @@ class Kernel:
         finally:
             self.effort += interpreter.arithmetic.effort + 16 + len(self.words)
 
-    def _type(self, parameter: Instruction) -> Type:
+    def _type(self, parameter: SpirvInstruction) -> DataType:
         """Of what the host passes."""
         by_value = parameter.type.storage == Storage.FUNCTION
         type_ = parameter.type.inner if by_value else parameter.type
@@ -162,14 +162,14 @@ class Kernel:
         elif type_.kind is Kind.INTEGER or type_.is_composite:
             yield from (Word(index, at) for at in range(0, type_.size - _WORD + 1, _WORD))
 
-    def _argument(self, interpreter: Interpreter, index: int, given: bytes | None) -> Data:
+    def _argument(self, interpreter: KernelRunner, index: int, given: bytes | None) -> Data:
         type_, parameter = self.types[index], self._function.parameters[index]
         if type_.storage == Storage.WORKGROUP:
             return interpreter.memory.internal(index, Storage.WORKGROUP)
         if type_.kind is Kind.OPAQUE:
             return UNKNOWN
         pointer, variable = (
-            (None, Variable(type_.size, 0))
+            (None, PrivateVariable(type_.size, 0))
             if type_ is parameter.type
             else interpreter.memory.declare(index, type_.size)
         )
@@ -178,8 +178,8 @@ class Kernel:
             size, piece = min(_WORD, type_.size - at), (given or b"")[at : at + _WORD]
             number = int.from_bytes(piece[:size], "little") if len(piece) >= size else None
             word = Word(index, None if type_.kind is Kind.POINTER else at)
-            variable.cells[at] = size, Value(number, self._bits.get(word, 0))
+            variable.cells[at] = size, Datum(number, self._bits.get(word, 0))
         for at in range(type_.size if mask >= 0 else 0):
             if not mask >> 8 * at & 1:  # in a union, it may be a field after all
-                variable.put(at, 1, Value(None, self._bits.get(Word(index, at - at % _WORD), 0)))
+                variable.put(at, 1, Datum(None, self._bits.get(Word(index, at - at % _WORD), 0)))
         return pointer or variable.load(0, type_)

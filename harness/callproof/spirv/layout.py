@@ -19,22 +19,22 @@ class Kind(Enum):
 
 
 @dataclass(eq=False, slots=True)
-class Type:
+class DataType:
     kind: Kind
     size: int = 8
     align: int = 8
     bits: int = 64
     """Of a vector, those of each component."""
-    element: "Type | None" = None
+    element: "DataType | None" = None
     """Or what a pointer points to."""
     count: int = 0
-    members: Sequence[tuple[int, "Type"]] = field(default=())
+    members: Sequence[tuple[int, "DataType"]] = field(default=())
     """With their offsets."""
     storage: int = -1
     scalars: int = 1
 
     @property
-    def inner(self) -> "Type":
+    def inner(self) -> "DataType":
         if self.element is None:
             raise ValueError("the type has no elements")
         return self.element
@@ -53,12 +53,12 @@ class Type:
         """Whether it is small enough for each part of a value to be known."""
         return self.scalars <= _MOST_PARTS
 
-    def parts(self) -> Sequence[tuple[int, "Type"]]:
+    def parts(self) -> Sequence[tuple[int, "DataType"]]:
         if self.kind is Kind.STRUCT:
             return self.members
         return [(index * self.inner.size, self.inner) for index in range(self.count)]
 
-    def leaves(self, start: int = 0) -> Iterator[tuple[int, "Type"]]:
+    def leaves(self, start: int = 0) -> Iterator[tuple[int, "DataType"]]:
         if not (self.is_composite and self.is_followed):
             yield start, self
             return
@@ -67,27 +67,27 @@ class Type:
 
 
 _COMPOSITES = (Kind.VECTOR, Kind.ARRAY, Kind.STRUCT)
-OPAQUE = Type(Kind.OPAQUE)
+OPAQUE = DataType(Kind.OPAQUE)
 
 
-def scalar(kind: Kind, bits: int) -> Type:
+def scalar(kind: Kind, bits: int) -> DataType:
     if not 0 < bits <= 64:
-        return Type(Kind.OPAQUE, bits // 8 or 1, bits // 8 or 1)
+        return DataType(Kind.OPAQUE, bits // 8 or 1, bits // 8 or 1)
     size = 1 << (max(bits, 8) - 1).bit_length() - 3
-    return Type(kind, size, size, bits)
+    return DataType(kind, size, size, bits)
 
 
-def vector(element: Type, count: int) -> Type:
+def vector(element: DataType, count: int) -> DataType:
     size = element.size << (count - 1).bit_length()
-    return Type(Kind.VECTOR, size, size, element.bits, element, count, scalars=count)
+    return DataType(Kind.VECTOR, size, size, element.bits, element, count, scalars=count)
 
 
-def array(element: Type, count: int) -> Type:
+def array(element: DataType, count: int) -> DataType:
     size, scalars = element.size * count, element.scalars * count + 1
-    return Type(Kind.ARRAY, size, element.align, 0, element, count, scalars=scalars)
+    return DataType(Kind.ARRAY, size, element.align, 0, element, count, scalars=scalars)
 
 
-def struct(types: Sequence[Type], packed: bool) -> Type:
+def struct(types: Sequence[DataType], packed: bool) -> DataType:
     members, end = [], 0
     for member in types:
         end += 0 if packed else -end % member.align
@@ -95,4 +95,4 @@ def struct(types: Sequence[Type], packed: bool) -> Type:
         end += member.size
     align = 1 if packed else max((it.align for it in types), default=1)
     scalars = sum(it.scalars for it in types) + 1
-    return Type(Kind.STRUCT, end + -end % align, align, 0, members=members, scalars=scalars)
+    return DataType(Kind.STRUCT, end + -end % align, align, 0, members=members, scalars=scalars)

@@ -7,21 +7,21 @@ from dataclasses import replace
 import numpy as np
 
 from callproof.spirv.arithmetic import Arithmetic, signed
-from callproof.spirv.footprint import Sighting, Use
-from callproof.spirv.layout import Type
+from callproof.spirv.footprint import AccessKind, Sighting
+from callproof.spirv.layout import DataType
 from callproof.spirv.opcodes import Storage
 from callproof.spirv.runs import Lattice, Runs
 from callproof.spirv.values import (
     INTERNAL,
     LOADED,
     Data,
-    Divergence,
+    Datum,
+    Diverged,
     Linear,
-    Number,
-    Value,
+    Numeric,
     origins_of,
 )
-from callproof.spirv.variables import Variable, same_contents
+from callproof.spirv.variables import PrivateVariable, same_contents
 from callproof.spirv.work_items import AXES
 
 # Made-up addresses, in a range that no machine has. They only need to differ, and not be null.
@@ -30,12 +30,12 @@ _LARGEST_COPY = 1 << 12
 _LARGEST_SPAN = 1 << 48
 
 
-class Memory:
+class KernelMemory:
     def __init__(self, arithmetic: Arithmetic, first_variable: int) -> None:
         self._arithmetic, self._first_variable = arithmetic, first_variable
         self._outside = (1 << first_variable) - 1 & ~INTERNAL
         self._slots: dict[Hashable, int] = {}
-        self._variables: dict[int, Variable] = {}
+        self._variables: dict[int, PrivateVariable] = {}
         self._internal: dict[int, tuple[int, ...]] = {}
         self.sightings: list[Sighting] = []
         self.escaped = self.opaque = 0
@@ -44,24 +44,24 @@ class Memory:
         self.losses = 0
         """Goes up whenever a store that may not run makes less known."""
 
-    def declare(self, key: Hashable, size: int) -> tuple[Value, Variable]:
+    def declare(self, key: Hashable, size: int) -> tuple[Datum, PrivateVariable]:
         """A kernel cannot recurse, so each declaration needs only one place."""
         slot = self._slots.setdefault(key, len(self._slots))
-        variable = self._variables[slot] = Variable(size, self.doubts)
-        return Value(_PRIVATE + (slot << _SPACING), 1 << self._first_variable + slot), variable
+        variable = self._variables[slot] = PrivateVariable(size, self.doubts)
+        return Datum(_PRIVATE + (slot << _SPACING), 1 << self._first_variable + slot), variable
 
-    def internal(self, key: Hashable, storage: int) -> Value:
+    def internal(self, key: Hashable, storage: int) -> Datum:
         address = _INTERNAL + (self._slots.setdefault(key, len(self._slots)) << _SPACING)
         self._internal[address >> _SPACING] = (storage,)
-        return Value(address, INTERNAL)
+        return Datum(address, INTERNAL)
 
-    def clear(self, pointer: Value) -> None:
+    def clear(self, pointer: Datum) -> None:
         """The variable's life begins or ends."""
         found = self._located(pointer)
         if found and not found[1] and found[0].doubts >= self.doubts:
             found[0].cells.clear()
 
-    def spaces(self, pointer: Value) -> list[int]:
+    def spaces(self, pointer: Datum) -> list[int]:
         """Those that a generic pointer may be of."""
         origins = pointer.origins
         if not origins or origins & LOADED:
@@ -82,19 +82,19 @@ class Memory:
         finally:
             self.doubts -= 1
 
-    def load(self, pointer: Value, type_: Type, use: Use = Use.READ) -> Data:
+    def load(self, pointer: Datum, type_: DataType, use: AccessKind = AccessKind.READ) -> Data:
         if found := self._located(pointer):
             return found[0].load(found[1], type_)
-        return Value(None, self.read(pointer, type_.width, use))
+        return Datum(None, self.read(pointer, type_.width, use))
 
-    def store(self, pointer: Value, type_: Type, data: Data) -> None:
+    def store(self, pointer: Datum, type_: DataType, data: Data) -> None:
         if found := self._located(pointer):
             variable, offset = found
             self._stored(variable, variable.store(offset, type_, data, self._is_weak(variable)))
         else:
             self.write(pointer, type_.width, origins_of(data))
 
-    def copy(self, target: Value, source: Value, size: Number) -> None:
+    def copy(self, target: Datum, source: Datum, size: Numeric) -> None:
         to, from_ = self._located(target), self._located(source)
         if to and from_ and isinstance(size, int) and size <= _LARGEST_COPY:
             variable, start = to
@@ -102,13 +102,13 @@ class Memory:
             for at, width, value in from_[0].pieces(from_[1], size):
                 self._stored(variable, variable.put(start + at, width, value, weak))
             self._arithmetic.effort += size >> 2
-        elif isinstance(size, Divergence):
+        elif isinstance(size, Diverged):
             raise size
         elif not isinstance(size, int) or size:
             known = size if isinstance(size, int) else None
             self.write(target, known, self.read(source, known))
 
-    def read(self, pointer: Value, size: int | None, use: Use = Use.READ) -> int:
+    def read(self, pointer: Datum, size: int | None, use: AccessKind = AccessKind.READ) -> int:
         """Of bytes whose values are not followed. Returns their origins."""
         origins = 0
         for variable in self._variables_of(pointer):
@@ -117,7 +117,9 @@ class Memory:
             origins |= LOADED
         return origins
 
-    def write(self, pointer: Value, size: int | None, origins: int, use: Use = Use.WRITE) -> None:
+    def write(
+        self, pointer: Datum, size: int | None, origins: int, use: AccessKind = AccessKind.WRITE
+    ) -> None:
         if (found := self._located(pointer)) and size:
             self._stored(found[0], found[0].blur(origins, found[1], size))
             return
@@ -126,45 +128,49 @@ class Memory:
         if self._note(pointer, size, use):
             self.escaped |= self._closure(origins) & self._outside & ~LOADED
 
-    def hand_over(self, origins: int, uses: tuple[Use, ...] = (Use.READ, Use.WRITE)) -> int:
+    def hand_over(
+        self, origins: int, uses: tuple[AccessKind, ...] = (AccessKind.READ, AccessKind.WRITE)
+    ) -> int:
         """To code that is not known. Returns the origins that it has then seen."""
         origins = self._closure(origins)
-        for variable in self._variables_of(Value(None, origins)) if Use.WRITE in uses else ():
+        for variable in (
+            self._variables_of(Datum(None, origins)) if AccessKind.WRITE in uses else ()
+        ):
             self._stored(variable, variable.blur(origins))
         if outside := origins & self._outside:
             self.sightings += (Sighting(outside, use, False, None) for use in uses)
             self.opaque |= outside & ~LOADED
         return origins
 
-    def snapshot(self) -> dict[int, Variable]:
+    def snapshot(self) -> dict[int, PrivateVariable]:
         self._arithmetic.effort += len(self._variables)
         return {slot: replace(it, cells=dict(it.cells)) for slot, it in self._variables.items()}
 
-    def is_as(self, snapshot: dict[int, Variable]) -> bool:
+    def is_as(self, snapshot: dict[int, PrivateVariable]) -> bool:
         return all(same_contents(it, self._variables[slot]) for slot, it in snapshot.items())
 
-    def restore(self, snapshot: dict[int, Variable]) -> None:
+    def restore(self, snapshot: dict[int, PrivateVariable]) -> None:
         self._variables |= snapshot
 
-    def _is_weak(self, variable: Variable) -> bool:
+    def _is_weak(self, variable: PrivateVariable) -> bool:
         return variable.doubts < self.doubts
 
-    def _stored(self, variable: Variable, lost: bool) -> None:
+    def _stored(self, variable: PrivateVariable, lost: bool) -> None:
         self.losses += lost and self._is_weak(variable)
 
-    def _located(self, pointer: Value) -> tuple[Variable, int] | None:
+    def _located(self, pointer: Datum) -> tuple[PrivateVariable, int] | None:
         number = pointer.number
         if not pointer.origins >> self._first_variable:
             return None
         if isinstance(number, Linear) and max(number.steps) >= AXES:
-            raise Divergence(number.steps)  # round by round, the offsets are known
+            raise Diverged(number.steps)  # round by round, the offsets are known
         if isinstance(number, int):
             slot, offset = divmod(number - _PRIVATE, 1 << _SPACING)
             if variable := self._variables.get(slot):
                 return variable, offset
         return None
 
-    def _variables_of(self, pointer: Value) -> Iterator[Variable]:
+    def _variables_of(self, pointer: Datum) -> Iterator[PrivateVariable]:
         slots = pointer.origins >> self._first_variable
         return (
             (it for slot, it in self._variables.items() if slots >> slot & 1) if slots else iter(())
@@ -173,12 +179,12 @@ class Memory:
     def _closure(self, origins: int) -> int:
         """With those of what the variables among them hold."""
         while True:
-            held = (Value(None, it.origins) for it in self._variables_of(Value(None, origins)))
+            held = (Datum(None, it.origins) for it in self._variables_of(Datum(None, origins)))
             if (more := origins | origins_of(held)) == origins:
                 return origins
             origins = more
 
-    def _note(self, pointer: Value, size: int | None, use: Use) -> bool:
+    def _note(self, pointer: Datum, size: int | None, use: AccessKind) -> bool:
         """Returns whether the pointer may lead beyond the variables."""
         origins = pointer.origins & self._outside
         if pointer.origins and not origins:
@@ -190,8 +196,8 @@ class Memory:
             self.sightings.append(Sighting(origins, use, not self.doubts, where))
         return True
 
-    def _bytes(self, address: Number, size: int) -> Lattice | Runs | None:
-        if isinstance(address, Divergence):
+    def _bytes(self, address: Numeric, size: int) -> Lattice | Runs | None:
+        if isinstance(address, Diverged):
             raise address
         if address is None or size > _LARGEST_SPAN:
             return None

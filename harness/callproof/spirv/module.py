@@ -13,8 +13,8 @@ from itertools import islice
 import numpy as np
 
 from callproof.spirv import layout
-from callproof.spirv.control_flow import Function, Instruction
-from callproof.spirv.layout import OPAQUE, Kind, Type
+from callproof.spirv.control_flow import FlowGraph, SpirvInstruction
+from callproof.spirv.layout import OPAQUE, DataType, Kind
 from callproof.spirv.opcodes import Decoration, Op
 
 _MAGIC, _ELF_MAGIC = b"\x03\x02\x23\x07", b"\x7fELF"
@@ -50,13 +50,13 @@ def modules_in(binary: bytes) -> list[bytes]:
     return [it for it in found if it.startswith(_MAGIC)]
 
 
-class Module:
+class SpirvModule:
     def __init__(self, binary: bytes, specialized: Mapping[int, bytes] | None) -> None:
         """Without `specialized`, the values of specialization constants are not known."""
         self._words = np.frombuffer(binary, "<u4", len(binary) // 4).data.cast("B").cast("I")
         self._specialized = specialized
-        self.types: dict[int, Type] = {}
-        self.declared: dict[int, Instruction] = {}
+        self.types: dict[int, DataType] = {}
+        self.declared: dict[int, SpirvInstruction] = {}
         """Constants and global variables."""
         self.decorations: dict[int, dict[int, Sequence[int]]] = defaultdict(dict)
         self.by_value: set[int] = set()
@@ -66,15 +66,15 @@ class Module:
         self._imports: dict[int, str] = {}
         self._opencl_std = 0
         self._starts: dict[int, int] = {}
-        self._functions: dict[int, Function] = {}
+        self._functions: dict[int, FlowGraph] = {}
         self._index()
 
     def imported(self, function: int) -> str | None:
         return self._imports.get(function)
 
-    def function(self, name: int) -> Function:
+    def function(self, name: int) -> FlowGraph:
         if name not in self._functions:
-            self._functions[name] = Function(self._body(self._starts[name]), self.declared)
+            self._functions[name] = FlowGraph(self._body(self._starts[name]), self.declared)
         return self._functions[name]
 
     def constant(self, name: int) -> int | None:
@@ -111,13 +111,13 @@ class Module:
         if op == Op.DECORATE:
             self._decorate(words[0], words[1], words[2:])
         elif op in _VALUES:
-            self.declared[words[1]] = Instruction(
+            self.declared[words[1]] = SpirvInstruction(
                 op, self.types.get(words[0], OPAQUE), words[1], words[2:]
             )
         elif Op.TYPE_VOID <= op <= _LAST_CORE_TYPE:
             self.types[words[0]] = self._type(op, words[0], words[1:])
         elif op == Op.TYPE_FORWARD_POINTER:
-            self.types[words[0]] = Type(Kind.POINTER, storage=words[1])
+            self.types[words[0]] = DataType(Kind.POINTER, storage=words[1])
         elif op == Op.GROUP_DECORATE:
             for target in words[1:]:
                 self.decorations[target] |= self.decorations[words[0]]
@@ -140,7 +140,7 @@ class Module:
         elif decoration == Decoration.LINKAGE_ATTRIBUTES:
             self._imports[target] = _string(words)
 
-    def _type(self, op: int, name: int, words: list[int]) -> Type:
+    def _type(self, op: int, name: int, words: list[int]) -> DataType:
         types = self.types
         match op:
             case Op.TYPE_BOOL:
@@ -157,12 +157,12 @@ class Module:
                 packed = Decoration.C_PACKED in self.decorations[name]
                 return layout.struct([types.get(it, OPAQUE) for it in words], packed)
             case Op.TYPE_POINTER:
-                pointer = types.get(name) or Type(Kind.POINTER, storage=words[0])
+                pointer = types.get(name) or DataType(Kind.POINTER, storage=words[0])
                 pointer.element = types.get(words[1], OPAQUE)
                 return pointer
         return OPAQUE
 
-    def _body(self, at: int) -> Iterator[Instruction]:
+    def _body(self, at: int) -> Iterator[SpirvInstruction]:
         """A result follows its type. Only an extension's type is not known to be one."""
         for op, start, end in self._instructions(at):
             words = self._words[start + 1 : end].tolist()
@@ -171,9 +171,9 @@ class Module:
             if op in _IDLE or (op == Op.EXT_INST and words[2] != self._opencl_std):
                 continue
             if words and words[0] in self.types:
-                yield Instruction(op, self.types[words[0]], words[1], words[2:])
+                yield SpirvInstruction(op, self.types[words[0]], words[1], words[2:])
             else:
-                yield Instruction(op, OPAQUE, 0, words)
+                yield SpirvInstruction(op, OPAQUE, 0, words)
         raise ValueError("a function has no end")
 
 

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from callproof.spirv.arithmetic import signed
 
-Addresses = NDArray[np.int64]
+AddressArray = NDArray[np.int64]
 """Signed, since a device's addresses can have the top bit set."""
-Strides = tuple[tuple[int, int], ...]
+Pitches = tuple[tuple[int, int], ...]
 """A count and a pitch for each dimension."""
 
 MOST_RUNS = 1 << 20
@@ -23,13 +23,13 @@ _ADDRESSES = 1 << 64
 class Lattice(NamedTuple):
     start: int
     width: int
-    strides: Strides = ()
+    strides: Pitches = ()
 
     @property
     def end(self) -> int:
         return self.start + self.width + sum((count - 1) * pitch for count, pitch in self.strides)
 
-    def starts(self) -> Addresses:
+    def starts(self) -> AddressArray:
         starts = np.array([signed(self.start)])
         for count, pitch in self.strides:
             starts = np.add.outer(np.arange(count) * pitch, starts).ravel()
@@ -40,11 +40,11 @@ class Lattice(NamedTuple):
 class Runs:
     """No two touch each other."""
 
-    starts: Addresses
-    stops: Addresses
+    starts: AddressArray
+    stops: AddressArray
 
     @classmethod
-    def of(cls, starts: Addresses, stops: Addresses) -> Self:
+    def of(cls, starts: AddressArray, stops: AddressArray) -> Self:
         """From any runs."""
         if len(starts) < 2:
             return cls(starts, stops)
@@ -106,7 +106,7 @@ NO_BYTES = Runs(np.empty(0, np.int64), np.empty(0, np.int64))
 def bounded(lattices: Sequence[Lattice], others: Sequence[Runs]) -> tuple[Runs, Runs]:
     """A subset and a superset of all these bytes: the same, unless that takes too many runs."""
     under, over, room = list(others), list(others), MOST_RUNS
-    for lattice in _merged(lattices):
+    for lattice in _merged(_evened(_merged(lattices))):
         if (count := prod(count for count, _ in lattice.strides)) <= max(room, 1):
             room -= count
             under.append(runs := Runs.of_lattice(lattice))
@@ -121,10 +121,22 @@ def bounded(lattices: Sequence[Lattice], others: Sequence[Runs]) -> tuple[Runs, 
     return subset, subset if len(under) == len(over) else Runs.union(over)
 
 
+def _evened(lattices: Sequence[Lattice]) -> list[Lattice]:
+    """Some work-items go round a loop once more than others. That round is set apart."""
+    shapes, evened = {it.strides for it in lattices}, []
+    for start, width, strides in lattices:
+        count, pitch = strides[-1] if strides else (0, 0)
+        if count > 2 and (shorter := (*strides[:-1], (count - 1, pitch))) in shapes:
+            evened.append(Lattice(start + (count - 1) * pitch, width, strides[:-1]))
+            strides = shorter
+        evened.append(Lattice(start, width, strides))
+    return evened
+
+
 def _merged(lattices: Sequence[Lattice]) -> Sequence[Lattice]:
     """Neighbours with the same strides are joined, and strides without gaps become width."""
     while True:
-        alike: dict[Strides, list[tuple[int, int]]] = defaultdict(list)
+        alike: dict[Pitches, list[tuple[int, int]]] = defaultdict(list)
         for start, width, strides in lattices:
             while strides and strides[0][1] <= width:
                 width, strides = width + (strides[0][0] - 1) * strides[0][1], strides[1:]

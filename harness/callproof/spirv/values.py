@@ -8,9 +8,9 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-Counts = Sequence[int]
+Extents = Sequence[int]
 """The length of each axis. An axis counts work-items, or the rounds of a loop."""
-Listed = NDArray[Any]
+PerItem = NDArray[Any]
 """A number for each work-item."""
 
 LOADED, INTERNAL = 1 << 0, 1 << 1
@@ -26,7 +26,7 @@ class Linear:
     base: int
     steps: dict[int, int]
 
-    def bounds(self, counts: Counts) -> tuple[int, int]:
+    def bounds(self, counts: Extents) -> tuple[int, int]:
         low = high = self.base
         for axis, step in self.steps.items():
             if step > 0:
@@ -36,7 +36,7 @@ class Linear:
         return low, high
 
 
-class Divergence(Exception):
+class Diverged(Exception):
     """The work-items, or the rounds of a loop, cannot be run together.
 
     It also stands for the value that could not be worked out. Most such values are only stored,
@@ -46,15 +46,15 @@ class Divergence(Exception):
     def __init__(
         self,
         steps: dict[int, int],
-        agree: Callable[[Counts], bool] | None = None,
+        agree: Callable[[Extents], bool] | None = None,
         often: bool = True,
-        sides: Listed | None = None,
+        sides: PerItem | None = None,
     ) -> None:
         self.steps, self.agree, self.sides = steps, agree, sides
         self.often = often
         """It would take many cuts along the axes to end it."""
 
-    def agreeing(self, counts: Counts, axis: int) -> int:
+    def agreeing(self, counts: Extents, axis: int) -> int:
         """How much of the axis, from its start, is free of it."""
 
         def differ(count: int) -> bool:
@@ -63,25 +63,25 @@ class Divergence(Exception):
         return bisect_left(range(1, counts[axis] + 1), True, key=differ)
 
 
-Number: TypeAlias = int | Linear | Listed | Divergence | None
+Numeric: TypeAlias = int | Linear | PerItem | Diverged | None
 """Modulo the width of its type. None depends on data."""
 
 
 @dataclass(eq=False, slots=True)
-class Value:
-    number: Number
+class Datum:
+    number: Numeric
     origins: int = 0
     """A bit for each argument's word, or private variable, that it may be a pointer from."""
 
 
-Data: TypeAlias = Value | list["Data"]
-"""A single `Value` of a composite type stands for each of its parts."""
+Data: TypeAlias = Datum | list["Data"]
+"""A single `Datum` of a composite type stands for each of its parts."""
 
-UNKNOWN, ZERO = Value(None), Value(0)
+UNKNOWN, ZERO = Datum(None), Datum(0)
 
 
 def origins_of(data: Data | Iterable[Data]) -> int:
-    if isinstance(data, Value):
+    if isinstance(data, Datum):
         return data.origins
     origins = 0
     for part in data:
@@ -89,18 +89,18 @@ def origins_of(data: Data | Iterable[Data]) -> int:
     return origins
 
 
-def scalar(data: Data) -> Value:
-    return data if isinstance(data, Value) else Value(None, origins_of(data))
+def scalar(data: Data) -> Datum:
+    return data if isinstance(data, Datum) else Datum(None, origins_of(data))
 
 
-def same_number(one: Number, other: Number) -> bool:
+def same_number(one: Numeric, other: Numeric) -> bool:
     if one is other:
         return True
     if type(one) is not type(other):
         return False
     if isinstance(one, np.ndarray) and isinstance(other, np.ndarray):
         return np.array_equal(one, other)
-    return isinstance(one, Divergence) or bool(one == other)
+    return isinstance(one, Diverged) or bool(one == other)
 
 
 def join(old: Data, new: Data) -> Data:
@@ -113,4 +113,4 @@ def join(old: Data, new: Data) -> Data:
     one, other = scalar(old), scalar(new)
     number = one.number if same_number(one.number, other.number) else None
     origins = one.origins | other.origins
-    return one if number is one.number and origins == one.origins else Value(number, origins)
+    return one if number is one.number and origins == one.origins else Datum(number, origins)

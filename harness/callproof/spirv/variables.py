@@ -2,31 +2,31 @@
 
 from dataclasses import dataclass, field
 
-from callproof.spirv.layout import Type
-from callproof.spirv.values import UNKNOWN, ZERO, Data, Value, join, origins_of, scalar
+from callproof.spirv.layout import DataType
+from callproof.spirv.values import UNKNOWN, ZERO, Data, Datum, join, origins_of, scalar
 
 _WORD = 8
-Cells = dict[int, tuple[int, Value]]
+Cells = dict[int, tuple[int, Datum]]
 
 
 @dataclass(eq=False, slots=True)
-class Variable:
+class PrivateVariable:
     size: int
     doubts: int
     """How many branches on data were open when it began. Under a later one, a store may not run."""
     cells: Cells = field(default_factory=dict)
     """By offset, the size and value of scalars that do not overlap."""
-    rest: Value = UNKNOWN
+    rest: Datum = UNKNOWN
     """What all other bytes hold: zeros, or what is not known."""
 
-    def load(self, offset: int, type_: Type) -> Data:
+    def load(self, offset: int, type_: DataType) -> Data:
         if not (type_.is_composite or type_.size > _WORD):
             return self._load(offset, type_.size)
         if type_.is_composite and type_.is_followed:
             return [self.load(offset + at, part) for at, part in type_.parts()]
-        return Value(None, self.origins)
+        return Datum(None, self.origins)
 
-    def store(self, offset: int, type_: Type, data: Data, weak: bool = False) -> bool:
+    def store(self, offset: int, type_: DataType, data: Data, weak: bool = False) -> bool:
         """A `weak` store may or may not happen. Returns whether that makes less known."""
         if isinstance(data, list):
             parts = zip(type_.parts(), data, strict=True)
@@ -35,7 +35,7 @@ class Variable:
             return self.blur(data.origins, offset, type_.size)
         return self.put(offset, type_.size, data, weak)
 
-    def put(self, offset: int, size: int, value: Value, weak: bool = False) -> bool:
+    def put(self, offset: int, size: int, value: Datum, weak: bool = False) -> bool:
         if weak:
             old = self._load(offset, size)
             if (value := scalar(join(old, value))) is old:
@@ -49,7 +49,7 @@ class Variable:
         self.cells[offset] = size, value
         return weak
 
-    def pieces(self, offset: int, size: int) -> list[tuple[int, int, Value]]:
+    def pieces(self, offset: int, size: int) -> list[tuple[int, int, Datum]]:
         """What the range holds, from its start, as scalars that cover it."""
         found, at, end = [], offset, offset + size
         while at < end:
@@ -63,7 +63,7 @@ class Variable:
 
     def blur(self, origins: int, offset: int = 0, size: int | None = None) -> bool:
         """Something of these origins may have been stored anywhere in the range."""
-        stored, end = Value(None, origins), self.size if size is None else offset + size
+        stored, end = Datum(None, origins), self.size if size is None else offset + size
         before, self.rest = self.rest, scalar(join(self.rest, stored))
         changed = self.rest is not before
         for start, (width, old) in self.cells.items():
@@ -75,11 +75,11 @@ class Variable:
     def origins(self) -> int:
         return self.rest.origins | origins_of(value for _, value in self.cells.values())
 
-    def _overlapping(self, offset: int, size: int) -> list[tuple[int, int, Value]]:
+    def _overlapping(self, offset: int, size: int) -> list[tuple[int, int, Datum]]:
         near = (at for at in range(offset - _WORD + 1, offset + size) if at in self.cells)
         return [(at, *self.cells[at]) for at in near if at + self.cells[at][0] > offset]
 
-    def _load(self, offset: int, size: int) -> Value:
+    def _load(self, offset: int, size: int) -> Datum:
         if (cell := self.cells.get(offset)) and cell[0] == size:
             return cell[1]
         number, origins, missing, known = 0, 0, size, True
@@ -92,18 +92,18 @@ class Variable:
             else:
                 known = False
         if missing and self.rest is not ZERO:
-            return Value(None, origins | self.rest.origins)
-        return Value(number if known else None, origins)
+            return Datum(None, origins | self.rest.origins)
+        return Datum(number if known else None, origins)
 
 
-def _piece(value: Value, offset: int, size: int) -> Value:
+def _piece(value: Datum, offset: int, size: int) -> Datum:
     if not isinstance(value.number, int):
-        return Value(None, value.origins)
-    return Value(value.number >> 8 * offset & (1 << 8 * size) - 1, value.origins)
+        return Datum(None, value.origins)
+    return Datum(value.number >> 8 * offset & (1 << 8 * size) - 1, value.origins)
 
 
-def same_contents(one: Variable, other: Variable) -> bool:
-    def same(a: Value, b: Value) -> bool:
+def same_contents(one: PrivateVariable, other: PrivateVariable) -> bool:
+    def same(a: Datum, b: Datum) -> bool:
         return join(a, b) is a and join(b, a) is b
 
     return (

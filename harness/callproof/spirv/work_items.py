@@ -9,9 +9,9 @@ import numpy as np
 
 from callproof.spirv.arithmetic import Arithmetic
 from callproof.spirv.opcodes import BuiltIn, Op
-from callproof.spirv.values import Divergence, Linear, Listed, Number
+from callproof.spirv.values import Diverged, Linear, Numeric, PerItem
 
-Triple = tuple[int, int, int]
+Size3 = tuple[int, int, int]
 AXES = 7
 """The groups in z, y and x; within one, z, y, the sub-group and the lane. Loops add more."""
 _SUB_GROUP, _LANE = 5, 6
@@ -20,11 +20,11 @@ _MOST_CUTS = 12
 
 
 class NdRange(NamedTuple):
-    size: Triple
+    size: Size3
     """In work-items."""
-    group: Triple | None
+    group: Size3 | None
     """None if the driver chooses."""
-    offset: Triple = (0, 0, 0)
+    offset: Size3 = (0, 0, 0)
 
 
 @dataclass(frozen=True)
@@ -33,13 +33,13 @@ class WorkItems:
 
     first: Sequence[int]
     counts: Sequence[int]
-    listed: Listed | None = None
+    listed: PerItem | None = None
     """Their indices in the box."""
     cuts: int = 0
     has_first: bool = True
     has_last: bool = True
 
-    def coordinate(self, axis: int) -> Number:
+    def coordinate(self, axis: int) -> Numeric:
         first, count = self.first[axis], self.counts[axis]
         if count == 1:
             return first
@@ -48,7 +48,7 @@ class WorkItems:
         inner = np.uint64(prod(self.counts[axis + 1 :]))
         return self.listed // inner % np.uint64(count) + np.uint64(first)
 
-    def parted(self, divergence: Divergence) -> list["WorkItems"]:
+    def parted(self, divergence: Diverged) -> list["WorkItems"]:
         if self.listed is not None:
             if divergence.sides is None:
                 raise divergence
@@ -86,19 +86,19 @@ class Grid:
         counts = (*self._groups[::-1], z, y, x // self._lanes, self._lanes)
         self.all = WorkItems([0] * AXES, counts)
 
-    def built_in(self, which: int, items: WorkItems, arithmetic: Arithmetic) -> Sequence[Number]:
+    def built_in(self, which: int, items: WorkItems, arithmetic: Arithmetic) -> Sequence[Numeric]:
         """Its components. None at all if it is not known."""
         add, (size, _, offset), group = arithmetic.add, self._range, self._group
 
-        def local_id(dimension: int) -> Number:
+        def local_id(dimension: int) -> Numeric:
             if dimension:
                 return items.coordinate(_SUB_GROUP - dimension)
             return add(items.coordinate(_LANE), items.coordinate(_SUB_GROUP), self._lanes)
 
-        def global_id(dimension: int) -> Number:
+        def global_id(dimension: int) -> Numeric:
             return add(local_id(dimension), items.coordinate(2 - dimension), group[dimension])
 
-        def flat(ids: Sequence[Number], sizes: Triple) -> Number:
+        def flat(ids: Sequence[Numeric], sizes: Size3) -> Numeric:
             return add(ids[0], add(ids[1], ids[2], sizes[1]), sizes[0])
 
         match which:
@@ -123,7 +123,7 @@ class Grid:
             return [index]
         return [self._of_sub_group(which, index, arithmetic)]
 
-    def _of_sub_group(self, which: int, index: Number, arithmetic: Arithmetic) -> Number:
+    def _of_sub_group(self, which: int, index: Numeric, arithmetic: Arithmetic) -> Numeric:
         self.asked_for_sub_groups = True
         size, items = self.sub_group, prod(self._group)
         if self._group[0] % size and items > self._group[0]:

@@ -37,7 +37,7 @@ def is_named(api: str, row: Semantics) -> bool:
 def pack(files: Path, contents: Contents, progress: Progress, writer: SideTableWriter) -> None:
     """`contents` has all calls."""
     assert progress.clock
-    names, starts = _Names(contents, progress.threads), Starts(contents.blocks)
+    names, starts = _FileNames(contents, progress.threads), Starts(contents.blocks)
     for key, (image, rows) in enumerate(_rows(files)):
         call, submission = (names.ids(image, rows[it]) for it in ("call", "submission"))
         submission = np.where(submission < 0, call, submission)
@@ -57,7 +57,7 @@ def _rows(files: Path) -> Iterator[tuple[int, NDArray[Any]]]:
         yield image, rows[rows["call"] != 0]
 
 
-class _Names:
+class _FileNames:
     """Finds the calls that the tracer's names stand for, without holding all of them."""
 
     def __init__(self, contents: Contents, threads: Mapping[tuple[int, ...], int]) -> None:

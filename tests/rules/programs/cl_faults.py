@@ -1,8 +1,9 @@
 """OpenCL programs with a fault, and their clean twins."""
 
+import struct
 import time
 
-from scenarios import main, refused
+from scenarios import MEMORY_KERNELS, main, refused
 
 from callproof.api.kit import cl, int32
 
@@ -92,6 +93,29 @@ def free_on_another_queue(rig, faulty):
         cl.clFlush(queue)
         time.sleep(0.2)
     cl.clEnqueueSVMFree(rig.queue() if faulty else queue, [data])
+
+
+def produce(rig, buffer, size, offset=0):
+    program = rig.keep(cl.clCreateProgramWithIL(rig.context, MEMORY_KERNELS.read_bytes()))
+    cl.clBuildProgram(program)
+    kernel = rig.keep(cl.clCreateKernel(program, "produce"))
+    cl.clSetKernelArg(kernel, 0, arg_value=struct.pack("Q", buffer))
+    cl.clEnqueueNDRangeKernel(rig.queue(), kernel, [offset], [size])
+
+
+def kernel_on_a_sub_buffer(rig, faulty):
+    whole = rig.keep(cl.clCreateBuffer(rig.context, "READ_WRITE", 8192))
+    part = rig.keep(
+        cl.clCreateSubBuffer(whole, "READ_WRITE", "REGION", {"origin": 4096, "size": 64})
+    )
+    produce(rig, part, 16)
+    produce(rig, whole, 16, offset=1008 + faulty)
+
+
+def kernel_past_a_buffer(rig, faulty):
+    whole = rig.keep(cl.clCreateBuffer(rig.context, "READ_WRITE", 8192))
+    part = rig.keep(cl.clCreateSubBuffer(whole, "READ_WRITE", "REGION", {"origin": 0, "size": 64}))
+    produce(rig, part, 16 + faulty)
 
 
 def forgotten_retain(rig, faulty):

@@ -9,6 +9,7 @@ from pathlib import Path
 from callproof.api.kit import CallFailed
 
 KERNELS = Path(__file__).parents[3] / "expectations/kernels/arithmetic.spv"
+MEMORY_KERNELS = Path(__file__).parents[1] / "kernels/memory.spv"
 
 
 def refused():

@@ -4,7 +4,7 @@ import ctypes
 import mmap
 import signal
 
-from scenarios import KERNELS, main, refused
+from scenarios import KERNELS, MEMORY_KERNELS, main, refused
 
 from callproof.api.kit import Array, Local, UrDevice, int32, ur
 
@@ -208,6 +208,14 @@ def barrier_in_capture(rig, faulty):
 
 def last_command_with_event(rig, faulty):
     rig.keep(rig.fill(rig.kept_queue(*[OUT_OF_ORDER] * (not faulty)), rig.array(), 1, event=True))
+
+
+def kernels_on_one_buffer(rig, faulty):
+    program = rig.keep(rig.build(MEMORY_KERNELS))
+    kernel = rig.keep(rig.kernel(program, "every_other"))
+    buffer = rig.keep(ur.urMemBufferCreate(rig.context, "READ_WRITE", 256))
+    for first in (0, 2 if faulty else 1):
+        rig.launch(rig.kept_queue(), kernel, 16, buffer, first)
 
 
 def marker_without_a_wait_list(rig, faulty):

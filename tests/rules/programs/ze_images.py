@@ -1,9 +1,11 @@
 """Level Zero programs with a fault that needs images or IPC, and their clean twins."""
 
+import ctypes
+
 from scenarios import main, refused
 from ze_rig import Rig
 
-from callproof.api.kit import ze
+from callproof.api.kit import Array, ze
 
 
 def _image(rig, context=None):
@@ -42,6 +44,20 @@ def pool_shared_without_the_flag(rig, faulty):
     pool = rig.keep(ze.zeEventPoolCreate(rig.context, {"flags": flags, "count": 1}))
     with refused():
         ze.zeEventPoolGetIpcHandle(pool)
+
+
+def release_imported_under_copy(rig, faulty):
+    plain = ctypes.create_string_buffer(8192)
+    host = Array(ctypes.addressof(plain) + 4095 & ~4095, 16)
+    ze.zexDriverImportExternalPointer(rig.driver, host, 4096)
+    commands = rig.regular()
+    rig.copy(commands, rig.array(), host)
+    ze.zeCommandListClose(commands)
+    rig.submit(rig.engine(), commands)
+    if not faulty:
+        rig.idle()
+    ze.zexDriverReleaseImportedPointer(rig.driver, host)
+    rig.idle()
 
 
 if __name__ == "__main__":

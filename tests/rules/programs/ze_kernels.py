@@ -2,20 +2,17 @@
 
 import ctypes
 import struct
-from pathlib import Path
 
-from scenarios import main
+from scenarios import MEMORY_KERNELS, main
 from ze_rig import Rig
 
 from callproof.api.kit import ze
-
-MODULE = Path(__file__).parents[1] / "kernels/memory.spv"
 
 
 class KernelRig(Rig):
     def __init__(self):
         super().__init__()
-        self.module = self.keep(self.build(MODULE))
+        self.module = self.keep(self.build(MEMORY_KERNELS))
 
     def run(self, commands, name, size, *arguments, indirect=("SHARED",), **events):
         kernel = self.keep(self.kernel(self.module, name))
@@ -143,6 +140,23 @@ def evict_under_kernel(rig, faulty):
     if not faulty:
         rig.idle()
     ze.zeContextEvictMemory(rig.context, rig.handle, data, data.size)
+
+
+def many_kernels_in_order(rig, faulty):
+    data, commands = rig.array(4096), rig.immediate()
+    kernel = rig.keep(rig.kernel(rig.module, "every_other"))
+    for first in range(100):
+        rig.launch(commands, kernel, 1024, data, 2 * first + (first > 0))
+    rig.fill(rig.immediate(), data.part(1000, 1) if faulty else rig.array(), 1)
+
+
+def unnamed_device_memory(rig, faulty):
+    source = b"kernel void follow(global ulong *table) { *(global int *)table[0] = 9; }"
+    module = {"format": "NATIVE", "pInputModule": source}
+    rig.module = rig.keep(ze.zeModuleCreate(rig.context, rig.handle, module))
+    table, target = rig.array(), rig.keep(rig.device_array(1))
+    ctypes.c_uint64.from_address(table.address).value = target.address
+    rig.run(rig.immediate(), "follow", 1, table, indirect=[] if faulty else ["DEVICE"])
 
 
 if __name__ == "__main__":

@@ -46,7 +46,8 @@ def statement(names, depth, in_loop=False):
         case "call":
             return f"put(&view, (short){index} / 4);"
         case "leave":
-            return f"if {condition(names, 1)} {chance.choice(['break', 'continue']) if in_loop else 'return'};"
+            jump = chance.choice(["break", "continue"]) if in_loop else "return"
+            return f"if {condition(names, 1)} {jump};"
         case "move":
             return chance.choice([f"view.step = {index} & 1;", f"x = (short){index};"])
         case "if":

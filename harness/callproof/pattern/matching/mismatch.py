@@ -24,7 +24,7 @@ _MAX_ITEMS = 6
 _MAX_TEXT = 80
 
 
-class Mismatches:
+class MismatchFinder:
     def __init__(self, calls: CallMatcher) -> None:
         self._calls = calls
 

@@ -15,7 +15,7 @@ from callproof.yamlfile.reader import Reader, number_in, trap_in
 _LARGEST = (1 << 63) - 1
 
 
-class Measure(NamedTuple):
+class BoundedQuantity(NamedTuple):
     name: str
     example: str
     units: Mapping[str, int]
@@ -24,19 +24,19 @@ class Measure(NamedTuple):
     may_be_exact: bool = True
 
 
-TIME = Measure(
+TIME = BoundedQuantity(
     "a time",
     "250us, 2.5ms or 1s",
     NANOSECONDS | dict.fromkeys(("\u00b5s", "\u03bcs"), NANOSECONDS["us"]),
     may_be_exact=False,
 )
-SIZE = Measure(
+SIZE = BoundedQuantity(
     "a size",
     "4096, 64KiB or 1.5GiB",
     dict.fromkeys(("", "b", "bytes"), 1)
     | {it + end: 1024 ** (n + 1) for n, it in enumerate("kmgt") for end in ("", "b", "ib")},
 )
-RATIO = Measure("a ratio", "2 or 0.1", {"": 1}, is_whole=False)
+RATIO = BoundedQuantity("a ratio", "2 or 0.1", {"": 1}, is_whole=False)
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Bounds:
         return spell(self.value)
 
 
-def read_bounds(reader: Reader, node: Node, measure: Measure, what: str) -> Bounds:
+def read_bounds(reader: Reader, node: Node, measure: BoundedQuantity, what: str) -> Bounds:
     """`{min: A, max: B}`, either of them, or one exact amount."""
     diagnostics, example = reader.diagnostics, measure.example.partition(" or ")[2]
     if isinstance(node, Scalar) and measure.may_be_exact:
@@ -79,7 +79,7 @@ def read_bounds(reader: Reader, node: Node, measure: Measure, what: str) -> Boun
     return Bounds(low, high, parts[0] if len(parts) == 1 else AllOf(parts))
 
 
-def _amount(reader: Reader, node: Node, measure: Measure) -> Constant:
+def _amount(reader: Reader, node: Node, measure: BoundedQuantity) -> Constant:
     before = reader.diagnostics.count
     text = reader.word(node)
     if reader.diagnostics.count > before:

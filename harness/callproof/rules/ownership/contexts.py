@@ -88,7 +88,7 @@ def foreign_objects(order: Order) -> Iterator[Breach]:
         if homes.parameters[traced].devices:
             yield from _devices_outside_the_context(order, calls, own)
         for lifetimes, rows, numbers in _objects_given(trace, traced, calls):
-            yield from _Comparison(order, traced, lifetimes).faults(calls[rows], own[rows], numbers)
+            yield from _HomeCheck(order, traced, lifetimes).faults(calls[rows], own[rows], numbers)
         if traced.row.kind is CommandKind.KERNEL and traced.api.name != "ze":
             yield from _unbuilt_kernels(order, calls[trace.failed[calls]])
 
@@ -145,7 +145,7 @@ def _objects_given(
             yield lifetimes, rows[numbers >= 0], numbers[numbers >= 0]
 
 
-class _Comparison:
+class _HomeCheck:
     """Of the objects in one parameter with the homes of their calls."""
 
     def __init__(self, order: Order, traced: TracedFunction, lifetimes: Lifetimes) -> None:
