@@ -185,7 +185,7 @@ UR_OWNERS = {
     "kernel_built_for_another_device": (DEVICE, "urEnqueueKernelLaunch"),
     "peer_never_enabled": ("ownership.peer-unchecked", "urEnqueueKernelLaunch"),
     "peer_disabled_again": ("ownership.peer-denied", "urEnqueueKernelLaunch"),
-    "profiling_without_the_flag": ("events.no-timestamps", "urEventGetProfilingInfo"),
+    "profiling_without_the_flag": ("events.no-profiling", "urEventGetProfilingInfo"),
     "what_contexts_may_share": None,
 }
 CL_OWNERS = {
@@ -193,7 +193,7 @@ CL_OWNERS = {
     "argument_of_another_context": (CONTEXT, "clSetKernelArg"),
     "wait_for_two_contexts": (CONTEXT, "clWaitForEvents"),
     "svm_of_another_context": (CONTEXT, "clEnqueueSVMMemFill"),
-    "profiling_without_the_flag": ("events.no-timestamps", "clGetEventProfilingInfo"),
+    "profiling_without_the_flag": ("events.no-profiling", "clGetEventProfilingInfo"),
     "argument_of_another_thread": ("ownership.shared-kernel", "clEnqueueNDRangeKernel"),
     "wait_through_two_queues": ("waits.never-submitted", "clFinish"),
     "flush_before_the_work": ("waits.never-submitted", "clEnqueueReadBuffer"),

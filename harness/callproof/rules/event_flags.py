@@ -23,7 +23,14 @@ NOT_HOST_VISIBLE = Rule(
 NO_TIMESTAMPS = Rule(
     "events.no-timestamps",
     Severity.ERROR,
-    "timestamps or profiling info are asked of an event that was not made to have any",
+    "timestamps are asked of a Level Zero event that was made without a timestamp flag",
+    Aspect.LIFETIMES,
+    Aspect.CALLS,
+)
+NO_PROFILING = Rule(
+    "events.no-profiling",
+    Severity.WARNING,
+    "UR or OpenCL refuses profiling info for a queue without profiling, or for a user event",
     Aspect.LIFETIMES,
     Aspect.CALLS,
 )
@@ -47,7 +54,7 @@ WRONG_LIST_TYPE = Rule(
     Aspect.LIFETIMES,
     Aspect.ZE_ORDER,
 )
-RULES = (NOT_HOST_VISIBLE, NO_TIMESTAMPS, NOT_SHAREABLE, BAD_INDEX, WRONG_LIST_TYPE)
+RULES = (NOT_HOST_VISIBLE, NO_TIMESTAMPS, NO_PROFILING, NOT_SHAREABLE, BAD_INDEX, WRONG_LIST_TYPE)
 
 _BREACHES = {
     Lack.HOST: (NOT_HOST_VISIBLE, "the HOST_VISIBLE flag"),
@@ -127,7 +134,7 @@ class FlagCheck:
                 yield from (_without(WRONG_LIST_TYPE, call, *it[1:], flag) for it in found)
 
     def _refused(self, calls: Ints) -> Iterator[Breach]:
-        """UR and OpenCL refuse these, and have ways of their own to allow them."""
+        """UR and OpenCL promise to refuse these, so a correct program may ask to find out."""
         trace, objects = self._trace, Objects.of(self._trace)
         for call in map(trace.__getitem__, calls[trace.failed[calls]]):
             need, name = _need(call.traced)
@@ -140,13 +147,13 @@ class FlagCheck:
             if need is Lack.TIMESTAMPS:
                 yield from self._unprofiled(call, event, trace[event.created])
             elif not _may_be_shared(trace[event.created]):
-                yield _without(NOT_SHAREABLE, call, event, event, "the IPC flag")
+                yield _without(NOT_SHAREABLE, call, event, event, "the IPC flag").as_warning()
 
     def _unprofiled(self, call: Call, event: Object, maker: Call) -> Iterator[Breach]:
         trace, row = self._trace, maker.traced.row
         handle = maker.args.get(row.uses.get("target", ""))
         if row.action is Action.CREATE_EVENT and maker.api == "cl":
-            yield NO_TIMESTAMPS.broken(
+            yield NO_PROFILING.broken(
                 f"{call.name} is given {event.name}, a user event, which has no timestamps",
                 (call.id, "is refused"),
                 (maker.id, "created it"),
@@ -155,7 +162,7 @@ class FlagCheck:
             queue = Objects.of(trace).at(maker.id, handle)
             flags = None if queue.created is None else queue_flags(trace[queue.created])
             if flags is not None and not flags & _PROFILING:
-                yield _without(NO_TIMESTAMPS, call, event, queue, "PROFILING_ENABLE")
+                yield _without(NO_PROFILING, call, event, queue, "PROFILING_ENABLE")
 
     def _bad_indices(self, made: Ints) -> Iterator[Breach]:
         trace = self._trace
