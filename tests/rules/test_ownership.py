@@ -55,6 +55,11 @@ def test_a_peer_that_answered_yes_and_a_thread_that_only_helps(scenarios):
     assert told(replaced) == [("ownership.shared-kernel", "warning")]
 
 
+def test_memory_that_is_never_freed_has_a_context_too(scenario):
+    found = told(scenario("ze_owners.py", "memory_that_is_never_freed"))
+    assert found == [("ownership.foreign-context", "error")] * 2
+
+
 def test_tiles_of_one_card(scenarios):
     cases, env = (
         ["tiles_of_one_card", "tiles_of_one_card:faulty"],

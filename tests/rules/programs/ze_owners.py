@@ -48,6 +48,12 @@ def argument_of_another_context(rig, faulty):
     ze.zeMemFree(context, data)
 
 
+def memory_that_is_never_freed(rig, _):
+    commands, data = rig.regular(), rig.memory_of(rig.context_for(True), rig.handle)
+    rig.fill(commands, data, 1)
+    rig.launch(commands, rig.adder(), 16, data, 1)
+
+
 def prefetch_of_another_context(rig, faulty):
     context = rig.context_for(faulty)
     data = Array(ze.zeMemAllocShared(context, {}, {}, 64, 0, rig.handle), 16)

@@ -38,6 +38,8 @@ class ForeignMemory:
     def __init__(self, order: Order) -> None:
         self._order, self._trace = order, order.trace
         self._warned: set[tuple[Device, Device, CommandKind]] = set()
+        # Memory that is never freed counts too: this fault often ends the run.
+        order.memory.addresses._all_count = True
 
     def reached(self) -> Iterator[Breach]:
         uses = [*self._by_commands(), *self._by_other_calls()]
@@ -89,6 +91,8 @@ class ForeignMemory:
         self, call: int, block: Allocation, given: tuple[Allocation, ...], home: Home, other: Home
     ) -> Iterator[Breach]:
         order, row = self._order, self._order.row(call)
+        if {"allocates", "maps"}.isdisjoint(order.row(block.created).uses):
+            return  # the program's own memory is any context's, wherever it was registered
         if not (home.context and other.context) or home.context is other.context:
             breach = self._on_a_peer(call, block, home.devices[0], other.devices[0])
         elif self._is_source(call, block) or self._is_plain_host_memory(call, block):
