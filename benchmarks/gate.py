@@ -1,6 +1,6 @@
 """How often the gate of an update is wrong: python benchmarks/gate.py PYTHON_WITH_DPNP [PAIRS]
 
-A busy loop runs throughout. Each stack's saved run serves all of its pairs.
+A busy loop has one core throughout, and all else the others. Each stack's saved run serves all of its pairs.
 """
 
 import json
@@ -73,6 +73,9 @@ def slowdowns_found(folder: Path) -> int:
 
 def main(python: str, pairs: int) -> bool:
     busy = subprocess.Popen([sys.executable, "-c", "while True: pass"])
+    *others, last = sorted(os.sched_getaffinity(0))
+    os.sched_setaffinity(busy.pid, [last])
+    os.sched_setaffinity(0, others or [last])
     try:
         with tempfile.TemporaryDirectory() as scratch:
             found = slowdowns_found(Path(scratch))
