@@ -119,8 +119,7 @@ def test_a_damaged_module_is_not_known_or_gives_some_footprint():
             damaged[at] = chance.choice([nearby, nearby, 0, -1, chance.getrandbits(32)]) % (1 << 32)
         program = Program([(chance.choice([b""] * 19 + [b"\x7fELF"]) + damaged.tobytes(), {})])
         for name in chance.sample(names, 3):
-            known = program.kernel(name)
-            outcomes.add(bool(known and footprint(program, name, 256, 9).reaches))
+            outcomes.add(bool(program.kernel(name) and footprint(program, name, 256, 9)))
     assert outcomes == {False, True}
 
 

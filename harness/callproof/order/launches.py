@@ -20,7 +20,9 @@ from callproof.spirv import (
 )
 from callproof.trace import Digest, Trace
 
-_WORD = 8
+_WORD, _LOWEST_ADDRESS = 8, 1 << 16
+_ANYTHING = Reach(0, AccessKind.WRITE, anywhere=True)
+_NOT_KNOWN = Footprint((), final=False)
 _PROGRAMS_KEPT, _KERNELS_KEPT = 16, 1 << 12
 _ROOM = 1 << 22
 """For the launches that are remembered, in runs of bytes."""
@@ -59,9 +61,16 @@ class Launch:
     kernel: KernelCode | None
     arguments: Mapping[int, bytes | None]
     nd_range: NdRange | None
-    footprint: Footprint
+    footprint: Footprint = _NOT_KNOWN
     effort: int = 0
     """The most that it has been given."""
+
+    def learn(self, footprint: Footprint | None) -> None:
+        """Without one, its code could not be read after all."""
+        if footprint:
+            self.footprint = footprint
+        elif not self.effort:
+            self.kernel = None
 
     @property
     def limit(self) -> Shortfall | None:
@@ -87,11 +96,6 @@ class Launch:
             raw = (self.arguments.get(index) or b"")[offset or 0 :][:_WORD]
             if (address := int.from_bytes(raw, "little")) >= _LOWEST_ADDRESS:
                 yield Pointer(address, index, offset)
-
-
-_LOWEST_ADDRESS = 1 << 16
-_ANYTHING = Reach(0, AccessKind.WRITE, anywhere=True)
-_NOT_KNOWN = Footprint((), final=True)
 
 
 class LaunchCache:
@@ -120,9 +124,11 @@ class LaunchCache:
     ) -> Launch:
         arguments = kernel.without_padding(arguments) if kernel else dict(arguments)
         if not (launch := self._known.get(key := (kernel, nd_range, *arguments.items()))):
-            launch = Launch(kernel, arguments, nd_range, kernel.outline if kernel else _NOT_KNOWN)
-            self._known[key], self._room = launch, self._room - _ROOM_OF_EACH
+            launch = self._known[key] = Launch(kernel, arguments, nd_range)
             self.examine(launch, QUICK, call)
+            if kernel and not launch.effort:
+                launch.learn(kernel.outline)
+            self._room -= _ROOM_OF_EACH
             if self._room < 0:
                 self._known.clear()
                 self._room = _ROOM
@@ -138,7 +144,7 @@ class LaunchCache:
             return
         self._tried.add(kernel)
         before = kernel.effort
-        launch.footprint = kernel.footprint(launch.arguments, nd_range, effort)
+        launch.learn(kernel.footprint(launch.arguments, nd_range, effort))
         launch.effort = effort
         self._spent[effort] += kernel.effort - before
         self._room -= sum(len(it.must) + len(it.may) for it in launch.footprint.reaches)

@@ -19,7 +19,7 @@ from callproof.spirv.variables import PrivateVariable
 from callproof.spirv.work_items import Grid, NdRange, WorkItems
 
 QUICK, THOROUGH = 1 << 15, 1 << 19
-"""Effort, in instructions. One takes some two microseconds."""
+"""Effort, in instructions. Each takes some microseconds."""
 _SUB_GROUP_SIZES = (16, 32, 8)
 """Those of Intel's GPUs. No call tells which one the compiler chose."""
 _WORD = 8
@@ -55,7 +55,7 @@ class Program:
     def kernel(self, name: str) -> "KernelCode | None":
         """None if its code is not there, or cannot be read."""
         for module in (it for it in self._modules if name in it.entry_points):
-            with suppress(Exhausted, *_DAMAGE):
+            with suppress(*_DAMAGE):
                 return KernelCode(self._modules, module, module.entry_points[name])
         return None
 
@@ -70,12 +70,18 @@ class KernelCode:
         self._bits = {word: 1 << FIRST_ARGUMENT + at for at, word in enumerate(self.words)}
         self.effort = 0
         """All that was spent on it so far."""
-        interpreter = self._interpreter(THOROUGH)
-        self._run(interpreter, {})
-        memory = interpreter.memory
-        sightings = (it._replace(certain=False) for it in memory.sightings)
-        self.outline = replace(gathered(sightings, memory.escaped, memory.opaque), final=False)
-        """What any launch may do through each pointer."""
+
+    @cached_property
+    def outline(self) -> Footprint | None:
+        """What any launch may do through each pointer. None if the code cannot be read."""
+        runner = self._runner(THOROUGH)
+        try:
+            self._run(runner, {})
+            memory = runner.memory
+            sightings = (it._replace(certain=False) for it in memory.sightings)
+            return replace(gathered(sightings, memory.escaped, memory.opaque), final=False)
+        except (Exhausted, *_DAMAGE):
+            return None
 
     def words_of(self, origins: int) -> list[Word]:
         return [word for word, bit in self._bits.items() if origins & bit]
@@ -96,7 +102,7 @@ class KernelCode:
         }
         return {at: it for at, it in masks.items() if it != (1 << 8 * self.types[at].size) - 1}
 
-    def footprint(self, arguments: ArgumentBytes, nd_range: NdRange, effort: int) -> Footprint:
+    def footprint(self, arguments: ArgumentBytes, nd_range: NdRange, effort: int) -> Footprint | None:
         """The outline stands in for what is not run."""
         if not all(nd_range.size):
             return Footprint((), True)
@@ -109,16 +115,16 @@ class KernelCode:
             found = footprints[0] if len(footprints) == 1 else any_of(footprints)
         except _DAMAGE:
             return self.outline
-        return found
+        return found if found.final else self.outline and unfinished(found, self.outline)
 
     def _run_all(self, grid: Grid, arguments: ArgumentBytes, effort: int) -> Footprint:
         sightings, escaped, opaque = list[Sighting](), 0, 0
         waiting, limit = deque([grid.all]), self.effort + effort
         while waiting and self.effort < limit:
             items = waiting.pop()
-            interpreter = self._interpreter(limit - self.effort, grid, items)
+            runner = self._runner(limit - self.effort, grid, items)
             try:
-                self._run(interpreter, arguments)
+                self._run(runner, arguments)
             except Diverged as divergence:
                 # Faults are likeliest at the ends, so those come first.
                 for part in items.parted(divergence):
@@ -128,24 +134,23 @@ class KernelCode:
                 continue
             except Exhausted:
                 waiting.append(items)
-            memory = interpreter.memory
+            memory = runner.memory
             sightings += memory.sightings
             escaped, opaque = escaped | memory.escaped, opaque | memory.opaque
-        found = gathered(sightings, escaped, opaque)
-        return unfinished(found, self.outline) if waiting else found
+        return replace(gathered(sightings, escaped, opaque), final=not waiting)
 
-    def _interpreter(
+    def _runner(
         self, allowed: int, grid: Grid | None = None, items: WorkItems | None = None
     ) -> KernelRunner:
         return KernelRunner(self._modules, FIRST_ARGUMENT + len(self.words), allowed, grid, items)
 
-    def _run(self, interpreter: KernelRunner, arguments: ArgumentBytes) -> None:
+    def _run(self, runner: KernelRunner, arguments: ArgumentBytes) -> None:
         given = map(arguments.get, range(len(self.types)))
         try:
-            values = [self._argument(interpreter, *it) for it in enumerate(given)]
-            interpreter.run(self._module, self._function, values)
+            values = [self._argument(runner, *it) for it in enumerate(given)]
+            runner.run(self._module, self._function, values)
         finally:
-            self.effort += interpreter.arithmetic.effort + 16 + len(self.words)
+            self.effort += runner.arithmetic.effort + 16 + len(self.words)
 
     def _type(self, parameter: SpirvInstruction) -> DataType:
         """Of what the host passes."""
@@ -162,16 +167,16 @@ class KernelCode:
         elif type_.kind is Kind.INTEGER or type_.is_composite:
             yield from (Word(index, at) for at in range(0, type_.size - _WORD + 1, _WORD))
 
-    def _argument(self, interpreter: KernelRunner, index: int, given: bytes | None) -> Data:
+    def _argument(self, runner: KernelRunner, index: int, given: bytes | None) -> Data:
         type_, parameter = self.types[index], self._function.parameters[index]
         if type_.storage == Storage.WORKGROUP:
-            return interpreter.memory.internal(index, Storage.WORKGROUP)
+            return runner.memory.internal(index, Storage.WORKGROUP)
         if type_.kind is Kind.OPAQUE:
             return UNKNOWN
         pointer, variable = (
             (None, PrivateVariable(type_.size, 0))
             if type_ is parameter.type
-            else interpreter.memory.declare(index, type_.size)
+            else runner.memory.declare(index, type_.size)
         )
         mask = self._masks.get(index, -1)
         for at in range(0, type_.size, _WORD):
