@@ -1,6 +1,14 @@
 """dpctl and dpnp, unmodified, with the runtime that their own environment brings."""
 
+import json
 from pathlib import Path
+
+import numpy as np
+
+from callproof import rules
+from callproof.api.semantics import Aspect
+from callproof.order import Order
+from callproof.spirv import Runs
 
 PROGRAMS = Path(__file__).with_name("programs")
 
@@ -28,3 +36,24 @@ def test_dpnp_agrees_with_numpy(witnessed, dpnp_python, adapter):
     assert list(trace.parent[appended]) == list(launches)
     assert trace.info.stack.adapter == adapter
     assert trace.info.stack.runtime.path.startswith(str(dpnp_python.parents[1]))
+
+
+def test_footprints_of_dpnps_kernels_are_what_they_write(recorded, dpnp_python):
+    done = recorded([dpnp_python, PROGRAMS / "dpnp_into_views.py"], runtime=None)
+    assert done.run.status == 0, done.run.stderr
+    steps = Order(done.trace, 0, Aspect.DEVICE_ORDER | Aspect.ACCESSES).whole()
+    accesses = (it for step in steps for it in step.operation.accesses if it.writes)
+    exact = set()
+    for name, base, changed in map(json.loads, done.run.stdout.splitlines()):
+        written, must, may = Runs.of(np.array(changed), np.array(changed) + 1), [], []
+        for access in (it for it in accesses if it.block and it.block.base == base):
+            if access.start == access.block.end - 4:
+                break
+            span = Runs.between(access.start, access.end)
+            must.append(access.through.reach.must if access.partial else span)
+            may.append(span)
+        assert not Runs.union(must) - written, name
+        assert not written - Runs.union(may), name
+        exact |= {name} if Runs.union(must).size == written.size > 0 else set()
+    assert exact >= {"fill", "square", "unaligned", "cast", "rows", "where"}
+    assert rules.check(done.trace, ["memory"])[0].status == "passed"

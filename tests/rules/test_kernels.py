@@ -72,3 +72,12 @@ def test_a_race_is_examined_after_the_quick_looks_have_run_out(traces, monkeypat
     verdicts = [rules.check(it.altered(range(len(it))), ["memory"])[0] for it in (faulty, clean)]
     assert [(it.status, len(it.findings)) for it in verdicts] == [("failed", 1), ("passed", 0)]
     assert verdicts[1].reason == "1 of 2 launches were not checked for bounds in full"
+
+
+@pytest.mark.parametrize("adapter", ["level_zero_v1", "level_zero_v2", "opencl"])
+def test_order_that_only_another_threads_wait_gives_is_a_warning(scenarios, found, adapter):
+    cases = ["wait_on_another_thread:faulty", "wait_on_another_thread:clean"]
+    faulty, clean = scenarios("ur_faults.py", cases, adapter=adapter).values()
+    race = found(faulty, ["memory"])["memory.race"]
+    assert (race.severity, "only a wait on another thread" in race.message) == ("warning", True)
+    assert found(clean, ["memory"]) == {}

@@ -23,6 +23,7 @@ from callproof.order.entities import (
 from callproof.order.flushes import Flushes
 from callproof.order.interpreter import Interpreter, Now
 from callproof.order.scheduler import Scheduler
+from callproof.order.vector_clock import herald
 from callproof.trace import NEVER, Trace
 
 _PLAIN, _KERNEL = Trait.NONE, CommandKind.KERNEL
@@ -35,6 +36,8 @@ class DeviceWork:
 
     strict: bool = False
     """It makes no assumptions, and notes where it would have."""
+    listener: int | None = None
+    """The only thread whose waits count. Those of the others may or may not have reached it."""
     assumptions: deque[Assumption] = field(default_factory=lambda: deque(maxlen=_ASSUMPTIONS_KEPT))
     scheduler: Scheduler = field(default_factory=Scheduler)
     handlings: list[Handling] = field(default_factory=list)
@@ -156,7 +159,12 @@ class DriverInterpreter(Interpreter):
             self.now.on_return(self._host_wait_ended, step)
 
     def _host_wait_ended(self, step: Step) -> None:
-        self.scheduler.finish(step, step.call, self.now.time)
+        if (listener := self.device.listener) is None or listener == self.trace.thread.item(
+            step.call
+        ):
+            self.scheduler.finish(step, step.call, self.now.time)
+        else:
+            herald(step, self.now.time)
 
     def gave_up(self, call: int, event: Event) -> None:
         """A host wait that ran out of time."""

@@ -36,13 +36,14 @@ class Order:
         watched: Collection[int] = (),
         follow_frees: bool = True,
         strict: bool = False,
+        listener: int | None = None,
     ) -> None:
         """Only the parts that these `aspects` need are worked out. See `assumptions`."""
         self.trace, self.process = trace, process
         self.row, self.start, self.end = trace.row, trace.start.item, trace.end.item
         self.now = now = Now({*watched, *trace.derived(last_driver_calls)})
         self._aspects = aspects
-        self.device = DeviceWork(strict)
+        self.device = DeviceWork(strict, listener)
         self._drivers = (
             ZeInterpreter(trace, now, self.device),
             ClInterpreter(trace, now, self.device),

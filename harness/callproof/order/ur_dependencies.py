@@ -7,7 +7,7 @@ from callproof.api.semantics import Action, CommandKind, Semantics, Trait
 from callproof.order.driver import DeviceWork
 from callproof.order.entities import Step
 from callproof.order.interpreter import Interpreter, Now, number
-from callproof.order.vector_clock import latest
+from callproof.order.vector_clock import complete, latest
 from callproof.trace import NEVER, Trace
 
 _OUT_OF_ORDER = 1 << 0
@@ -63,7 +63,7 @@ class UrDependencies(Interpreter):
         """Enqueues on a capturing queue whose work was not captured, and where capture began."""
         self._queues: dict[int, _Queue] = {}
         self._events: dict[int, UrOperation] = {}
-        self._collected = device.collected
+        self._collected, self._listener = device.collected, device.listener
         self.handlers = {
             Action.CREATE_QUEUE: (self._create_queue, "creates device"),
             Action.CREATE_EVENT: (self._other_event, "creates"),
@@ -138,7 +138,22 @@ class UrDependencies(Interpreter):
     def _new(self, call: int, events: Iterable[int], implied: Iterable[UrOperation]) -> UrOperation:
         now, known = self.now, self._events
         listed = tuple([known[it] for it in events if it in known]) if events else ()
-        return UrOperation(call, now.row, now.time, now.end, listed, tuple(implied))
+        ur_op = UrOperation(call, now.row, now.time, now.end, listed, tuple(implied))
+        if self._listener is not None and self._listener == self.trace.thread.item(call):
+            self._pass_on(ur_op)
+            now.on_return(self._pass_on, ur_op)
+        return ur_op
+
+    def _pass_on(self, asker: UrOperation) -> None:
+        """An adapter remembers what other threads have seen complete, and asks no driver again."""
+        stack, seen = list(asker.needs), set[UrOperation]()
+        while stack:
+            if (ur_op := stack.pop()) not in seen:
+                seen.add(ur_op)
+                stack += () if ur_op.work else ur_op.needs
+                for step in (*ur_op.steps, *(ur_op.stands_for or ())):
+                    if step.heralded <= self.now.time:
+                        complete(step, self.now.time, asker.call)
 
     def _enqueue(
         self, call: int, handle: int, waits: tuple[int, ...], event: int, blocking: int

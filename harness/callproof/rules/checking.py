@@ -124,7 +124,7 @@ class _Referee:
         finding = breach.finding
         if self._suppressed(finding):
             self._silenced += 1
-        elif doubt := _doubt(order, breach):
+        elif finding.severity is breach.rule.severity and (doubt := _doubt(order, breach)):
             self._leave_undecided(f"{finding.message} (#{finding.calls[0]}), but {doubt}")
         else:
             self._folded.add(order, breach)

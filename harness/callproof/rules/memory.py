@@ -14,6 +14,7 @@ from callproof.order import (
     chained,
 )
 from callproof.rules.frees import FREED_IN_USE, FreesInUse, mapped_again
+from callproof.rules.luck import lucky_races
 from callproof.rules.races import RACE, Races, kernel_and_argument
 from callproof.rules.residency import NOT_RESIDENT, NotResident
 from callproof.rules.rule import Breach, Family, Rule, Undecided
@@ -74,6 +75,7 @@ class _MemoryFinder:
         yield from self._not_resident()
         if order.finished:
             yield from self._bad_frees()
+            yield from () if order.device.strict else lucky_races(order.trace, order.process)
             LaunchCache.of(order.trace).count(
                 order.process, order.kernels.counts, len(self._races.outdated)
             )

@@ -48,23 +48,24 @@ class Races:
             del shadows[backing]
 
 
-def _race(order: Order, step: Step, access: Access, hazard: Hazard) -> Breach:
+def describe_overlap(order: Order, step: Step, access: Access, hazard: Hazard) -> str:
     other, theirs, overlap = hazard
     block = access.block or theirs.block
-    cmdlists = dict.fromkeys(order.name(it.operation.cmdlist) for it in (other, step))
-    mine, yours = _verb(access), _verb(theirs)
-    unordered = f"nothing orders them on {' and '.join(cmdlists)}"
     place = block.name if block else "host memory"
-    if access.through or theirs.through:
-        both = f"{_deed(order, other, theirs)} and {_deed(order, step, access)}"
-        if overlap.proven:
-            message = f"{both} overlap in {_bytes(overlap, block)} of {place}, and {unordered}"
-        else:
-            message = (
-                f"{both} may overlap in {place}, and {unordered}; {_why_unproven(access, theirs)}"
-            )
-    else:
-        message = f"a {yours} and a {mine} of {place} overlap, and {unordered}"
+    if not (access.through or theirs.through):
+        return f"a {_verb(theirs)} and a {_verb(access)} of {place} overlap"
+    both = f"{_deed(order, other, theirs)} and {_deed(order, step, access)}"
+    if overlap.proven:
+        return f"{both} overlap in {_bytes(overlap, block)} of {place}"
+    return f"{both} may overlap in {place}"
+
+
+def _race(order: Order, step: Step, access: Access, hazard: Hazard) -> Breach:
+    other, theirs, overlap = hazard
+    cmdlists = dict.fromkeys(order.name(it.operation.cmdlist) for it in (other, step))
+    message = describe_overlap(order, step, access, hazard)
+    message += f", and nothing orders them on {' and '.join(cmdlists)}"
+    message += "" if overlap.proven else f"; {_why_unproven(access, theirs)}"
     breach = RACE.broken(
         message,
         Fate(step, f"{_note(access)} it: "),

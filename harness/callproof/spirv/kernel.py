@@ -102,7 +102,9 @@ class KernelCode:
         }
         return {at: it for at, it in masks.items() if it != (1 << 8 * self.types[at].size) - 1}
 
-    def footprint(self, arguments: ArgumentBytes, nd_range: NdRange, effort: int) -> Footprint | None:
+    def footprint(
+        self, arguments: ArgumentBytes, nd_range: NdRange, effort: int
+    ) -> Footprint | None:
         """The outline stands in for what is not run."""
         if not all(nd_range.size):
             return Footprint((), True)

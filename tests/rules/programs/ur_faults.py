@@ -3,6 +3,7 @@
 import ctypes
 import mmap
 import signal
+import threading
 
 from scenarios import KERNELS, MEMORY_KERNELS, main, refused
 
@@ -216,6 +217,15 @@ def kernels_on_one_buffer(rig, faulty):
     buffer = rig.keep(ur.urMemBufferCreate(rig.context, "READ_WRITE", 256))
     for first in (0, 2 if faulty else 1):
         rig.launch(rig.kept_queue(), kernel, 16, buffer, first)
+
+
+def wait_on_another_thread(rig, faulty):
+    data = rig.array()
+    filled = rig.keep(rig.fill(rig.kept_queue(), data, 1, event=True))
+    waiter = threading.Thread(target=ur.urEventWait, args=[[filled]])
+    waiter.start()
+    waiter.join()
+    rig.copy(rig.kept_queue(), rig.array(), data, waits=[] if faulty else [filled])
 
 
 def marker_without_a_wait_list(rig, faulty):
