@@ -1,6 +1,7 @@
 """How often the gate of an update is wrong: python benchmarks/gate.py PYTHON_WITH_DPNP [PAIRS]
 
-A busy loop has one core throughout, and all else the others. Each stack's saved run serves all of its pairs.
+A busy loop has one core throughout, and all else the others. Each stack's saved run serves all of
+its pairs.
 """
 
 import json
