@@ -1,10 +1,8 @@
 """Which allocations the bytes that a command is given lie in."""
 
 from collections import deque
-from collections.abc import Iterable
 from typing import NamedTuple
 
-from callproof.api.semantics import Action
 from callproof.api.semantics.operands import Box
 from callproof.objects import Allocation, Allocations
 from callproof.order.accesses import Access
@@ -13,7 +11,6 @@ from callproof.trace import NEVER, Trace
 
 _PAGE_SIZE = 4096
 _RECENT_PLACES = 6
-_WITHDRAWING = (Action.EVICT, Action.UNREGISTER, Action.DESTROY_PHYSICAL)
 
 
 class Place(NamedTuple):
@@ -39,7 +36,6 @@ class Addresses:
         self.registered: dict[int, Allocation] = {}
         """By address, the ordinary host memory that the driver was told of."""
         self.has_buffers, self.has_mappings = False, bool(self._allocations.mappings)
-        self._all_count = any(it.row.action in _WITHDRAWING for it in trace.functions)
 
     def place(self, call: int, start: int, stop: int) -> Place | None:
         """The quick answer, for bytes inside an allocation that was used a moment ago."""
@@ -51,7 +47,7 @@ class Addresses:
     def resolve(
         self, api: str, call: int, writes: bool, address: int, box: Box
     ) -> tuple[Access, list[Allocation]]:
-        """With the live allocations that it uses, of those that can be taken from it."""
+        """With the live allocations that it uses."""
         start, width = address + box.offset, box.width
         block, backing = self.runtime.at(call, address), self.driver.at(call, address)
         if block and block.freed_before(call):
@@ -72,7 +68,7 @@ class Addresses:
             block = next((it for it in mappings if it.freed_before(call)), block)
         if self.registered and not block:
             used += (it for it in self.registered.values() if it.base <= start < it.end)
-        live = [it for it in self._perishable(used) if not it.freed_before(call)]
+        live = [it for it in used if it and not it.freed_before(call)]
         return Access(writes, start, width, box.strides, block, backing), live
 
     def may_be_malloc(self, call: int, address: int, inside_ur: bool) -> bool:
@@ -94,9 +90,6 @@ class Addresses:
         """Whether it is the driver's, and an adapter may have cut several things from it."""
         return block.api == "ze" and not self._is_native(block)
 
-    def _perishable(self, blocks: Iterable[Allocation | None]) -> list[Allocation]:
-        return [it for it in blocks if it and (it.destroyed is not None or self._all_count)]
-
     def _is_taken_over(self, call: int, address: int, freed: Allocation) -> bool:
         newer = (it for it in self.imports if freed.freed_before(it.created))
         below = (it for it in newer if it.base <= address and not it.freed_before(call))
@@ -109,10 +102,10 @@ class Addresses:
         # Without UR's, the driver's allocation answers only if UR's pool cuts nothing from it.
         whole = block or (None if len(self.runtime.generations.created) else backing)
         if whole and not self._allocations.mappings and not self.place(call, whole.base, whole.end):
-            freed = tuple(self._perishable((block, backing)))
-            until = min([it.destroyed or NEVER for it in freed], default=NEVER)
+            uses = tuple(filter(None, (block, backing)))
+            until = min([it.destroyed or NEVER for it in uses], default=NEVER)
             if call < until:
-                self.recent.appendleft(Place(whole.base, whole.end, until, whole, backing, freed))
+                self.recent.appendleft(Place(whole.base, whole.end, until, whole, backing, uses))
 
     def _beside(self, call: int, start: int, width: int) -> Allocation | None:
         """The live block that a range in no block runs into, or follows within the same page."""

@@ -213,7 +213,7 @@ class Operation:
     """A UR enqueue appended it, and its runs are that one's work whoever submits them."""
     accesses: tuple[Access, ...] = ()
     uses: tuple[Allocation, ...] = ()
-    """Of the allocations that it is given, those that will be freed or may be withdrawn."""
+    """The live allocations that it is given."""
     latest: "Step" = field(init=False)
 
 

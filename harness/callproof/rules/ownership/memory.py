@@ -38,8 +38,6 @@ class ForeignMemory:
     def __init__(self, order: Order) -> None:
         self._order, self._trace = order, order.trace
         self._warned: set[tuple[Device, Device, CommandKind]] = set()
-        # Memory that is never freed counts too: this fault often ends the run.
-        order.memory.addresses._all_count = True
 
     def reached(self) -> Iterator[Breach]:
         uses = [*self._by_commands(), *self._by_other_calls()]
