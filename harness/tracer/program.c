@@ -34,6 +34,12 @@ static bool is_ldconfig(const char *path) {
            strcmp(path, "/bin/ldconfig") == 0;
 }
 
+// Where they are installed, ldd asks each of them about every file.
+static bool is_32_bit_linker(const char *path) {
+    return strcmp(path, "/lib/ld-linux.so.2") == 0 ||
+           strcmp(path, "/libx32/ld-linux-x32.so.2") == 0;
+}
+
 // The dynamic linker ignores LD_AUDIT in a program that gains privileges.
 static bool keeps_identity(const char *path, const struct stat *file) {
     return getuid() == own_user && geteuid() == own_user && getgid() == own_group &&
@@ -64,7 +70,8 @@ static bool names_own_linker(int fd) {
 
 static enum program inspect(const char *path, int interpreters) {
     struct stat file;
-    if (stat(path, &file) != 0 || !S_ISREG(file.st_mode) || is_ldconfig(path))
+    if (stat(path, &file) != 0 || !S_ISREG(file.st_mode) || is_ldconfig(path) ||
+        is_32_bit_linker(path))
         return PROGRAM_IRRELEVANT;
     if (!keeps_identity(path, &file) || interpreters > MOST_INTERPRETERS)
         return PROGRAM_DOUBTFUL;

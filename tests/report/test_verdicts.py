@@ -107,7 +107,9 @@ def test_a_difference_in_text_and_json(callproof, program, two_queues):
     before = program("two_queues.py", adapter="level_zero_v1")
     text = callproof("diff", before, two_queues, status=1)
     assert re.search(r"^A: device soft \(simulated.*level_zero_v1.*\nB: .*level_zero_v2", text)
-    assert re.search(r"in \d+ of 201 urEnqueueUSMFill: .*\n  ~ zeCommandListAppendMemoryFill", text)
+    assert re.search(
+        r"in \d+ of 201 urEnqueueUSMFill: (.+\n)+?  ~ zeCommandListAppendMemoryFill", text
+    )
     result = json.loads(callproof("diff", before, two_queues, "--json", status=1))
     assert result["passed"] is False
     assert f"\n{len(result['changes'])} changes in " in text

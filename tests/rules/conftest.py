@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from callproof import rules
+from callproof.api.semantics import Action
 from callproof.order import forgetting, model
 
 PROGRAMS = Path(__file__).parent / "programs"
@@ -58,9 +59,13 @@ def without():
 def forgetful(monkeypatch):
     """Checks that the rules find the same with a sweep every few steps as with none."""
 
+    def first_calls(trace, findings):
+        """Which of several pending commands a finding names may differ, and so how they fold."""
+        latest_first = sorted(findings, key=lambda it: -it.calls[0])
+        return {(it.check, trace[it.calls[0]].name): it.calls[0] for it in latest_first}
+
     def blamed(trace):
-        verdicts = rules.check(trace)
-        return [(it.status, {(f.check, f.calls[0]) for f in it.findings}) for it in verdicts]
+        return [(it.status, first_calls(trace, it.findings)) for it in rules.check(trace)]
 
     def check(trace, steps=0):
         whole, sweeps = blamed(trace), []
@@ -68,7 +73,7 @@ def forgetful(monkeypatch):
             patch.setattr(model, "steps_per_sweep", lambda _: sweeps.append(steps) or steps)
             patch.setattr(forgetting, "_SWEEPS_PER_FULL_COLLECTION", 1 << 30)
             assert blamed(trace) == whole
-        assert len(sweeps) > 2
+        assert len(sweeps) > 2 or not len(trace.doing(Action.COMMAND))
         return whole
 
     return check

@@ -236,6 +236,12 @@ ALL = [(name, scenario) for name, (table, _) in PROGRAMS.items() for scenario in
 FAULTS = [(name, scenario) for name, scenario in ALL if PROGRAMS[name][0][scenario]]
 
 
+def each(cases):
+    """One worker takes all cases of a program, which is then recorded only once."""
+    grouped = [pytest.param(*it, marks=pytest.mark.xdist_group(it[0])) for it in cases]
+    return pytest.mark.parametrize(("name", "scenario"), grouped)
+
+
 @pytest.fixture(scope="module")
 def traces(scenarios, needs):
     @cache
@@ -249,7 +255,7 @@ def traces(scenarios, needs):
     return of
 
 
-@pytest.mark.parametrize(("name", "scenario"), FAULTS)
+@each(FAULTS)
 def test_the_fault_is_found(traces, found, name, scenario):
     rule, blamed = PROGRAMS[name][0][scenario]
     trace = traces(name)[f"{scenario}:faulty"]
@@ -261,7 +267,7 @@ def test_the_fault_is_found(traces, found, name, scenario):
     assert "unknown" not in finding.message
 
 
-@pytest.mark.parametrize(("name", "scenario"), ALL)
+@each(ALL)
 def test_the_clean_twin_gives_nothing(traces, found, name, scenario):
     assert found(traces(name)[f"{scenario}:clean"]) == {}
 
@@ -276,7 +282,7 @@ def worth_hiding():
     return list(chosen.values())
 
 
-@pytest.mark.parametrize(("name", "scenario"), worth_hiding())
+@each(worth_hiding())
 def test_hiding_any_one_function_passes_no_fault(traces, without, name, scenario):
     rule, _ = PROGRAMS[name][0][scenario]
     whole = traces(name)[f"{scenario}:faulty"]
@@ -287,6 +293,6 @@ def test_hiding_any_one_function_passes_no_fault(traces, without, name, scenario
         assert verdict.status == "undecided" or verdict.findings, function
 
 
-@pytest.mark.parametrize(("name", "scenario"), FAULTS)
+@each(FAULTS)
 def test_forgetting_at_every_call_changes_no_finding(traces, forgetful, name, scenario):
     forgetful(traces(name)[f"{scenario}:faulty"])

@@ -5,6 +5,8 @@ import pytest
 from callproof import rules
 from callproof.order import launches
 
+pytestmark = pytest.mark.xdist_group("kernels")
+
 CASES = (
     *("kernel_reads_kernel", "copy_reads_kernel", "interleaved_kernels", "scatter_beside_a_fill"),
     *("many_kernels_in_order", "free_under_struct", "kernel_past_the_end"),

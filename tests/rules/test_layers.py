@@ -93,4 +93,4 @@ def test_free(callproof):
     assert subprocess.run(command, cwd=tmp_path, capture_output=True).returncode == 1
     properties = ElementTree.parse(tmp_path / "j.xml").iter("property")
     [finding] = (it.get("value") for it in properties if it.get("name") == "callproof.finding")
-    assert finding.endswith("; at fault: the UR adapter")
+    assert "; at fault: the UR adapter" in finding

@@ -141,7 +141,7 @@ def test_a_part_of_a_trace_has_its_code(trace):
 
 def test_code_is_left_out_on_request(recorded):
     for done in recorded([PROGRAM, 0xAA], no_code=True), recorded([PROGRAM, 0, 9], anonymous=True):
-        assert "side_tables" not in index_of(done.trace.path)[0]
+        assert "code" not in index_of(done.trace.path)[0]["side_tables"]
         assert done.trace.code(inputs(done.trace)[0]) is None
         assert arguments(done.trace, LAUNCH, "pArguments")[0][1] == b"\1"
 

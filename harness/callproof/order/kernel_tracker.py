@@ -13,7 +13,7 @@ from callproof.order.interpreter import Handler, Interpreter, Now
 from callproof.order.launches import Launch, LaunchCache, Shortfall
 from callproof.order.memory_tracker import MemoryTracker, Suspect
 from callproof.order.placement import Buffers, Placement, Placer
-from callproof.order.programs import SIZES, KernelState, Programs
+from callproof.order.programs import SIZES, KernelState, Programs, Stored
 from callproof.spirv import THOROUGH, NdRange
 from callproof.trace import NEVER, Trace
 
@@ -45,7 +45,7 @@ class KernelTracker(Interpreter):
         self.counts = Counter[Shortfall | None]()
         self.undeclared: list[Undeclared] = []
         self._placements: dict[Launch, Placement] = {}
-        self._passed: dict[bytes, dict[int, bytes | None]] = {}
+        self._passed: dict[bytes, dict[int, Stored]] = {}
         self._last_call = 0
 
     def handler(self, api: str, row: Semantics) -> Handler | None:
@@ -68,7 +68,7 @@ class KernelTracker(Interpreter):
                 cache.clear()
 
     def _launch(
-        self, api: str, call: int, kernels: tuple[int, ...], passed: bytes | None, *sizes: bytes
+        self, api: str, call: int, kernels: tuple[int, ...], passed: Stored, *sizes: Stored
     ) -> None:
         self._last_call, operation = call, self._device.appended
         operation = operation if operation and operation.call == call else None
@@ -82,7 +82,7 @@ class KernelTracker(Interpreter):
                 call,
                 self._programs.code(state),
                 state.arguments | addresses if buffers else state.arguments,
-                _TASK if is_task else state.nd_range(*sizes),
+                _TASK if is_task else state.nd_range(api, *sizes),
             )
             placement = self._placements.get(launch)
             if is_new := not placement or placement.until <= call:
@@ -107,7 +107,7 @@ class KernelTracker(Interpreter):
             return Placer(self._memory.addresses, api, call, launch, buffers).placement
         return placement
 
-    def _arguments(self, call: int, passed: bytes | None) -> dict[int, bytes | None]:
+    def _arguments(self, call: int, passed: Stored) -> dict[int, Stored]:
         if passed is None:
             return self._programs.passed(call)
         if passed not in self._passed:

@@ -13,6 +13,8 @@ from callproof.order.launches import Binary, LaunchCache
 from callproof.spirv import KernelCode, NdRange, Size3
 from callproof.trace import Digest, Trace
 
+Stored = bytes | None
+"""An argument as the trace has it. None if it was not recorded."""
 SIZES = "groups# group_size# work_size# work_offset#"
 """The parts of a launch that `nd_range` takes."""
 _UR_LAUNCH: tuple[Part, Part] = ("arguments", "kernel")
@@ -25,7 +27,7 @@ class KernelState:
     handle: int
     created: int = -1
     program: list[Binary] = field(default_factory=list)
-    arguments: dict[int, bytes | None] = field(default_factory=dict)
+    arguments: dict[int, Stored] = field(default_factory=dict)
     group: Size3 | None = None
     offset: Size3 = (0, 0, 0)
     indirect: int = 0
@@ -39,20 +41,19 @@ class KernelState:
         sized = ((at, it) for at, it in self.arguments.items() if it and len(it) == len(_NULL))
         return {at: int.from_bytes(it, "little") for at, it in sized}
 
-    def nd_range(self, groups: bytes, group: bytes, size: bytes, offset: bytes) -> NdRange | None:
+    def nd_range(
+        self, api: str, groups: Stored, group: Stored, size: Stored, offset: Stored
+    ) -> NdRange | None:
         """Level Zero counts groups. OpenCL counts work-items, in as many dimensions as it has."""
-        if size:
+        if api == "cl":
+            if not size or offset is None:
+                return None
             known = _dimensions(group, 1) if group else None
-            return (
-                None
-                if offset is None
-                else NdRange(_dimensions(size, 1), known, _dimensions(offset, 0))
-            )
-        if group:
-            self.group = _ZE_TRIPLE.unpack_from(group)
-        if not (groups and self.group):
+            return NdRange(_dimensions(size, 1), known, _dimensions(offset, 0))
+        self.group = _ze_triple(group) or self.group
+        if not ((counts := _ze_triple(groups)) and self.group):
             return None
-        (x, y, z), (width, height, depth) = _ZE_TRIPLE.unpack_from(groups), self.group
+        (x, y, z), (width, height, depth) = counts, self.group
         return NdRange((x * width, y * height, z * depth), self.group, self.offset)
 
 
@@ -88,7 +89,7 @@ class Programs(Interpreter):
         state.looked_up = True
         return state.code
 
-    def passed(self, call: int) -> dict[int, bytes | None]:
+    def passed(self, call: int) -> dict[int, Stored]:
         """The arguments of a launch that takes them all at once."""
         if isinstance(values := self.argument(call, "arguments"), list):
             return {index: bytes(value) for index, value in enumerate(values)}
@@ -112,7 +113,7 @@ class Programs(Interpreter):
         for program in programs:
             program += [it for it in every if it not in program]
 
-    def _set_constant(self, call: int, program: int, spec_id: int, value: bytes | None) -> None:
+    def _set_constant(self, call: int, program: int, spec_id: int, value: Stored) -> None:
         if self.now.succeeded:
             self._programs[program] = [
                 it._replace(constants=(*it.constants, (spec_id, value)))
@@ -135,7 +136,7 @@ class Programs(Interpreter):
         }
         self.now.on_return(self._kernels.update, states)
 
-    def _set_argument(self, call: int, kernel: int, index: int, value: bytes | None) -> None:
+    def _set_argument(self, call: int, kernel: int, index: int, value: Stored) -> None:
         if not self.now.failed:
             self.state(kernel).arguments[index] = _NULL if value == b"" else value
 
@@ -149,8 +150,12 @@ class Programs(Interpreter):
 
 
 def _dimensions(raw: bytes, default: int) -> Size3:
-    x, y, z, *_ = *memoryview(raw).cast("Q"), default, default, default
+    x, y, z, *_ = *struct.unpack_from(f"<{len(raw) // 8}Q", raw), default, default, default
     return x, y, z
+
+
+def _ze_triple(raw: Stored) -> Size3 | None:
+    return _ZE_TRIPLE.unpack(raw) if raw and len(raw) == _ZE_TRIPLE.size else None
 
 
 def _binaries(code: Any) -> Iterator[Binary]:
@@ -185,7 +190,7 @@ def _constants(tables: Any) -> tuple[tuple[int, bytes], ...] | None:
     return tuple(found)
 
 
-def _ur_argument(argument: Any) -> bytes | None:
+def _ur_argument(argument: Any) -> Stored:
     value = argument.get("value")
     if not isinstance(value, dict):
         return None

@@ -107,7 +107,7 @@ class KernelRunner:
             numbers = self.built_in(built_in[0])
             for (offset, leaf), number in zip(type_.leaves(), numbers, strict=False):
                 number = self.arithmetic.convert(number, 64, leaf.bits, False)
-                variable.put(offset, leaf.size, Datum(number))
+                variable.store(offset, leaf, Datum(number))
         for initial in it.operands[1:]:
             if frame.module.declared[initial].op == Op.CONSTANT_NULL:
                 variable.rest = ZERO

@@ -78,6 +78,8 @@ def scalar(kind: Kind, bits: int) -> DataType:
 
 
 def vector(element: DataType, count: int) -> DataType:
+    if count > _MOST_PARTS:
+        raise ValueError("the vector is too long")
     size = element.size << (count - 1).bit_length()
     return DataType(Kind.VECTOR, size, size, element.bits, element, count, scalars=count)
 

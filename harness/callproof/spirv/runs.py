@@ -17,7 +17,7 @@ Pitches = tuple[tuple[int, int], ...]
 """A count and a pitch for each dimension."""
 
 MOST_RUNS = 1 << 20
-_ADDRESSES = 1 << 64
+_ADDRESSES, _WIDEST = 1 << 64, 1 << 56
 
 
 class Lattice(NamedTuple):
@@ -54,7 +54,7 @@ class Runs:
 
     @classmethod
     def of_lattice(cls, lattice: Lattice) -> Self:
-        return cls.of(starts := lattice.starts(), starts + lattice.width)
+        return cls.of(starts := lattice.starts(), starts + min(lattice.width, _WIDEST))
 
     @classmethod
     def between(cls, start: int, end: int) -> Self:
