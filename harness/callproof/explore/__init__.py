@@ -1,0 +1,1 @@
+"""Searches for the runtime's defects: `sweep` fails driver calls, and `fuzz` writes programs."""
