@@ -123,6 +123,12 @@ class RecordOptions(_OptionGroup):
     no_backtraces: bool = switch("do not record where each call was made")
     no_code: bool = switch("leave the kernels' binaries out of the trace")
     device_times: bool = switch("record when each kernel and transfer ran on the device")
+    inject: tuple[str, ...] = option(
+        "FUNCTION:error=RESULT:when=N[+]",
+        "fail the Nth call of a Level Zero or OpenCL function; with +, all later ones too",
+        default=(),
+        verbs="record",
+    )
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@
 #include "aside.h"
 #include "backtraces.h"
 #include "capture.h"
+#include "injection.h"
 #include "library.h"
 #include "memory.h"
 #include "signatures.h"
@@ -20,6 +21,7 @@ struct call {
     const struct target *target;
     uint32_t status;
     uint32_t backtrace;
+    bool injected;
     uint64_t returned;
     uint64_t arguments[MAX_ARGUMENT_WORDS];
 };
@@ -48,6 +50,8 @@ static inline void fill_exit(struct writer *writer, const void *subject) {
     // What a failed call left in its outputs is the workload's own data.
     if (call->status == 0)
         capture(writer, call->target->table, function->outputs, call->arguments);
+    else if (call->injected && (word = writer_take(writer, 1)))
+        *word = INJECTED;
 }
 
 // `anchor` lies in a frame that lasts as long as the call: the thunk's, or the one of UR's tracing
@@ -132,6 +136,29 @@ static void wrap_served(void *subject) {
         note("%s-table %s", api == API_ZE ? "ze" : "cl", name);
 }
 
+static inline bool is_timed(const struct function *function) {
+    return plan->device_times && function && function->timing;
+}
+
+static inline void pass_on(struct call *call, const struct frame *frame) {
+    const struct target *target = call->target;
+    const struct function *function = target->function;
+    valgrind_unmute();
+    if (is_timed(function))
+        call->returned = timed_call(target, (struct frame *)frame, call->arguments);
+    else
+        call->returned = forward_call(frame, target->real,
+                                      function ? function->stack_words : UNMODELLED_STACK_WORDS);
+    valgrind_mute();
+    call->status = status_of(call);
+}
+
+__attribute__((noinline)) static void hold_back(struct call *call) {
+    call->returned = fail_call(call->target->function, call->arguments, call->status);
+    if (is_timed(call->target->function))
+        name_call(call->target);
+}
+
 __attribute__((used)) uint64_t traced_call(const struct frame *frame, uint32_t slot) {
     const struct target *target = &thunk_targets[slot];
     const struct function *function = target->function;
@@ -155,14 +182,11 @@ __attribute__((used)) uint64_t traced_call(const struct frame *frame, uint32_t s
             call.backtrace = take_backtrace(thread, function, &frame->link, frame);
         record_entry(thread, &call);
     }
-    valgrind_unmute();
-    if (plan->device_times && function && function->timing)
-        call.returned = timed_call(target, (struct frame *)frame, call.arguments);
+    call.injected = plan->injection_count && (call.status = injected_result(target));
+    if (call.injected)
+        hold_back(&call);
     else
-        call.returned = forward_call(frame, target->real,
-                                     function ? function->stack_words : UNMODELLED_STACK_WORDS);
-    valgrind_mute();
-    call.status = status_of(&call);
+        pass_on(&call, frame);
     // A child that was forked inside the call returns from it too, without an entry of its own.
     if (!skipped(target) && this_thread()->identity == identity) {
         thread->depth = depth;
@@ -205,6 +229,7 @@ void reported_exit(const struct target *target, const void *const *parameters, u
     struct call call;
     call.target = target;
     call.status = call.returned = status;
+    call.injected = false;
     if (target->function && target->function->outputs)
         read_parameters(&call, parameters);
     thread->depth--;

@@ -9,6 +9,8 @@
 #include <sys/types.h>
 #include <sys/uio.h>
 
+#include "plan.h"
+
 enum { PAGE = 4096, HUGE_PAGE = 2 << 20 };
 
 // Why recording stopped, where it is not an errno value.
@@ -43,7 +45,8 @@ struct image {
     size_t inherited_notes;
     size_t backtraces_written;
     bool has_locked;
-    struct image_header *header; // null if the spool could not be made
+    struct image_header *header;                    // null if the spool could not be made
+    _Atomic uint64_t calls_counted[MAX_INJECTIONS]; // for each of the plan's injections
 };
 
 extern struct image *image;

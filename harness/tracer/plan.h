@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum { MAX_ARGUMENT_WORDS = 48 };
+enum { MAX_ARGUMENT_WORDS = 48, MAX_INJECTIONS = 16 };
 
 enum api { API_UR, API_ZE, API_CL };
 
@@ -122,6 +122,13 @@ struct table {
     struct function functions[];
 };
 
+// In each process, the calls of a function from number `first` to `last` fail with `result`.
+struct injection {
+    uint32_t code;
+    uint32_t result;
+    uint64_t first, last;
+};
+
 // The tables follow it. The atomic members are how the processes report to the recorder.
 struct plan {
     uint32_t table_count;
@@ -137,6 +144,8 @@ struct plan {
     _Atomic uint64_t code_bytes;
     uint32_t max_backtrace_nodes; // 0 if none are taken
     _Atomic uint32_t backtrace_nodes;
+    uint64_t injection_count;
+    struct injection injections[MAX_INJECTIONS];
 };
 
 extern struct plan *plan;

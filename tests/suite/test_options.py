@@ -85,6 +85,7 @@ def test_a_run_is_stored_as_format_1_stored_it():
     run = Trace.open(FORMAT_1).info.as_json()
     assert run["stack"].pop("loaded_drivers") == {}
     assert (run.pop("rank"), run.pop("hosts"), run.pop("device_times")) == (None, 1, False)
+    assert run.pop("inject") == ()
     assert json.dumps(run) == json.dumps(stored_run())
 
 

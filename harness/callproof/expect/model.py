@@ -31,6 +31,7 @@ class Workload:
     stderr: Regex | None = None
     masks: tuple[Regex, ...] = ()
     """The parts of `stdout` that a comparison with a stored run leaves out."""
+    inject: tuple[str, ...] = ()
     exit: int = 0
     timeout: float | None = None
 

@@ -1,7 +1,7 @@
 """The changes that can be made to the calls of one stretch."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -96,6 +96,7 @@ class Mutator:
                     dict.fromkeys(new, arguments),
                     blanks=dict.fromkeys(new, (api, function.name)),
                     statuses=dict.fromkeys(new, self._status(pattern, api)),
+                    injected=new if pattern.result is ResultClass.INJECTED else (),
                     parents={} if parent is None else dict.fromkeys(new, parent),
                 )
 
@@ -166,7 +167,8 @@ class Mutator:
 
     def _status(self, pattern: Pattern, api: Api) -> int:
         if isinstance(pattern.result, ResultClass):
-            return _ERRORS[api.name] if pattern.result is ResultClass.ERROR else 0
+            fails = pattern.result in (ResultClass.ERROR, ResultClass.INJECTED)
+            return _ERRORS[api.name] if fails else 0
         result = example(pattern.result, self._env, self._matcher.budget)
         number = result.value if isinstance(result, Enumerator) else result
         return number if isinstance(number, int) else _ERRORS[api.name]
@@ -176,6 +178,6 @@ class Mutator:
         description: str,
         order: Sequence[int],
         overrides: Overrides | None = None,
-        **changes: Mapping[int, Any],
+        **changes: Any,
     ) -> Mutant:
         return Mutant(description, self._trace.altered(order, **changes), overrides or {})

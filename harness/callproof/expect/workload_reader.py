@@ -3,7 +3,9 @@
 import shlex
 from pathlib import Path
 
+from callproof.errors import CallproofError
 from callproof.expect.model import Workload
+from callproof.recorder.injection import Injection
 from callproof.yamlfile.document import List, Node, Scalar, Table
 from callproof.yamlfile.reader import Reader, variable_in
 
@@ -16,6 +18,7 @@ WORKLOAD_KEYS = (
     "stdout",
     "stderr",
     "mask",
+    "inject",
     "exit",
     "timeout",
 )
@@ -47,6 +50,7 @@ def read_workload(reader: Reader, node: Node, folder: Path) -> Workload:
         stdout=reader.regex(parts["stdout"]) if "stdout" in parts else None,
         stderr=reader.regex(parts["stderr"]) if "stderr" in parts else None,
         masks=tuple(map(reader.regex, reader.items(parts["mask"]))) if "mask" in parts else (),
+        inject=_injections(reader, parts["inject"]) if "inject" in parts else (),
         exit=_exit_status(reader, parts["exit"]) if "exit" in parts else 0,
         timeout=_timeout(reader, parts["timeout"]) if "timeout" in parts else None,
     )
@@ -85,6 +89,21 @@ def _environment(reader: Reader, node: Node) -> dict[str, str | None]:
         name: None if isinstance(value, Scalar) and value.null else reader.text(value)
         for name, value in node.values.items()
     }
+
+
+def _injections(reader: Reader, node: Node) -> tuple[str, ...]:
+    """A null stands for none, as in a row of the matrix that is the control."""
+    injections = []
+    for item in reader.items(node, may_be_empty=True):
+        before = reader.diagnostics.count
+        text = "" if isinstance(item, Scalar) and item.null else reader.text(item)
+        try:
+            if text and reader.diagnostics.count == before:
+                injections.append(str(Injection.parse(text)))
+        except CallproofError as error:
+            remedy = error.remedy[0].lower() + error.remedy[1:].removesuffix(".")
+            reader.diagnostics.add(item.source, error.cause, remedy)
+    return tuple(injections)
 
 
 def _exit_status(reader: Reader, node: Node) -> int:

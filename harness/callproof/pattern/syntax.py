@@ -114,6 +114,7 @@ Expected = (
 class ResultClass(StrEnum):
     SUCCESS = "success"
     ERROR = "error"
+    INJECTED = "injected"
     UNFINISHED = "unfinished"
     ANY = "any"
 
@@ -149,7 +150,7 @@ class Pattern:
         if args := [it for it in self.args if it.name != CALLER.name]:
             text += f"({', '.join(f'{arg.name}: {spell(arg.value)}' for arg in args)})"
         text += "".join(f" from {spell_caller(it.value)}" for it in self.args if it not in args)
-        if self.result in (ResultClass.ERROR, ResultClass.UNFINISHED):
+        if self.result in (ResultClass.ERROR, ResultClass.INJECTED, ResultClass.UNFINISHED):
             text += f" -> {self.result}"
         elif not isinstance(self.result, ResultClass):
             text += f" -> {spell(self.result)}"

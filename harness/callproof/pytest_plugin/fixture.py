@@ -23,6 +23,7 @@ from callproof.pytest_plugin.session import Session, note_findings, note_warning
 from callproof.pytest_plugin.summary import NOTES, Notes
 from callproof.stack import UnsupportedStack
 from callproof.suite.workloads import DEFAULT_TIMEOUT_S
+from callproof.trace.metadata import unreached
 from callproof.trace.whereabouts import whereabouts
 
 __tracebackhide__ = True
@@ -77,6 +78,9 @@ class Callproof:
             pytest.fail(report.printable("\n".join(lines)))
         for verdict in suite.check_complete(trace._stored):
             pytest.fail(report.verdict_line(verdict))
+        for warning in map(unreached, trace._stored.info.inject):
+            if warning in trace.warnings:
+                pytest.fail(warning)
         return trace
 
     def check(

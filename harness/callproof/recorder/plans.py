@@ -8,7 +8,7 @@ from pathlib import Path
 from callproof import api as model
 from callproof.errors import CallproofError
 from callproof.options import RecordOptions
-from callproof.recorder import tables
+from callproof.recorder import injection, tables
 from callproof.recorder.table_cache import cached_tables
 from callproof.recorder.tables import ApiTable, compile_table
 from callproof.trace import backtraces, call_tree, code
@@ -24,7 +24,12 @@ def tables_for(own_ur: ApiTable | None) -> list[ApiTable]:
     return [*cached_tables(_compile_bundled), *filter(None, [own_ur])]
 
 
-def plan_of(all_tables: Sequence[ApiTable], options: RecordOptions) -> bytes:
+def plan_of(
+    all_tables: Sequence[ApiTable], options: RecordOptions, every_backtrace: bool = False
+) -> bytes:
+    """`every_backtrace` gives one to polls and queries too, as does an injection."""
+    injections = injection.parse_injections(options.inject)
+    every_backtrace |= bool(injections)
     only, skip = options.only, options.skip
     _check_filters(all_tables, [*only, *skip])
     limit = (1 << 63) if options.max_size is None else min(options.max_size, 1 << 63)
@@ -38,17 +43,20 @@ def plan_of(all_tables: Sequence[ApiTable], options: RecordOptions) -> bytes:
         device_times=options.device_times,
         max_code_bytes=for_code,
         max_backtrace_nodes=0 if options.no_backtraces else nodes,
+        injections=len(injections),
     )
     plan = bytearray(header.pack())
+    plan += injection.packed(injections, (name for it in all_tables for name in it.names))
     first_code = 0
     for table in all_tables:
         start = len(plan)
         plan += table.data
         struct.pack_into("<I", plan, start + tables.FIRST_CODE_AT, first_code)
         first_code += len(table.names)
-        for index, name in enumerate(table.names if only or skip else ()):
-            at = start + tables.TABLE.size + index * tables.FUNCTION.size + tables.SKIPPED_AT
-            plan[at] = filtered(only, skip, table.api, name) is not None
+        for index, name in enumerate(table.names if only or skip or every_backtrace else ()):
+            at = start + tables.TABLE.size + index * tables.FUNCTION.size
+            plan[at + tables.SKIPPED_AT] = filtered(only, skip, table.api, name) is not None
+            plan[at + tables.ONLY_ASKS_AT] &= not every_backtrace
     return bytes(plan)
 
 

@@ -13,6 +13,7 @@ from callproof.errors import CallproofError
 from callproof.options import RecordOptions
 from callproof.recorder import background, outputs, own_build, plans, spooling, workload
 from callproof.recorder.description import STEERING_PREFIXES, describe, steering
+from callproof.recorder.injection import parse_injections
 from callproof.recorder.launchers import rank_in
 from callproof.recorder.supervisor import LostError
 from callproof.recorder.threads.watch import Watch
@@ -33,6 +34,8 @@ class Run(workload.Completed):
     trace_path: Path
     warnings: tuple[str, ...]
     hung_or_crashed: bool
+    unreached: tuple[str, ...]
+    """The injections that made no call fail."""
 
 
 def record(
@@ -43,6 +46,7 @@ def record(
     stack: Stack,
     cwd: str | os.PathLike[str] | None = None,
     capture: bool = False,
+    every_backtrace: bool = False,
     **changes: Any,
 ) -> Run:
     """Run `command` under the tracer and write its trace to `output`, however it ends."""
@@ -51,7 +55,7 @@ def record(
     output = Path(output)
     with outputs.superseding(output):
         options = replace(options or RecordOptions(), **changes)
-        return _record(command, output, options, stack, cwd, capture)
+        return _record(command, output, options, stack, cwd, capture, every_backtrace)
 
 
 def _record(
@@ -61,10 +65,11 @@ def _record(
     stack: Stack,
     cwd: str | os.PathLike[str] | None,
     capture: bool,
+    every_backtrace: bool,
 ) -> Run:
     own_ur = own_build.own_table(options.ur_header, stack.environment, command)
     tables = plans.tables_for(own_ur)
-    plan = plans.plan_of(tables, options)
+    plan = plans.plan_of(tables, options, every_backtrace)
     run = RunInfo(
         tuple(map(os.fspath, command)),
         status=None,
@@ -75,6 +80,7 @@ def _record(
         only=options.only,
         skip=options.skip,
         rank=rank_in(stack.environment),
+        inject=tuple(map(str, parse_injections(options.inject))),
     )
     manifest = {
         "run": run.as_json(),
@@ -120,7 +126,11 @@ def _record(
     if options.ur_header and own_ur:
         own_build.refuse_contradiction(options.ur_header, own_ur, spools[0], output)
     return Run(
-        **vars(completed), trace_path=output, warnings=tuple(warnings), hung_or_crashed=dumped
+        **vars(completed),
+        trace_path=output,
+        warnings=tuple(warnings),
+        hung_or_crashed=dumped,
+        unreached=tuple(it for it in run.inject if all(it in one.unreached for one in spools)),
     )
 
 

@@ -23,7 +23,7 @@ from callproof.trace.layout import (
 
 TABLE = struct.Struct("<IIIIQ32s")
 FUNCTION = struct.Struct("<IIIII13B3x")
-FIRST_CODE_AT, SKIPPED_AT = 8, 20
+FIRST_CODE_AT, SKIPPED_AT, ONLY_ASKS_AT = 8, 20, 32
 
 _STEP = struct.Struct("<II4s4s4sIIIII")
 _FIELD = struct.Struct("<HB?")

@@ -83,6 +83,8 @@ def _introduction(trace: Trace) -> Iterator[list[Span]]:
         yield [
             Span("recorded with --device-times: the driver got calls that are not shown", "faint")
         ]
+    for injection in trace.info.inject:
+        yield [Span(f"recorded with --inject {injection}", "warn")]
     yield from warning_lines(trace)
     stuck = outermost_unfinished(trace)
     for call in stuck[:_MAX_LISTED]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from callproof.objects import Allocation, Allocations, Lifetimes, Object, Objects, Usage
 from callproof.order import Order, owners
-from callproof.trace import NEVER, Bools, Handle, Ints, Trace
+from callproof.trace import NEVER, Address, Bools, Handle, Ints, Trace
 
 # Level Zero's lists, events and memory go to the caches of a context, and outlive the UR object
 # that they were made for. These do not, and in OpenCL nothing does.
@@ -37,6 +37,21 @@ class Leaks:
         self._memory = [it for space in spaces for it in space.never_freed(order.process)]
 
     def __iter__(self) -> Iterator[Leak]:
+        spared = set(self._kept_by_injection())
+        return (it for it in self._alive() if it.thing not in spared)
+
+    def _kept_by_injection(self) -> Iterator[Object | Allocation | None]:
+        """What its owner did let go of, in a call that `--inject` failed."""
+        trace = self._order.trace
+        for call in map(trace.__getitem__, trace.injected_calls()):
+            uses = call.function.uses
+            given = call.args.get(uses.get("destroys") or uses.get("releases") or "")
+            if isinstance(given, Handle):
+                yield self._objects.at(call.id, given)
+            elif isinstance(address := call.args.get(uses.get("frees", "")), Address):
+                yield Allocations.of(trace).meant(call, address)
+
+    def _alive(self) -> Iterator[Leak]:
         for lifetimes in self._objects.counted:
             made = lifetimes.generations
             alive = np.flatnonzero((lifetimes.destroyed == NEVER) & self._own(made.created))

@@ -31,7 +31,7 @@ def _find(order: Order) -> Iterator[Breach]:
     failed = order.calls[order.trace.failed[order.calls]]
     yield from _swallowed(order, failed)
     for call in map(order.trace.__getitem__, failed):
-        if _is_lost(call) and not _told_inside(order, call):
+        if _is_lost(call) and not (call.injected or _told_inside(order, call)):
             owner = order.owner(call.id)
             yield DEVICE_LOST.broken(
                 f"{call.name} reports that the device was lost",

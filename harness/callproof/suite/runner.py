@@ -23,7 +23,7 @@ from callproof.suite.plan import BASELINE, WORKLOAD, Job
 from callproof.suite.sites import with_backtraces
 from callproof.suite.trace_folder import TraceFolder
 from callproof.trace import Coverage, StackInfo, Trace
-from callproof.trace.metadata import StackPart
+from callproof.trace.metadata import StackPart, unreached
 
 if TYPE_CHECKING:
     from callproof.differ import Difference, Options
@@ -151,6 +151,7 @@ class Runner:
             cwd=folder,
             timeout=workload.timeout or workloads.DEFAULT_TIMEOUT_S,
             capture=True,
+            inject=workload.inject,
             anonymous=bool(self.options.update_baselines and job.baseline),
         )
 
@@ -168,6 +169,8 @@ class Runner:
         blocked = blocked or obstacle(variant.requires, ran_on)
         if blocked and blocked.status == Status.SKIPPED:
             return _unchecked(job, blocked), {}
+        if not blocked and run.unreached:
+            blocked = Obstacle(Status.UNDECIDED, unreached(run.unreached[0]))
 
         ran, incomplete = workloads.judge_run(job.workload, run, trace), check_complete(trace)
         if blocked:

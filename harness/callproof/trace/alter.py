@@ -1,7 +1,7 @@
 """Makes a trace with other calls than were made, to show that a check can fail."""
 
 from bisect import bisect_left
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
 
 import numpy as np
@@ -10,7 +10,7 @@ from callproof.api import Api
 from callproof.trace import gather
 from callproof.trace.block import SPARE_WORDS, Block, Ints
 from callproof.trace.decode import Decoder
-from callproof.trace.layout import WORD
+from callproof.trace.layout import INJECTED, WORD
 from callproof.trace.metadata import NEVER, TracedFunction
 
 
@@ -59,6 +59,13 @@ def blank(
         block.entry_words[call], block.exit_words[call] = layout.entry_words, layout.exit_words
         zeros = np.zeros(max(layout.entry_words, layout.exit_words), np.uint64)
         block.words = np.concatenate([block.words, zeros, SPARE_WORDS])
+
+
+def mark_injected(block: Block, calls: Iterable[int]) -> None:
+    for call in calls:
+        words = np.frombuffer(block.exit(call) + INJECTED, np.uint64)
+        block.exit_at[call], block.exit_words[call] = len(block.words), len(words)
+        block.words = np.concatenate([block.words, words, SPARE_WORDS])
 
 
 def overwrite(

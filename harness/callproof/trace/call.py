@@ -7,7 +7,7 @@ from callproof.symbols import Backtrace, Frame
 from callproof.trace.block import Block
 from callproof.trace.contents import Contents
 from callproof.trace.decode import CapturedMemory
-from callproof.trace.layout import WORD, is_followed, is_read_at_entry
+from callproof.trace.layout import INJECTED, WORD, is_followed, is_read_at_entry
 from callproof.trace.metadata import NEVER, TracedFunction
 from callproof.trace.outcomes import status_of
 from callproof.trace.values import UNWRITTEN, Enumerator, Value
@@ -92,6 +92,11 @@ class Call:
     def failed(self) -> bool:
         status = self._status
         return status != 0 and status not in self.traced.api.answers
+
+    @property
+    def injected(self) -> bool:
+        """Whether `--inject` gave it its result, so that the driver never saw it."""
+        return self._status != 0 and self._block.exit(self._row).endswith(INJECTED)
 
     @property
     def repeats(self) -> int:

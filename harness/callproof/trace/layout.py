@@ -12,6 +12,8 @@ from callproof.api.model import RETURNED, Api, Function, Member
 WORD = 8
 DIGESTED = 1 << 63
 """In a snapshot's size: its two words are a binary's size and digest."""
+INJECTED = b"injected"
+"""Follows any return value in the exit of a call that the tracer failed."""
 
 
 @dataclass(frozen=True)

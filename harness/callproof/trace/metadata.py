@@ -225,6 +225,8 @@ class RunInfo:
     """How many traces its recorder wrote, one for each host."""
     device_times: bool = False
     """Whether the tracer added calls of its own, to time the commands."""
+    inject: tuple[str, ...] = ()
+    """The calls that the tracer was to fail, as `--inject` names them."""
 
     def as_json(self) -> dict[str, Any]:
         stored = asdict(self)
@@ -259,6 +261,10 @@ def filtered(only: Iterable[str], skip: Iterable[str], api: str, function: str) 
     if only and not selects(only, api, function):
         return "--only"
     return "--skip" if selects(skip, api, function) else None
+
+
+def unreached(injection: str) -> str:
+    return f"{injection} made no call fail: no process made so many calls of that function"
 
 
 def shortcomings(

@@ -5,7 +5,7 @@ from pathlib import PurePath
 from typing import Any
 
 from callproof.api.catalog import CUSTOM_RELEASE
-from callproof.trace.metadata import filtered
+from callproof.trace.metadata import filtered, unreached
 from callproof.trace.spool import Image, Spool
 
 Model = tuple[str, str]
@@ -92,6 +92,7 @@ def warnings_of(spool: Spool) -> list[str]:
 
     return [
         *spool.manifest["warnings"],
+        *map(unreached, spool.unreached),
         *(
             f"{library} is no known release of UR, so its calls are recorded as {header} "
             "declares them"

@@ -20,11 +20,11 @@ from callproof.trace.journal import Journal, Progress
 from callproof.trace.roster import Roster
 
 PLAN, MANIFEST = "plan", "manifest.json"
-LAYOUT = 5
+LAYOUT = 6
 """Of the folder and its files."""
 RELEASED_AT = 24
 
-_PLAN_HEADER = struct.Struct("<IIQQqIIIIQQII")
+_PLAN_HEADER = struct.Struct("<IIQQqIIIIQQIIQ")
 _IMAGE = struct.Struct("<IiQQQII4xI?")
 _LOSSES = {
     -1: "the recording reached --max-size",
@@ -62,6 +62,7 @@ class PlanHeader(NamedTuple):
     code_bytes: int = 0
     max_backtrace_nodes: int = 0
     backtrace_nodes: int = 0
+    injections: int = 0
 
     @classmethod
     def read(cls, files: Path) -> Self:
@@ -153,6 +154,13 @@ class Spool:
     @property
     def device_times(self) -> bool:
         return bool(PlanHeader.read(self.files).device_times)
+
+    @property
+    def unreached(self) -> list[str]:
+        """The injections that made no call fail."""
+        reached = {it for image in self.images for it in image.notes["injected"]}
+        injections = enumerate(self.manifest["run"]["inject"])
+        return [it for number, it in injections if str(number) not in reached]
 
     @property
     def is_blank(self) -> bool:

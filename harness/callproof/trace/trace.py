@@ -325,6 +325,12 @@ class Trace:
         for block in self._blocks.having(lambda it: count(it) != 0, within):
             yield np.flatnonzero(self.failed.of(block)) + block.first
 
+    def injected_calls(self) -> Iterator[int]:
+        """Those to which `--inject` gave their result, in order."""
+        names = {it.partition(":")[0] for it in self._contents.run.inject}
+        for ids in self.batches(lambda it: it.name in names) if names else ():
+            yield from (it for it in ids[self.status[ids] != 0].tolist() if self[it].injected)
+
     def count_failures(self) -> int:
         counts = (outcomes.count_failures(self.functions, it) for it in self._blocks.summaries)
         stored = sum(
@@ -389,6 +395,7 @@ class Trace:
         blanks: Mapping[int, tuple[Api, str]] | None = None,
         arguments: Mapping[int, Mapping[str, int | Sequence[int]]] | None = None,
         statuses: Mapping[int, int] | None = None,
+        injected: Iterable[int] = (),
     ) -> Self:
         """A trace of just these calls, in this order; an id may be left out, moved or repeated.
 
@@ -401,6 +408,7 @@ class Trace:
         block = alter.reordered(self._whole, [int(id) for id in ids], parents or {})
         functions = list(self.functions)
         alter.blank(block, functions, blanks or {})
+        alter.mark_injected(block, injected)
         if arguments:
             alter.overwrite(block, functions, arguments)
         for position, status in (statuses or {}).items():

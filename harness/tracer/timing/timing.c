@@ -16,6 +16,13 @@ static uint64_t next_id(const struct thread *thread) {
     return thread->chunk ? (uint64_t)thread->number << ORDINAL_BITS | count : 0;
 }
 
+uint64_t name_call(const struct target *target) {
+    const struct timing *timing = table_at(target->table, target->function->timing);
+    bool named = timing->role == TIMING_WORK || timing->role == TIMING_SUBMIT_LISTS ||
+                 timing->role == TIMING_SUBMIT_GRAPH;
+    return named && !target->function->skipped ? next_id(this_thread()) : 0;
+}
+
 bool forward(struct timed *call) {
     const struct function *function = call->target->function;
     call->returned = forward_call(call->frame, call->target->real, function->stack_words);
@@ -29,13 +36,8 @@ void replace_argument(struct timed *call, unsigned word, uint64_t value) {
 
 uint64_t timed_call(const struct target *target, struct frame *frame, const uint64_t *arguments) {
     const struct timing *timing = table_at(target->table, target->function->timing);
-    const struct thread *thread = this_thread();
-    struct timed call = {target, timing, arguments, .frame = frame};
-    bool named = timing->role == TIMING_WORK || timing->role == TIMING_SUBMIT_LISTS ||
-                 timing->role == TIMING_SUBMIT_GRAPH;
-    if (named && !target->function->skipped)
-        call.id = next_id(thread);
-    if (!state_is_usable(thread->identity))
+    struct timed call = {target, timing, arguments, frame, .id = name_call(target)};
+    if (!state_is_usable(this_thread()->identity))
         forward(&call);
     else if (target->api == API_ZE)
         time_level_zero(&call);

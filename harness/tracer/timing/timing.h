@@ -63,6 +63,9 @@ struct timed {
     uint64_t returned;
 };
 
+// Gives the call its `id`. The recorder counts along, so even one that is never made needs it.
+uint64_t name_call(const struct target *target);
+
 // In place of `forward_call`.
 uint64_t timed_call(const struct target *target, struct frame *frame, const uint64_t *arguments);
 

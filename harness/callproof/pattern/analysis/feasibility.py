@@ -110,7 +110,10 @@ class Feasibility:
         result = _as_value(pattern.result, every_api()[release])
         if not isinstance(pattern.result, ResultClass):
             yield self.solver.flaw(_field(pattern, "result", pattern.result), statuses)
-        writes = pattern.result is not ResultClass.UNFINISHED and not (
+        if pattern.result is ResultClass.INJECTED and every_api()[release].name == "ur":
+            remedy = "name the driver's call, or write `result: error`"
+            yield Flaw("a failure cannot be injected into UR", remedy, pattern.places.get("result"))
+        writes = pattern.result not in (ResultClass.UNFINISHED, ResultClass.INJECTED) and not (
             result and self._entails([result], Not(_ZERO), statuses)
         )
         for argument in pattern.args:

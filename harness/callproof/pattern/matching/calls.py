@@ -114,6 +114,8 @@ class CallMatcher:
         if self._return_lost(call):
             value = Null() if isinstance(result, ResultClass) else result
             return _extend(comparison, value, UNRECORDED, envs)
+        if result is ResultClass.INJECTED:
+            return envs if call.injected else []
         if isinstance(result, ResultClass):
             outcome = ResultClass.ERROR if call.failed else ResultClass.SUCCESS
             return (

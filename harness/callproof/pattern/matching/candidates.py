@@ -111,7 +111,10 @@ def _narrow_by_result(calls: CallMatcher, pattern: Pattern, found: Candidates) -
         return
     finished, failed = trace.finished[found.ids], trace.failed[found.ids]
     lost = _lost_returns(calls, found.ids) if calls.torn else False
-    if isinstance(result, ResultClass):
+    if result is ResultClass.INJECTED:
+        found.keep((trace.status[found.ids] != 0) | lost)
+        found.exact = False
+    elif isinstance(result, ResultClass):
         outcomes = {ResultClass.SUCCESS: finished & ~failed, ResultClass.ERROR: finished & failed}
         found.keep(outcomes.get(result, ~finished) | lost)
         found.exact &= not np.any(lost)

@@ -16,7 +16,7 @@ from callproof.yamlfile.reader import Reader
 
 PATTERN_KEYS = ("call", "args", "kernel", "caller", "result", "thread", "duration", "inside")
 
-_OUTCOMES = (ResultClass.ERROR, ResultClass.UNFINISHED, ResultClass.ANY)
+_OUTCOMES = (ResultClass.ERROR, ResultClass.INJECTED, ResultClass.UNFINISHED, ResultClass.ANY)
 _ORIGIN = "<pattern>"
 
 

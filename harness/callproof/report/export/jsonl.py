@@ -62,6 +62,7 @@ def json_lines(
                 "start_ns": call.start,
                 "end_ns": call.end,
             }
+            | ({"injected": True} if call.injected else {})
             | ({"repeats": repeats} if (repeats := call.repeats) else {})
             | ({"kernel": kernel} if (kernel := names.kernel(call)) else {})
             | ({"backtrace": [it.as_json() for it in call.backtrace]} if backtraces else {})

@@ -60,6 +60,7 @@ class _Tracks:
             for work.done, call in enumerate(self._trace):
                 name = call.name if call.end is not None else f"{call.name} (did not return)"
                 details = {"call": call.id, "result": call.result, **self._arguments.of(call)}
+                details |= {"injected": True} if call.injected else {}
                 track = self._thread(call.thread)
                 yield self._slice(track, name, call.api, *self._times(call.id), details)
 

@@ -75,7 +75,8 @@ class Speller:
             yield [Span(unfinished_text(self._trace, call).upper(), "bad")]
             return
         if call.result is not None and call.result.value != 0:
-            yield [Span(call.result, "bad" if call.failed else "warn")]
+            cause = [Span(" (injected)", "warn")] if call.injected else []
+            yield [Span(call.result, "bad" if call.failed else "warn"), *cause]
         for param in call.function.params:
             if param.direction == "in" or param.name == call.function.status_param:
                 continue
