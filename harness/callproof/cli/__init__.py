@@ -16,7 +16,7 @@ from callproof.errors import CallproofError
 
 _BLAS_THREADS = "OPENBLAS_NUM_THREADS"
 _VERBS = {
-    "run": "record each expectation file's workload and check it",
+    "run": "record a command, or each expectation file's workload, and check it",
     "record": "run a command and write its trace",
     "check": "check a trace against expectations and built-in rules",
     "show": "print the calls of a trace",
@@ -66,6 +66,10 @@ def _run(verb: str, words: list[str]) -> int:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     module.configure(parser)
+    if verb == "run" and "--" in words:  # argparse cannot tell paths from the command after them
+        end = words.index("--")
+        parser.set_defaults(command=words[end + 1 :])
+        words = words[:end]
     parse = parser.parse_args if verb in _WORDS_OF_THEIR_OWN else parser.parse_intermixed_args
     status: int = module.main(parse(words))
     return status

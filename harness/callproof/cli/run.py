@@ -1,9 +1,15 @@
-"""Record the workload of each expectation file and check it. Without a PATH: the bundled suite.
+"""Record a command, or the workload of each expectation file, and check it.
+
+A command keeps its input and output, and the report goes to standard error. It is checked against
+each PATH and the --rules, or without either against all rules. With neither a command nor a PATH,
+the bundled suite runs.
 
 Exits with 0 if all holds, 1 if something is violated, and 2 if that cannot be told or nothing
 was checked. An expectation file runs commands, as a Makefile does.
 
 Examples:
+  callproof run -- ./app --size 100
+  callproof run app.cpp --rules all -- ./app     # with the `// CALLPROOF:` comments of app.cpp
   callproof run --runtime 2026.2
   callproof run my/expectations --runtime 2026.0 --runtime 2026.2    # a table by release
   callproof run --save before      # then update the driver, and:
@@ -11,14 +17,17 @@ Examples:
 """
 
 import argparse
+import os
+import shutil
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from itertools import chain
 from pathlib import Path
 
 from callproof import progress, report, suite
+from callproof.cli import _command
 from callproof.cli._options import add_options
 from callproof.cli._results import (
     add_output_options,
@@ -28,17 +37,34 @@ from callproof.cli._results import (
     tell_unused,
 )
 from callproof.errors import CallproofError
-from callproof.findings import COMPARISON_WARNINGS, Status, Verdict
+from callproof.findings import COMPARISON_WARNINGS
 from callproof.options import CompareOptions, RecordOptions, Request, SuiteOptions
 from callproof.report.text.results import results_table
 from callproof.suite import Job, Outcome
 from callproof.suite.runner import Runner
 from callproof.suite.saved import SavedRun, Saver
+from callproof.yamlfile import is_yaml
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("paths", nargs="*", type=Path, metavar="PATH", help="a file or a folder")
+    parser.usage = "%(prog)s [options] [PATH...] [-- CMD [ARG...]]"
+    parser.set_defaults(command=None)
+    parser.add_argument(
+        "paths",
+        nargs="*",
+        type=Path,
+        metavar="PATH",
+        help="an expectation file, a folder of them, a source file, or - for standard input",
+    )
+    parser.add_argument(
+        "--rules",
+        action="append",
+        default=[],
+        metavar="all|NAME,...",
+        help="built-in rules to check",
+    )
     add_options(parser, "run")
+    _command.configure(parser)
     add_output_options(parser)
     parser.add_argument(
         "--save", type=Path, metavar="DIR", help="run three times, and save verdicts and traces"
@@ -49,10 +75,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     requests, options = Request.each(vars(args)), SuiteOptions().updated(vars(args))
     several = len(requests) > 1
+    if args.command and all(map(_holds_expectations, args.command)):
+        # In release 0.1.0, `--` only ended the options.
+        args.paths, args.command = [*args.paths, *map(Path, args.command)], None
+    _command.refuse_misplaced(args)
     _refuse_conflicts(args, several)
     require_writable(args.html)
+    if args.command is not None:
+        return _command.main(args, requests, options)
     paths = args.paths or [suite.bundled_suite()]
-    files = suite.load_files(paths)
+    rules = suite.choose_rules(args.rules)
+    files = [suite.with_rules(file, rules) for file in suite.load_files(paths)]
     jobs = [job for file in files for job in suite.plan(file, requests)]
     comparing = CompareOptions().updated(vars(args))
     _require_comparison(args, options, comparing, jobs)
@@ -90,6 +123,10 @@ def main(args: argparse.Namespace) -> int:
             for cost in difference.costs
         ]
         return conclude(outcomes, args, costs=costs)
+
+
+def _holds_expectations(word: str) -> bool:
+    return (is_yaml(word) or os.path.isdir(word)) and not shutil.which(word)  # noqa: PTH112
 
 
 def _tell(text: str) -> None:
@@ -130,13 +167,4 @@ def _run(
         with progress.task(f"running {job.path.name} {job.label} ({number} of {len(jobs)})"):
             outcome = saver.run(runner, job) if saver else runner.run(job)
             outcome = saved.compare(runner, job, outcome) if saved else outcome
-        if runner.options.fail_on_skip:
-            outcome = replace(outcome, verdicts=tuple(map(_failing_a_skip, outcome.verdicts)))
-        yield outcome
-
-
-def _failing_a_skip(verdict: Verdict) -> Verdict:
-    if verdict.status != Status.SKIPPED:
-        return verdict
-    failed = suite.failure(verdict.name, f"skipped under --fail-on-skip: {verdict.reason}")
-    return replace(failed, variant=verdict.variant, source=verdict.source)
+        yield suite.failing_skips(outcome) if runner.options.fail_on_skip else outcome

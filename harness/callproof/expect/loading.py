@@ -1,21 +1,22 @@
 """Reads an expectation file, and reports every mistake in it before anything runs."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from callproof.errors import explained
-from callproof.expect.entry_reader import EntryReader
+from callproof.errors import CallproofError, explained
+from callproof.expect.entry_reader import ASSERTIONS, SCOPES, EntryReader
 from callproof.expect.matrix import STACK_AXES, Combination, read_matrix
 from callproof.expect.model import Entry, ExpectationFile, RuleChoice, Suppression, Variant
 from callproof.expect.requirement_reader import read_known_failures, read_requirements
 from callproof.expect.vacuity import Vacuity
 from callproof.expect.workload_reader import WORKLOAD_FINDINGS, read_workload
 from callproof.findings import COMPARISON_WARNINGS
-from callproof.yamlfile import document
+from callproof.yamlfile import comments, document, is_yaml
 from callproof.yamlfile.diagnostics import Diagnostics, suggest
 from callproof.yamlfile.document import List, Node, Scalar, Table
 from callproof.yamlfile.reader import Reader
@@ -24,16 +25,51 @@ CHECKS = ("expect", "rules", "baseline")
 FILE_KEYS = ("workload", "matrix", "requires", "known_failure", "suppress", "errors", *CHECKS)
 
 _INLINE = "<expectation>"
+_STDIN = Path("<stdin>")
+_SOURCE_SUFFIX = re.compile(r"\.(?:[ch](?:c|h|pp|xx)?|cl|cu|f(?:90|95|03|08)?|ll|py|sh|test)", re.I)
 
 
 def load(
     path: str | os.PathLike[str], *, rule_names: Iterable[str] | None = None
 ) -> ExpectationFile:
-    """`rule_names` are the families and finding ids that exist; None accepts any."""
-    path, diagnostics = Path(path), Diagnostics()
-    with explained(f"cannot read {path}", "check the path"):
-        root = document.read(path, diagnostics)
+    """From a YAML file, from a source file's comments, or with `-` from standard input.
+
+    `rule_names` are the families and finding ids that exist; None accepts any.
+    """
+    piped, diagnostics = os.fspath(path) == "-", Diagnostics()
+    path = _STDIN if piped else Path(path)
+    with (
+        explained(f"cannot read {path}", "check the path"),
+        open(0 if piped else path, "rb", closefd=not piped) as file,
+    ):
+        data = file.read(document.MAX_BYTES + 1)
+    root = _parse(data, path, diagnostics)
     return _FileReader(path, diagnostics, rule_names).read(root)
+
+
+def _parse(data: bytes, path: Path, diagnostics: Diagnostics) -> Node:
+    name, is_whole = str(path), len(data) <= document.MAX_BYTES
+    if is_whole and not is_yaml(name):
+        is_source = bool(_SOURCE_SUFFIX.fullmatch(path.suffix))
+        if found := comments.comments_in(data, name, diagnostics, is_source):
+            return _as_file(document.parse(found.text, name, diagnostics, found.locate))
+        if is_source:
+            raise CallproofError(
+                f"{path} has no {comments.PREFIX} comments",
+                f"To put an expectation there, {comments.EXAMPLE}.",
+            )
+    root = document.parse(document.decode(data, name, diagnostics), name, diagnostics)
+    return _as_file(root) if path == _STDIN else root
+
+
+def _as_file(root: Node) -> Node:
+    """Where each line counts, an entry or a list of them may stand without `expect:`."""
+    keys = root.values.keys() if isinstance(root, Table) else set()
+    is_entry = keys.isdisjoint(CHECKS) and not keys.isdisjoint(ASSERTIONS)
+    has_scope = "expect" in keys and not keys.isdisjoint(SCOPES)
+    if isinstance(root, List) or is_entry or has_scope:
+        return Table(root.source, {"expect": root}, {"expect": root.source})
+    return root
 
 
 def loads(

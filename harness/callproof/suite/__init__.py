@@ -1,6 +1,6 @@
 """The one runner behind the command line, pytest and the Python functions.
 
-`runner`, `saved` and `workloads` load the recorder, so their users import them.
+`command`, `runner`, `saved` and `workloads` load the recorder, so their users import them.
 """
 
 from callproof.suite.baselines import failure
@@ -12,10 +12,10 @@ from callproof.suite.checking import (
     comparison_errors,
     rule_names,
 )
-from callproof.suite.files import bundled_suite, load_file, load_files
+from callproof.suite.files import bundled_suite, load_file, load_files, with_rules
 from callproof.suite.outcome import TROUBLE, Outcome
 from callproof.suite.plan import Job, plan, slugify
-from callproof.suite.promotion import promoted
+from callproof.suite.promotion import failing_skips, promoted
 from callproof.suite.trace_folder import TraceFolder
 
 __all__ = [
@@ -29,6 +29,7 @@ __all__ = [
     "choose_errors",
     "choose_rules",
     "comparison_errors",
+    "failing_skips",
     "failure",
     "load_file",
     "load_files",
@@ -36,4 +37,5 @@ __all__ = [
     "promoted",
     "rule_names",
     "slugify",
+    "with_rules",
 ]

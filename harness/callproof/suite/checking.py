@@ -71,17 +71,18 @@ def check_stored(
     files: Sequence[ExpectationFile],
     choices: Sequence[RuleChoice],
     errors: Sequence[str] = (),
+    mutate: bool = False,
 ) -> list[Outcome]:
     """An outcome for each file, and one for the rules that were chosen besides."""
     stack = trace.info.stack
     if choices:
         suppress, named = (sum((getattr(it, key) for it in files), ()) for key in _SHARED_KEYS)
         files = [*files, ExpectationFile(path, (), (), tuple(choices), suppress, named)]
-    _require_rules_for(errors, [choice for file in files for choice in file.rules])
+    require_rules_for(errors, [choice for file in files for choice in file.rules])
     outcomes = []
     for file in files:
         fatal = (*errors, *file.errors)
-        own = check_entries(file.entries, trace, stack, fatal)
+        own = check_entries(file.entries, trace, stack, fatal, mutate)
         own += check_rules(file.rules, file.suppress, trace, stack, fatal)
         outcomes.append(Outcome(file.path, "", path, tuple(with_backtraces(own, trace)), stack))
     told = [it.reason for o in outcomes for it in o.verdicts if it.status == Status.UNDECIDED]
@@ -91,7 +92,7 @@ def check_stored(
     return [*outcomes, replace(last, verdicts=verdicts, warnings=warnings, dump=dump)]
 
 
-def _require_rules_for(errors: Sequence[str], choices: Sequence[RuleChoice]) -> None:
+def require_rules_for(errors: Sequence[str], choices: Sequence[RuleChoice]) -> None:
     for name in set(errors) - {"all"}:
         if name in COMPARISON_WARNINGS:
             raise CallproofError(

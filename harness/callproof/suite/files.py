@@ -2,11 +2,12 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from callproof import _native, expect
 from callproof.errors import CallproofError
-from callproof.expect import ExpectationFile
+from callproof.expect import ExpectationFile, RuleChoice
 from callproof.suite.checking import rule_names
 
 _SUFFIXES = (".expect.yaml", ".expect.yml")
@@ -46,6 +47,12 @@ def load_files(paths: Sequence[Path]) -> list[ExpectationFile]:
     if mistakes:
         raise CallproofError("\n".join(mistakes))
     return files
+
+
+def with_rules(file: ExpectationFile, rules: Sequence[RuleChoice]) -> ExpectationFile:
+    """Each run of the file's workload is checked by these rules too."""
+    variants = (replace(it, rules=(*it.rules, *rules)) for it in file.variants())
+    return replace(file, combinations=tuple(variants))
 
 
 def stem(path: Path) -> str:

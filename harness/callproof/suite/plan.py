@@ -66,7 +66,7 @@ def _job(file: ExpectationFile, variant: Variant, request: Request, name_release
     if variant.workload is None:
         raise CallproofError(
             f"{file.path} has no `workload` to run",
-            f"Add one, or check a stored trace: callproof check TRACE {file.path}",
+            f"Add one, give a command after `--`, or use `callproof check TRACE {file.path}`.",
         )
     chosen, conflicts = {}, []
     for axis, row in variant.stack.items():

@@ -1,10 +1,12 @@
-"""Makes warnings fail, as `--error` and `errors:` ask."""
+"""Makes warnings fail, as `--error` and `errors:` ask, and skips, as `--fail-on-skip` does."""
 
 from collections.abc import Collection
 from dataclasses import replace
 
 from callproof.findings import Finding, Severity, Status, Verdict
+from callproof.suite.baselines import failure
 from callproof.suite.conditions import covers
+from callproof.suite.outcome import Outcome
 
 
 def promoted(verdict: Verdict, names: Collection[str]) -> Verdict:
@@ -20,3 +22,13 @@ def promoted(verdict: Verdict, names: Collection[str]) -> Verdict:
     if not judged or findings == verdict.findings:
         return verdict
     return replace(verdict, status=Status.FAILED, findings=findings, reason="")
+
+
+def failing_skips(outcome: Outcome) -> Outcome:
+    def judged(verdict: Verdict) -> Verdict:
+        if verdict.status != Status.SKIPPED:
+            return verdict
+        failed = failure(verdict.name, f"skipped under --fail-on-skip: {verdict.reason}")
+        return replace(failed, variant=verdict.variant, source=verdict.source)
+
+    return replace(outcome, verdicts=tuple(map(judged, outcome.verdicts)))

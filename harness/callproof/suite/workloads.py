@@ -20,11 +20,11 @@ from callproof.trace.metadata import StackPart
 from callproof.trace.whereabouts import whereabouts
 
 DEFAULT_TIMEOUT_S = 300.0
+SKIP_STATUS = 77  # as in Automake, CTest and Meson
 _OUTPUT_LINES = 20
 _LINE_LENGTH = 300
 _UNFINISHED_CALLS = 8
 _AMPLE_ADDRESS_SPACE = 4 << 30
-_SKIP_STATUS = 77  # as in Automake, CTest and Meson
 
 
 def with_own_python(command: Sequence[str]) -> list[str]:
@@ -47,7 +47,7 @@ def environment_with(changes: Mapping[str, str | None]) -> dict[str, str]:
 def require_fair_chance(workload: Workload, run: Run) -> None:
     """Drivers that run out of address space fail in ways that look like any other fault."""
     limit, _ = resource.getrlimit(resource.RLIMIT_AS)
-    if run.status not in (workload.exit, _SKIP_STATUS) and 0 <= limit < _AMPLE_ADDRESS_SPACE:
+    if run.status not in (workload.exit, SKIP_STATUS) and 0 <= limit < _AMPLE_ADDRESS_SPACE:
         raise CallproofError(
             f"the workload ended with status {run.status} in only {limit >> 20} MiB of memory",
             f"Raise `ulimit -v` to at least {_AMPLE_ADDRESS_SPACE >> 10}.",
@@ -56,9 +56,9 @@ def require_fair_chance(workload: Workload, run: Run) -> None:
 
 def asked_to_skip(workload: Workload, run: Run) -> str | None:
     """The workload's reason, if it found that it cannot run on this device."""
-    if run.status != _SKIP_STATUS or workload.exit == _SKIP_STATUS:
+    if run.status != SKIP_STATUS or workload.exit == SKIP_STATUS:
         return None
-    return run.last_words[:_LINE_LENGTH] or f"exits with status {_SKIP_STATUS}"
+    return run.last_words[:_LINE_LENGTH] or f"exits with status {SKIP_STATUS}"
 
 
 def judge_run(
@@ -81,6 +81,13 @@ def judge_run(
     # They share their calls and output, so one account serves.
     together = replace(findings[0], message="\n".join(it.message for it in findings))
     return Verdict(WORKLOAD, Status.FAILED, (together,), source=workload.source)
+
+
+def unless_unreached(verdict: Verdict) -> Verdict:
+    """For a check of a workload that failed, which explains why a scope matched nowhere."""
+    if verdict.status == Status.FAILED and verdict.stretches == 0:
+        return replace(verdict, findings=(), reason="not reached, as the workload failed")
+    return verdict
 
 
 def wrong_stack(request: Request, stack: Stack, trace: Trace) -> str | None:

@@ -1,7 +1,7 @@
 """YAML as a tree of text with positions. No scalar is interpreted here, so none is misread."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path, PurePath
 
@@ -65,6 +65,8 @@ class Table:
 
 
 Node = Scalar | List | Table
+Locate = Callable[[Source], Source]
+"""From a place in some YAML to the one in the file that it was taken out of."""
 
 
 def read(path: Path, diagnostics: Diagnostics) -> Node:
@@ -89,11 +91,13 @@ def decode(data: bytes, path: str, diagnostics: Diagnostics) -> str:
         )
 
 
-def parse(text: str, path: str, diagnostics: Diagnostics) -> Node:
-    composer = _Composer(text, path, diagnostics)
+def parse(
+    text: str, path: str, diagnostics: Diagnostics, locate: Locate = lambda place: place
+) -> Node:
+    composer = _Composer(text, path, diagnostics, locate)
     if unprintable := yaml.reader.Reader.NON_PRINTABLE.search(text):
         problem = f"YAML does not allow the character U+{ord(unprintable[0]):04X}"
-        diagnostics.stop(_end_of(text[: unprintable.start()], path), problem, "remove it")
+        diagnostics.stop(locate(_end_of(text[: unprintable.start()], path)), problem, "remove it")
     try:
         return composer.document()
     except yaml.MarkedYAMLError as error:
@@ -150,8 +154,9 @@ def _end_of(text: str, path: str) -> Source:
 
 
 class _Composer:
-    def __init__(self, text: str, path: str, diagnostics: Diagnostics) -> None:
+    def __init__(self, text: str, path: str, diagnostics: Diagnostics, locate: Locate) -> None:
         self._path = path
+        self._locate = locate
         self._lines = text.splitlines()
         self._diagnostics = diagnostics
         self._events: Iterator[yaml.Event] = yaml.parse(text, _Parser)
@@ -163,17 +168,17 @@ class _Composer:
     def place(self, mark: object) -> Source:
         line, column = getattr(mark, "line", 0), getattr(mark, "column", 0)
         text = self._lines[line] if line < len(self._lines) else ""
-        return Source(self._path, line + 1, column + 1, text)
+        return self._locate(Source(self._path, line + 1, column + 1, text))
 
     def broken_key(self) -> Source | None:
         """A key with a no-break space after it is text, and YAML stumbles only at the next key."""
         for number, text in enumerate(self._lines, 1):
             if column := text.partition("#")[0].find(":\N{NO-BREAK SPACE}") + 1:
-                return Source(self._path, number, column + 1, text)
+                return self._locate(Source(self._path, number, column + 1, text))
         return None
 
     def document(self) -> Node:
-        root: Node = Scalar(Source(self._path, 1), "")
+        root: Node = Scalar(self._locate(Source(self._path, 1)), "")
         for event in self._events:
             if not isinstance(event, yaml.NodeEvent):
                 continue
