@@ -78,11 +78,23 @@ def test_the_table_gives_the_worst_status_of_each_release():
 
     old = [outcome("2026.0", it) for it in (Status.PASSED, Status.KNOWN_FAILURE, Status.SKIPPED)]
     assert results_table([outcome("2026.2", Status.PASSED), *old]).splitlines() == [
-        "| file    | check | 2026.0                 | 2026.2 |",
-        "| ------- | ----- | ---------------------- | ------ |",
-        r"| suite/x | a\|b  | known failure (1 of 2) | passed |",
+        "| check | 2026.0                 | 2026.2 |",
+        "| ----- | ---------------------- | ------ |",
+        r"| a\|b  | known failure (1 of 2) | passed |",
         "",
         "Device: soft (simulated).",
+    ]
+
+
+def test_the_table_of_several_files_has_a_row_for_each():
+    def outcome(name, *statuses):
+        verdicts = tuple(Verdict(str(index), it) for index, it in enumerate(statuses))
+        return Outcome(Path(f"suite/{name}.expect.yaml"), "", None, verdicts)
+
+    files = [outcome("x", Status.PASSED, Status.FAILED, Status.PASSED), outcome("y", Status.PASSED)]
+    assert results_table(files).splitlines()[2:] == [
+        "| suite/x | failed (1 of 3) |",
+        "| suite/y | passed          |",
     ]
 
 

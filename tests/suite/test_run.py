@@ -226,8 +226,8 @@ def test_several_releases_give_a_table(project):
     project.write(expect=[fills("new", requires={"runtime": ">=2026.2"})])
     assert project.callproof("run", ".", "--runtime=2026.0", "--runtime=2026.2") == 0
     rows = [line.replace("|", " ").split() for line in project.out.splitlines()]
-    assert ["file", "check", "2026.0", "2026.2"] in rows
-    assert ["new", "skipped", "passed"] in [row[1:] for row in rows]
+    assert ["check", "2026.0", "2026.2"] in rows
+    assert ["new", "skipped", "passed"] in rows
 
 
 def test_the_bundled_suite_is_found():

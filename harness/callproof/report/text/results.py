@@ -29,22 +29,20 @@ def file_labels(outcomes: Iterable["Outcome"]) -> dict[Path, str]:
 
 
 def results_table(outcomes: Sequence["Outcome"], color: bool = False) -> str:
-    """A Markdown table with a row for each check and a column for each release."""
+    """A Markdown table with a column for each release, and a row for each file or its checks."""
     labels = file_labels(outcomes)
     releases = sorted({outcome.release for outcome in outcomes})
-    files: dict[str, dict[str, dict[str, list[Status]]]] = defaultdict(dict)
+    by_file = len(labels) > 1
+    statuses: dict[str, dict[str, list[Status]]] = defaultdict(lambda: defaultdict(list))
     for outcome in outcomes:
         for verdict in outcome.verdicts:
-            row = files[labels[outcome.path]].setdefault(verdict.name, {})
-            row.setdefault(outcome.release, []).append(verdict.status)
+            name = labels[outcome.path] if by_file else verdict.name
+            statuses[name][outcome.release].append(verdict.status)
 
-    rows = [[Span("file"), Span("check"), *(Span(release or "result") for release in releases)]]
-    for file, checks in files.items():
-        cells = {
-            name: tuple(_cell(row.get(release, [])) for release in releases)
-            for name, row in checks.items()
-        }
-        rows += [[Span(file), Span(name), *row] for name, row in _with_rules_merged(cells)]
+    cells = {name: tuple(_cell(row[it]) for it in releases) for name, row in statuses.items()}
+    heading = ["file" if by_file else "check", *(release or "result" for release in releases)]
+    named = cells.items() if by_file else _with_rules_merged(cells)
+    rows = [[Span(it) for it in heading], *([Span(name), *row] for name, row in named)]
     devices = _devices([outcome.stack for outcome in outcomes if outcome.stack])
     footer = ["", one_line(f"Device: {'; '.join(devices)}.")] if devices else []
     return "\n".join([*_markdown(rows, color), *footer])
@@ -92,7 +90,7 @@ def _with_rules_merged(rows: dict[str, tuple[Span, ...]]) -> list[tuple[str, tup
 
 
 def _cell(statuses: Sequence[Status]) -> Span:
-    """The worst status among the variants, and its share if not all that ran have it."""
+    """The worst status among the checks and variants, and its share if not all that ran have it."""
     if not statuses:
         return Span("-", "faint")
     worst = next(status for status in STATUS_STYLES if status in statuses)
