@@ -11,10 +11,14 @@ import pytest
 from callproof.rules import FAMILIES
 
 ROOT = Path(__file__).parents[2]
+TOPICS = sorted(
+    {it.parent for it in ROOT.glob("expectations/*/*.expect.yaml")}
+    - {ROOT / "expectations/defects"}
+)
 
 
 def run_suite(cli, *options):
-    result = cli("run", "--json", *options)
+    result = cli("run", "--json", *options, *TOPICS)
     report = json.loads(result.stdout or "{}")
     assert result.returncode == 0, report.get("findings") or result.stderr
     return report["checks"]
@@ -46,6 +50,15 @@ def test_the_files_that_need_no_execution_pass_on_intels_own_driver(cli):
     assert "the copy waits for the event that the kernel signals" in passed
 
 
+def test_the_page_of_defects_names_every_file_of_that_folder_and_no_missing_one():
+    listed = re.findall(r"`(\w+/\w+)`[^|]*\|[^|]*\|$", (ROOT / "docs/defects.md").read_text(), re.M)
+    files = {
+        str(path.relative_to(ROOT / "expectations")).removesuffix(".expect.yaml")
+        for path in ROOT.glob("expectations/*/*.expect.yaml")
+    }
+    assert {it for it in files if it.startswith("defects/")} <= set(listed) <= files
+
+
 @pytest.mark.extended
 def test_the_table_in_the_docs_is_what_its_command_prints(cli):
     page = (ROOT / "docs/suite.md").read_text().partition("## Results by release")[2]
@@ -53,7 +66,8 @@ def test_the_table_in_the_docs_is_what_its_command_prints(cli):
     result = cli(*command.split())
 
     def table(text):
-        return [line for line in text.splitlines() if line.startswith("|")]
+        rows = [line for line in text.splitlines() if re.match(r"\| (?!-|defects/)", line)]
+        return [re.split(r" *\| *", row) for row in rows]
 
     assert result.returncode == 0, result.stdout
     assert table(page) == table(result.stdout)
