@@ -133,6 +133,12 @@ class RecordOptions(_OptionGroup):
 
 @dataclass(frozen=True)
 class SuiteOptions(_OptionGroup):
+    rules: tuple[str, ...] = option(
+        "all|NAME,...",
+        "built-in rules to check: families, or the ids of single findings",
+        default=(),
+        verbs="run check",
+    )
     keep: Path | None = option(
         "DIR", "where the traces of failures stay (default: a temporary folder)", Path, verbs="run"
     )

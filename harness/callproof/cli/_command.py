@@ -48,7 +48,7 @@ def main(args: argparse.Namespace, requests: Sequence[Request], options: SuiteOp
         raise CallproofError("there is no command to run", "Give it after `--`.")
     progress.enabled &= not args.quiet
     files = suite.load_files(args.paths)
-    rules = suite.choose_rules(args.rules or (() if files else "all"))
+    rules = suite.choose_rules(options.rules or (() if files else "all"))
     recording = RecordOptions().updated(vars(args))
     with closing(suite.TraceFolder(options.keep)) as traces:
         runner = CommandRunner(

@@ -5,6 +5,7 @@ Of a file, only `expect`, `rules`, `suppress` and `errors` are used. Exits with 
 
 Examples:
   callproof check t.cptrace capture.expect.yaml
+  callproof check t.cptrace app.cpp      # its `// CALLPROOF:` comments
   callproof check t.cptrace --rules all
   callproof check t.cptrace --rules events,lifetimes --html report.html
   callproof check traces/ --rules all    # one for each rank or host
@@ -24,14 +25,7 @@ from callproof.trace import Trace
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("trace", type=Path, metavar="TRACE", help="a trace, or a folder of them")
     parser.add_argument(
-        "expectations", nargs="*", type=Path, metavar="EXPECTATION", help="a file or a folder"
-    )
-    parser.add_argument(
-        "--rules",
-        action="append",
-        default=[],
-        metavar="all|NAME,...",
-        help="built-in rules: families, or the ids of single findings",
+        "expectations", nargs="*", type=Path, metavar="EXPECTATION", help="a file, a folder, or -"
     )
     add_options(parser, "check")
     add_output_options(parser)
@@ -44,7 +38,7 @@ def main(args: argparse.Namespace) -> int:
             "Name an expectation file, or add `--rules all`.",
         )
     require_writable(args.html)
-    files, rules = suite.load_files(args.expectations), suite.choose_rules(args.rules)
+    files, rules = suite.load_files(args.expectations), suite.choose_rules(args.rules or ())
     errors = suite.choose_errors(args.error or ())
     if is_folder(args.trace):
         from callproof.ranks.checking import FolderCheck

@@ -56,13 +56,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="PATH",
         help="an expectation file, a folder of them, a source file, or - for standard input",
     )
-    parser.add_argument(
-        "--rules",
-        action="append",
-        default=[],
-        metavar="all|NAME,...",
-        help="built-in rules to check",
-    )
     add_options(parser, "run")
     _command.configure(parser)
     add_output_options(parser)
@@ -84,7 +77,7 @@ def main(args: argparse.Namespace) -> int:
     if args.command is not None:
         return _command.main(args, requests, options)
     paths = args.paths or [suite.bundled_suite()]
-    rules = suite.choose_rules(args.rules)
+    rules = suite.choose_rules(options.rules)
     files = [suite.with_rules(file, rules) for file in suite.load_files(paths)]
     jobs = [job for file in files for job in suite.plan(file, requests)]
     comparing = CompareOptions().updated(vars(args))

@@ -1,4 +1,4 @@
-"""The pytest plugin: `*.expect.yaml` files as tests, and the `callproof` fixture.
+"""The pytest plugin: `*.expect.yaml` files as tests, the `callproof` fixture, recorded suites.
 
 pytest imports this module at every start, so the rest is loaded only once a test needs it.
 """
@@ -23,12 +23,26 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         if flag["action"] != "store_true":
             kind: Any = "args" if flag["action"] == "append" else "string"
             parser.addini(f"callproof_{name}", flag["help"], type=kind)
+    text = "record the tests, as --callproof-rules does, and check them against this file"
+    group.addoption("--callproof-expect", action="append", metavar="FILE", help=text)
+    parser.addini("callproof_expect", text, type="paths")
 
 
 def pytest_configure(config: pytest.Config) -> None:
     config.pluginmanager.register(summary.Summary(), "callproof-summary")
     config.pluginmanager.register(hosts.RemoteWorkers(config), "callproof-hosts")
     getattr(config, "workeroutput", {})[hosts.PRESENT] = True
+    keys = ("callproof_rules", "callproof_expect")
+    if not any(config.getoption(it) or config.getini(it) for it in keys):
+        return
+    if hasattr(config, "workerinput"):
+        from callproof.pytest_plugin.recorded import worker
+
+        config.pluginmanager.register(worker, "callproof-recorded")
+    elif not config.option.collectonly:
+        from callproof.pytest_plugin.recorded.controller import Controller
+
+        config.pluginmanager.register(Controller(config), "callproof-recorded")
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:

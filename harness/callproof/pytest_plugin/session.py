@@ -1,7 +1,7 @@
 """What the callproof tests of one pytest process share."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
 from pathlib import Path
 
@@ -34,6 +34,9 @@ class Session:
         self.recording = RecordOptions().updated(given)
         self.options = SuiteOptions().updated(given)
         self.comparing = CompareOptions().updated(given)
+        named = config.getoption("callproof_expect") or config.getini("callproof_expect")
+        self.expectations = [config.invocation_params.dir / it for it in named]
+        """The files that every test is checked against."""
 
     @classmethod
     def of(cls, config: pytest.Config) -> "Session":
@@ -100,9 +103,13 @@ def note_findings(item: pytest.Item, verdicts: Sequence[Verdict]) -> None:
     if suppressed := sum(verdict.suppressed for verdict in verdicts):
         notes.suppressed += suppressed
         item.user_properties.append(("callproof.suppressed", suppressed))
+    item.user_properties += finding_properties(findings)
+
+
+def finding_properties(findings: Sequence[Finding]) -> Iterator[tuple[str, object]]:
     for finding in findings[:_MAX_FINDING_PROPERTIES]:
         calls = f" (calls {', '.join(map(str, finding.calls))})" if finding.calls else ""
         text = f"{finding.severity}: {finding.check}: {finding.message}{calls}"
         text += f"; {report.at_fault(finding)}" if finding.layer else ""
         text += "".join(f"; {it}" for it in sites_in_words(finding))
-        item.user_properties.append(("callproof.finding", report.printable(text)))
+        yield "callproof.finding", report.printable(text)

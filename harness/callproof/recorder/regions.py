@@ -6,6 +6,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 
+TEST_PREFIX = "pytest: "
+"""With its name, this is the region in which a test of a recorded suite runs."""
+
 
 @contextmanager
 def region(name: str) -> Iterator[None]:

@@ -8,6 +8,7 @@ from callproof.findings import Evidence, Finding, Layer, Severity
 from callproof.objects import spelled_bytes
 from callproof.order import Order
 from callproof.rules.layers import layer_of, passed_on
+from callproof.rules.marked_tests import charged_test
 from callproof.rules.rule import Breach
 
 _REPEATS_SHOWN, _BLAMED_KEPT = 3, 12
@@ -21,11 +22,12 @@ def origin(order: Order, call: int) -> Hashable:
 
 
 def likeness(order: Order, finding: Finding) -> Hashable:
-    """Findings of one rule count as one if the same places show them."""
+    """Findings of one rule count as one if the same places show them, in the same test."""
     calls = finding.calls[:2]
     owner = order.owner(calls[0]) if finding.severity is Severity.ERROR else -1
     places = (origin(order, it) for it in (*calls, owner) if it >= 0)
-    return finding.check, finding.severity, finding.layer, *places
+    test = charged_test(order.trace, finding)
+    return finding.check, finding.severity, finding.layer, test, *places
 
 
 @dataclass

@@ -192,7 +192,7 @@ class Runner:
         if is_known and not all(mark.is_specific for mark in marks):
             verdicts = [take_along(verdict, marks, trace) for verdict in verdicts]
         elif ran.status == Status.FAILED and not is_known:
-            verdicts = list(map(_unless_unreached, verdicts))
+            verdicts = list(map(workloads.unless_unreached, verdicts))
         difference = None
         if job.baseline:
             updating = self.options.update_baselines
@@ -224,13 +224,6 @@ def _update_baseline(path: Path, ran: Verdict, run: recorder.Run, trace: Trace) 
         return Verdict(BASELINE, Status.UNDECIDED, reason=reason)
     baselines.store(run.trace_path, run.stdout, path)
     return Verdict(BASELINE, Status.PASSED, reason=f"wrote {path}")
-
-
-def _unless_unreached(verdict: Verdict) -> Verdict:
-    """The workload's failure explains why a scope matched nowhere."""
-    if verdict.status == Status.FAILED and verdict.stretches == 0:
-        return replace(verdict, findings=(), reason="not reached, as the workload failed")
-    return verdict
 
 
 def _unchecked(job: Job, blocked: Obstacle) -> list[Verdict]:
