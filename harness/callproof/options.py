@@ -19,6 +19,8 @@ from callproof.device_choice import DeviceChoice
 from callproof.errors import CallproofError
 
 ADAPTERS = ("level_zero_v1", "level_zero_v2", "opencl")
+_STARTING = "record run fuzz"
+"""The verbs that start a program."""
 
 
 def option(
@@ -55,6 +57,15 @@ def _seconds(text: str) -> float:
     raise CallproofError(f"{text!r} is not a time limit", "Give a positive number of seconds.")
 
 
+def _whole(least: int) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        if re.fullmatch(r"[0-9]{1,18}", text) and int(text) >= least:
+            return int(text)
+        raise CallproofError(f"{text!r} is not a whole number from {least}, of up to 18 digits")
+
+    return parse
+
+
 def parse_size(text: str) -> int:
     if match := re.fullmatch(r"(\d+(?:\.\d+)?) ?([KMGT]?)(?:i?B)?", text, re.IGNORECASE):
         return int(float(match[1]) * 1024 ** " KMGT".index(match[2].upper() or " "))
@@ -89,15 +100,21 @@ class Request(_OptionGroup):
     runtime: str | None = option(
         "VERSION|PREFIX",
         "a release such as 2026.2, installed on first use (default: the environment's)",
+        verbs=_STARTING,
     )
     device: DeviceChoice = option(
         "DEVICE",
         "auto (default), system, soft[:PROFILE] or intel-sim[:FOLDER]",
         DeviceChoice,
         default="auto",
+        verbs=_STARTING,
     )
-    adapter: str | None = option(None, "default: the runtime's own choice", choices=ADAPTERS)
-    opencl_device: str | None = option("DEVICE", "where the software device executes kernels")
+    adapter: str | None = option(
+        None, "default: the runtime's own choice", choices=ADAPTERS, verbs=_STARTING
+    )
+    opencl_device: str | None = option(
+        "DEVICE", "where the software device executes kernels", verbs=_STARTING
+    )
 
     @classmethod
     def each(cls, given: Mapping[str, Any]) -> list[Self]:
@@ -119,7 +136,9 @@ class RecordOptions(_OptionGroup):
         "SIZE", "stop recording at this size on disk, such as 500M", parse_size, verbs="record"
     )
     anonymous: bool = switch("leave out the host's name, local paths and code", verbs="record")
-    ur_header: Path | None = option("FILE", "the ur_api.h of your own build of UR", Path)
+    ur_header: Path | None = option(
+        "FILE", "the ur_api.h of your own build of UR", Path, verbs=_STARTING
+    )
     no_backtraces: bool = switch("do not record where each call was made")
     no_code: bool = switch("leave the kernels' binaries out of the trace")
     device_times: bool = switch("record when each kernel and transfer ran on the device")
@@ -182,7 +201,25 @@ class CompareOptions(_OptionGroup):
     )
 
 
-_GROUPS = (Request, RecordOptions, SuiteOptions, CompareOptions)
+@dataclass(frozen=True)
+class FuzzOptions(_OptionGroup):
+    seed: int | None = option(
+        "N", "the same gives the same programs (default: a random one)", _whole(0), verbs="fuzz"
+    )
+    seconds: float | None = option("S", "stop after this time", _seconds, verbs="fuzz")
+    programs: int | None = option(
+        "N", "stop after so many (default: after a minute)", _whole(1), verbs="fuzz"
+    )
+    known: tuple[Path, ...] = option(
+        "PATH",
+        "expectation files with more known defects than the suite's",
+        Path,
+        default=(),
+        verbs="fuzz",
+    )
+
+
+_GROUPS = (Request, RecordOptions, SuiteOptions, CompareOptions, FuzzOptions)
 OPTIONS = {it.name: it for group in _GROUPS for it in fields(group)}
 
 

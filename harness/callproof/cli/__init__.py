@@ -22,6 +22,7 @@ _VERBS = {
     "show": "print the calls of a trace",
     "why": "explain what a call waits for",
     "diff": "compare what two runs did",
+    "fuzz": "generate UR programs, and shrink those that fail",
     "export": "write a trace as a Perfetto timeline or as JSON Lines",
     "runtimes": "list, install and remove releases of Intel's runtime",
     "doctor": "say what works on this machine, and what to do about the rest",

@@ -16,6 +16,7 @@ from callproof.recorder.description import STEERING_PREFIXES, describe, steering
 from callproof.recorder.injection import parse_injections
 from callproof.recorder.launchers import rank_in
 from callproof.recorder.supervisor import LostError
+from callproof.recorder.tables import ApiTable
 from callproof.recorder.threads.watch import Watch
 from callproof.stack import Stack
 from callproof.trace import RunInfo, StackInfo, Trace
@@ -68,6 +69,59 @@ def _record(
     every_backtrace: bool,
 ) -> Run:
     own_ur = own_build.own_table(options.ur_header, stack.environment, command)
+    run, plan, manifest = opening(command, options, stack, own_ur, every_backtrace)
+    with spooling.claimed(output) as folder:
+        warnings = spooling.rescue(folder, output)
+        files = spooling.prepare(folder, plan, manifest, spares_disk=options.max_size is None)
+        try:
+            with background.packing(files), closing(Watch(files, cwd)) as watch:
+                completed = workload.run(
+                    stack.command(command),
+                    traced(stack.environment, files),
+                    cwd=cwd,
+                    timeout=options.timeout,
+                    capture=capture,
+                    watch=watch,
+                )
+        except CallproofError:
+            spooling.remove(folder)
+            raise
+        except LostError:
+            raise CallproofError(
+                "the process that supervised the workload was killed",
+                f"What was recorded is in {folder}, which opens like a trace.",
+            ) from None
+        run = replace(run, status=completed.status, timed_out=completed.timed_out)
+        spools = _collect(folder, completed, alone=capture)
+        run = replace(run, hosts=len(spools))
+        dumped = watch.conclude(spools[0], run)
+        paths = spooling.trace_paths(spools, output)
+        for spool, path in zip(spools, paths, strict=True):
+            conclude(spool, run if path == output else replace(run, rank=None), stack)
+            stored = spooling.store(spool, path)
+            if path != output:
+                stored = [f"the calls on {spool.roster.host} are in {path}"]
+            warnings += stored
+        spooling.remove(folder)
+    if options.ur_header and own_ur:
+        own_build.refuse_contradiction(options.ur_header, own_ur, spools[0], output)
+    return Run(
+        **vars(completed),
+        trace_path=output,
+        warnings=tuple(warnings),
+        hung_or_crashed=dumped,
+        unreached=tuple(it for it in run.inject if all(it in one.unreached for one in spools)),
+    )
+
+
+def opening(
+    command: Sequence[str],
+    options: RecordOptions,
+    stack: Stack,
+    own_ur: ApiTable | None,
+    every_backtrace: bool = False,
+) -> tuple[RunInfo, bytes, dict[str, Any]]:
+    """What is known of a run before it starts, the tracer's plan, and the spool's manifest."""
     tables = plans.tables_for(own_ur)
     plan = plans.plan_of(tables, options, every_backtrace)
     run = RunInfo(
@@ -90,48 +144,7 @@ def _record(
         "survivors": [],
         "warnings": [],
     }
-    with spooling.claimed(output) as folder:
-        warnings = spooling.rescue(folder, output)
-        files = spooling.prepare(folder, plan, manifest, spares_disk=options.max_size is None)
-        try:
-            with background.packing(files), closing(Watch(files, cwd)) as watch:
-                completed = workload.run(
-                    stack.command(command),
-                    _traced(stack.environment, files),
-                    cwd=cwd,
-                    timeout=options.timeout,
-                    capture=capture,
-                    watch=watch,
-                )
-        except CallproofError:
-            spooling.remove(folder)
-            raise
-        except LostError:
-            raise CallproofError(
-                "the process that supervised the workload was killed",
-                f"What was recorded is in {folder}, which opens like a trace.",
-            ) from None
-        run = replace(run, status=completed.status, timed_out=completed.timed_out)
-        spools = _collect(folder, completed, alone=capture)
-        run = replace(run, hosts=len(spools))
-        dumped = watch.conclude(spools[0], run)
-        paths = spooling.trace_paths(spools, output)
-        for spool, path in zip(spools, paths, strict=True):
-            _conclude(spool, run if path == output else replace(run, rank=None), stack)
-            stored = spooling.store(spool, path)
-            if path != output:
-                stored = [f"the calls on {spool.roster.host} are in {path}"]
-            warnings += stored
-        spooling.remove(folder)
-    if options.ur_header and own_ur:
-        own_build.refuse_contradiction(options.ur_header, own_ur, spools[0], output)
-    return Run(
-        **vars(completed),
-        trace_path=output,
-        warnings=tuple(warnings),
-        hung_or_crashed=dumped,
-        unreached=tuple(it for it in run.inject if all(it in one.unreached for one in spools)),
-    )
+    return run, plan, manifest
 
 
 def _collect(folder: Path, completed: workload.Completed, alone: bool) -> list[Spool]:
@@ -160,7 +173,7 @@ def _collect(folder: Path, completed: workload.Completed, alone: bool) -> list[S
     return [own, *others]
 
 
-def _conclude(spool: Spool, run: RunInfo, stack: Stack) -> None:
+def conclude(spool: Spool, run: RunInfo, stack: Stack) -> None:
     steered = _steering_seen(spool) or run.environment
     described = _describe(stack, spool, steered)
     run = replace(run, host=spool.roster.host, stack=described, environment=steered)
@@ -168,7 +181,7 @@ def _conclude(spool: Spool, run: RunInfo, stack: Stack) -> None:
     spool.manifest["warnings"] += _surprises(stack, described)
 
 
-def _traced(environment: Mapping[str, str], spool: Path) -> dict[str, str]:
+def traced(environment: Mapping[str, str], spool: Path) -> dict[str, str]:
     """The user's own audit libraries and layers stay."""
     tracer = str(installed("lib/libcallproof_tracer.so"))
     hooks = str(installed("lib/libcallproof_hooks.so"))

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from callproof.api import catalog
 from callproof.api.bindings.call import BoundFunction
-from callproof.api.bindings.memory import Handle
+from callproof.api.bindings.memory import Handle, Memory
 from callproof.api.model import Api
 from callproof.errors import CallproofError, without_shared_ur
 
@@ -35,6 +35,17 @@ class Library:
     def by_name(self, name: str) -> BoundFunction:
         """The function as the driver serves it, even if the loader exports it too."""
         return BoundFunction(self.api, self.api.functions[name], self._served(name))
+
+    def bind_all(self) -> None:
+        """Does now what the first call of each exported function would, as before many forks."""
+        memory = Memory(self.api)
+        for name in filter(self._exported, self.api.functions):
+            getattr(self, name)
+            for param in self.api.functions[name].params:
+                if param.depth and param.base != "void":
+                    memory.allocate(param.pointee, 1)
+                    memory.read(param.pointee, 0, 0)
+        _ = self._releasers
 
     def release(self, *handles: Handle) -> None:
         """Calls the function that releases or destroys each of `handles`, in order."""

@@ -14,15 +14,19 @@ from callproof.errors import CallproofError
 class UrDevice(Closing):
     """The first device that `ONEAPI_DEVICE_SELECTOR` allows, Level Zero before OpenCL.
 
+    With `devices=2`, the context has the next one too, and programs are built for both.
     Methods that enqueue return an event if `event` is set, and None otherwise.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, devices: int = 1) -> None:
         ur.urLoaderInit()
         self._adapters: list[Handle] = ur.urAdapterGet()
         self.adapter, self.platform, self.devices = self._first_platform()
         self.handle: Handle = self.devices[0]
-        self.context: Handle = ur.urContextCreate([self.handle])
+        if devices > len(self.devices):
+            raise CallproofError(f"the workload needs {devices} devices, of {len(self.devices)}")
+        self._others = self.devices[1:devices]
+        self.context: Handle = ur.urContextCreate([self.handle, *self._others])
 
     def close(self) -> None:
         ur.release(self.context, *self._adapters)
@@ -31,8 +35,8 @@ class UrDevice(Closing):
     def info(self, name: str) -> Any:
         return ur.urDeviceGetInfo(self.handle, name)
 
-    def queue(self, *flags: str) -> Handle:
-        queue: Handle = ur.urQueueCreate(self.context, self.handle, {"flags": flags})
+    def queue(self, *flags: str, device: Handle | None = None) -> Handle:
+        queue: Handle = ur.urQueueCreate(self.context, device or self.handle, {"flags": flags})
         return queue
 
     def host_array(self, count: int) -> Array:
@@ -121,6 +125,18 @@ class UrDevice(Closing):
         self.set_arguments(kernel, *arguments)
         return _enqueue("urEnqueueKernelLaunch", waits, event, *work)
 
+    def append_launch(
+        self, commands: Handle, kernel: Handle, size: Size, *arguments: Argument, **options: Any
+    ) -> Any:
+        """To a command buffer. The `options` are UR's, such as `pSyncPoint=True`."""
+        sizes = values.dimensions(size)
+        work = (commands, kernel, [0] * len(sizes), sizes, None)
+        if "urCommandBufferAppendKernelLaunchWithArgsExp" in ur.api.functions:
+            described = self.arguments(*arguments) or None
+            return ur.urCommandBufferAppendKernelLaunchWithArgsExp(*work, described, **options)
+        self.set_arguments(kernel, *arguments)
+        return ur.urCommandBufferAppendKernelLaunchExp(*work, **options)
+
     def arguments(self, *arguments: Argument) -> list[dict[str, Any]]:
         """The `pArgs` of the functions that take arguments with the launch, from 2026.0."""
         return [{"index": index, **_described(it)} for index, it in enumerate(arguments)]
@@ -140,8 +156,9 @@ class UrDevice(Closing):
     def _for_device(self, name: str, **arguments: Any) -> Any:
         """As SYCL does, try the `Exp` form, and the plain one if that is unsupported."""
         context = {"hContext": self.context} if name == "urProgramLink" else {}
+        devices = [self.handle, *self._others]
         try:
-            return getattr(ur, f"{name}Exp")(phDevices=[self.handle], **arguments, **context)
+            return getattr(ur, f"{name}Exp")(phDevices=devices, **arguments, **context)
         except CallFailed as failure:
             if failure.result != "UR_RESULT_ERROR_UNSUPPORTED_FEATURE":
                 raise

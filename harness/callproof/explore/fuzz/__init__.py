@@ -1,0 +1,1 @@
+"""Generates legal UR programs, runs them, and shrinks those that fail."""

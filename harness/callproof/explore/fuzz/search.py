@@ -1,0 +1,140 @@
+"""Runs program after program, and shrinks each failure that no earlier one explains."""
+
+import shutil
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from callproof import suite
+from callproof.errors import CallproofError
+from callproof.explore.fuzz import support
+from callproof.explore.fuzz.known import KnownDefect, known_defects
+from callproof.explore.fuzz.plan import Plan, random_plan
+from callproof.explore.fuzz.program import Program, kernel_files, written
+from callproof.explore.fuzz.shrinking import shrunk
+from callproof.explore.fuzz.symptoms import Judgement, Symptom, judge
+from callproof.options import RecordOptions, Request
+from callproof.recorder.series import Series
+from callproof.stack import resolve
+from callproof.suite import workloads
+
+_REPEATS = 3
+"""How often a shrunk program is run again, to tell a defect that needs luck."""
+
+
+@dataclass(frozen=True)
+class Failure:
+    number: int
+    """Of the program that it was shrunk from."""
+    program: Program
+    settings: Mapping[str, str]
+    symptom: Symptom
+    is_shrunk: bool
+    """False if the time ran out first."""
+    always: bool
+    known: KnownDefect | None = None
+
+    @property
+    def message(self) -> str:
+        return self.symptom.finding.message
+
+    @property
+    def reason(self) -> str:
+        return self.known.reason_for(self.symptom, self.program.features) if self.known else ""
+
+    def explains(self, symptom: Symptom, program: Program) -> bool:
+        if self.known and self.known.reason_for(symptom, program.features):
+            return True
+        return symptom == self.symptom and self.program.features <= program.features
+
+
+class _OutOfTime(BaseException):
+    """Hypothesis would take an Exception for a failure, and shrink that."""
+
+
+class Search:
+    def __init__(self, request: Request, options: RecordOptions, known: Sequence[Path]) -> None:
+        self._stack = stack = resolve(request, workloads.environment_with({}))
+        with ExitStack() as scope:
+            folder = Path(scope.enter_context(tempfile.TemporaryDirectory(prefix="callproof-")))
+            for path in kernel_files():
+                shutil.copy(path, folder)
+            options = replace(options, no_backtraces=True)
+            self._series = scope.enter_context(closing(Series(stack, options, folder)))
+            two_devices = Program("", frozenset({"second-device"}), 0)
+            probe = self._series.record(support.PROBE, self._settings(two_devices))
+            self.offered = support.offered(probe, stack.environment)
+            if mismatch := workloads.wrong_stack(request, stack, probe.trace):
+                raise CallproofError(mismatch)
+            self.ran_on = probe.trace.info.stack
+            self.environment = probe.trace.info.environment
+            self._known = known_defects([suite.bundled_suite(), *known], self.ran_on)
+            self.close = scope.pop_all().close
+        self.programs = 0
+        self.doubts: Counter[str] = Counter()
+        """How many programs showed nothing, by the reason."""
+        self._failures: list[Failure] = []
+        self._deadline = 0.0
+
+    def run(self, seed: int, numbers: range, seconds: float) -> Iterator[Failure]:
+        """The programs depend on the seed and on what the stack offers, and on nothing else."""
+        self._deadline = time.monotonic() + seconds
+        for number in numbers:
+            plan = random_plan(f"{seed}/{number}", self.offered)
+            judgement = self._judge(program := written(plan))
+            self.programs += 1
+            self.doubts.update(filter(None, [judgement.doubt]))
+            for symptom in judgement.symptoms:
+                if not any(it.explains(symptom, program) for it in self._failures):
+                    failure = self._shrunk(number, plan, symptom)
+                    is_news = not any(self._are_alike(it, failure) for it in self._failures)
+                    self._failures.append(failure)
+                    yield from [failure] * is_news
+            if time.monotonic() >= self._deadline:
+                return
+
+    @staticmethod
+    def _are_alike(earlier: Failure, failure: Failure) -> bool:
+        if earlier.known and failure.known:
+            return (earlier.known.path, earlier.reason) == (failure.known.path, failure.reason)
+        return earlier.explains(failure.symptom, failure.program)
+
+    def _shrunk(self, number: int, plan: Plan, symptom: Symptom) -> Failure:
+        smallest, is_shrunk = written(plan), False
+        seen: dict[Program, Symptom | None] = {smallest: symptom}
+
+        def fails(candidate: Plan) -> bool:
+            nonlocal smallest
+            if (program := written(candidate)) not in seen:
+                if time.monotonic() >= self._deadline:
+                    raise _OutOfTime
+                seen[program] = self._shown_by(program, symptom)
+            if seen[program] and program.size < smallest.size:
+                smallest = program
+            return bool(seen[program])
+
+        with suppress(_OutOfTime):
+            shrunk(plan, fails)
+            is_shrunk = True
+        always = all(self._shown_by(smallest, symptom) for _ in range(_REPEATS))
+        symptom = seen[smallest] or symptom
+        known = next((it for it in self._known if it.reason_for(symptom, smallest.features)), None)
+        settings = self._settings(smallest)
+        return Failure(number, smallest, settings, symptom, is_shrunk, always, known)
+
+    def _shown_by(self, program: Program, symptom: Symptom) -> Symptom | None:
+        symptoms = self._judge(program).symptoms if program.calls else ()
+        return next((it for it in symptoms if it == symptom), None)
+
+    def _judge(self, program: Program) -> Judgement:
+        return judge(self._series.record(program.source, self._settings(program)))
+
+    def _settings(self, program: Program) -> dict[str, str]:
+        stack = self._stack
+        if stack.device.kind != "soft" or stack.adapter == "opencl":
+            return {}
+        return {name: it for name, it in program.settings.items() if name not in stack.environment}

@@ -1,0 +1,82 @@
+"""What went wrong in one run of a generated program."""
+
+import re
+from dataclasses import dataclass, field
+
+from callproof import rules
+from callproof.findings import Finding, Layer, Severity, Status
+from callproof.recorder.series import Recorded
+from callproof.suite.plan import WORKLOAD
+from callproof.trace import Trace
+
+_HARMLESS = ("lifetimes.leak",)
+"""Errors that bring no others about."""
+_OF_LONG_RUNS = ("lifetimes.growth",)
+_FAILED_CALL = re.compile(r"CallFailed: (\w+ returned \w+)$")
+_UNSUPPORTED = re.compile(r"UR_RESULT_ERROR_UNSUPPORTED_\w+$")
+
+
+@dataclass(frozen=True)
+class Symptom:
+    """Equal for two runs that fail alike."""
+
+    name: str
+    """A rule's id, or `hang`, `crash`, `wrong-data` or `failed-call`."""
+    subject: str
+    severity: Severity
+    finding: Finding = field(compare=False)
+    hung: bool = field(compare=False)
+
+
+@dataclass(frozen=True)
+class Judgement:
+    symptoms: tuple[Symptom, ...] = ()
+    doubt: str = ""
+    """Why a run without symptoms shows nothing."""
+
+
+def judge(run: Recorded) -> Judgement:
+    """Of the errors that may have caused each other, only the first is a symptom."""
+    trace, last_words = run.trace, run.output.strip().rpartition("\n")[2]
+    if (refusal := _FAILED_CALL.search(last_words)) and _UNSUPPORTED.search(last_words):
+        return Judgement(doubt=refusal[1])
+    verdicts = rules.check(trace)
+    findings = [it for one in verdicts for it in one.findings if it.check not in _OF_LONG_RUNS]
+    findings.sort(key=lambda it: max(it.calls))
+    errors = [it for it in findings if it.severity is Severity.ERROR]
+    symptoms = [_of_rule(it, trace) for it in errors if it.check not in _HARMLESS][:1]
+    if not symptoms and trace.info.status:
+        symptoms = [_of_ending(trace, last_words)]
+    if not symptoms:
+        lesser = (it for it in findings if it in errors or it.layer is not Layer.PROGRAM)
+        symptoms = list(dict.fromkeys(_of_rule(it, trace) for it in lesser))
+    doubts = (it.reason for it in verdicts if it.status is Status.UNDECIDED)
+    return Judgement(tuple(symptoms), "" if symptoms else next(doubts, ""))
+
+
+def _of_rule(finding: Finding, trace: Trace) -> Symptom:
+    """A leaked event and a leaked kernel are two defects. Any two commands may lack one order."""
+    by_function = finding.check.startswith(("lifetimes.", "results."))
+    subject = trace[finding.calls[0]].name if by_function else ""
+    return Symptom(finding.check, subject, finding.severity, finding, trace.info.timed_out)
+
+
+def _of_ending(trace: Trace, last_words: str) -> Symptom:
+    info = trace.info
+    inside = next((trace[it].name for it in trace.unfinished), "")
+    where = f" in {inside}" if inside else ""
+    if info.timed_out:
+        name, subject, message = "hang", "", f"the program hung{where}"
+    elif info.signal:
+        name, subject, message = "crash", inside, f"the program got {info.signal_name}{where}"
+    elif last_words.startswith("AssertionError: "):
+        name, subject, message = "wrong-data", "", last_words.partition(": ")[2]
+    else:
+        refusal = _FAILED_CALL.search(last_words)
+        name, subject = "failed-call", refusal[1] if refusal else last_words
+        message = subject
+    # As the suite would put it, so that a `known_failure` of a workload can name it.
+    details = (f"status {info.status} ({info.signal_name})" if info.signal else last_words,)
+    key = "timeout" if info.timed_out else "exit"
+    finding = Finding(WORKLOAD, Severity.ERROR, message, details=details, key=key)
+    return Symptom(name, subject, Severity.ERROR, finding, info.timed_out)
