@@ -1,5 +1,6 @@
 #include "command.h"
 
+#include <algorithm>
 #include <cstring>
 #include <ctime>
 
@@ -48,6 +49,10 @@ void run(const CopyTimestamps &copy) {
 
 void run(const HostFunction &call) { call.function(call.data); }
 
+void run(const MemoryWait &) {}
+
+void run(const MemoryWrite &write) { write.run(); }
+
 } // namespace
 
 uint64_t timestamp() {
@@ -58,6 +63,10 @@ uint64_t timestamp() {
 
 ze_kernel_timestamp_result_t kernelTimestamps(const Signal &signal) {
     return {{signal.start, signal.end}, {signal.start, signal.end}};
+}
+
+bool Command::unblocked() const {
+    return std::ranges::all_of(waits, &Wait::over) && (!memoryWait() || memoryWait()->over());
 }
 
 bool isWork(const Operation &operation) {
@@ -102,6 +111,8 @@ std::string describe(const Operation &operation) {
                           [](const WriteTimestamp &) -> string { return "timestamp"; },
                           [](const CopyTimestamps &) -> string { return "timestamp query"; },
                           [](const HostFunction &) -> string { return "host function"; },
+                          [](const MemoryWait &) -> string { return "wait on memory"; },
+                          [](const MemoryWrite &) -> string { return "write to memory"; },
                       },
                       operation);
 }

@@ -3,6 +3,7 @@
 
 #include "kernel.h"
 #include "memory.h"
+#include "memory_sync.h"
 
 #include <array>
 #include <variant>
@@ -84,8 +85,8 @@ struct HostFunction {
     void *data;
 };
 
-using Operation =
-    std::variant<Marker, Copy, Fill, Launch, Reset, WriteTimestamp, CopyTimestamps, HostFunction>;
+using Operation = std::variant<Marker, Copy, Fill, Launch, Reset, WriteTimestamp, CopyTimestamps,
+                               HostFunction, MemoryWait, MemoryWrite>;
 
 struct Command {
     Operation operation;
@@ -93,6 +94,13 @@ struct Command {
     std::shared_ptr<Signal> signal = {};
     bool ordered = true; // Otherwise it may swap places with unordered neighbours.
     bool trails = false; // It measures the end of the work before it, and so runs with that.
+    uint64_t number = 0; // In the order of submission to any stream.
+    uint64_t batch = 0;  // Of its stream.
+
+    // Whether all that it waits for has happened.
+    bool unblocked() const;
+
+    const MemoryWait *memoryWait() const { return std::get_if<MemoryWait>(&operation); }
 
     // A timestamp that nothing can wait for is there to time its neighbour. No schedule parts them.
     bool measures() const { return std::holds_alternative<WriteTimestamp>(operation) && !signal; }

@@ -21,6 +21,7 @@ constexpr struct {
     {extension::graphsExp},
     {extension::graphsExt},
     {extension::listAppend},
+    {extension::memorySync},
     {extension::mutableLists, makeVersion(1, 1)},
     {extension::versionString},
     {"ZEX_intel_experimental_queue_copy_operations_offload_hint"},
@@ -98,9 +99,11 @@ Schedule readSchedule() {
     const Variable variable("SCHEDULE", "eager");
     if (variable.text == "lazy")
         return Schedule::lazy;
+    if (variable.text == "reverse")
+        return Schedule::reverse;
     if (variable.text == "random")
         return Schedule::random;
-    variable.expect(variable.text == "eager", "eager, lazy or random");
+    variable.expect(variable.text == "eager", "eager, lazy, reverse or random");
     return Schedule::eager;
 }
 

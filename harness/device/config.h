@@ -14,13 +14,14 @@ constexpr std::string_view counterPools = "ZE_experimental_event_pool_counter_ba
 constexpr std::string_view graphsExp = "ZE_experimental_record_replay_graph";
 constexpr std::string_view graphsExt = "ZE_extension_record_replay_graph";
 constexpr std::string_view listAppend = "ZE_experimental_immediate_command_list_append";
+constexpr std::string_view memorySync = "ZE_intel_experimental_command_list_memory_sync";
 constexpr std::string_view mutableLists = "ZE_experimental_mutable_command_list";
 constexpr std::string_view versionString = "ZE_intel_get_driver_version_string";
 } // namespace extension
 
 constexpr uint32_t makeVersion(uint32_t major, uint32_t minor) { return major << 16 | minor; }
 
-enum class Schedule { eager, lazy, random };
+enum class Schedule { eager, lazy, reverse, random };
 
 struct Extension {
     std::string name;

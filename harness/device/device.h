@@ -10,7 +10,7 @@ namespace device {
 constexpr uint64_t memorySize = 8ull << 30;
 constexpr uint64_t maxAllocationSize = 4ull << 30;
 constexpr uint32_t maxGroupSize = 1024;
-constexpr size_t maxFillPatternSize = 128;
+constexpr size_t maxFillPatternSize = SIZE_MAX; // As Intel's driver reports.
 constexpr size_t maxCopyEngineFillPatternSize = 4;
 
 struct Device : Object<Device, ze_device_handle_t> {

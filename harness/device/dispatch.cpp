@@ -12,7 +12,7 @@ const EntryMap &offeredEntries() {
         auto &map = eternal<EntryMap>();
         for (const auto group : {appendEntries, deviceEntries, driverEntries, eventEntries,
                                  graphEntries, kernelEntries, listEntries, memoryEntries,
-                                 moduleEntries, mutableEntries, queueEntries})
+                                 memorySyncEntries, moduleEntries, mutableEntries, queueEntries})
             for (const Entry &entry : group())
                 if (entry.extension.empty() || config().offers(entry.extension))
                     map.emplace(entry.name, entry);

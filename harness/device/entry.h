@@ -74,6 +74,7 @@ Entries graphEntries();
 Entries kernelEntries();
 Entries listEntries();
 Entries memoryEntries();
+Entries memorySyncEntries();
 Entries moduleEntries();
 Entries mutableEntries();
 Entries queueEntries();

@@ -44,8 +44,11 @@ std::shared_ptr<Signal> CommandList::signalFor(Event *event) {
 }
 
 void CommandList::append(Operation &&operation, const Events &events) {
-    if (capture(*this, operation, events))
-        return;
+    if (!capture(*this, operation, events))
+        appendUncaptured(std::move(operation), events);
+}
+
+void CommandList::appendUncaptured(Operation &&operation, const Events &events) {
     checkSignal(events.signal);
     const bool ordered = inOrder || copyOnly || !isWork(operation);
     Command command{std::move(operation), waitsFor(events.waits), signalFor(events.signal),
@@ -55,6 +58,8 @@ void CommandList::append(Operation &&operation, const Events &events) {
         scheduler::submit(*stream, std::move(command));
         return flush(!measures);
     }
+    if (closed)
+        return; // Intel's driver writes it behind the end of the batch, where it never runs.
     if (!mutableCommands.empty() && mutableCommands.back().index == commands.size())
         mutableCommands.back().waitCount = events.waits.size();
     commands.push_back(std::move(command));
@@ -86,8 +91,7 @@ void submitLists(Stream &stream, std::span<CommandList *const> lists) {
     for (const CommandList *list : lists) {
         for (const Command &command : list->isMutable ? list->committed : list->commands)
             scheduler::submit(stream, Command(command));
-        if (!stream.pending.empty())
-            stream.pending.back().ordered = true; // Lists do not overlap.
+        stream.endBatch(); // Lists do not overlap.
     }
 }
 
@@ -120,7 +124,7 @@ void createImmediate(Context &context, Device &device, const ze_command_queue_de
     CommandList &list = createList(context, device, desc.ordinal, desc.index);
     list.queueDesc = desc;
     list.inOrder = desc.flags & ZE_COMMAND_QUEUE_FLAG_IN_ORDER;
-    list.stream = Stream::create("list", list.handle(), device.handle());
+    list.stream = Stream::create("list", list.handle(), device.handle(), desc);
     handle = list.handle();
 }
 

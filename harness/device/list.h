@@ -50,6 +50,7 @@ struct CommandList : Object<CommandList, ze_command_list_handle_t> {
 
     // Captures, records or submits the operation, as the list's state demands.
     void append(Operation &&operation, const Events &events);
+    void appendUncaptured(Operation &&operation, const Events &events);
 
     // Submits to an immediate list whatever `body` submits, after the waits and before the signal.
     template <class Body> void submitBetween(const Events &events, Body body) {

@@ -29,7 +29,7 @@ void createQueue(Context &, Device &device, const ze_command_queue_desc_t &desc,
     Queue &queue = Queue::create();
     queue.desc = desc;
     queue.copyOnly = copyOnly;
-    queue.stream = Stream::create("queue", queue.handle(), device.handle());
+    queue.stream = Stream::create("queue", queue.handle(), device.handle(), desc);
     handle = queue.handle();
 }
 

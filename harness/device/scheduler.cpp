@@ -1,46 +1,26 @@
 #include "scheduler.h"
 
 #include "config.h"
-#include "process.h"
 
 #include <algorithm>
-#include <condition_variable>
-#include <csignal>
-#include <pthread.h>
-#include <random>
-#include <thread>
 #include <utility>
 
 namespace device {
 namespace {
 
-using Clock = std::chrono::steady_clock;
 using namespace std::chrono_literals;
 
 constexpr auto stuckAfter = 1s;
-// How long a random step waits for its command, which may itself be waiting for the host.
+// How long a step waits for its command, which may itself be waiting for the host.
 constexpr auto stepPatience = 1s;
 constexpr uint32_t pollsBeforeRelease = 3;
-constexpr size_t reorderWindow = 4;
+// How long a kernel keeps its engine to itself. It may be spinning until another has run.
+constexpr auto timeSlice = 2s;
+// How long work is held back from a host that does not ask for it, at first and at the least.
+constexpr Clock::duration firstPatience = 10s, leastPatience = 100ms;
+constexpr auto memoryPollInterval = 1ms;
 
-bool unblocked(const Command &command) { return std::ranges::all_of(command.waits, &Wait::over); }
-
-std::string name(const Signal &signal) { return signal.kind + (' ' + hex(signal.owner)); }
-
-// A condition variable on the driver's lock.
-class Condition {
-public:
-    void wait(Clock::time_point deadline = Clock::time_point::max()) {
-        std::unique_lock lock(driverLock, std::adopt_lock);
-        variable.wait_until(lock, deadline);
-        lock.release();
-    }
-    void wakeOne() { variable.notify_one(); }
-    void wakeAll() { variable.notify_all(); }
-
-private:
-    std::condition_variable variable;
-};
+void onAlarm();
 
 // Threads for slow commands. There is one more whenever all are taken, since a host function or a
 // kernel may block until a command of another stream has run.
@@ -48,6 +28,7 @@ struct Engines {
     std::deque<std::pair<std::shared_ptr<Stream>, Command>> jobs;
     size_t idle = 0;
     Condition hasJob, changed;
+    Alarm alarm{onAlarm};
 };
 
 class Scheduler {
@@ -74,10 +55,16 @@ public:
         const bool wasIdle = stream.progress->reached + 1 == position;
         const bool followsWork = std::exchange(stream.endsInWork, isWork(command.operation));
         command.trails = followsWork && command.measures() && command.waits.empty();
+        command.number = ++submitted;
+        command.batch = stream.batch;
         if (schedule == Schedule::eager) {
             stream.released = position;
-            if (wasIdle && unblocked(command) && runsInline(command.operation))
+            if (wasIdle && command.unblocked() && runsInline(command.operation) &&
+                hasEngine(stream, command))
                 return runHere(stream, command);
+        } else {
+            lastChange = Clock::now();
+            engines.alarm.set(lastChange + patience);
         }
         if (std::ranges::count(active, &stream, &std::shared_ptr<Stream>::get) == 0)
             active.push_back(stream.shared_from_this());
@@ -94,8 +81,12 @@ public:
 
     ze_result_t poll(const Wait &wait) {
         if (!wait.over()) {
-            if (schedule == Schedule::lazy && ++wait.signal->polls % pollsBeforeRelease == 0)
-                demand(wait);
+            if (++wait.signal->polls % pollsBeforeRelease == 0) {
+                if (schedule == Schedule::lazy)
+                    demand(wait);
+                if (schedule == Schedule::reverse)
+                    work(wait);
+            }
             advance();
         }
         return wait.over() ? status : lostOr(ZE_RESULT_NOT_READY);
@@ -112,7 +103,7 @@ public:
             if (now >= deadline)
                 return ZE_RESULT_NOT_READY;
             if (now >= quietUntil && stalled()) {
-                complain(explainStall(wait));
+                complain(explainStall(active, wait));
                 quietUntil = Clock::time_point::max();
             } else if (now >= quietUntil) {
                 quietUntil = now + stuckAfter;
@@ -127,7 +118,17 @@ public:
             engines.changed.wait(deadline);
     }
 
-    std::vector<std::shared_ptr<Stream>> active; // Those with unfinished commands.
+    // For what changes without a call to the driver: memory, and the time.
+    void lookAgain() {
+        if (schedule != Schedule::eager && !active.empty()) {
+            if (Clock::now() >= lastChange + patience)
+                giveIn();
+            engines.alarm.set(lastChange + patience);
+        }
+        advance(false);
+    }
+
+    Streams active; // Those with unfinished commands.
     ze_result_t status = ZE_RESULT_SUCCESS;
 
 private:
@@ -149,7 +150,7 @@ private:
 
     // Lets go of what a waiting host needs, as far as can be done without blocking.
     void work(const Wait &wait) {
-        if (schedule == Schedule::random)
+        if (schedule == Schedule::random || schedule == Schedule::reverse)
             while (!wait.over() && step()) {
             }
         if (schedule != Schedule::lazy || wait.over())
@@ -159,9 +160,32 @@ private:
         if (wait.over() || !stalled())
             return;
         // A signal remembers only its latest producer; an earlier one may be the one needed.
-        for (const auto &stream : active)
-            stream->released = stream->progress->promised;
+        releaseAll();
         pump();
+    }
+
+    // The host may be spinning on memory, or waiting for a host function by a lock of its own.
+    // One that does so once will do it again, so it is kept waiting less each time.
+    void giveIn() {
+        if (std::ranges::any_of(active, [](const auto &stream) { return stream->ready() > 0; }))
+            patience = std::max(patience / 4, leastPatience);
+        const uint64_t before = submitted;
+        if (schedule == Schedule::lazy)
+            releaseAll();
+        else
+            while (submitted == before && step()) {
+            }
+        lastChange = Clock::now();
+    }
+
+    // Whether that changed anything.
+    bool releaseAll() {
+        bool changed = false;
+        for (const auto &stream : active) {
+            const uint64_t all = stream->progress->promised;
+            changed |= std::exchange(stream->released, all) < all;
+        }
+        return changed;
     }
 
     static bool demand(const Wait &wait) {
@@ -172,30 +196,34 @@ private:
         return true;
     }
 
-    // Runs one command, picked at random, to its end: so a seed gives the same order each time.
+    // Runs one command to its end, so that the order is the same each time.
     bool step() {
-        std::vector<std::shared_ptr<Stream>> candidates;
-        for (const auto &stream : active)
-            if (!stream->busy && !stream->pending.empty() && unblocked(stream->pending.front()))
-                candidates.push_back(stream);
-        if (candidates.empty())
+        const auto stream =
+            schedule == Schedule::reverse ? pickLatest(active) : pickAtRandom(active, random);
+        if (!stream)
             return false;
-        Stream &stream = *candidates[random() % candidates.size()];
-        auto &pending = stream.pending;
-        size_t free = 0;
-        while (free < std::min(pending.size(), reorderWindow) && !pending[free].ordered &&
-               unblocked(pending[free]))
-            ++free;
-        if (free > 1) {
-            const auto chosen = pending.begin() + random() % free;
-            std::rotate(pending.begin(), chosen, chosen + 1);
-        }
-        const bool leads = pending.size() > 1 && pending.front().measures();
-        stream.released = stream.progress->reached + 1 + leads;
+        const bool leads = stream->pending.size() > 1 && stream->pending.front().measures();
+        stream->released = stream->progress->reached + 1 + leads;
         pump();
         for (const auto deadline = Clock::now() + stepPatience;
-             stream.busy && Clock::now() < deadline;)
+             stream->busy && Clock::now() < deadline;)
             engines.changed.wait(deadline);
+        return true;
+    }
+
+    // As on a GPU, the streams of one engine take turns in the order of submission. No
+    // specification promises that, so the other schedules do not. A command that waits is passed.
+    bool hasEngine(const Stream &stream, const Command &command) {
+        for (const auto &other : active) {
+            if (other.get() == &stream || !other->sharesEngine(stream))
+                continue;
+            if (other->busy && Clock::now() < other->holdsEngineUntil) {
+                engines.alarm.set(other->holdsEngineUntil);
+                return false;
+            }
+            if (other->ready() && other->pending.front().number < command.number)
+                return false;
+        }
         return true;
     }
 
@@ -214,10 +242,15 @@ private:
         if (stream->busy || stream->pending.empty())
             return false;
         Command &next = stream->pending.front();
+        if (next.memoryWait())
+            engines.alarm.set(Clock::now() + memoryPollInterval);
         if (stream->progress->reached >= stream->released && !next.trails)
             return false;
-        if (!unblocked(next))
-            return schedule == Schedule::lazy && std::ranges::any_of(next.waits, demand);
+        if (!next.unblocked()) // Any command may be the one that writes the memory.
+            return schedule == Schedule::lazy &&
+                   (next.memoryWait() ? releaseAll() : std::ranges::any_of(next.waits, demand));
+        if (schedule == Schedule::eager && !hasEngine(*stream, next))
+            return false;
         if (runsInline(next.operation))
             runHere(*stream, next);
         else
@@ -232,23 +265,14 @@ private:
     }
 
     void handOver(const std::shared_ptr<Stream> &stream, Command &&command) {
-        if (engines.jobs.size() >= engines.idle)
-            startEngine();
+        if (engines.jobs.size() >= engines.idle) {
+            startThread([this] { serve(); });
+            ++engines.idle;
+        }
         stream->busy = true;
+        stream->holdsEngineUntil = Clock::now() + (isWork(command.operation) ? timeSlice : 0s);
         engines.jobs.emplace_back(stream, std::move(command));
         engines.hasJob.wakeOne();
-    }
-
-    void startEngine() {
-        // The program's asynchronous signals belong to its own threads.
-        sigset_t blocked, previous;
-        sigfillset(&blocked);
-        for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT})
-            sigdelset(&blocked, fault);
-        pthread_sigmask(SIG_BLOCK, &blocked, &previous);
-        std::thread([this] { serve(); }).detach();
-        pthread_sigmask(SIG_SETMASK, &previous, nullptr);
-        ++engines.idle;
     }
 
     [[noreturn]] void serve() {
@@ -278,41 +302,29 @@ private:
                 signal->end = timestamp();
             }
         }
+        if (schedule != Schedule::eager)
+            lastChange = Clock::now();
         const uint64_t done = ++stream.progress->reached;
         while (!stream.kept.empty() && stream.kept.front().first <= done)
             stream.kept.pop_front();
         engines.changed.wakeAll();
     }
 
-    std::string explainStall(const Wait &awaited) const {
-        const auto lack = [&](const Signal &signal) {
-            const auto producer = signal.producer.lock();
-            if (producer && producer->progress.get() == &signal)
-                return name(signal);
-            if (producer && producer->progress->reached < signal.position)
-                return name(signal) + ", whose signal is pending on " + name(*producer->progress);
-            return name(signal) + ", which no submitted command will signal";
-        };
-        std::string text = "no command can run, and the host waits for " + lack(*awaited.signal);
-        for (const auto &stream : active)
-            for (const Wait &wait : stream->pending.front().waits)
-                if (!wait.over())
-                    text += "\n  the " + describe(stream->pending.front().operation) + " on " +
-                            name(*stream->progress) + " waits for " + lack(*wait.signal);
-        return text;
-    }
-
     const Schedule schedule = config().schedule;
     std::mt19937_64 random{config().seed};
+    uint64_t submitted = 0;
+    Clock::time_point lastChange; // When a command was last submitted or completed.
+    Clock::duration patience = firstPatience;
     Engines engines;
 };
 
 Scheduler &instance() { return eternal<Scheduler>(); }
 
+void onAlarm() { instance().lookAgain(); }
+
 // Ends when what has been submitted so far is complete.
 Wait completion(Stream &stream) {
-    if (!stream.pending.empty())
-        stream.pending.back().ordered = true; // Or later commands could make up the count.
+    stream.endBatch(); // Or later commands could make up the count.
     return {stream.progress, stream.progress->promised};
 }
 
@@ -321,15 +333,6 @@ ze_result_t await(const Wait &wait, uint64_t timeout) {
 }
 
 } // namespace
-
-std::shared_ptr<Stream> Stream::create(const char *kind, const void *owner,
-                                       ze_device_handle_t device) {
-    auto stream = std::make_shared<Stream>();
-    stream->device = device;
-    stream->progress = std::make_shared<Signal>(
-        Signal{.counting = true, .kind = kind, .owner = owner, .producer = stream});
-    return stream;
-}
 
 namespace scheduler {
 

@@ -1,26 +1,9 @@
 // Decides when submitted commands run, and runs them. All of it needs the driver's lock.
 #pragma once
 
-#include "command.h"
-
-#include <chrono>
-#include <deque>
+#include "stream.h"
 
 namespace device {
-
-// The commands submitted to one queue or immediate list. They run one at a time.
-struct Stream : std::enable_shared_from_this<Stream> {
-    static std::shared_ptr<Stream> create(const char *kind, const void *owner,
-                                          ze_device_handle_t device);
-
-    ze_device_handle_t device;
-    std::shared_ptr<Signal> progress; // Counts the commands submitted and completed.
-    std::deque<Command> pending;
-    uint64_t released = 0;                     // How many of them the schedule has let go.
-    bool endsInWork = false;                   // The last one submitted is a kernel, copy or fill.
-    bool busy = false;                         // An engine's thread has one.
-    std::deque<std::pair<uint64_t, Pin>> kept; // Freed memory, until that many are complete.
-};
 
 namespace scheduler {
 

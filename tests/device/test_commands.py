@@ -137,3 +137,18 @@ def test_a_blocking_free_waits_for_pending_work(gpu):
     gpu.copy(gpu.in_order(), target, source)
     ze.zeMemFreeExt(gpu.context, {"freePolicy": "BLOCKING_FREE"}, source)
     assert target.read() == [5]
+
+
+def test_a_command_that_is_appended_after_the_close_never_runs(gpu):
+    commands, data = gpu.regular_list(), gpu.array(0)
+    gpu.fill(commands, data, 1)
+    ze.zeCommandListClose(commands)
+    gpu.fill(commands, data, 2)
+    ze.zeCommandListClose(commands)
+    gpu.execute(commands)
+    assert data.read() == [1]
+    ze.zeCommandListReset(commands)
+    gpu.fill(commands, data, 3)
+    ze.zeCommandListClose(commands)
+    gpu.execute(commands)
+    assert data.read() == [3]

@@ -10,7 +10,8 @@ from callproof.api.kit import ze
 PROGRAMS = Path(__file__).parent / "programs"
 NOT_READY = "ZE_RESULT_NOT_READY"
 SCHEDULES = [
-    pytest.param(it, marks=pytest.mark.device(SCHEDULE=it)) for it in ("eager", "lazy", "random")
+    pytest.param(it, marks=pytest.mark.device(SCHEDULE=it))
+    for it in ("eager", "lazy", "reverse", "random")
 ]
 
 
@@ -95,6 +96,57 @@ def test_lazy_gives_in_to_polling(gpu):
     done = gpu.event()
     gpu.fill(gpu.in_order(), gpu.array(0), 1, signal=done)
     assert [gpu.is_set(done) for _ in range(3)] == [False, False, True]
+
+
+@pytest.mark.device(SCHEDULE="reverse")
+def test_reverse_runs_the_latest_ready_command_first(gpu):
+    def first_to_last(*lists, chained=False):
+        """The fill that runs last leaves its number."""
+        data, before = gpu.array(0), []
+        for number, commands in enumerate(lists, 1):
+            gpu.fill(commands, data, number, waits=before * chained, signal=(done := gpu.event()))
+            before = [done]
+        gpu.finish(*lists)
+        return data.read()[0]
+
+    assert first_to_last(gpu.in_order(), gpu.in_order(), gpu.in_order()) == 1
+    assert first_to_last(*[gpu.immediate_list()] * 9) == 1
+    assert first_to_last(*[gpu.immediate_list()] * 3, chained=True) == 3
+    assert first_to_last(gpu.in_order(), gpu.in_order(), chained=True) == 2
+    assert first_to_last(*[gpu.in_order()] * 3) == 3
+
+
+@pytest.mark.device(SCHEDULE="reverse")
+def test_reverse_keeps_the_order_of_two_submitted_lists(gpu):
+    queue, data, lists = gpu.queue(), gpu.array(0), [gpu.regular_list() for _ in range(2)]
+    for number, commands in enumerate(lists):
+        gpu.fill(commands, data, 10 * number + 1)
+        gpu.fill(commands, data, 10 * number + 2)
+        ze.zeCommandListClose(commands)
+    ze.zeCommandQueueExecuteCommandLists(queue, lists)
+    ze.zeCommandQueueSynchronize(queue, gpu.FOREVER)
+    assert data.read() == [11]
+
+
+@pytest.mark.extended
+@pytest.mark.parametrize("schedule", SCHEDULES[1:])
+def test_a_host_that_spins_on_memory_gets_its_work_done(gpu, schedule):
+    commands, data = gpu.in_order(), gpu.array(0)
+    for value in range(1, 20):
+        gpu.fill(commands, data, value)
+        while data.read() != [value]:
+            time.sleep(0.01)
+
+
+def test_the_lists_of_one_engine_run_in_the_order_of_submission(gpu):
+    first, second = gpu.in_order(), gpu.in_order()
+    large, small, result = gpu.shared_array(1 << 22), gpu.array(0), gpu.array(0)
+    for value in range(1, 6):
+        gpu.fill(first, large, value)  # on an engine's thread, unlike the rest
+        gpu.fill(first, small, value)
+        gpu.copy(second, result, small)
+        gpu.finish(second)
+        assert result.read() == [value]
 
 
 def test_a_seed_fixes_the_random_order(run_python):

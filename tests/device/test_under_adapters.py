@@ -27,3 +27,9 @@ def test_dpnp_is_right(run_python, dpnp_python, adapter, profile, schedule):
     assert run.returncode == 0, run.stderr
     assert "agrees: sort" in run.stdout
     assert "callproof device:" not in run.stderr
+
+
+@pytest.mark.parametrize("adapter", [V1, V2])
+def test_a_fill_takes_a_long_pattern(run_python, adapter):
+    run = run_python(Path(__file__).parent / "programs/long_pattern.py", adapter=adapter)
+    assert run.returncode == 0, run.stderr
