@@ -13,6 +13,7 @@ from callproof.order.entities import (
     Doubt,
     Event,
     Handling,
+    MemoryValue,
     Operation,
     Period,
     Step,
@@ -22,6 +23,7 @@ from callproof.order.entities import (
 )
 from callproof.order.flushes import Flushes
 from callproof.order.interpreter import Interpreter, Now
+from callproof.order.memory_waits import UNSEEN_WRITER
 from callproof.order.scheduler import Scheduler
 from callproof.order.vector_clock import herald
 from callproof.trace import NEVER, Trace
@@ -80,7 +82,8 @@ class DriverInterpreter(Interpreter):
         return len(self.cmdlists)
 
     def doubt(self, call: int, reason: str) -> None:
-        self.device.doubt = self.device.doubt or Doubt(call, reason)
+        if not self.device.doubt or call < self.device.doubt.call:
+            self.device.doubt = Doubt(call, reason)
 
     def log(self, call: int, verb: Verb, cmdlist: CommandList, *more: Any) -> None:
         handling = Handling(call, verb, cmdlist, cmdlist.closed, cmdlist.reopened, *more)
@@ -122,7 +125,7 @@ class DriverInterpreter(Interpreter):
             operation.joins = row.follows_all(bool(waits))
             operation.blocks = row.has(Trait.HOLDS_ALL)
             if row.has(Trait.WAITS_OUTSIDE):
-                self.doubt(call, "it waits for memory or for an external semaphore")
+                self.doubt(call, "it waits for an external semaphore")
         if row.kind is _KERNEL and cmdlist.copy_only is not False:
             self.log(call, Verb.LAUNCH, cmdlist)
         operation.enqueued = self.collect(operation.latest)
@@ -162,7 +165,11 @@ class DriverInterpreter(Interpreter):
         if (listener := self.device.listener) is None or listener == self.trace.thread.item(
             step.call
         ):
+            was_stuck = step.rank < 0
             self.scheduler.finish(step, step.call, self.now.time)
+            for waiter, event in self.scheduler.waived if was_stuck else ():
+                if isinstance(event, MemoryValue):
+                    self.doubt(waiter.call, UNSEEN_WRITER)
         else:
             herald(step, self.now.time)
 

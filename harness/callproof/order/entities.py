@@ -64,6 +64,11 @@ class Event(Named):
     """Ask `destruction`."""
 
 
+@dataclass(eq=False, slots=True)
+class MemoryValue(Event):
+    """What a command writes to memory for a wait. The host or a kernel may write it too."""
+
+
 class Verb(Enum):
     APPEND = auto()
     CLOSE = auto()
@@ -207,6 +212,8 @@ class Operation:
     capture: Capture | None = None
     hollow: bool = False
     """It is an edge of a submission and waits for nothing, so it ends with what it follows."""
+    late: bool = False
+    """It was appended to a closed list, where it never runs."""
     recorded: bool = False
     """It is in a list or a graph, and may run again."""
     enqueued: bool = False

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from callproof.api.semantics import Action, CommandKind
 from callproof.order.answers import Explanation
 from callproof.order.entities import Event, Step
+from callproof.order.memory_waits import describe_wait
 from callproof.order.model import Order
 from callproof.order.nearby import Nearby, nearby
 from callproof.order.scheduler import coming_signals, lacking, obstacles
@@ -50,6 +51,8 @@ def fate(order: Order, step: Step) -> str:
     if step.submitter is None:
         if operation.capture:
             return f"captured on {cmdlist}, and the graph was never run"
+        if operation.late:
+            return f"appended to {cmdlist} after its close, so it never runs"
         if operation.cmdlist and operation not in operation.cmdlist.recorded:
             return f"appended to {cmdlist}, which was reset and never submitted with it"
         state = (
@@ -145,7 +148,11 @@ class _WaitTracer:
         self.path.add(step)
         causes = tuple(self._causes(step, depth + 1))
         self.path.remove(step)
-        if step.retired and not step.operation.hollow:
+        if self._waits_on_memory(step):
+            text += f"; {describe_wait(self.order.trace, step.call)}"
+            if not (step.operation.waits or step.retired):
+                text += "; the trace does not show what is to write that"
+        elif step.retired and not step.operation.hollow:
             text += "; what it follows is too far back to be shown"
         elif step.rank >= 0 and step.done == NEVER and not self._holders(step):
             text += "; nothing holds it up, so it is still running or the device lost it"
@@ -189,6 +196,9 @@ class _WaitTracer:
             return Explanation(reset.call, f"resets {name}, and nothing signals it afterwards")
         return Explanation(event.seen, f"creates {name}, which nothing signals")
 
+    def _waits_on_memory(self, step: Step) -> bool:
+        return step.operation.kind is CommandKind.WAIT and "word" in self.order.row(step.call).uses
+
     def _holds(self, earlier: Step, later: Step) -> bool:
         return earlier.rank < 0 if later.rank < 0 else any(unfinished([earlier], self.since))
 
@@ -200,7 +210,7 @@ class _WaitTracer:
     def _head_of_line(self, step: Step) -> tuple[Step, int]:
         """Skip the commands that are only in line behind another."""
         skipped = 0
-        while step not in self.path:
+        while step not in self.path and not self._waits_on_memory(step):
             holders = self._holders(step)
             if not holders or any(other not in step.ahead() for other in holders):
                 break

@@ -17,6 +17,7 @@ from callproof.order.entities import (
     Verb,
 )
 from callproof.order.interpreter import Now
+from callproof.order.memory_waits import UNSEEN_WRITER, MemoryWaits
 from callproof.order.ze_captures import ZeCaptures
 from callproof.order.ze_objects import destruction
 from callproof.trace import Trace
@@ -34,6 +35,7 @@ class ZeInterpreter(ZeCaptures):
         self._next_mutable: dict[CommandList, int] = {}
         self._mutable: dict[tuple[CommandList, int], Operation] = {}
         self._busy: dict[CommandList, Stream] = {}
+        self._memory_waits = MemoryWaits(trace)
         self.handlers = {
             Action.TRANSLATE_HANDLE: (self.translate, "source result"),
             Action.CREATE_LIST: (self.create_regular_list, "device creates"),
@@ -103,6 +105,8 @@ class ZeInterpreter(ZeCaptures):
         if waits and self.device.strict and not capture:
             waits = self._wait_ahead(call, cmdlist, waits)
         operation = self.command(call, cmdlist, waits)
+        if "word" in row.uses and not self._memory_waits.link(operation):
+            self.doubt(call, UNSEEN_WRITER)
         if signal:
             self._set_signal(operation, call, signal)
         if reset and self.event(call, reset).latching:
@@ -121,6 +125,8 @@ class ZeInterpreter(ZeCaptures):
         if cmdlist.stream:
             self.issue(operation.latest, cmdlist.stream, call)
             self._issued(call, cmdlist, cmdlist.stream)
+        elif cmdlist.closed is not None:
+            operation.late = True
         else:
             operation.recorded = True
             cmdlist.recorded.append(operation)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from callproof.api.semantics import CommandKind
-from callproof.order.entities import Chain, EarlyReset, Event, Operation, Period, Step
+from callproof.order.entities import Chain, EarlyReset, Event, MemoryValue, Operation, Period, Step
 from callproof.order.vector_clock import complete, herald, precedes, stamp
 from callproof.trace import NEVER
 
@@ -93,6 +93,9 @@ class Scheduler:
     def _waive(self, step: Step, now: int) -> bool:
         lacks = [(s, event) for s in held_up(step) for event in self._lacking(s)]
         hopeless = [(s, event) for s, event in lacks if not coming_signals(event)]
+        on_memory = [it for it in lacks if isinstance(it[1], MemoryValue)]
+        if on_memory and not hopeless:  # the likeliest way out of a cycle
+            lacks = on_memory
         for waiter, event in hopeless or lacks[:1]:
             self.waived[waiter, event] = None if hopeless else coming_signals(event)[0]
             if waiter in event.parked:

@@ -8,6 +8,7 @@ from callproof.findings import Severity
 from callproof.order import (
     CommandKind,
     Event,
+    MemoryValue,
     Order,
     Period,
     Step,
@@ -79,6 +80,7 @@ COMMAND_BUFFER_RACE = Rule(
     "the stale signal that UR's v1 adapter risks whenever a command buffer runs again",
     from_order=True,
 )
+_OTHER_WRITERS = "the host or a kernel may write the memory"
 
 
 class _EventFinder:
@@ -98,6 +100,8 @@ class _EventFinder:
         yield from self._shared_slots()
         yield from _resets_under_queued_work(order)
         for event in order.device.scheduler.events:
+            if isinstance(event, MemoryValue):
+                continue
             yield from self._destroyed(event)
             for before, period in zip([None, *event.periods], event.periods, strict=False):
                 if not event.foreign:
@@ -163,9 +167,10 @@ def _never_signalled(order: Order, stuck: list[Step]) -> Iterator[Breach]:
         missing += [(it, _unsubmitted_signal(it)) for it in lacking(step) if not coming_signals(it)]
         for event, signal in missing:
             doubt = "" if end is RunEnd.EXITED or step in blocked else CUT_SHORT
+            doubt = _OTHER_WRITERS if isinstance(event, MemoryValue) else doubt
             yield _lacks(order, step.call, event, signal, blocked.get(step), doubt)
     for (step, event), held in order.device.scheduler.waived.items():
-        if held is None:
+        if held is None and not isinstance(event, MemoryValue):
             yield _lacks(order, step.call, event, _unsubmitted_signal(event), None, "")
     for timeout in order.device.timeouts:
         event, period = timeout.event, timeout.period
@@ -223,12 +228,13 @@ def _cycles(order: Order, stuck: list[Step]) -> Iterator[Breach]:
                 yield _cycle(order, members[members.index(other) :])
             elif other not in finished:
                 trail[other] = iter(obstacles(other))
-    for (step, _), held in order.device.scheduler.waived.items():
-        if held:
+    for (step, event), held in order.device.scheduler.waived.items():
+        if held and not isinstance(event, MemoryValue):
             yield _cycle(order, [step, held])
 
 
 def _cycle(order: Order, members: list[Step]) -> Breach:
+    on_memory = any(isinstance(it, MemoryValue) for step in members for it in step.operation.waits)
     members = [step for step in members if step.operation.waits or step.operation.signal][:8]
     evidence = []
     for step in sorted(members, key=lambda step: not step.operation.waits):
@@ -237,7 +243,8 @@ def _cycle(order: Order, members: list[Step]) -> Breach:
         parts += [f"signals {order.name(operation.signal)}"] if operation.signal else []
         evidence.append((step.call, f"on {order.name(operation.cmdlist)}, {' and '.join(parts)}"))
     cmdlists = dict.fromkeys(order.name(step.operation.cmdlist) for step in members)
-    return CYCLE.broken(f"a cycle of waits on {' and '.join(cmdlists)} can never end", *evidence)
+    message = f"a cycle of waits on {' and '.join(cmdlists)} can never end"
+    return CYCLE.broken(message, *evidence, doubt=_OTHER_WRITERS * on_memory)
 
 
 def _role(step: Step, event: Event) -> str:

@@ -125,14 +125,17 @@ _COMMANDS = {
     **each(
         _append(
             CommandKind.WAIT,
-            Trait.HOLDS_ALL | Trait.WAITS_OUTSIDE | Trait.UNCAPTURABLE,
+            Trait.HOLDS_ALL | Trait.UNCAPTURABLE,
             reads("ptr", 0),
+            word="ptr",
+            value="data",
+            descriptor="desc",
             waits="",
         ),
         "zexCommandListAppendWaitOnMemory zexCommandListAppendWaitOnMemory64",
     ),
     "zexCommandListAppendWriteToMemory": _append(
-        Trait.UNCAPTURABLE, writes("ptr", 0), **_NO_EVENTS
+        _BARRIER | Trait.UNCAPTURABLE, writes("ptr", 0), word="ptr", value="data", **_NO_EVENTS
     ),
     "zetCommandListAppendMetricQueryEnd": _append(Trait.MARKER | Trait.HOLDS_ALL),
     "zetCommandListAppendMetricMemoryBarrier": _append(CommandKind.BARRIER, _BARRIER, **_NO_EVENTS),

@@ -20,6 +20,7 @@ Part = Literal[
     "unmaps",
     "reveals",  # an output: the address of memory that no call allocated
     "address",  # memory that it names without reading or writing it, as a hint does
+    "word",  # memory that it waits on, or writes, with `value`, to order two lists
     "exports",  # the event or pool that it shares with other processes
     "size",
     "target",  # the command list or queue that the call works on
@@ -60,7 +61,7 @@ Part = Literal[
     "z",
     "configures",  # the kernel whose next launches it shapes, as with a group size
     "index",  # of a kernel's argument
-    "value",  # of a kernel's argument
+    "value",  # of a kernel's argument, or of a `word`
     "arguments",  # all of a kernel's arguments, in one array
     "descriptor",  # how the new object is to behave
     "source",  # what the new object is made from: a pool, a queue, a list, a buffer
@@ -216,7 +217,7 @@ class Trait(Flag):
     HOLDS_ALL = auto()
     """All later commands follow it, even in an out-of-order list or queue."""
     WAITS_OUTSIDE = auto()
-    """It waits for what the trace does not show: memory, or another API's semaphore."""
+    """It waits for what the trace does not show: another API's semaphore."""
     UNCAPTURABLE = auto()
     """The driver runs it at once, even during a graph capture."""
     DEVICE_ONLY = auto()
