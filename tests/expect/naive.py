@@ -15,6 +15,8 @@ class Stretch:
     opening: int
     """The id before which `given` must match."""
     thread: int | None = None
+    leader: int | None = None
+    """The thread on which a first `next` looks."""
 
 
 def as_list(value):
@@ -100,7 +102,8 @@ class Naive:
         if pattern.get("result", default) not in ("any", "error" if call.failed else "success"):
             return []
         envs = [env]
-        for name, wanted in pattern.get("args", {}).items():
+        for names, wanted in pattern.get("args", {}).items():
+            name = next((it for it in names.split("|") if it in call.args), names)
             name = call.function.uses.get({"list": "target"}.get(name, name), name)
             if name not in call.args:
                 return []
@@ -111,6 +114,8 @@ class Naive:
         if "inside" in pattern:
             pairs = itertools.product(self.ancestors(call), envs)
             envs = [f for a, e in pairs for f in self.pattern(pattern["inside"], a, e, default)]
+        for ancestor in self.ancestors(call) if "outside" in pattern else ():
+            envs = [e for e in envs if not self.pattern(pattern["outside"], ancestor, e, "any")]
         return unique(envs)
 
     def ancestors(self, call):
@@ -134,6 +139,9 @@ class Naive:
         if "never" in step:
             hits = [call for call in calls if self.pattern(step["never"], call, env, "any")]
             yield [*chosen, ("never", hits)], env
+        elif "next" in step:
+            apis = {name[:2] for name in as_list(step["next"]["call"])}
+            yield from self.group([step["next"]], calls, env, [*chosen, ("next", apis)])
         elif "one_of" in step:
             for option in step["one_of"]:
                 yield from self.choices(option, calls, env, chosen)
@@ -166,9 +174,20 @@ class Naive:
                     return False
         return True
 
+    def nothing_intrudes(self, chosen, calls, thread):
+        last = -1
+        for (kind, content), (_, following) in itertools.pairwise([*chosen, (None, None)]):
+            if kind == "calls":
+                last, thread = content[-1].id, content[-1].thread
+            elif kind == "next":
+                later = [c for c in calls if c.id > last and c.api in content]
+                if [c for c in later if thread in (None, c.thread)][:1] != following:
+                    return False
+        return True
+
     def named(self, steps):
         for step in steps:
-            yield from as_list(step.get("never", step).get("call", []))
+            yield from as_list(step.get("never", step.get("next", step)).get("call", []))
             for inner in (
                 step.get("any_order", []),
                 step.get("steps", []),
@@ -176,16 +195,19 @@ class Naive:
             ):
                 yield from self.named(inner)
 
-    def sequence(self, steps, exact, calls, env):
+    def sequence(self, steps, exact, every_call, env, leader=None):
         """Each binding, with the last calls chosen for it."""
         names = set(self.named(steps))
-        calls = [call for call in calls if call.name in names]
+        calls = [call for call in every_call if call.name in names]
         for chosen, bound in self.choices(steps, calls, env, []):
             groups = [group for kind, group in chosen if kind == "calls"]
             complete = Counter(call.id for group in groups for call in group) == Counter(
                 call.id for call in calls
             )
-            if self.nothing_forbidden(chosen) and (complete or not exact):
+            clear = self.nothing_forbidden(chosen) and self.nothing_intrudes(
+                chosen, every_call, leader
+            )
+            if clear and (complete or not exact):
                 yield bound, groups[-1] if groups else []
 
     # Scopes and entries.
@@ -206,7 +228,8 @@ class Naive:
                     "inside": [c for c in outer.calls if call in self.ancestors(c)],
                     "before": [c for c in outer.calls if c.id < call.id],
                 }.get(kind, [c for c in outer.calls if c.id >= opening])
-                stretch = Stretch(calls, outer.extent, opening, call.thread)
+                leader = call.thread if kind in ("after", "between") else None
+                stretch = Stretch(calls, outer.extent, opening, call.thread, leader)
                 if kind != "between":
                     yield stretch, bound
                     continue
@@ -224,6 +247,7 @@ class Naive:
                     outer,
                     calls=[call for call in outer.calls if call.thread == thread],
                     extent=[call for call in outer.extent if call.thread == thread],
+                    leader=None,
                 )
                 for thread in {call.thread for call in outer.calls}
             ]
@@ -255,7 +279,7 @@ class Naive:
             if stretch.calls is None:
                 return None
             found = self.sequence(
-                entry.get("sequence", []), entry.get("exact"), stretch.calls, bound
+                entry.get("sequence", []), entry.get("exact"), stretch.calls, bound, stretch.leader
             )
             outcomes = [self.rest(entry, stretch, b) for b in unique(b for b, _ in found)]
             if all(outcome is None for outcome in outcomes):

@@ -65,6 +65,7 @@ ARGUMENTS = {
         ]
     ),
     "list": one(["$l"]),
+    "patternSize|pattern_size": one([4, "$n", {"not": "$n"}, {"min": 8}]),
     "desc": one(
         [
             {"index": "$n"},
@@ -85,7 +86,7 @@ PARAMETERS = [
     (WAIT, []),
     (CREATE, ["desc"]),
     ([FILL, FINISH], ["hQueue"]),
-    ([FILL, APPEND], ["size"]),
+    ([FILL, APPEND], ["size", "patternSize|pattern_size"]),
 ]
 
 
@@ -102,6 +103,9 @@ def patterns(draw):
                 {"thread": "$t"},
                 {"inside": {"call": FILL}},
                 {"inside": {"call": FILL, "args": {"hQueue": "$q"}}},
+                {"outside": {"call": [FILL, FINISH]}},
+                {"outside": {"call": FILL, "args": {"size": {"min": 8}}}},
+                {"outside": {"call": FILL, "args": {"hQueue": "$q"}}},
             ]
         )
     )
@@ -114,19 +118,24 @@ def keyed(**strategies):
 
 pattern = patterns()
 never = keyed(never=pattern)
-simple_steps = some(either(pattern, pattern, never), 2)
+very_next = keyed(next=pattern)
+simple_steps = some(either(pattern, pattern, never, very_next), 2)
 steps = some(
     either(
         *[pattern] * 5,
         never,
         never,
+        very_next,
+        very_next,
         keyed(any_order=some(pattern, 2, 2)),
         keyed(one_of=some(simple_steps, 2, 2)),
         keyed(repeat=counts, steps=simple_steps),
     ),
     3,
 )
-premises = st.builds(lambda a, b: [a, *b], pattern, some(either(pattern, never, never), 2, 0))
+premises = st.builds(
+    lambda a, b: [a, *b], pattern, some(either(pattern, never, never, very_next), 2, 0)
+)
 scopes = either(
     keyed(inside=one([{"call": FILL}, {"call": FILL, "args": {"size": "$n"}}])),
     *(keyed(**{kind: pattern}) for kind in ("inside", "after", "before")),
@@ -236,17 +245,20 @@ common = one(
         {"call": RELEASE, "args": {"hEvent": "$e"}},
         {"call": WAIT, "thread": "$t"},
         {"call": WAIT},
+        {"call": WAIT, "outside": {"call": "ur*"}},
         {"call": [WAIT, FILL, FINISH]},
         {"call": CREATE, "args": {"desc": {"index": "$i"}}},
     ]
 )
 common_steps = st.builds(
-    lambda first, rest: [first, *rest], common, some(either(common, keyed(never=common)), 3)
+    lambda first, rest: [first, *rest],
+    common,
+    some(either(common, keyed(never=common), keyed(next=common)), 3),
 )
 group = keyed(
     any_order=some(either(*[common] * 4, keyed(one_of=some(some(common, 1), 2, 2))), 3, 2)
 )
-grouped_steps = some(either(group, group, common, keyed(never=common)), 3)
+grouped_steps = some(either(group, group, common, keyed(never=common), keyed(next=common)), 3)
 common_entries = either(
     keyed(after=common, sequence=grouped_steps),
     keyed(before=common, sequence=grouped_steps),

@@ -22,6 +22,9 @@ def with_arguments(call, cases):
 
 
 REFUSED = {
+    "inside: COPY, never: {call: APPEND, outside: »ur*}": "both inside and outside ur*",
+    "every: {of: COPY, is: »{outside: zeInit}}": "no call could break this `every`",
+    "inside: zeInit, sequence: {next: »COPY}": "this `sequence` cannot hold",
     "after: QUEUE, never: {call: urContextRelease, args: {hContext: »$q}}": (
         "$q holds a UR queue, but this is a UR context, so this `never` cannot fail"
     ),
@@ -83,9 +86,10 @@ REFUSED = {
 WARNED = {
     "never: {call: [zeCommandQueueCreate, »zeCommandListCreateImmediate], args: LOW}": (
         "has no parameter `desc`, so this zeCommandListCreateImmediate matches no call; "
-        "give it a pattern of its own, with `altdesc`"
+        "write `desc|altdesc`"
     ),
-    "never: {call: »zeCommand*Create*, args: LOW}": "with `altdesc`",
+    "never: {call: »zeCommand*Create*, args: LOW}": "write `desc|altdesc`",
+    "never: {call: COPY, outside: »zeInit}": "this `outside` rules out no call",
     "never: {call: [zeCommandQueueCreate, »zeCommandListCreate], args: LOW}": "no field `priority`",
     "never: {call: [COPY, »APPEND], result: UR_RESULT_ERROR_INVALID_VALUE}": "value of `result`",
     "inside: zeInit, never: [»COPY, clFinish]": "this pattern matches no call",
@@ -108,6 +112,10 @@ WARNED = {
     "never: {call: COPY, result: »{matches: OUT_OF_MEMROY}}": "no value of `result`",
 }
 SOUND = [
+    "never: {call: [zeCommandQueueCreate, zeCommandListCreateImmediate], "
+    "args: {desc|altdesc: {ordinal: 1}}}",
+    "every: {of: APPEND, is: {outside: COPY}}",
+    "sequence: [COPY, {repeat: {max: 2}, steps: {next: urEventWait}}, next: urQueueFinish]",
     "after: QUEUE, never: {call: clFinish, args: {command_queue: $q}}",
     "after: {call: urQueueGetNativeHandle, args: {phNativeQueue: $n}}, "
     "never: {call: APPEND, args: {list: $n}}",

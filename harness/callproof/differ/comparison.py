@@ -134,7 +134,7 @@ def _blind_spots(side: str, run: Behaviour, options: Options) -> Iterator[str]:
     if len(opaque := trace.where(lambda function: not function.known, run.samples)):
         yield f"in {side}, the arguments of {trace[opaque[0]].name} are of no known layout"
     yield from (f"{side} is incomplete: {gap.reason}" for gap in trace.gaps)
-    plain = [p for p in options.ignore if not (p.args or p.inside or p.thread)]
+    plain = [p for p in options.ignore if not (p.args or p.ancestors or p.thread)]
     ignored = [glob for pattern in plain for glob in pattern.calls]
     hidden = Coverage.of(trace).hidden
     wanted = [it for it in hidden if not any(fnmatchcase(it.function.name, g) for g in ignored)]

@@ -93,9 +93,10 @@ class Assertions:
             yield stretch.env
             return
         exact = self._matcher.matching(self.named, {}, stretch.window) if sequence.exact else None
-        search = Search(
-            self._matcher, stretch.window, lenient, exact, stretch.gap if lenient else None
-        )
+        gap, thread = stretch.gap if lenient else None, None
+        if stretch.kind in ("after", "between") and stretch.opener is not None:
+            thread = self._matcher.trace.thread.item(stretch.opener)
+        search = Search(self._matcher, stretch.window, lenient, exact, gap, thread)
         matched = False
         for state in search.matches(self._start, stretch.env):
             matched = True

@@ -11,7 +11,7 @@ from functools import partial
 from callproof.expect.assertions import Assertions, Violation
 from callproof.expect.counted_polls import why_unsure
 from callproof.expect.explaining import FindingWriter
-from callproof.expect.model import Entry, patterns_in
+from callproof.expect.model import Entry, obstacles_in, patterns_in
 from callproof.expect.remainder import assertion_count, remainder
 from callproof.expect.scopes import Cutter, Stretch, whole_processes
 from callproof.expect.vectorized import VectorizedCheck
@@ -136,7 +136,8 @@ class Judge:
         """The scopes, and the `every`s, that had nothing to check."""
         scope, blind = entry.scope, self._matcher.blind_spot
         if entry not in self.tally.opened:
-            patterns = [*patterns_in(scope.given), *filter(None, (scope.opener, scope.closer))]
+            patterns = [*patterns_in(scope.given), *obstacles_in(scope.given)]
+            patterns += filter(None, (scope.opener, scope.closer))
             if scope.optional or any(map(blind, patterns)) or self._all_hidden():
                 return []
             return [Violation(entry, EMPTY_SCOPE, partial(self._explainer.nowhere, entry))]

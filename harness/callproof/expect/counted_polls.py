@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from callproof.expect.model import Entry, Repeat, SequenceStep, forbidden_in, patterns_in, steps_in
+from callproof.expect.model import Entry, Repeat, SequenceStep, obstacles_in, patterns_in, steps_in
 from callproof.findings import Status
 from callproof.pattern import Pattern
 from callproof.pattern.matching.durations import time_limits, untimed
@@ -89,7 +89,7 @@ class _CountedPolls:
         for about, patterns, crossing in (
             (_EITHER, (*given, *bounds), scoping),
             (
-                _EITHER if forbidden_in(steps) else _FAILURE,
+                _EITHER if obstacles_in(steps) else _FAILURE,
                 patterns_in(steps),
                 edges._replace(patterns=edges.patterns + in_order),
             ),

@@ -10,6 +10,7 @@ from callproof.expect.model import (
     Entry,
     Every,
     Never,
+    Next,
     OneOf,
     PeakMemory,
     Ratio,
@@ -21,10 +22,11 @@ from callproof.expect.model import (
 from callproof.expect.requirement_reader import read_known_failures, read_requirements
 from callproof.objects import Level
 from callproof.pattern import Pattern
-from callproof.pattern.catalog import NUMBER
+from callproof.pattern.catalog import NUMBER, same_apis
 from callproof.pattern.matching.comparing import may_accept
 from callproof.pattern.reading.bounds import RATIO, SIZE, read_bounds
 from callproof.pattern.reading.pattern_reader import PATTERN_KEYS, PatternReader
+from callproof.pattern.syntax import ResultClass
 from callproof.yamlfile.document import List, Node, Scalar, Table
 from callproof.yamlfile.reader import Reader
 
@@ -33,7 +35,7 @@ ASSERTIONS = ("sequence", "never", "count", "every", "peak_memory", "expect")
 FINDINGS = ("sequence", "never", "count", "every", "peak_memory", "between")
 OUTER_KEYS = ("requires", "known_failure")
 ENTRY_KEYS = ("name", *SCOPES, "per", "given", "optional", *ASSERTIONS, "exact", *OUTER_KEYS)
-STEP_KEYS = ("never", "any_order", "one_of", "repeat", "steps")
+STEP_KEYS = ("next", "never", "any_order", "one_of", "repeat", "steps")
 PEAK_KEYS = ("of", "level", "is")
 
 _KINDS, _LEVELS = [it.value for it in MemoryKind], [it.value for it in Level]
@@ -199,6 +201,9 @@ class EntryReader:
         if kind in ("repeat", "steps"):
             return self._repeat(self._reader.table(node, ("repeat", "steps"), "`repeat`"))
         body = self._reader.table(node, [kind], f"a `{kind}` step").values[kind]
+        if kind == "next":
+            pattern = self._patterns.pattern(body)
+            return Next(pattern, Pattern(same_apis(pattern.calls), result=ResultClass.ANY))
         if kind == "never":
             return Never(self._never(body))
         if kind == "one_of":
@@ -207,11 +212,10 @@ class EntryReader:
         return AnyOrder(tuple(map(self._member, self._reader.items(body))))
 
     def _member(self, node: Node) -> SequenceStep:
-        if isinstance(step := self._step(node), Never):
-            remedy = "put it before or after the `any_order`"
-            self._diagnostics.add(
-                node.source, "`never` needs a fixed place among the steps", remedy
-            )
+        if isinstance(step := self._step(node), Never | Next):
+            key = "never" if isinstance(step, Never) else "next"
+            problem = f"`{key}` needs a fixed place among the steps"
+            self._diagnostics.add(node.source, problem, "put it before or after the `any_order`")
         return step
 
     def _repeat(self, table: Table) -> SequenceStep:

@@ -177,6 +177,8 @@ class FindingWriter:
 
     def _dead_end(self, source: Source, state: State, search: Search) -> _Draft:
         step = state.operation.pattern if isinstance(state.operation, Take) else None
+        if draft := self._not_next(state, search):
+            return draft
         rest = search.window._replace(low=state.position.own)
         following = self._first(step, state.env, rest) if step else None
         if state.fences and (step is None or following is not None):
@@ -205,6 +207,19 @@ class FindingWriter:
         since = state.trail.call if state.trail else None
         self._nearest_miss(draft, step, state.env, rest, bool(draft.evidence), since)
         return draft
+
+    def _not_next(self, state: State, search: Search) -> _Draft | None:
+        take = state.operation
+        if not isinstance(take, Take) or not take.among:
+            return None
+        step, call = take.pattern, search.very_next(state, take.among)
+        if call is None:
+            return _Draft(f"the next call should match {step}, but there is none", step.source)
+        if not (differences := self._mismatches.differences(step, call, state.env)):
+            return None
+        message = f"the next call, {self._named(call)}, does not match {step}"
+        named = self._trace.function.item(call) in self._matcher.signatures(step)
+        return _Draft(message, step.source, differences * named, [Evidence(call, "comes next")])
 
     def _nearest_miss(
         self,

@@ -96,6 +96,15 @@ class Never:
 
 
 @dataclass(frozen=True)
+class Next:
+    """The very next call of `among` on the thread must match."""
+
+    pattern: Pattern
+    among: Pattern
+    """Every call of the pattern's API."""
+
+
+@dataclass(frozen=True)
 class AnyOrder:
     steps: tuple["SequenceStep", ...]
 
@@ -114,7 +123,7 @@ class Repeat:
     source: Source = field(compare=False)
 
 
-SequenceStep = Pattern | Never | AnyOrder | OneOf | Repeat
+SequenceStep = Pattern | Next | Never | AnyOrder | OneOf | Repeat
 
 
 @dataclass(frozen=True)
@@ -201,7 +210,9 @@ class Entry:
         """The patterns of this entry alone."""
         yield from patterns_in(self.scope.given)
         yield from filter(None, (self.scope.opener, self.scope.closer))
-        yield from patterns_in(self.sequence.steps) if self.sequence else ()
+        steps = self.sequence.steps if self.sequence else ()
+        yield from patterns_in(steps)
+        yield from _rivals_in((*self.scope.given, *steps))
         yield from self.never
         yield from (self.count.of,) if self.count else ()
         yield from (self.ratio.of, self.ratio.per) if self.ratio else ()
@@ -248,6 +259,8 @@ def steps_in(steps: tuple[SequenceStep, ...]) -> Iterator[SequenceStep]:
     for step in steps:
         yield step
         match step:
+            case Next(pattern):
+                yield pattern
             case AnyOrder(inner) | Repeat(_, inner):
                 yield from steps_in(inner)
             case OneOf(options):
@@ -266,3 +279,12 @@ def patterns_in(steps: tuple[SequenceStep, ...]) -> Iterator[Pattern]:
 def forbidden_in(steps: tuple[SequenceStep, ...]) -> tuple[Pattern, ...]:
     nevers = (step for step in steps_in(steps) if isinstance(step, Never))
     return tuple(pattern for never in nevers for pattern in never.patterns)
+
+
+def obstacles_in(steps: tuple[SequenceStep, ...]) -> tuple[Pattern, ...]:
+    """The calls that may break the steps by coming between them."""
+    return (*forbidden_in(steps), *_rivals_in(steps))
+
+
+def _rivals_in(steps: tuple[SequenceStep, ...]) -> Iterator[Pattern]:
+    return (step.among for step in steps_in(steps) if isinstance(step, Next))

@@ -10,7 +10,7 @@ from callproof.api import every_api
 from callproof.api.model import API_NAMES, Api, Function
 from callproof.api.semantics import MemoryKind
 from callproof.expect.examples import example
-from callproof.expect.model import PeakMemory
+from callproof.expect.model import Next, PeakMemory
 from callproof.expect.scopes import Stretch
 from callproof.objects import Level
 from callproof.pattern import Pattern, catalog
@@ -99,6 +99,18 @@ class Mutator:
                     injected=new if pattern.result is ResultClass.INJECTED else (),
                     parents={} if parent is None else dict.fromkeys(new, parent),
                 )
+
+    def intrusions(self, step: Next) -> Iterator[Mutant]:
+        """Put a call of another function right before one that must come next."""
+        functions = self._functions(step.among)
+        others = (it for it in functions if not catalog.is_named(it[1], step.pattern.calls))
+        for call, (api, function) in zip(self._calls(step.pattern)[-1:], others, strict=False):
+            yield self._mutant(
+                f"planting {function.name} before {self._name(call)}",
+                [*self._all[:call], self._neighbour(call), *self._all[call:]],
+                blanks={call: (api, function.name)},
+                parents={call: int(self._trace.parent[call])},
+            )
 
     def resizes(self, peak: PeakMemory) -> Iterator[Mutant]:
         """Make each allocation until the stretch ends too large, or else all as small as can be."""

@@ -3,10 +3,11 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 
 from callproof.expect.checking import Judge
-from callproof.expect.model import Entry, forbidden_in, patterns_in
+from callproof.expect.model import Entry, Next, forbidden_in, patterns_in, steps_in
 from callproof.expect.mutants import Mutant, Mutator
 from callproof.expect.scopes import Stretch
 from callproof.findings import Finding, Severity, Source, Status, Verdict
@@ -100,6 +101,8 @@ def _changes(mutator: Mutator, entry: Entry, assertion: str, env: Env) -> Iterat
         steps = entry.sequence.steps
         forbidden = forbidden_in(steps)
         wanted = [pattern for pattern in patterns_in(steps) if pattern not in forbidden]
+        for step in steps_in(steps):
+            yield from mutator.intrusions(step) if isinstance(step, Next) else ()
         for pattern in reversed(wanted):
             yield from mutator.moves(pattern)
             yield from mutator.alterations(pattern, pattern)
@@ -129,4 +132,6 @@ def _changes(mutator: Mutator, entry: Entry, assertion: str, env: Env) -> Iterat
     elif entry.every:
         yield from mutator.alterations(entry.every.of, entry.every.must)
         yield from mutator.moves(entry.every.of)
+        if outside := entry.every.must.outside:
+            yield from mutator.plants(replace(entry.every.of, inside=outside))
         yield from mutator.plants(entry.every.of)

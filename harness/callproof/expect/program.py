@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from callproof.expect.model import (
     AnyOrder,
     Never,
+    Next,
     OneOf,
     Repeat,
     SequenceStep,
-    forbidden_in,
+    obstacles_in,
     patterns_in,
     steps_in,
 )
@@ -21,7 +22,7 @@ class Instruction:
     live: frozenset[str]
     """The variables that are read from here on."""
     forbids: tuple[Pattern, ...]
-    """The patterns of each `never` between here and the next `Take`."""
+    """What may not come between here and the next call taken, by a `never` or a `next`."""
 
 
 @dataclass(eq=False)
@@ -33,6 +34,8 @@ class Done(Instruction):
 class Take(Instruction):
     pattern: Pattern
     next: Instruction
+    among: Pattern | None = None
+    """For a `next`: the calls of which only the first may be taken."""
 
 
 @dataclass(eq=False)
@@ -88,10 +91,12 @@ def _chain(steps: tuple[SequenceStep, ...], last: Instruction) -> Instruction:
 
 def _compile(step: SequenceStep, following: Instruction) -> Instruction:
     live = following.live | variables_of((step,))
-    forbids = following.forbids + forbidden_in((step,))
+    forbids = following.forbids + obstacles_in((step,))
     match step:
         case Pattern():
             return Take(live, (), step, following)
+        case Next(pattern, among):
+            return Take(live, (among,), pattern, following, among)
         case Never(patterns):
             return Forbid(live, forbids, patterns, following)
         case OneOf(options):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from callproof.expect.model import Scope, forbidden_in
+from callproof.expect.model import Scope, obstacles_in
 from callproof.expect.program import compile_steps, variables_of
 from callproof.expect.search import Position, Search
 from callproof.pattern.matching.bindings import Env
@@ -62,7 +62,7 @@ class Cutter:
         self._premised = variables_of(scope.given)
         self._given = compile_steps(scope.given, self._premised)
         self._searched: dict[Hashable, tuple[Premises, bool]] = {}
-        self._forbidden = forbidden_in(scope.given)
+        self._forbidden = obstacles_in(scope.given)
 
     def stretches(self, outer: Stretch, sift: Sift, doubt: Callable[[], None]) -> Iterator[Stretch]:
         """Those that surely exist. `doubt` is told of any that only may."""

@@ -97,6 +97,8 @@ class Search:
     """Under `exact: true`, the calls that must all be taken."""
     gap: int | None = None
     """The time from which calls may be missing."""
+    first_thread: int | None = None
+    """On which a `next` that is the first step looks; None for any."""
     stuck: State | None = None
     """The dead end that had matched most calls, for the finding."""
 
@@ -133,6 +135,15 @@ class Search:
             return None
         index = int(self.exact.searchsorted(state.position.cursor))
         return int(self.exact[index]) if index < len(self.exact) else None
+
+    def very_next(self, state: State, among: Pattern) -> int | None:
+        """The first of these calls after the last one taken, on its thread."""
+        thread = self.window.thread
+        if thread is None:
+            threads = self.matcher.trace.thread
+            thread = threads.item(state.trail.call) if state.trail else self.first_thread
+        window = self.window._replace(thread=thread, low=state.position.cursor)
+        return next((call for call, _ in self.matcher.scan(among, {}, window)), None)
 
     def _is_new(self, state: State) -> bool:
         operation, env, position = state[:3]
@@ -200,6 +211,12 @@ class Search:
     def _choices(self, state: State, take: Take, window: Window) -> Iterator[tuple[int, list[Env]]]:
         """The matching calls; after a few dead ends, only one of each equivalence class."""
         matcher, env = self.matcher, state.env
+        if take.among:
+            call = self.very_next(state, take.among)
+            if call is not None and call < window.high:
+                envs = matcher.match(take.pattern, call, env, self.lenient)
+                yield from [(call, envs)] if envs else ()
+            return
         for index, part in matcher.pages(take.pattern, window):
             rows, ids, exact = index.lookup(env, part)
             few = TRIED_BEFORE_THINNING if exact else len(ids)

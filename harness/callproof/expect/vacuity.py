@@ -10,6 +10,7 @@ from callproof.expect.model import (
     Entry,
     Every,
     Never,
+    Next,
     OneOf,
     Ratio,
     Repeat,
@@ -17,6 +18,7 @@ from callproof.expect.model import (
     SequenceStep,
     Suppression,
     forbidden_in,
+    obstacles_in,
     patterns_in,
     steps_in,
 )
@@ -206,7 +208,7 @@ class _Review:
         sequence = entry.sequence
         assert sequence
         yield from self._in_steps(sequence.steps)
-        for step in () if sequence.exact or forbidden_in(sequence.steps) else sequence.steps:
+        for step in () if sequence.exact or obstacles_in(sequence.steps) else sequence.steps:
             if isinstance(step, Repeat) and self._idle([step]):
                 problem = "this `repeat` checks nothing, since it may be 0 and calls may be skipped"
                 yield Flaw(problem, "ask for {min: 1}, or add `exact: true`", step.source)
@@ -232,6 +234,8 @@ class _Review:
         match step:
             case Pattern():
                 return self._flaw(step)
+            case Next(pattern):
+                return self._flaw(pattern)
             case AnyOrder(members):
                 return self._blocked(members)
             case OneOf(options):

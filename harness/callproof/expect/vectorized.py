@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from callproof.expect.model import AnyOrder, Count, Entry, Every, Never, OneOf, SequenceStep
+from callproof.expect.model import AnyOrder, Count, Entry, Every, Never, Next, OneOf, SequenceStep
 from callproof.expect.scopes import Stretch
 from callproof.pattern import Pattern
 from callproof.pattern.matching import paging
@@ -104,9 +104,12 @@ class VectorizedCheck:
                 continue
             group: list[Ints] = []
             for member in step.steps if isinstance(step, AnyOrder) else (step,):
-                if not isinstance(member, Pattern):
+                if isinstance(member, Pattern):
+                    group.append(batch.take(member, low, besides=group))
+                elif isinstance(step, Next):
+                    group.append(batch.take_next(step, low, low - 1 if groups else batch.leaders))
+                else:
                     raise _Unsuited
-                group.append(batch.take(member, low, besides=group))
             for pattern, bound in forbidden:
                 batch.forbid(pattern, low, reduce(np.minimum, group), bound)
             low, forbidden = reduce(np.maximum, group) + 1, []
@@ -201,6 +204,8 @@ class _Batch:
         self.proven = np.ones(len(openers), bool)
         self.bound: Bound = {}
         self.threads = None
+        self.leaders = None if scope.kind == "before" else openers
+        """The calls on whose threads a `next` that is the first step looks."""
         self.window: Window = window
         self.low, self.high = (np.full(len(openers), end) for end in (window.low, window.high))
         if scope.kind == "inside":
@@ -238,6 +243,13 @@ class _Batch:
         self.proven &= first < last
         self._bind(index, rows.take(first, mode="clip"))
         return ids.take(first, mode="clip")
+
+    def take_next(self, step: Next, low: Ints, previous: Ints | None) -> Ints:
+        """A stretch in which another thread's call comes first is no longer proven."""
+        calls, threads = self.take(step.pattern, low), self._matcher.trace.thread
+        is_first = calls == self.take(step.among, low)
+        self.proven &= is_first & (previous is None or threads[calls] == threads[previous])
+        return calls
 
     def forbid(self, pattern: Pattern, low: Ints, high: Ints, bound: Bound | None = None) -> None:
         _, first, last = self._join(pattern, low, high, self.bound if bound is None else bound)

@@ -87,8 +87,16 @@ def is_named(function: Function, calls: Iterable[str]) -> bool:
     )
 
 
+def same_apis(calls: Iterable[str]) -> tuple[str, ...]:
+    """Globs for all the functions of the APIs that these belong to."""
+    apis = {every_api()[index].name for call in calls for index, _ in functions_named(call)}
+    return tuple(f"{name}*" for name in sorted(apis))
+
+
 def parameter(function: Function, name: str) -> Member | None:
-    """The parameter of that name or alias."""
+    """The parameter of that name or alias. Of `desc|altdesc`, whichever the function has."""
+    if "|" in name:
+        return next(filter(None, (parameter(function, it) for it in name.split("|"))), None)
     members = {member.name: member for member in (*function.params, function.returns)}
     if name in ("signals", "waits") and (param := function.uses.get(cast(Part, name))):
         return members.get(param)

@@ -132,11 +132,17 @@ class Pattern:
     source: Source | None = field(default=None, compare=False)
     places: Mapping[str, Source] = field(default_factory=dict, compare=False)
     """Of each of its `calls`, and of the values of `result` and `thread`."""
+    outside: "Pattern | None" = None
 
     @cached_property
     def variables(self) -> frozenset[str]:
         own = frozenset(name for value in self.values() for name in variables_in(value))
-        return own | self.inside.variables if self.inside else own
+        return own.union(*(it.variables for it in self.ancestors))
+
+    @property
+    def ancestors(self) -> "list[Pattern]":
+        """The patterns that speak of enclosing calls."""
+        return [it for it in (self.inside, self.outside) if it]
 
     def values(self) -> Iterator[Expected]:
         yield from self.args
@@ -156,6 +162,7 @@ class Pattern:
             text += f" -> {spell(self.result)}"
         if self.thread is not None:
             text += f" on thread {spell(self.thread)}"
+        text += f" outside {self.outside}" if self.outside else ""
         return f"{text} inside {self.inside}" if self.inside else text
 
 

@@ -45,6 +45,11 @@ class Feasibility:
             flaws.append(self.solver.flaw(_field(pattern, "thread", pattern.thread), THREAD))
         if pattern.inside:
             flaws.append(self.flaw(pattern.inside))
+        if pattern.outside and any(
+            self.implies(host, pattern.outside) for host in _enclosing(pattern, hosts)
+        ):
+            problem = f"the call must be both inside and outside {pattern.outside}"
+            flaws.append(Flaw(problem, "remove one of the two", pattern.outside.source))
         return of_conditions(flaws)
 
     def dead_parts(self, pattern: Pattern, hosts: Hosts = ()) -> Iterator[Flaw]:
@@ -67,6 +72,10 @@ class Feasibility:
             yield from self.solver.dead_parts(_field(pattern, "thread", pattern.thread), THREAD)
         if pattern.inside:
             yield from self.dead_parts(pattern.inside)
+        if pattern.outside and (flaw := self._never_inside(pattern, pattern.outside)):
+            yield flaw.so("this `outside` rules out no call")
+        elif pattern.outside:
+            yield from self.dead_parts(pattern.outside)
 
     def function_flaw(self, pattern: Pattern, release: int, function: Function) -> Flaw | None:
         """Why no call of this function has the arguments and the result."""
@@ -77,6 +86,11 @@ class Feasibility:
         """Whether each call that matches `narrow` is sure to match `wide`."""
         if wide.thread and not self._entails([narrow.thread], wide.thread, THREAD):
             return False
+        if wide.outside and not (
+            (narrow.outside and self.implies(wide.outside, narrow.outside))
+            or is_proven(self._never_inside(narrow, wide.outside))
+        ):
+            return False
         around = _enclosing(narrow, hosts)
         if wide.inside and not any(self.implies(host, wide.inside) for host in around):
             return False
@@ -86,6 +100,10 @@ class Feasibility:
             for call in narrow.calls
             for release, function in catalog.functions_named(call)
         )
+
+    def _never_inside(self, pattern: Pattern, host: Pattern) -> Flaw | None:
+        flaw = self.flaw(Pattern(pattern.calls, result=ResultClass.ANY, inside=host))
+        return flaw and replace(flaw, source=host.source)
 
     def _call_flaw(self, pattern: Pattern, call: str, hosts: Hosts) -> Flaw | None:
         names = tuple(argument.name for argument in pattern.args)
@@ -205,9 +223,8 @@ def _as_value(result: ResultClass | Expected, api: Api) -> Expected | None:
 
 
 def _lacking(pattern: Pattern, function: Function, name: str) -> Flaw:
-    remedy = "give it a pattern of its own"
-    if other := catalog.other_name(function, catalog.argument_shapes(pattern.calls, name)):
-        remedy += f", with `{other}`"
+    other = catalog.other_name(function, catalog.argument_shapes(pattern.calls, name))
+    remedy = f"write `{name}|{other}`" if other else "give it a pattern of its own"
     return Flaw(f"{function.name} has no parameter `{name}`", remedy)
 
 

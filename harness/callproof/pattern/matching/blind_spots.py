@@ -27,13 +27,13 @@ def blind_spot(trace: Trace, pattern: Pattern) -> str | None:
         return reason
     if Coverage.of(trace).lost_names:
         return "the trace has calls whose names were lost"
-    return blind_spot(trace, pattern.inside) if pattern.inside else None
+    return next(filter(None, (blind_spot(trace, it) for it in pattern.ancestors)), None)
 
 
 def missing_callers(trace: Trace, pattern: Pattern) -> str | None:
     if any(it.name == catalog.CALLER.name for it in pattern.args) and not trace.has_backtraces:
         return "the trace has no backtraces, so `caller` cannot be told"
-    return missing_callers(trace, pattern.inside) if pattern.inside else None
+    return next(filter(None, (missing_callers(trace, it) for it in pattern.ancestors)), None)
 
 
 def _absent(trace: Trace, pattern: Pattern, usable: list[tuple[Api, Function]]) -> str | None:

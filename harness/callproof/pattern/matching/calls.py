@@ -7,6 +7,7 @@ from callproof.objects import Object, Objects
 from callproof.objects.kernels import Kernels
 from callproof.pattern import catalog
 from callproof.pattern.matching.bindings import Env, ThreadId, distinct, freeze
+from callproof.pattern.matching.blind_spots import blind_spot
 from callproof.pattern.matching.budget import Budget
 from callproof.pattern.matching.callers import CallerNames
 from callproof.pattern.matching.comparing import ValueMatcher
@@ -41,6 +42,7 @@ class CallMatcher:
         }
         """Processes in which a call that seems unfinished may have returned."""
         self._signatures: dict[int, tuple[Pattern, dict[int, ParameterNames]]] = {}
+        self._blind_spots: dict[int, str | None] = {}
 
     @cached_property
     def objects(self) -> Objects:
@@ -57,6 +59,12 @@ class CallMatcher:
                         found[index] = tuple(member.name if member else None for member in members)
             self._signatures[id(pattern)] = pattern, found
         return self._signatures[id(pattern)][1]
+
+    def blind_spot(self, pattern: Pattern) -> str | None:
+        if id(pattern) not in self._blind_spots:
+            self.signatures(pattern)
+            self._blind_spots[id(pattern)] = blind_spot(self.trace, pattern)
+        return self._blind_spots[id(pattern)]
 
     def match(self, pattern: Pattern, call_id: int, env: Env, lenient: bool = False) -> list[Env]:
         """Each way to extend `env` so that the call matches."""
@@ -77,6 +85,10 @@ class CallMatcher:
             envs = _extend(comparison, pattern.thread, ThreadId(call.thread, call.tid), envs)
         if pattern.inside and envs:
             envs = self.match_ancestors(pattern.inside, call, envs, lenient)
+        if outside := pattern.outside:
+            envs = [it for it in envs if not self.match_ancestors(outside, call, [it], not lenient)]
+            if envs and self._may_lack_ancestor(outside, call):
+                return _extend(comparison, Null(), UNRECORDED, envs)
         return envs
 
     def comparison(self, call_id: int, lenient: bool) -> ValueMatcher:
@@ -134,6 +146,10 @@ class CallMatcher:
         for parent in self.trace.with_enclosing(int(self.trace.parent[call.id])):
             found += [way for env in envs for way in self.match(pattern, parent, env, lenient)]
         return distinct(found)
+
+    def _may_lack_ancestor(self, pattern: Pattern, call: Call) -> bool:
+        gaps = self.trace.gaps_of(call.process)
+        return bool(self.blind_spot(pattern)) or any(gap.start <= call.start for gap in gaps)
 
     def _may_be_reborn(self, one: Object, call: int) -> bool:
         """Whether a call that was filtered out may have made another object at its address."""

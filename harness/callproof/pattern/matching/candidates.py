@@ -86,6 +86,8 @@ def narrow(calls: CallMatcher, pattern: Pattern, ids: Ints) -> Candidates:
         found.exact = False
     if pattern.inside:
         _narrow_by_ancestor(calls, pattern.inside, found)
+    if pattern.outside:
+        _narrow_to_outside(calls, pattern.outside, found)
     return found
 
 
@@ -228,14 +230,28 @@ def _lost_returns(calls: CallMatcher, ids: Ints) -> Bools:
 
 
 def _narrow_by_ancestor(calls: CallMatcher, inside: Pattern, found: Candidates) -> None:
-    keep = np.zeros(len(found.ids), bool)
-    rows, ancestors = np.arange(len(found.ids)), found.ids
+    enclosed, exact = _enclosed(calls, inside, found.ids)
+    found.exact &= exact
+    found.keep(enclosed)
+
+
+def _narrow_to_outside(calls: CallMatcher, outside: Pattern, found: Candidates) -> None:
+    enclosed, exact = _enclosed(calls, outside, found.ids)
+    found.exact &= exact and not (calls.trace.gaps or calls.blind_spot(outside))
+    if exact:
+        found.keep(~enclosed)
+
+
+def _enclosed(calls: CallMatcher, inside: Pattern, ids: Ints) -> tuple[Bools, bool]:
+    """Which calls may be inside one that matches, and whether those surely are."""
+    enclosed, exact = np.zeros(len(ids), bool), True
+    rows, ancestors = np.arange(len(ids)), ids
     while len(rows := rows[(ancestors := calls.trace.parent[ancestors]) >= 0]):
         ancestors = ancestors[ancestors >= 0]
         outer = narrow(calls, inside, np.unique(ancestors, return_index=True)[0])
-        keep[rows] |= np.isin(ancestors, outer.ids)
-        found.exact &= outer.exact and not inside.variables
-    found.keep(keep)
+        enclosed[rows] |= np.isin(ancestors, outer.ids)
+        exact &= outer.exact and not inside.variables
+    return enclosed, exact
 
 
 def _test_classes(

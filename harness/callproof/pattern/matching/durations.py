@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from decimal import Decimal
+from itertools import chain
 
 from callproof.pattern.catalog import DURATION
 from callproof.pattern.syntax import Constant, Expected, Pattern, walk
@@ -26,14 +27,14 @@ def limits_in(value: Expected) -> list[int]:
     return sorted(int(it.number or 0) for it in walk(value) if isinstance(it, Constant))
 
 
-def time_limits(pattern: Pattern | None) -> list[int]:
-    """Those of the pattern, and of the calls that it must be inside."""
-    if not pattern:
-        return []
+def time_limits(pattern: Pattern) -> list[int]:
+    """Those of the pattern, and of the calls that it must be inside or outside."""
     own = (limits_in(it.value) for it in pattern.args if it.name == DURATION.name)
-    return sorted([*next(own, ()), *time_limits(pattern.inside)])
+    return sorted([*next(own, ()), *chain(*map(time_limits, pattern.ancestors))])
 
 
 def untimed(pattern: Pattern) -> Pattern:
+    """It matches whatever the pattern would, if calls took other times."""
     args = tuple(it for it in pattern.args if it.name != DURATION.name)
-    return replace(pattern, args=args, inside=pattern.inside and untimed(pattern.inside))
+    inside = pattern.inside and untimed(pattern.inside)
+    return replace(pattern, args=args, inside=inside, outside=None)

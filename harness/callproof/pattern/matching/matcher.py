@@ -7,7 +7,7 @@ import numpy as np
 
 from callproof.errors import CallproofError
 from callproof.pattern.matching.bindings import Env
-from callproof.pattern.matching.blind_spots import blind_spot, missing_callers
+from callproof.pattern.matching.blind_spots import missing_callers
 from callproof.pattern.matching.budget import OutOfBudget
 from callproof.pattern.matching.calls import CallMatcher, Overrides
 from callproof.pattern.matching.candidates import find_candidates
@@ -26,7 +26,6 @@ class Matcher(CallMatcher):
         self.timeline = Timeline(trace)
         # By identity, since hashing a pattern walks it. `signatures` keeps each one alive.
         self._pagers: dict[int, Pager] = {}
-        self._blind_spots: dict[int, str | None] = {}
 
     def index(self, pattern: Pattern, window: Window) -> Index:
         """For all of a window at once. Where it may be long, prefer `pages`."""
@@ -39,12 +38,6 @@ class Matcher(CallMatcher):
         if id(pattern) not in self._pagers:
             self._pagers[id(pattern)] = Pager(self, pattern)
         return self._pagers[id(pattern)]
-
-    def blind_spot(self, pattern: Pattern) -> str | None:
-        if id(pattern) not in self._blind_spots:
-            self.signatures(pattern)
-            self._blind_spots[id(pattern)] = blind_spot(self.trace, pattern)
-        return self._blind_spots[id(pattern)]
 
     def scan(
         self, pattern: Pattern, env: Env, window: Window, lenient: bool = False

@@ -63,6 +63,10 @@ class MismatchFinder:
                 found += self._differences(comparison, call, name, value, actual, env)
         if pattern.inside and not calls.match_ancestors(pattern.inside, call, [env], False):
             found += self._outside(pattern.inside, call, env)
+        if pattern.outside:
+            around = calls.trace.with_enclosing(int(calls.trace.parent[call_id]))
+            hosts = (it for it in around if calls.match(pattern.outside, it, env))
+            found += (f"it is inside {calls.call(it).name} (call {it})" for it in hosts)
         return found
 
     def bindings(self, names: Iterable[str], env: Env, call_id: int) -> str:

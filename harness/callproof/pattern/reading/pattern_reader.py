@@ -14,7 +14,17 @@ from callproof.yamlfile.diagnostics import Diagnostics, suggest
 from callproof.yamlfile.document import List, Node, Scalar, Table, from_python, parse
 from callproof.yamlfile.reader import Reader
 
-PATTERN_KEYS = ("call", "args", "kernel", "caller", "result", "thread", "duration", "inside")
+PATTERN_KEYS = (
+    "call",
+    "args",
+    "kernel",
+    "caller",
+    "result",
+    "thread",
+    "duration",
+    "inside",
+    "outside",
+)
 
 _OUTCOMES = (ResultClass.ERROR, ResultClass.INJECTED, ResultClass.UNFINISHED, ResultClass.ANY)
 _ORIGIN = "<pattern>"
@@ -77,10 +87,23 @@ class PatternReader(ValueReader):
             arguments,
             self._result(parts["result"], calls) if "result" in parts else default,
             self.value(parts["thread"], THREAD, "thread") if "thread" in parts else None,
-            self.pattern(parts["inside"], any_result) if "inside" in parts else None,
+            self._inside(parts["inside"], any_result) if "inside" in parts else None,
             node.source,
             places,
+            self._outside(parts["outside"]) if "outside" in parts else None,
         )
+
+    def _inside(self, node: Node, any_result: bool) -> Pattern:
+        if isinstance(node, Table) and "not" in node.values:
+            remedy = "for a call that is not inside P, write `outside: P`"
+            self._diagnostics.add(node.keys["not"], "`inside` takes a pattern", remedy)
+            return Pattern(())
+        return self.pattern(node, any_result)
+
+    def _outside(self, node: Node) -> Pattern:
+        """A call that fails still encloses those that it made."""
+        with self._negation("outside"):
+            return self.pattern(node, any_result=True)
 
     def _calls(self, node: Node) -> tuple[str, ...]:
         """Nothing if any is wrong, since its parameters would then seem wrong too."""
@@ -106,22 +129,34 @@ class PatternReader(ValueReader):
         if not isinstance(node, Table):
             self._diagnostics.add(node.source, "`args` must be a mapping", "write {NAME: VALUE}")
             return ()
-        parameters = [catalog.parameters_of(call) for call in calls]
         possible, arguments = None, []
-        for name, value in node.values.items():
-            owners = frozenset(owner for known in parameters for owner in known.get(name, ()))
+        for key, value in node.values.items():
+            name = "|".join(it.strip() for it in key.split("|"))
+            owners = self._owners(name, node.keys[key], calls)
             possible = owners if possible is None else possible & owners
             if owners:
                 shapes = catalog.argument_shapes(calls, name)
                 arguments.append(Field(name, self.value(value, shapes, name), value.source))
-            elif calls:
-                known = (known for names in parameters for known in names)
-                what = f"parameter of {' or '.join(calls)}"
-                self._diagnostics.unknown(node.keys[name], what, name, known)
         if len(arguments) == len(node.values) > 0 and not possible:
             problem = "no one function has all of these parameters"
             self._diagnostics.add(node.source, problem, "write a pattern for each function")
         return tuple(arguments)
+
+    def _owners(self, key: str, source: Source, calls: tuple[str, ...]) -> set[tuple[int, str]]:
+        """The functions that have a parameter, under one of its names. None after a mistake."""
+        parameters = [catalog.parameters_of(call) for call in calls]
+        before, found = self._diagnostics.count, set[tuple[int, str]]()
+        for name in key.split("|"):
+            owners = {owner for known in parameters for owner in known.get(name, ())}
+            if calls and not owners:
+                known = (known for names in parameters for known in names)
+                self._diagnostics.unknown(source, f"parameter of {' or '.join(calls)}", name, known)
+            elif both := found & owners:
+                problem = f"{min(both)[1]} has more than one of `{key}`"
+                remedy = "`|` joins the names that one parameter has in different functions"
+                self._diagnostics.add(source, problem, remedy)
+            found |= owners
+        return found if self._diagnostics.count == before else set()
 
     def _duration(self, node: Node) -> tuple[Field, ...]:
         bounds = read_bounds(self._reader, node, TIME, "`duration`")

@@ -38,13 +38,14 @@ class ValueReader:
     def __init__(self, reader: Reader) -> None:
         self._reader = reader
         self._diagnostics = reader.diagnostics
-        self._negated = False
+        self._negated = ""
+        """The key under which no variable can be bound, if any."""
         self.variables = Variables(reader.diagnostics, reader.defined)
 
     def value(self, node: Node, shapes: Shapes, what: str) -> Expected:
         """`what` names the parameter or field, for messages."""
         if name := variable_in(node):
-            return self.variables.use(name, node.source, shapes, "not" if self._negated else "")
+            return self.variables.use(name, node.source, shapes, self._negated)
         match node:
             case Scalar():
                 return self._scalar(node, shapes, what)
@@ -162,8 +163,8 @@ class ValueReader:
             self._diagnostics.add(table.source, "`min` is above `max`", "swap them")
 
     @contextmanager
-    def _negation(self) -> Iterator[None]:
-        outer, self._negated = self._negated, True
+    def _negation(self, key: str = "not") -> Iterator[None]:
+        outer, self._negated = self._negated, key
         yield
         self._negated = outer
 
