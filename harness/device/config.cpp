@@ -16,6 +16,7 @@ constexpr struct {
     std::string_view name;
     uint32_t version = makeVersion(1, 0);
 } implementedExtensions[] = {
+    {extension::cacheReservation},
     {extension::counterEvents},
     {extension::counterPools},
     {extension::graphsExp},
@@ -25,12 +26,19 @@ constexpr struct {
     {extension::mutableLists, makeVersion(1, 1)},
     {extension::versionString},
     {"ZEX_intel_experimental_queue_copy_operations_offload_hint"},
+    {"ZE_experimental_event_query_timestamps"},
     {"ZE_experimental_global_offset"},
+    {"ZE_experimental_image_memory_properties"},
     {"ZE_experimental_module_program"},
     {"ZE_experimental_relaxed_allocation_limits"},
     {"ZE_extension_device_ip_version"},
+    {"ZE_extension_device_usablemem_size_properties"},
     {"ZE_extension_eu_count"},
+    {"ZE_extension_event_query_kernel_timestamps"},
     {"ZE_extension_float_atomics"},
+    {"ZE_extension_image_copy"},
+    {"ZE_extension_image_query_alloc_properties"},
+    {"ZE_extension_image_view"},
     {"ZE_extension_kernel_max_group_size_properties"},
     {"ZE_extension_linkonce_odr"},
     {"ZE_extension_memory_free_policies"},
@@ -142,36 +150,77 @@ std::vector<Extension> readExtensions() {
     return extensions;
 }
 
+std::string_view environment(const char *name) {
+    const char *value = std::getenv(name);
+    return value ? value : "";
+}
+
+// None if cards are not to be divided. Intel's driver too ignores a name that it does not know.
+std::optional<Hierarchy> readHierarchy() {
+    const Variable fallback("HIERARCHY", "composite");
+    constexpr struct {
+        std::string_view variable, setting;
+        Hierarchy value;
+    } names[] = {{"COMPOSITE", "composite", Hierarchy::composite},
+                 {"FLAT", "flat", Hierarchy::flat},
+                 {"COMBINED", "combined", Hierarchy::combined}};
+    for (const auto &name : names)
+        if (name.variable == environment("ZE_FLAT_DEVICE_HIERARCHY"))
+            return name.value;
+    for (const auto &name : names)
+        if (name.setting == fallback.text)
+            return name.value;
+    fallback.expect(fallback.text == "none", "composite, flat, combined or none");
+    return std::nullopt;
+}
+
 // As in Intel's driver, the mask keeps the devices' order and ignores what names no device.
-std::vector<uint32_t> readVisibleDevices() {
-    const uint32_t count = Variable("COUNT", "1").number(1u, 64u);
-    const char *mask = std::getenv("ZE_AFFINITY_MASK");
-    const auto items = split(mask && std::string_view(mask) != "default" ? mask : "", ',');
-    std::vector<uint32_t> visible;
-    for (uint32_t index = 0; index < count; ++index) {
-        const auto names = [number = std::to_string(index)](std::string_view item) {
-            return item == number || item == number + ".0";
-        };
-        if (items.empty() || std::ranges::any_of(items, names))
-            visible.push_back(index);
+std::vector<Card> readVisibleCards(uint32_t cards, uint32_t tiles, Hierarchy hierarchy) {
+    std::string mask(environment("ZE_AFFINITY_MASK"));
+    std::erase(mask, ' ');
+    const auto items = split(mask, ',');
+    const auto names = [&](const std::string &item) { return std::ranges::count(items, item) > 0; };
+    const auto shows = [&](uint32_t card, uint32_t tile) {
+        if (hierarchy != Hierarchy::composite)
+            return names(std::to_string(card * tiles + tile));
+        const std::string whole = std::to_string(card);
+        return names(whole) || names(whole + '.' + std::to_string(tile));
+    };
+    std::vector<Card> visible;
+    for (uint32_t index = 0; index < cards; ++index) {
+        Card card{index, {}};
+        for (uint32_t tile = 0; tile < tiles; ++tile)
+            if (mask.empty() || mask == "default" || shows(index, tile))
+                card.tiles.push_back(tile);
+        if (!card.tiles.empty())
+            visible.push_back(card);
     }
     return visible;
 }
 
 const Config *read() try {
     const Variable api("API_VERSION", "1.17"), driver("DRIVER_VERSION", "1.17.40000");
+    const auto divided = readHierarchy();
+    const auto hierarchy = divided.value_or(Hierarchy::composite);
+    const uint32_t cards = Variable("COUNT", "1").number(1u, maxCards);
+    const uint32_t tiles = divided ? Variable("TILES", "1").number(1u, maxTiles) : 1;
     const Config result{
         .openclLibrary = Variable("OPENCL", "").text,
         .openclDevice = Variable("OPENCL_DEVICE", "").text,
         .schedule = readSchedule(),
         .seed = Variable("SEED", "0").number<uint64_t>(),
-        .visibleDevices = readVisibleDevices(),
+        .cards = cards,
+        .tiles = tiles,
+        .hierarchy = hierarchy,
+        .visibleCards = readVisibleCards(cards, tiles, hierarchy),
+        .legacySysman = parseNumber<uint32_t>(environment("ZES_ENABLE_SYSMAN")) > 0u,
         .deviceId = Variable("ID", "0xe20b").number(),
         .ipVersion = Variable("IP_VERSION", "0x05004000").number(),
         .apiVersion = api.version(api.text, "major.minor"),
         .mutableFlags = Variable("MUTABLE_FLAGS", "0x7f").number(0u, 0x7fu),
         .graphFlags = Variable("GRAPH_FLAGS", "1").number(0u, 1u),
         .integrated = Variable("INTEGRATED", "0").number(0u, 1u) == 1,
+        .images = Variable("IMAGES", "1").number(0u, 1u) == 1,
         .peerAccess = Variable("PEER_ACCESS", "1").number(0u, 1u) == 1,
         .driverVersion = driver.dotted(driver.text, 3, "major.minor.build"),
         .queueGroups = readQueueGroups(),
@@ -187,6 +236,11 @@ const Config *read() try {
 
 bool Config::offers(std::string_view extension) const {
     return std::ranges::count(extensions, extension, &Extension::name) > 0;
+}
+
+std::string Config::dottedDriverVersion() const {
+    return std::to_string(driverVersion[0]) + '.' + std::to_string(driverVersion[1]) + '.' +
+           std::to_string(driverVersion[2]);
 }
 
 const Config &config() {

@@ -1,6 +1,7 @@
 // What a device says of itself.
 #include "device.h"
 
+#include "capacity.h"
 #include "config.h"
 #include "entry.h"
 #include "opencl.h"
@@ -10,23 +11,21 @@ namespace device {
 namespace {
 
 constexpr uint32_t intelVendorId = 0x8086;
-constexpr uint32_t executionUnits = 8;
+constexpr uint32_t executionUnits = 8; // Of a tile.
 
-void getDevices(Driver &driver, uint32_t &count, ze_device_handle_t *devices) {
-    const auto out = enumerate(count, devices, driver.devices.size());
-    std::copy_n(driver.devices.begin(), out.size(), out.begin());
-}
-
-void getSubDevices(Device &, uint32_t &count, ze_device_handle_t *) { count = 0; }
-
-void getRootDevice(Device &, ze_device_handle_t &root) { root = nullptr; }
-
-void fillExtendedProperties(const void *next) {
+void fillExtendedProperties(const Device &device, const void *next) {
     if (auto *ip =
             chained<ze_device_ip_version_ext_t>(next, ZE_STRUCTURE_TYPE_DEVICE_IP_VERSION_EXT))
         ip->ipVersion = config().ipVersion;
     if (auto *units = chained<ze_eu_count_ext_t>(next, ZE_STRUCTURE_TYPE_EU_COUNT_EXT))
-        units->numTotalEUs = executionUnits;
+        units->numTotalEUs = executionUnits * device.tiles.size();
+    if (auto *memory = chained<ze_device_usablemem_size_ext_properties_t>(
+            next, ZE_STRUCTURE_TYPE_DEVICE_USABLEMEM_SIZE_EXT_PROPERTIES))
+        memory->currUsableMemSize = availableMemory(device);
+    if (auto *times = chained<ze_event_query_kernel_timestamps_ext_properties_t>(
+            next, ZE_STRUCTURE_TYPE_EVENT_QUERY_KERNEL_TIMESTAMPS_EXT_PROPERTIES))
+        times->flags = ZE_EVENT_QUERY_KERNEL_TIMESTAMPS_EXT_FLAG_KERNEL |
+                       ZE_EVENT_QUERY_KERNEL_TIMESTAMPS_EXT_FLAG_SYNCHRONIZED;
     if (auto *lists = chained<ze_mutable_command_list_exp_properties_t>(
             next, ZE_STRUCTURE_TYPE_MUTABLE_COMMAND_LIST_EXP_PROPERTIES)) {
         clear(*lists);
@@ -42,27 +41,8 @@ void fillExtendedProperties(const void *next) {
 }
 
 void getProperties(Device &device, ze_device_properties_t &properties) {
-    clear(properties);
-    properties.type = ZE_DEVICE_TYPE_GPU;
-    properties.vendorId = intelVendorId;
-    properties.deviceId = config().deviceId;
-    properties.flags = config().integrated ? ZE_DEVICE_PROPERTY_FLAG_INTEGRATED : 0;
-    properties.coreClockRate = 1000;
-    properties.maxMemAllocSize = maxAllocationSize;
-    properties.maxHardwareContexts = 65536;
-    properties.numThreadsPerEU = 8;
-    properties.physicalEUSimdWidth = 16;
-    properties.numEUsPerSubslice = executionUnits;
-    properties.numSubslicesPerSlice = properties.numSlices = 1;
-    // Ticks a second in the newer structure, nanoseconds a tick in the older.
-    properties.timerResolution =
-        properties.stype == ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES_1_2 ? 1'000'000'000 : 1;
-    properties.timestampValidBits = properties.kernelTimestampValidBits = 63;
-    *std::ranges::copy(std::string_view("callproof"), properties.uuid.id).out = device.index;
-    copyName(properties.name,
-             "callproof software device" +
-                 (opencl::sharesHostMemory() ? "" : " on " + opencl::open()->name));
-    fillExtendedProperties(properties.pNext);
+    describe(device, properties);
+    fillExtendedProperties(device, properties.pNext);
 }
 
 void getComputeProperties(Device &, ze_device_compute_properties_t &properties) {
@@ -106,17 +86,18 @@ void getQueueGroups(Device &, uint32_t &count, ze_command_queue_group_properties
     }
 }
 
-void getMemoryProperties(Device &, uint32_t &count, ze_device_memory_properties_t *properties) {
+void getMemoryProperties(Device &device, uint32_t &count,
+                         ze_device_memory_properties_t *properties) {
     for (auto &out : enumerate(count, properties, 1)) {
         clear(out);
-        out.totalSize = memorySize;
+        out.totalSize = device.totalMemory();
         out.maxBusWidth = 64;
         copyName(out.name, "DDR");
         if (auto *more = chained<ze_device_memory_ext_properties_t>(
                 out.pNext, ZE_STRUCTURE_TYPE_DEVICE_MEMORY_EXT_PROPERTIES)) {
             clear(*more);
             more->type = ZE_DEVICE_MEMORY_EXT_TYPE_DDR;
-            more->physicalSize = memorySize;
+            more->physicalSize = device.totalMemory();
         }
     }
 }
@@ -129,17 +110,10 @@ void getMemoryAccess(Device &, ze_device_memory_access_properties_t &properties)
                 ZE_MEMORY_ACCESS_CAP_FLAG_RW | ZE_MEMORY_ACCESS_CAP_FLAG_ATOMIC;
 }
 
-void getCacheProperties(Device &, uint32_t &count, ze_device_cache_properties_t *properties) {
-    for (auto &out : enumerate(count, properties, 1)) {
-        clear(out);
-        out.cacheSize = 1 << 20;
-    }
-}
-
 template <class Properties> void reportNone(Device &, Properties &properties) { clear(properties); }
 
 bool reaches(const Device &device, const Device &peer) {
-    return &device == &peer || config().peerAccess;
+    return device.index == peer.index || config().peerAccess;
 }
 
 void getPeerProperties(Device &device, Device &peer, ze_device_p2p_properties_t &properties) {
@@ -153,7 +127,7 @@ void canAccessPeer(Device &device, Device &peer, ze_bool_t &answer) {
 
 void getPciProperties(Device &device, ze_pci_ext_properties_t &properties) {
     clear(properties);
-    properties.address.bus = device.index + 1;
+    properties.address.bus = device.pciBus();
     properties.maxSpeed = {-1, -1, -1}; // Unknown.
 }
 
@@ -163,23 +137,46 @@ void getTimestamps(Device &, uint64_t &hostTime, uint64_t &deviceTime) {
 
 ze_result_t getStatus(Device &) { return scheduler::status(); }
 
+// As on Intel's driver, a card's wait does not cover the lists of its sub-devices.
 ze_result_t synchronize(Device &device) { return scheduler::waitForDevice(device.handle()); }
 
 } // namespace
 
+void describe(const Device &device, ze_device_properties_t &properties) {
+    clear(properties);
+    properties.type = ZE_DEVICE_TYPE_GPU;
+    properties.vendorId = intelVendorId;
+    properties.deviceId = config().deviceId;
+    properties.flags = config().integrated ? ZE_DEVICE_PROPERTY_FLAG_INTEGRATED : 0;
+    if (device.root)
+        properties.flags |= ZE_DEVICE_PROPERTY_FLAG_SUBDEVICE;
+    properties.subdeviceId = device.isTile ? device.tiles[0] : 0;
+    properties.coreClockRate = 1000;
+    properties.maxMemAllocSize = maxAllocationSize;
+    properties.maxHardwareContexts = 65536;
+    properties.numThreadsPerEU = 8;
+    properties.physicalEUSimdWidth = 16;
+    properties.numEUsPerSubslice = executionUnits;
+    properties.numSubslicesPerSlice = 1;
+    properties.numSlices = device.tiles.size();
+    // Ticks a second in the newer structure, nanoseconds a tick in the older.
+    properties.timerResolution =
+        properties.stype == ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES_1_2 ? 1'000'000'000 : 1;
+    properties.timestampValidBits = properties.kernelTimestampValidBits = 63;
+    properties.uuid = device.uuid();
+    copyName(properties.name,
+             "callproof software device" +
+                 (opencl::sharesHostMemory() ? "" : " on " + opencl::open()->name));
+}
+
 Entries deviceEntries() {
     return {
-        ENTRY(zeDeviceGet, getDevices),
-        ENTRY(zeDeviceGetSubDevices, getSubDevices),
-        ENTRY(zeDeviceGetRootDevice, getRootDevice),
         ENTRY(zeDeviceGetProperties, getProperties),
         ENTRY(zeDeviceGetComputeProperties, getComputeProperties),
         ENTRY(zeDeviceGetModuleProperties, getModuleProperties),
         ENTRY(zeDeviceGetCommandQueueGroupProperties, getQueueGroups),
         ENTRY(zeDeviceGetMemoryProperties, getMemoryProperties),
         ENTRY(zeDeviceGetMemoryAccessProperties, getMemoryAccess),
-        ENTRY(zeDeviceGetCacheProperties, getCacheProperties),
-        ENTRY(zeDeviceGetImageProperties, reportNone<ze_device_image_properties_t>),
         ENTRY(zeDeviceGetExternalMemoryProperties,
               reportNone<ze_device_external_memory_properties_t>),
         ENTRY(zeDeviceGetP2PProperties, getPeerProperties),

@@ -10,9 +10,11 @@ using EntryMap = std::unordered_map<std::string_view, Entry>;
 const EntryMap &offeredEntries() {
     static const EntryMap &offered = []() -> EntryMap & {
         auto &map = eternal<EntryMap>();
-        for (const auto group : {appendEntries, deviceEntries, driverEntries, eventEntries,
-                                 graphEntries, kernelEntries, listEntries, memoryEntries,
-                                 memorySyncEntries, moduleEntries, mutableEntries, queueEntries})
+        for (const auto group :
+             {appendEntries, cacheEntries, deviceEntries, driverEntries, eventEntries, graphEntries,
+              imageCopyEntries, imageEntries, kernelEntries, listEntries, memoryEntries,
+              memorySyncEntries, moduleEntries, mutableEntries, queueEntries, sysmanEntries,
+              topologyEntries})
             for (const Entry &entry : group())
                 if (entry.extension.empty() || config().offers(entry.extension))
                     map.emplace(entry.name, entry);
@@ -79,5 +81,6 @@ void *findEntry(std::string_view name) { return findEntry(name, 0); }
         return fill(version, table, slots);                                                        \
     }
 ZE_DDI_TABLES(GETTER)
+ZES_DDI_TABLES(GETTER)
 
 } // namespace device

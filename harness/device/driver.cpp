@@ -10,11 +10,10 @@ namespace {
 
 Driver &theDriver() {
     static Driver &driver = []() -> Driver & {
-        require(!config().visibleDevices.empty(), ZE_RESULT_ERROR_UNINITIALIZED);
+        require(!config().visibleCards.empty(), ZE_RESULT_ERROR_UNINITIALIZED);
         require(opencl::sharesHostMemory() || opencl::open(), ZE_RESULT_ERROR_UNINITIALIZED);
         Driver &created = Driver::create();
-        for (const uint32_t index : config().visibleDevices)
-            created.devices.push_back(Device::create(index).handle());
+        created.devices = createDevices();
         return created;
     }();
     return driver;
@@ -52,11 +51,8 @@ void getProperties(Driver &, ze_driver_properties_t &properties) {
 }
 
 void getVersionString(Driver &, char *text, size_t &size) {
-    const auto &version = config().driverVersion;
-    const std::string dotted = std::to_string(version[0]) + '.' + std::to_string(version[1]) + '.' +
-                               std::to_string(version[2]);
     // Unlike the core API's strings, this one is counted without a terminator.
-    returnBytes(dotted, size, text);
+    returnBytes(config().dottedDriverVersion(), size, text);
 }
 
 void getIpcProperties(Driver &, ze_driver_ipc_properties_t &properties) { clear(properties); }

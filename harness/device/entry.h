@@ -67,10 +67,13 @@ struct Thunk<ze_result_t(Raw...), function> {
 #define ENTRY(name, function) ENTRY_OF({}, name, function)
 
 Entries appendEntries();
+Entries cacheEntries();
 Entries deviceEntries();
 Entries driverEntries();
 Entries eventEntries();
 Entries graphEntries();
+Entries imageCopyEntries();
+Entries imageEntries();
 Entries kernelEntries();
 Entries listEntries();
 Entries memoryEntries();
@@ -78,6 +81,8 @@ Entries memorySyncEntries();
 Entries moduleEntries();
 Entries mutableEntries();
 Entries queueEntries();
+Entries sysmanEntries();
+Entries topologyEntries();
 
 // The entry point of that name if the profile offers it, else null.
 void *findEntry(std::string_view name);

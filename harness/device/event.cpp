@@ -114,6 +114,31 @@ ze_result_t queryKernelTimestamp(Event &event, ze_kernel_timestamp_result_t &res
     return status;
 }
 
+// A command runs in one piece, even on a card of several tiles. This query does not ask whether
+// it has ended.
+void queryTimestamps(Event &event, Device &, uint32_t &count,
+                     ze_kernel_timestamp_result_t *results) {
+    std::ranges::fill(enumerate(count, results, 1),
+                      kernelTimestamps(event.signal ? *event.signal : Signal{}));
+}
+
+ze_result_t querySynchronized(Event &event, Device &, uint32_t &count,
+                              ze_event_query_kernel_timestamps_results_ext_properties_t *results) {
+    if (enumerate(count, results, 1).empty())
+        return ZE_RESULT_SUCCESS;
+    ze_kernel_timestamp_result_t ticks;
+    if (const auto status = queryKernelTimestamp(event, ticks))
+        return status;
+    if (results->pKernelTimestampsBuffer)
+        *results->pKernelTimestampsBuffer = ticks;
+    // The device's clock is the host's.
+    const ze_synchronized_timestamp_data_ext_t span{ticks.global.kernelStart,
+                                                    ticks.global.kernelEnd};
+    if (results->pSynchronizedTimestampsBuffer)
+        *results->pSynchronizedTimestampsBuffer = {span, span};
+    return ZE_RESULT_SUCCESS;
+}
+
 void getPool(Event &event, ze_event_pool_handle_t &pool) { pool = event.pool; }
 
 void getSignalScope(Event &event, ze_event_scope_flags_t &scope) { scope = event.signalScope; }
@@ -153,6 +178,8 @@ Entries eventEntries() {
         ENTRY(zeEventHostSynchronize, hostSynchronize),
         ENTRY(zeEventQueryStatus, queryStatus),
         ENTRY(zeEventQueryKernelTimestamp, queryKernelTimestamp),
+        ENTRY(zeEventQueryTimestampsExp, queryTimestamps),
+        ENTRY(zeEventQueryKernelTimestampsExt, querySynchronized),
         ENTRY(zeEventGetEventPool, getPool),
         ENTRY(zeEventGetSignalScope, getSignalScope),
         ENTRY(zeEventGetWaitScope, getWaitScope),

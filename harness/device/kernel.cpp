@@ -1,6 +1,7 @@
 #include "kernel.h"
 
 #include "entry.h"
+#include "image.h"
 #include "module.h"
 
 namespace device {
@@ -23,6 +24,10 @@ void Launch::setArgument(uint32_t index, size_t size, const void *value) {
     requireSupport(parameter.kind != Kind::opaque);
     if (parameter.kind == Kind::local) {
         argument.localSize = std::max<size_t>(size, 1);
+        return;
+    }
+    if (parameter.kind == Kind::image || parameter.kind == Kind::sampler) {
+        pins[index] = (parameter.kind == Kind::image ? bindImage : bindSampler)(argument, value);
         return;
     }
     if (parameter.kind == Kind::pointer) {

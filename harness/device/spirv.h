@@ -13,7 +13,7 @@
 namespace device {
 
 struct Parameter {
-    enum class Kind { value, pointer, local, opaque } kind;
+    enum class Kind { value, pointer, local, image, sampler, opaque } kind;
     size_t size; // Of a value; 0 if unknown.
 };
 

@@ -19,6 +19,8 @@ enum Op : uint32_t {
     OpTypeInt = 21,
     OpTypeFloat = 22,
     OpTypeVector = 23,
+    OpTypeImage = 25,
+    OpTypeSampler = 26,
     OpTypeArray = 28,
     OpTypeStruct = 30,
     OpTypePointer = 32,

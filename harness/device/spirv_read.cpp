@@ -9,9 +9,10 @@ namespace device::spirv {
 namespace {
 
 struct Type {
-    size_t size = 0, alignment = 1; // Size 0: an image, a sampler or the like.
+    size_t size = 0, alignment = 1; // Size 0: a pipe, an event or the like.
     bool isPointer = false;
     uint32_t storage = 0, pointee = 0;
+    Parameter::Kind kind = Parameter::Kind::value; // Unless it is a pointer.
 };
 
 size_t roundUp(size_t value, size_t multiple) {
@@ -110,6 +111,12 @@ private:
         case OpTypeVector:
             types[in[0]] = aligned(types[in[1]].size * std::bit_ceil(uint64_t{in[2]}));
             break;
+        case OpTypeImage:
+            types[in[0]] = {.size = sizeof(void *), .kind = Parameter::Kind::image};
+            break;
+        case OpTypeSampler:
+            types[in[0]] = {.size = sizeof(void *), .kind = Parameter::Kind::sampler};
+            break;
         case OpTypeArray:
             types[in[0]] = {types[in[1]].size * constants[in[2]], types[in[1]].alignment};
             break;
@@ -139,7 +146,7 @@ private:
     Parameter parameter(const Type type) {
         using Kind = Parameter::Kind;
         if (!type.isPointer)
-            return {type.size ? Kind::value : Kind::opaque, type.size};
+            return {type.size ? type.kind : Kind::opaque, type.size};
         if (type.storage == Function) // A structure passed by value.
             return {Kind::value, types[type.pointee].size};
         return {type.storage == Workgroup ? Kind::local : Kind::pointer, type.size};

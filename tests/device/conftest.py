@@ -45,7 +45,7 @@ def environment(build_under_test):
     def environment(adapter=None, profile="soft", **settings):
         stack = resolve(Request("2026.2", profile, adapter), os.environ)
         variables = {
-            name if name.startswith("ZE_") else f"CALLPROOF_DEVICE_{name}": str(value)
+            name if name.startswith(("ZE_", "ZES_")) else f"CALLPROOF_DEVICE_{name}": str(value)
             for name, value in settings.items()
         }
         return stack.environment | build_under_test | variables

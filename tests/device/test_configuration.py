@@ -46,7 +46,7 @@ def test_features_follow_the_profile(gpu):
 
 def test_what_is_missing_says_so(gpu):
     with gpu.refuses("UNSUPPORTED_FEATURE"):
-        ze.zeImageCreate(gpu.context, gpu.handle, {})
+        ze.zeFabricVertexGetExp(gpu.driver)
     with gpu.refuses("UNSUPPORTED_FEATURE"):
         ze.zeEventPoolCreate(gpu.context, {"flags": "IPC", "count": 1})
     with gpu.refuses("UNSUPPORTED_FEATURE"):
