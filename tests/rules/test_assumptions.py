@@ -50,7 +50,6 @@ def test_a_fault_that_needs_no_assumption_stays_one_error(traces):
 
 
 def test_a_wait_for_a_device_covers_its_own_engines(scenarios):
-    """The simulated driver has tiles, but is too old for the wait, so its result is altered."""
     expected = {
         "own_tile": [],
         "own_card": ["warning"],
@@ -58,9 +57,7 @@ def test_a_wait_for_a_device_covers_its_own_engines(scenarios):
         "other_card": ["error"],
         "tile_of_other_card": ["error"],
     }
-    env = {"CreateMultipleRootDevices": "2", "CreateMultipleSubDevices": "2"}
-    for case, whole in scenarios("ze_assumed.py", expected, device="intel-sim", env=env).items():
-        [wait] = whole.named("zeDeviceSynchronize").tolist()
-        trace = whole.altered(range(len(whole)), statuses={wait: 0})
+    env = {"CALLPROOF_DEVICE_COUNT": "2", "CALLPROOF_DEVICE_TILES": "2"}
+    for case, trace in scenarios("ze_assumed.py", expected, env=env).items():
         [verdict] = rules.check(trace, ["memory.freed-in-use"])
         assert [it.severity for it in verdict.findings] == expected[case], case

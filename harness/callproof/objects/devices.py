@@ -57,7 +57,10 @@ class Devices:
     def on_other_cards(self, one: Device, others: tuple[Device, ...]) -> bool:
         """Whether each of the others is known to be on another card."""
         own = self.card(one)
-        return own is not None and all(self.card(it) not in (own, None) for it in others)
+        return own is not None and all(
+            self.card(it) not in (own, None) and not self._may_be_card_and_tile(one, it)
+            for it in others
+        )
 
     def answer(self, device: Device, peer: Device) -> Permission | None:
         """Whether the one can reach the other's memory. That never changes, so any call counts."""
@@ -69,15 +72,23 @@ class Devices:
         place = bisect_left(switches, call, key=lambda it: it.call)
         return switches[place - 1] if place else None
 
+    def _may_be_card_and_tile(self, one: Device, other: Device) -> bool:
+        """In the COMBINED hierarchy, a listed tile's card is known only if someone has asked."""
+        rootless = not (self._parents[one] or self._parents[other])
+        return rootless and (one in self._listed) != (other in self._listed)
+
     def _cards(self, device: Device, peer: Device) -> tuple[Device, Device]:
         return self.lineage(device)[-1], self.lineage(peer)[-1]
 
     @cached_property
+    def _listed(self) -> set[Device]:
+        calls = self._distinct("root_devices")
+        return {it for call in calls for it in _given(call, "root_devices")}
+
+    @cached_property
     def _parents(self) -> dict[Device, Device | None]:
-        parents: dict[Device, Device | None] = {}
-        for call in self._distinct("root_devices", "sub_devices", "parent_device"):
-            for root in _given(call, "root_devices"):
-                parents.setdefault(root, None)
+        parents: dict[Device, Device | None] = dict.fromkeys(self._listed)
+        for call in self._distinct("sub_devices", "parent_device"):
             for device in _given(call, "device"):
                 parents |= {it: device for it in _given(call, "sub_devices") if it != device}
                 for parent in (it for it in _given(call, "parent_device") if it != device):

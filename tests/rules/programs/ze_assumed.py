@@ -1,6 +1,6 @@
 """Programs that count on an order that Intel's driver does not give, and their clean twins."""
 
-from scenarios import main, refused
+from scenarios import main
 from ze_rig import FOREVER, Rig
 
 from callproof.api.kit import ze
@@ -95,8 +95,7 @@ def _waiting_for(choose):
             rig.context, tiles[0][0], {"mode": "ASYNCHRONOUS"}
         )
         rig.fill(commands, data := rig.host_array(4), 1)
-        with refused():
-            ze.zeDeviceSynchronize(choose(rig.devices, tiles))
+        ze.zeDeviceSynchronize(choose(rig.devices, tiles))
         rig.release(data)
         rig.abandon()
 
