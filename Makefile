@@ -4,10 +4,13 @@ BIN := $(VENV)/bin
 export PATH := $(abspath $(BIN)):$(PATH)
 NATIVE_SOURCES = $(shell git ls-files '*.c' '*.h' '*.cpp' '*.hpp')
 
-.PHONY: suite test test-extended lint install native
+.PHONY: suite clients test test-extended lint install native
 
 suite: install ## Run the conformance suite on runtime 2026.2.
 	$(BIN)/callproof run --runtime 2026.2 expectations
+
+clients: install ## Run dpctl's and dpnp's own tests under the rules; try ARGS=--help.
+	PYTHONPATH=tools $(BIN)/python -m client_suites $(ARGS)
 
 test: install ## Run the tests, the suite among them.
 	$(BIN)/pytest -n auto --maxprocesses 8 --dist loadgroup

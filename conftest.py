@@ -4,7 +4,6 @@ import os
 import shutil
 import signal
 import subprocess
-import sys
 from contextlib import contextmanager, suppress
 from ctypes.util import find_library
 from functools import cache
@@ -13,15 +12,13 @@ from pathlib import Path
 import pytest
 
 from callproof.errors import CallproofError
-from callproof.stack import Runtimes, cache_folder, cached
+from callproof.stack import Runtimes
 from callproof.stack.intel_sim import system_driver
 
 pytest_plugins = ["pytester"]
 
 RELEASES = ["2026.2", "2026.2.1", "2026.0"]
 """The runtimes that `make test` uses. The suite runs on the first unless told otherwise."""
-
-DPNP = ["dpnp==0.20.0", "dpctl==0.22.1", "intel-sycl-rt==2026.2.1"]
 
 
 def pytest_configure(config):
@@ -119,14 +116,8 @@ def pytest_runtest_setup():
 
 @pytest.fixture(scope="session")
 def dpnp_python():
-    """The interpreter of an environment with dpnp and dpctl, kept in the cache for its size."""
+    """The interpreter of an environment with dpnp and dpctl."""
+    from client_suites.environment import client_python
 
-    def build(draft):
-        subprocess.run([sys.executable, "-m", "venv", draft], check=True)
-        install = [draft / "bin/python", "-m", "pip", "install", "--quiet", *DPNP]
-        subprocess.run(install, check=True)
-
-    version = f"{sys.version_info.major}.{sys.version_info.minor}"
-    name = f"{'_'.join(DPNP)}_{version}".replace("==", "-")
     with _untimed():
-        return cached(cache_folder() / "tests" / name, build) / "bin/python"
+        return client_python()
