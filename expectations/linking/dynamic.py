@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from linkable import skip_without_spirv
+
 from callproof.api.kit import UrDevice, ur, verify
 
 KERNELS = Path(__file__).parents[1] / "kernels"
@@ -13,6 +15,7 @@ def build(file, options=""):
     return program
 
 
+skip_without_spirv()
 with UrDevice() as device:
     importer, exporter = build("importer.spv"), build("exporter.spv", "-library-compilation")
     ur.urProgramDynamicLinkExp(device.context, [importer, exporter])

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from linkable import skip_without_spirv
+
 from callproof.api.kit import CallFailed, UrDevice, ur
 
 KERNELS = Path(__file__).parents[1] / "kernels"
@@ -20,6 +22,7 @@ def link(file):
     return "linked"
 
 
+skip_without_spirv()
 with UrDevice() as device:
     context = ur.urContextCreate(device.devices)
     print(link("arithmetic.spv"), link("importer.spv"))

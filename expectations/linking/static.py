@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from linkable import skip_without_spirv
+
 from callproof import region
 from callproof.api.kit import UrDevice, ur, verify
 
@@ -17,6 +19,7 @@ def link_and_run(inputs, name, *arguments):
     device.release(kernel, program, *objects)
 
 
+skip_without_spirv()
 with UrDevice() as device:
     queue, data = device.queue(), device.shared_array(4).write([0, 1, 2, 3])
 
