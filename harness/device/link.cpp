@@ -125,7 +125,7 @@ void link(Module &module, const std::vector<Module *> &candidates) {
         throw BuildError(link.missing + "A module exports its functions only if it was built with "
                                         "-library-compilation, and its variables only with "
                                         "-ze-take-global-address.");
-    module.program = Program::link(link.units(), module.options);
+    module.program = Program::link(link.units());
     module.program->borrowings = link.borrowings;
     for (const auto &[symbol, provider] : link.providers)
         if (module.imports.contains(symbol))

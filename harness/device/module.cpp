@@ -3,10 +3,11 @@
 #include "device.h"
 #include "entry.h"
 
-#include <sstream>
-
 namespace device {
 namespace {
+
+// Intel's driver takes this format, which the specification does not list.
+constexpr auto openclCFormat = static_cast<ze_module_format_t>(3);
 
 struct BuildLog : Object<BuildLog, ze_module_build_log_handle_t> {
     std::string text;
@@ -32,15 +33,10 @@ ze_result_t logged(ze_module_build_log_handle_t *handle, ze_result_t failure, au
     return result;
 }
 
+// For SPIR-V the other flags only tune Intel's GPU compiler.
 void applyFlags(Module &module, const char *flags) {
-    std::istringstream words(flags ? flags : "");
-    for (std::string flag; words >> flag;) {
-        module.exportsFunctions |= flag.find("-library-compilation") != flag.npos;
-        module.exportsVariables |= flag.find("-ze-take-global-address") != flag.npos;
-        // For SPIR-V the rest only tune Intel's GPU compiler.
-        if (!module.source.empty() && !flag.starts_with("-ze-") && flag != "-library-compilation")
-            module.options += ' ' + flag;
-    }
+    module.exportsFunctions |= flags && std::strstr(flags, "-library-compilation");
+    module.exportsVariables |= flags && std::strstr(flags, "-ze-take-global-address");
 }
 
 void addSpirv(Module &module, const void *input, size_t size,
@@ -64,7 +60,7 @@ void readInputs(Module &module, const ze_module_desc_t &desc) {
     constexpr auto stype = ZE_STRUCTURE_TYPE_MODULE_PROGRAM_EXP_DESC;
     requireOnlyChained(desc.pNext, {stype}, ZE_RESULT_ERROR_INVALID_ARGUMENT);
     const bool native = desc.format == ZE_MODULE_FORMAT_NATIVE;
-    require(native || desc.format == ZE_MODULE_FORMAT_IL_SPIRV,
+    require(native || desc.format == ZE_MODULE_FORMAT_IL_SPIRV || desc.format == openclCFormat,
             ZE_RESULT_ERROR_INVALID_ENUMERATION);
     // A native binary no longer says how it was built.
     module.exportsFunctions = module.exportsVariables = native;
@@ -80,19 +76,17 @@ void readInputs(Module &module, const ze_module_desc_t &desc) {
         require(desc.pInputModule, ZE_RESULT_ERROR_INVALID_NULL_POINTER);
         const std::string_view input(reinterpret_cast<const char *>(desc.pInputModule),
                                      desc.inputSize);
-        if (native && !input.empty() && !spirv::hasMagic(input))
-            module.source = input;
+        if (desc.format != ZE_MODULE_FORMAT_IL_SPIRV && !input.empty() && !spirv::hasMagic(input))
+            module.source = Source::fromBinary(input, desc.pBuildFlags);
         else
             addSpirv(module, input.data(), input.size(), desc.pConstants);
-        if (std::strlen(module.source.c_str()) + 1 < module.source.size())
-            throw BuildError("the software device's native binaries are SPIR-V or OpenCL C");
     }
     applyFlags(module, desc.pBuildFlags);
 }
 
 void build(Module &module) {
-    if (!module.source.empty()) {
-        module.program = Program::fromSource(module.source, module.options);
+    if (module.source) {
+        module.program = Program::fromSource(*module.source);
         module.kernels = module.program->sourceKernels();
         return;
     }
@@ -103,7 +97,7 @@ void build(Module &module) {
     // nothing, as all the code is dropped.
     try {
         if (module.imports.empty() || !module.kernels.empty())
-            module.program = Program::link(module.units, module.options);
+            module.program = Program::link(module.units);
     } catch (const BuildError &) {
         if (module.imports.empty() || !opencl::open() || !opencl::open()->takesSpirv)
             throw;
@@ -133,7 +127,7 @@ ze_result_t dynamicLink(uint32_t count, ze_module_handle_t *handles,
 }
 
 void getNativeBinary(Module &module, size_t &size, uint8_t *out) {
-    std::string binary = module.source;
+    std::string binary = module.source ? module.source->binary() : "";
     for (const auto &unit : module.units)
         binary.append(reinterpret_cast<const char *>(unit.words.data()),
                       unit.words.size() * sizeof(uint32_t));
@@ -142,7 +136,7 @@ void getNativeBinary(Module &module, size_t &size, uint8_t *out) {
 }
 
 void getGlobalPointer(Module &module, const char &name, size_t *size, void **address) {
-    requireSupport(opencl::sharesHostMemory() && module.source.empty());
+    requireSupport(opencl::sharesHostMemory() && !module.source);
     for (const auto &unit : module.units) {
         const auto found = unit.globals.find(&name);
         if (found == unit.globals.end())

@@ -4,12 +4,13 @@
 #include "object.h"
 #include "program.h"
 
+#include <optional>
+
 namespace device {
 
 struct Module : Object<Module, ze_module_handle_t> {
     std::vector<spirv::Unit> units; // With their constants specialised.
-    std::string source;             // Instead, for OpenCL C.
-    std::string options;            // For OpenCL.
+    std::optional<Source> source;   // Instead, for OpenCL C.
     bool exportsFunctions = false, exportsVariables = false;
 
     std::map<std::string, Signature> kernels;

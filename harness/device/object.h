@@ -28,6 +28,8 @@ public:
 
     static void destroy(Self &object) { live().erase(object.handle()); }
 
+    static bool exists() { return !live().empty(); }
+
     Handle handle() { return reinterpret_cast<Handle>(this); }
 
 private:

@@ -3,7 +3,6 @@
 #include "device.h"
 
 #include <algorithm>
-#include <bit>
 #include <cstring>
 #include <sstream>
 
@@ -35,19 +34,16 @@ std::shared_ptr<Program> load(const spirv::Unit &unit) {
     return adopt(id, status);
 }
 
-// Of a built-in OpenCL C type such as `uint` or `float4`; 0 for any other.
-size_t sizeOfType(std::string name) {
-    if (name.starts_with("unsigned "))
-        name.erase(0, std::strlen("unsigned "));
-    else if (name.starts_with('u'))
-        name.erase(0, 1);
-    constexpr std::pair<std::string_view, size_t> scalars[] = {
-        {"char", 1},  {"short", 2}, {"half", 2},  {"int", 4},
-        {"float", 4}, {"long", 8},  {"double", 8}};
-    for (const auto &[scalar, size] : scalars)
-        for (const unsigned lanes : {1, 2, 3, 4, 8, 16})
-            if (name == std::string(scalar) + (lanes > 1 ? std::to_string(lanes) : ""))
-                return size * std::bit_ceil(lanes);
+// No query gives the size of a struct or a typedef, but OpenCL refuses every size bar the right
+// one. 0 if it is less strict.
+size_t sizeOfValue(cl_kernel kernel, uint32_t index) {
+    static constexpr char zeros[4096] = {};
+    const auto fits = [&](size_t size) {
+        return icd->clSetKernelArg(kernel, index, size, zeros) == 0;
+    };
+    for (size_t size = 1; size < sizeof zeros; ++size)
+        if (fits(size))
+            return fits(size + 1) ? 0 : size;
     return 0;
 }
 
@@ -60,7 +56,7 @@ Parameter sourceParameter(cl_kernel kernel, uint32_t index) {
         return {space == CL_KERNEL_ARG_ADDRESS_LOCAL ? Kind::local : Kind::pointer, sizeof(void *)};
     if (space != CL_KERNEL_ARG_ADDRESS_PRIVATE || type == "sampler_t")
         return {Kind::opaque, 0};
-    return {Kind::value, sizeOfType(type)};
+    return {Kind::value, sizeOfValue(kernel, index)};
 }
 
 } // namespace
@@ -72,21 +68,19 @@ void Program::check(cl_status status) const {
             "\nOpenCL error " + std::to_string(status));
 }
 
-std::shared_ptr<Program> Program::link(const std::vector<spirv::Unit> &units,
-                                       const std::string &options) {
+std::shared_ptr<Program> Program::link(const std::vector<spirv::Unit> &units) {
     const cl_device_id *device = &connection().device;
     if (units.size() == 1) {
         auto program = load(units[0]);
-        program->check(
-            icd->clBuildProgram(program->id, 1, device, options.c_str(), nullptr, nullptr));
+        program->check(icd->clBuildProgram(program->id, 1, device, "", nullptr, nullptr));
         return program;
     }
     std::vector<std::shared_ptr<Program>> objects;
     std::vector<cl_program> ids;
     for (const auto &unit : units) {
         const auto &object = objects.emplace_back(load(unit));
-        object->check(icd->clCompileProgram(object->id, 1, device, options.c_str(), 0, nullptr,
-                                            nullptr, nullptr, nullptr));
+        object->check(icd->clCompileProgram(object->id, 1, device, "", 0, nullptr, nullptr, nullptr,
+                                            nullptr));
         ids.push_back(object->id);
     }
     cl_status status;
@@ -97,15 +91,15 @@ std::shared_ptr<Program> Program::link(const std::vector<spirv::Unit> &units,
     return program;
 }
 
-std::shared_ptr<Program> Program::fromSource(std::string_view source, const std::string &options) {
+std::shared_ptr<Program> Program::fromSource(const Source &source) {
     const cl_context context = connection().context;
-    const std::string terminated(source);
-    const char *text = terminated.c_str();
+    const char *text = source.text.c_str();
+    const std::string options = source.options + " -cl-kernel-arg-info";
     cl_status status;
     const auto id = icd->clCreateProgramWithSource(context, 1, &text, nullptr, &status);
     auto program = adopt(id, status);
-    program->check(icd->clBuildProgram(
-        id, 1, &connection().device, (options + " -cl-kernel-arg-info").c_str(), nullptr, nullptr));
+    program->check(
+        icd->clBuildProgram(id, 1, &connection().device, options.c_str(), nullptr, nullptr));
     return program;
 }
 

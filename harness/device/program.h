@@ -2,6 +2,7 @@
 #pragma once
 
 #include "opencl.h"
+#include "source.h"
 #include "spirv.h"
 
 #include <array>
@@ -16,9 +17,8 @@ struct BuildError : std::runtime_error {
 
 class Program {
 public:
-    static std::shared_ptr<Program> link(const std::vector<spirv::Unit> &units,
-                                         const std::string &options);
-    static std::shared_ptr<Program> fromSource(std::string_view source, const std::string &options);
+    static std::shared_ptr<Program> link(const std::vector<spirv::Unit> &units);
+    static std::shared_ptr<Program> fromSource(const Source &source);
 
     explicit Program(cl_program id) : id(id) {}
     Program(const Program &) = delete;

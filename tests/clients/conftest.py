@@ -1,4 +1,6 @@
 import re
+import shutil
+import subprocess
 
 import pytest
 
@@ -40,3 +42,11 @@ def witnessed(recorded):
         return recording
 
     return witnessed
+
+
+@pytest.fixture(scope="module")
+def release():
+    """The compiler's own release, which is the one that its programs run on."""
+    if not shutil.which("icpx"):
+        pytest.skip("icpx is not on PATH")
+    return re.search(r"20\d\d\.\d+", subprocess.check_output(["icpx", "--version"], text=True))[0]

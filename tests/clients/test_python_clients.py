@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 from callproof import rules
 from callproof.api.semantics import Aspect
@@ -57,3 +58,13 @@ def test_footprints_of_dpnps_kernels_are_what_they_write(recorded, dpnp_python):
         exact |= {name} if Runs.union(must).size == written.size > 0 else set()
     assert exact >= {"fill", "square", "unaligned", "cast", "rows", "where"}
     assert rules.check(done.trace, ["memory"])[0].status == "passed"
+
+
+@pytest.mark.parametrize(
+    "adapter", ["level_zero_v2", pytest.param("level_zero_v1", marks=pytest.mark.extended)]
+)
+def test_onemkl_agrees_with_numpy(witnessed, dpnp_python, adapter):
+    recording = witnessed([dpnp_python, PROGRAMS / "dpnp_onemkl.py"], runtime=None, adapter=adapter)
+    assert recording.run.stdout.count("agrees:") == 2
+    assert len(recording.trace.named("clBuildProgram"))
+    assert recording.trace.info.stack.simulated

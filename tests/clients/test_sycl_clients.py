@@ -1,7 +1,6 @@
-"""SYCL programs built by icpx, which must be on PATH: see docs/devices.md."""
+"""SYCL programs built by icpx, which must be on PATH: see docs/clients.md."""
 
 import re
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -16,14 +15,6 @@ TELLING_CALL = {
     "sycl_kernel_bundle": "urProgramLinkExp",
     "sycl_command_graph": "urEnqueueCommandBufferExp",
 }
-
-
-@pytest.fixture(scope="module")
-def release():
-    """The compiler's own release, which is the one that its programs run on."""
-    if not shutil.which("icpx"):
-        pytest.skip("icpx is not on PATH")
-    return re.search(r"20\d\d\.\d+", subprocess.check_output(["icpx", "--version"], text=True))[0]
 
 
 @pytest.fixture(scope="module")

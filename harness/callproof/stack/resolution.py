@@ -87,6 +87,8 @@ def resolve(
         _select_backend(environment, "level_zero", "*")
     elif kind == "soft":
         environment.setdefault("ONEAPI_DEVICE_SELECTOR", "level_zero:*")
+    if kind == "soft":
+        soft.add_opencl_twin(environment)
 
     library = discovery.runtime_library(libraries) if libraries else None
     return Stack(

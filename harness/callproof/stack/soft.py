@@ -36,6 +36,13 @@ def configure(
     environment["OCL_ICD_VENDORS"] = library
 
 
+def add_opencl_twin(environment: dict[str, str]) -> None:
+    """For libraries that compile through OpenCL. It runs nothing, so SYCL must not see it."""
+    terms = environment.get("ONEAPI_DEVICE_SELECTOR", "").lower().split(";")
+    if {it.partition(":")[0] for it in terms if not it.startswith("!")} == {"level_zero"}:
+        environment["OCL_ICD_FILENAMES"] += f":{environment['ZE_ENABLE_ALT_DRIVERS']}"
+
+
 def is_named(environ: Mapping[str, str]) -> bool:
     return LIBRARY in environ.get("ZE_ENABLE_ALT_DRIVERS", "")
 
