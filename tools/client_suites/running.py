@@ -9,6 +9,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import callproof
+from callproof.device_choice import DeviceChoice
 from callproof.findings import Severity, Status
 from callproof.options import Request
 from callproof.pytest_plugin.recorded import worker
@@ -51,6 +52,7 @@ class Runner:
         path = os.pathsep.join(map(str, folders))
         env = {"PYTHONPATH": path, "PYTHONHASHSEED": "0"}  # some tests take their names from sets
 
+        status: int | None
         if process.stack == CPU:
             status, output = _run_on_cpu(command, env, scratch)
         else:
@@ -93,7 +95,7 @@ def _note_findings(process: Process, trace: callproof.Trace) -> None:
 
 def _run_on_cpu(command: list[str], env: dict[str, str], scratch: Path) -> tuple[int, str]:
     """On Intel's OpenCL for the CPU, with neither the tracer nor the software device."""
-    stack = resolve(Request(None, "soft", "opencl"), os.environ | env, command)
+    stack = resolve(Request(None, DeviceChoice("soft"), "opencl"), os.environ | env, command)
     del stack.environment["ZE_ENABLE_ALT_DRIVERS"]
     run = subprocess.run(
         command, env=stack.environment, cwd=scratch, capture_output=True, errors="replace"
