@@ -15,6 +15,14 @@ def twins():
     return cl.clGetDeviceIDs(cl.clGetPlatformIDs()[1], "GPU")
 
 
+def uuids_of(devices):
+    return [bytes(cl.clGetDeviceInfo(it, "CL_DEVICE_UUID")) for it in devices]
+
+
+def level_zero_uuids(devices):
+    return [bytes(ze.zeDeviceGetProperties(it)["uuid"]["id"]) for it in devices]
+
+
 def program_of(source):
     return cl.clCreateProgramWithSource(cl.clCreateContext(None, twins()), [source])
 
@@ -35,9 +43,8 @@ def scaled(gpu, module):
 
 @pytest.mark.device(COUNT=2)
 def test_each_device_has_a_twin_with_its_uuid(gpu):
-    uuids = [bytes(ze.zeDeviceGetProperties(it)["uuid"]["id"]) for it in gpu.devices]
-    assert len(set(uuids)) == 2
-    assert [bytes(cl.clGetDeviceInfo(it, "CL_DEVICE_UUID")) for it in twins()] == uuids
+    assert len(set(uuids_of(twins()))) == 2
+    assert uuids_of(twins()) == level_zero_uuids(gpu.devices)
 
 
 def test_its_binary_is_a_native_module_that_keeps_the_options(gpu):
@@ -92,3 +99,12 @@ def test_whoever_runs_work_on_opencl_does_not_see_it(run_python, start, adapter,
     assert (
         run_python("-c", LIST_PLATFORMS.format(start), adapter=adapter).stdout == f"{platforms}\n"
     )
+
+
+@pytest.mark.device(TILES=2, ZE_FLAT_DEVICE_HIERARCHY="COMPOSITE")
+def test_tiles_have_twins_too(gpu):
+    tiles = ze.zeDeviceGetSubDevices(gpu.handle)
+    by_numa_domain = [0x1088, 1, 0]
+    found = cl.clCreateSubDevices(twins()[0], by_numa_domain)
+    assert len(found) == 2
+    assert uuids_of(found) == level_zero_uuids(tiles)

@@ -66,14 +66,20 @@ def _escapes(
     bypass = f"the {title} driver {{}} was used without going through a loader"
     for driver in notes[f"{api}-bypassed"]:
         yield bypass.format(PurePath(driver).name)
-    run, names = manifest["run"], next(names for it, _, names in manifest["tables"] if it == api)
+    # OpenCL's loader opens its drivers at its first call, which a filter may have left out.
+    if notes["cl-loader"] and any(_hidden("cl", manifest)):
+        called = called | {"cl"}
     for driver in _silent_drivers(api, notes, called):
-        hidden = [filtered(run["only"], run["skip"], api, name) for name in names]
-        # OpenCL's loader opens its drivers at its first call, which a filter may have left out.
-        explained = api == "cl" and notes["cl-loader"] and any(hidden)
-        if not (all(hidden) or explained):
+        hidden = _hidden(api, manifest)
+        if not all(hidden):
             filters = ", or the filters left out all its calls" if any(hidden) else ""
             yield bypass.format(PurePath(driver).name) + filters
+
+
+def _hidden(api: str, manifest: Mapping[str, Any]) -> list[bool]:
+    """For each function, whether the filters left it out."""
+    run, names = manifest["run"], next(names for it, _, names in manifest["tables"] if it == api)
+    return [filtered(run["only"], run["skip"], api, name) for name in names]
 
 
 def _silent_drivers(api: str, notes: _TracerNotes, called: set[str]) -> list[str]:
