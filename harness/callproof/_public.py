@@ -17,13 +17,23 @@ from callproof import trace as stored
 from callproof.differ import Altered, Change, Cost, Difference
 from callproof.errors import CallproofError
 from callproof.findings import Finding, Status, Verdict, exit_status
-from callproof.options import OPTIONS, CompareOptions, RecordOptions, Request, flags, listed
+from callproof.options import (
+    ALL_SCHEDULES,
+    EACH_SCHEDULE,
+    OPTIONS,
+    CompareOptions,
+    RecordOptions,
+    Request,
+    flags,
+    listed,
+)
 from callproof.pattern import parse_pattern, select
 from callproof.pattern.analysis.feasibility import lone_flaws
 from callproof.ranks.checking import FolderCheck
 from callproof.ranks.folder import is_folder
-from callproof.stack import for_worker, resolve
+from callproof.stack import Stack, for_worker, resolve
 from callproof.suite import workloads
+from callproof.suite.schedules import commands
 
 PathName = str | os.PathLike[str]
 CommandLine = PathName | Sequence[PathName]
@@ -40,6 +50,8 @@ class Trace:
     def __init__(self, path: Path, stdout: str = "", stderr: str = "") -> None:
         self._stored = stored.Trace.open(path)
         self._compared = differ.ComparedRun(self._stored)
+        self._checks: tuple[Verdict, ...] = ()
+        """Made while it was recorded."""
         self.path = path
         self.stdout = stdout
         """What the workload printed. A trace file does not hold it."""
@@ -178,6 +190,7 @@ def record(
 
     It takes the options of `callproof record`. `env` holds changes to this process's environment;
     None unsets. Without `output`, the trace's file lasts as long as the returned object.
+    With `schedule="all"`, `check` says whether the results agreed.
     """
     scratch = Path(tempfile.mkdtemp(prefix="callproof-"))
     path = Path(output) if output else scratch / "run.cptrace"
@@ -204,9 +217,20 @@ def record_command(
         raise TypeError(f"record() got an unexpected keyword argument {min(unknown)!r}")
     request, recording = Request().updated(given), RecordOptions().updated(given)
     command = workloads.with_own_python(command)
-    stack = for_worker(resolve(request, workloads.environment_with(env or {}), command), worker)
-    run = recorder.record(command, output, recording, stack=stack, cwd=cwd, capture=True)
+
+    def stack_for(request: Request) -> Stack:
+        return for_worker(resolve(request, workloads.environment_with(env or {}), command), worker)
+
+    checks: list[Verdict] = []
+    if request.schedule == ALL_SCHEDULES:
+        stacks = commands.stacks_for(request, stack_for)
+        run, *checks = commands.record_one_of_each(command, output, recording, stacks, cwd=cwd)
+        stack = stacks[EACH_SCHEDULE[0]]
+    else:
+        stack = stack_for(request)
+        run = recorder.record(command, output, recording, stack=stack, cwd=cwd, capture=True)
     trace = Trace(output, run.stdout, run.stderr)
+    trace._checks = tuple(checks)
     trace._compared = differ.ComparedRun(trace._stored, run.stdout)
     if mismatch := workloads.wrong_stack(request, stack, trace._stored):
         raise CallproofError(mismatch)
@@ -226,7 +250,10 @@ def check(
     """
     files = [file for expectation in expectations for file in _load(expectation)]
     choices, fatal = suite.choose_rules(rules), suite.choose_errors(errors)
+    made = trace._checks if isinstance(trace, Trace) else ()
     if not files and not choices:
+        if made:
+            return Result(made, None)
         raise CallproofError(
             "there is nothing to check the trace against", 'Pass an expectation, or rules="all".'
         )
@@ -235,7 +262,7 @@ def check(
         return Result(sum((outcome.verdicts for outcome in outcomes), ()), None)
     opened = _opened(trace)
     outcomes = suite.check_stored(opened._stored, opened.path, files, choices, fatal)
-    return Result(sum((outcome.verdicts for outcome in outcomes), ()), opened._stored)
+    return Result(sum((outcome.verdicts for outcome in outcomes), ()) + made, opened._stored)
 
 
 def diff(

@@ -19,6 +19,9 @@ from callproof.device_choice import DeviceChoice
 from callproof.errors import CallproofError
 
 ADAPTERS = ("level_zero_v1", "level_zero_v2", "opencl")
+ALL_SCHEDULES = "all"
+EACH_SCHEDULE = ("eager", "lazy", "reverse", "random:1", "random:2", "random:3", "random:4")
+"""What `all` stands for."""
 _STARTING = "record run fuzz"
 """The verbs that start a program."""
 
@@ -64,6 +67,15 @@ def _whole(least: int) -> Callable[[str], int]:
         raise CallproofError(f"{text!r} is not a whole number from {least}, of up to 18 digits")
 
     return parse
+
+
+def parse_schedule(text: str) -> str:
+    if match := re.fullmatch(r"eager|lazy|reverse|all|random(?::([0-9]{1,18}))?", text):
+        return f"random:{int(match[1])}" if match[1] else text
+    raise CallproofError(
+        f"there is no schedule {text!r}",
+        "Choose eager, lazy, reverse, all, or random:SEED with a number of up to 18 digits.",
+    )
 
 
 def parse_size(text: str) -> int:
@@ -114,6 +126,12 @@ class Request(_OptionGroup):
     )
     opencl_device: str | None = option(
         "DEVICE", "where the software device executes kernels", verbs=_STARTING
+    )
+    schedule: str | None = option(
+        "eager|lazy|reverse|random:SEED|all",
+        "when the software device runs commands; all tries each, and compares the results",
+        parse_schedule,
+        verbs="record run sweep",
     )
 
     @classmethod

@@ -10,7 +10,7 @@ from callproof import progress, suite
 from callproof.cli._results import conclude, print_outcome
 from callproof.errors import CallproofError
 from callproof.findings import Status, exit_status
-from callproof.options import CompareOptions, RecordOptions, Request, SuiteOptions
+from callproof.options import ALL_SCHEDULES, CompareOptions, RecordOptions, Request, SuiteOptions
 from callproof.suite import Outcome
 from callproof.suite.command import CommandRunner
 from callproof.suite.workloads import SKIP_STATUS
@@ -33,6 +33,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def refuse_misplaced(args: argparse.Namespace) -> None:
     """The options that mean nothing with a command, or without one."""
     for name in _OWN if args.command is None else _FOR_WORKLOADS:
+        if name == "mask" and args.schedule == ALL_SCHEDULES:
+            continue
         flag = f"--{name.replace('_', '-')}"
         if getattr(args, name) and args.command is None:
             raise CallproofError(f"{flag} is for a command", "Give one after `--`.")
@@ -56,10 +58,17 @@ def main(args: argparse.Namespace, requests: Sequence[Request], options: SuiteOp
         )
         outcomes, statuses = [], set()
         for request, stack in [(it, runner.prepare(it)) for it in requests]:
-            with _output_to_stderr() if args.json else nullcontext():
-                run = runner.record(stack)
             label = request.runtime or "" if requests[1:] else ""
-            outcomes += runner.judge(request, stack, run, label)
+            if request.schedule == ALL_SCHEDULES:
+                comparing = CompareOptions().updated(vars(args))
+                run, judged = runner.run_under_each(request, comparing, label)
+                print(run.stdout, end="", file=sys.stderr if args.json else sys.stdout, flush=True)
+                print(run.stderr, end="", file=sys.stderr)
+            else:
+                with _output_to_stderr() if args.json else nullcontext():
+                    run = runner.record(stack)
+                judged = runner.judge(request, stack, run, label)
+            outcomes += judged
             statuses.add(run.status)
         if options.fail_on_skip:
             outcomes = list(map(suite.failing_skips, outcomes))

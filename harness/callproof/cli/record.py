@@ -1,5 +1,7 @@
 """Run a command and write its trace. Exits with the command's own status.
 
+With --schedule all, it exits with 1 if the result depends on the schedule, and keeps that trace.
+
 Examples:
   callproof record --runtime 2026.2 -o app.cptrace -- python app.py
   mpirun -n 2 callproof record -o 'app-%r.cptrace' -- ./app
@@ -9,15 +11,15 @@ import argparse
 import os
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from callproof.cli._options import add_options
 from callproof.errors import CallproofError
-from callproof.options import RecordOptions, Request
-from callproof.recorder import inherited, outputs, record
+from callproof.options import ALL_SCHEDULES, RecordOptions, Request
+from callproof.recorder import Run, inherited, outputs, record
 from callproof.recorder.launchers import rank_in
-from callproof.stack import resolve
+from callproof.stack import Stack, resolve
 from callproof.trace import Ending, Trace
 from callproof.trace.whereabouts import whereabouts
 
@@ -40,13 +42,20 @@ def main(args: argparse.Namespace) -> int:
     if not command:
         raise CallproofError("there is no command to record", "Give it after `--`.")
     output = _expand(args.output, os.environ)
+    status = None
+
+    def stack_for(request: Request) -> Stack:
+        return resolve(request, inherited.environment(), command)
+
     with outputs.superseding(output):
-        options = RecordOptions().updated(vars(args))
-        stack = resolve(Request().updated(vars(args)), inherited.environment(), command)
-        run = record(command, output, options, stack=stack)
+        options, request = RecordOptions().updated(vars(args)), Request().updated(vars(args))
+        if request.schedule == ALL_SCHEDULES:
+            run, status = _record_under_each(command, output, options, request, stack_for)
+        else:
+            run = record(command, output, options, stack=stack_for(request))
     if run.timed_out:
         print(
-            f"callproof: killed after {options.timeout:g} s; "
+            f"callproof: killed{f' after {options.timeout:g} s' if options.timeout else ''}; "
             f"`callproof why {run.trace_path}` says what it was waiting for",
             file=sys.stderr,
         )
@@ -56,7 +65,27 @@ def main(args: argparse.Namespace) -> int:
         print(f"callproof: warning: {warning}", file=sys.stderr)
     if run.interrupted:
         raise KeyboardInterrupt
-    return run.status
+    return status or run.status
+
+
+def _record_under_each(
+    command: list[str],
+    output: Path,
+    options: RecordOptions,
+    request: Request,
+    stack_for: Callable[[Request], Stack],
+) -> tuple[Run, int]:
+    """The run to keep, and the exit status of the comparison."""
+    from callproof import report  # one schedule is spared these imports
+    from callproof.findings import exit_status
+    from callproof.suite.schedules.commands import record_one_of_each, stacks_for
+
+    stacks = stacks_for(request, stack_for)
+    run, verdict = record_one_of_each(command, output, options, stacks, replay_input=True)
+    print(run.stdout, end="", flush=True)
+    told = report.render_verdict(verdict, None, report.use_color(sys.stderr))
+    print(run.stderr, told, sep="", file=sys.stderr)
+    return run, exit_status([verdict])
 
 
 def _print_whereabouts(path: Path) -> None:

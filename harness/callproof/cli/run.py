@@ -38,7 +38,7 @@ from callproof.cli._results import (
 )
 from callproof.errors import CallproofError
 from callproof.findings import COMPARISON_WARNINGS
-from callproof.options import CompareOptions, RecordOptions, Request, SuiteOptions
+from callproof.options import ALL_SCHEDULES, CompareOptions, RecordOptions, Request, SuiteOptions
 from callproof.report.text.results import results_table
 from callproof.suite import Job, Outcome
 from callproof.suite.runner import Runner
@@ -146,6 +146,8 @@ def _require_comparison(
     """A gate that compares nothing would always pass."""
     given = [f"--error {it}" for it in options.error if it in COMPARISON_WARNINGS]
     given += [f"--{name}" for name, value in vars(comparing).items() if value]
+    if any(job.request.schedule == ALL_SCHEDULES for job in jobs):
+        given = [it for it in given if it != "--mask"]
     if given and not (args.against or args.save or any(job.baseline for job in jobs)):
         raise CallproofError(
             f"{given[0]} is for a comparison, and nothing is compared here",

@@ -7,16 +7,13 @@ from callproof.differ.costs import judged_costs
 from callproof.differ.costs.amounts import is_fully_shown
 from callproof.differ.difference import Difference, Trend
 from callproof.differ.options import Options
-from callproof.differ.output import changed_lines
+from callproof.differ.output import changed_lines, spelled_changes
 from callproof.differ.signatures import Signatures
 from callproof.differ.waits import RootWaits
 from callproof.findings import Finding, Severity
 from callproof.objects import Level
+from callproof.stack.schedules import VARIABLE as _SCHEDULE
 from callproof.trace import Trace
-
-_SCHEDULE = "CALLPROOF_DEVICE_SCHEDULE"
-_SHOWN_LINES = 10
-_LINE_LENGTH = 100
 
 
 @dataclass(frozen=True)
@@ -79,11 +76,7 @@ def with_output(
     changed, varying = changed_lines(printed, new.stdout, options.masks)
     reviewed = [(it, options.accepted.of_line(it)) for it in changed]
     lines = tuple(line for line, accepted in reviewed if not accepted)
-    texts = [
-        f"{it.name}: {_quoted(it.before, it.after)} -> {_quoted(it.after, it.before)}"
-        for it in lines[:_SHOWN_LINES]
-    ]
-    texts += [f"... and {len(rest):,} more"] if (rest := lines[_SHOWN_LINES:]) else []
+    texts = spelled_changes(lines)
     findings = (
         [replace(_finding("output", texts[0], options), details=tuple(texts[1:]))] if lines else []
     )
@@ -99,19 +92,6 @@ def with_output(
         ),
         notes=(*difference.notes, *notes[:varying]),
     )
-
-
-def _quoted(line: str | None, other: str | None) -> str:
-    """Of a long line, the part where it begins to differ."""
-    if line is None:
-        return "(absent)"
-    same = next(
-        (n for n, (a, b) in enumerate(zip(line, other or "", strict=False)) if a != b),
-        min(len(line), len(other or "")),
-    )
-    start = max(same - _LINE_LENGTH // 2, 0) if same >= _LINE_LENGTH else 0
-    end = start + _LINE_LENGTH
-    return "..." * bool(start) + repr(line[start:end]) + "..." * (end < len(line))
 
 
 def _finding(check: str, message: str, options: Options) -> Finding:

@@ -11,6 +11,8 @@ from callproof.differ.alignment import align
 from callproof.differ.difference import Altered
 from callproof.regex import Regex
 
+_SHOWN_LINES = 10
+_LINE_LENGTH = 100
 _MASK = "<masked>"
 _NUMBER = r"0x[0-9a-fA-F]+|[-+]?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?"
 _WORD = re.compile(rf"(?:{_NUMBER})(?![a-fA-F]*\d)|\w+|\S")
@@ -40,6 +42,28 @@ def changed_lines(saved: Sequence[str], new: str, masks: Sequence[Regex]) -> Out
             number = numbers[1][now] if now is not None else numbers[0][old or 0]
             found.append(Altered(f"line {number}", before, after))
     return OutputChanges(tuple(found), variation.lines)
+
+
+def spelled_changes(lines: Sequence[Altered]) -> list[str]:
+    """The first few, such as `line 3: 'sum 7' -> 'sum 0'`."""
+    texts = [
+        f"{it.name}: {_quoted(it.before, it.after)} -> {_quoted(it.after, it.before)}"
+        for it in lines[:_SHOWN_LINES]
+    ]
+    return texts + ([f"... and {len(rest):,} more"] if (rest := lines[_SHOWN_LINES:]) else [])
+
+
+def _quoted(line: str | None, other: str | None) -> str:
+    """Of a long line, the part where it begins to differ."""
+    if line is None:
+        return "(absent)"
+    same = next(
+        (n for n, (a, b) in enumerate(zip(line, other or "", strict=False)) if a != b),
+        min(len(line), len(other or "")),
+    )
+    start = max(same - _LINE_LENGTH // 2, 0) if same >= _LINE_LENGTH else 0
+    end = start + _LINE_LENGTH
+    return "..." * bool(start) + repr(line[start:end]) + "..." * (end < len(line))
 
 
 class _Variation:

@@ -10,12 +10,13 @@ from pathlib import Path
 
 from callproof.errors import CallproofError, explained
 from callproof.expect.entry_reader import ASSERTIONS, SCOPES, EntryReader
-from callproof.expect.matrix import STACK_AXES, Combination, read_matrix
+from callproof.expect.matrix import SCHEDULE, STACK_AXES, Combination, read_matrix, read_schedule
 from callproof.expect.model import Entry, ExpectationFile, RuleChoice, Suppression, Variant
 from callproof.expect.requirement_reader import read_known_failures, read_requirements
 from callproof.expect.vacuity import Vacuity
 from callproof.expect.workload_reader import WORKLOAD_FINDINGS, read_workload
 from callproof.findings import COMPARISON_WARNINGS
+from callproof.stack import schedules
 from callproof.yamlfile import comments, document, is_yaml
 from callproof.yamlfile.diagnostics import Diagnostics, suggest
 from callproof.yamlfile.document import List, Node, Scalar, Table
@@ -115,8 +116,8 @@ class _FileReader:
     def _check_all_used(self, matrix: Node | None, combination: Combination) -> None:
         axes = matrix.keys if isinstance(matrix, Table) else {}
         for name, value in combination.variables.items():
-            if name not in self._used:
-                remedy = f"write ${name} somewhere, or {suggest(name, STACK_AXES)}"
+            if name not in self._used and name != SCHEDULE:
+                remedy = f"write ${name} somewhere, or {suggest(name, [*STACK_AXES, SCHEDULE])}"
                 problem = f"the matrix's `{name}` is never used"
                 self._diagnostics.add(axes.get(name, value.source), problem, remedy)
 
@@ -147,10 +148,17 @@ class _FileReader:
 
         row, workload, baseline = combination.values, parts.get("workload"), parts.get("baseline")
         rules = tuple(self._rule_choice(reader, item) for item in items("rules"))
+        stack = {it: read(reader, row[it]) for it, read in STACK_AXES.items() if it in row}
+        ran = read_workload(reader, workload, folder) if workload else None
+        is_used = SCHEDULE in self._used
+        # A file that hands `$schedule` to the device itself runs on any device.
+        if SCHEDULE in row and not (is_used and ran and schedules.VARIABLE in ran.env):
+            schedule = read_schedule(reader, row[SCHEDULE], is_used)
+            stack |= {SCHEDULE: schedule} if schedule else {}
         return Variant(
             name=combination.name,
-            stack={it: read(reader, row[it]) for it, read in STACK_AXES.items() if it in row},
-            workload=read_workload(reader, workload, folder) if workload else None,
+            stack=stack,
+            workload=ran,
             requires=read_requirements(reader, parts.get("requires")),
             known_failures=read_known_failures(
                 reader, parts.get("known_failure"), WORKLOAD_FINDINGS

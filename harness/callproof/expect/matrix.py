@@ -5,8 +5,9 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
+from callproof.errors import CallproofError
 from callproof.expect.requirement_reader import read_device
-from callproof.options import ADAPTERS
+from callproof.options import ADAPTERS, parse_schedule
 from callproof.yamlfile.document import List, Node, Scalar, Table
 from callproof.yamlfile.reader import NAME, Reader
 
@@ -16,6 +17,8 @@ STACK_AXES: dict[str, Callable[[Reader, Node], str]] = {
     "device": lambda reader, node: read_device(reader, node, "auto"),
 }
 """The options of a `Request` that can be axes, and how to read a value of each."""
+SCHEDULE = "schedule"
+"""This axis is one too, but also defines its variable, as it did in release 0.1.0."""
 MAX_COMBINATIONS = 256
 
 
@@ -54,6 +57,16 @@ def read_matrix(reader: Reader, node: Node | None) -> list[Combination]:
         )
         for rows in itertools.product(*axes)
     ]
+
+
+def read_schedule(reader: Reader, node: Node, is_used: bool) -> str | None:
+    """None if the file uses `$schedule`, and means something else by it."""
+    try:
+        return parse_schedule(_spell(node))
+    except CallproofError as error:
+        if not is_used:
+            reader.diagnostics.add(node.source, error.cause, error.remedy)
+        return None
 
 
 def _rows(reader: Reader, axis: str, matrix: Table) -> Iterator[Combination]:

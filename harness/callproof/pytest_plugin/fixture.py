@@ -71,6 +71,10 @@ class Callproof:
         # pytest shows these with a failure.
         sys.stdout.write(report.printable(trace.stdout))
         sys.stderr.write(report.printable(trace.stderr))
+        for verdict in trace._checks:
+            note_findings(self._item, [verdict])
+            if verdict.status in suite.TROUBLE:
+                pytest.fail(report.render_verdict(verdict, None))
         if exit is not None and (trace.timed_out or trace.status != exit):
             fault = f"ended with status {trace.status}, not {exit}"
             fault = f"did not end within {timeout:g} s" if trace.timed_out else fault

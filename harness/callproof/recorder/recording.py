@@ -48,6 +48,7 @@ def record(
     cwd: str | os.PathLike[str] | None = None,
     capture: bool = False,
     every_backtrace: bool = False,
+    replay_input: bool = False,
     **changes: Any,
 ) -> Run:
     """Run `command` under the tracer and write its trace to `output`, however it ends."""
@@ -56,7 +57,7 @@ def record(
     output = Path(output)
     with outputs.superseding(output):
         options = replace(options or RecordOptions(), **changes)
-        return _record(command, output, options, stack, cwd, capture, every_backtrace)
+        return _record(command, output, options, stack, cwd, capture, every_backtrace, replay_input)
 
 
 def _record(
@@ -67,6 +68,7 @@ def _record(
     cwd: str | os.PathLike[str] | None,
     capture: bool,
     every_backtrace: bool,
+    replay_input: bool,
 ) -> Run:
     own_ur = own_build.own_table(options.ur_header, stack.environment, command)
     run, plan, manifest = opening(command, options, stack, own_ur, every_backtrace)
@@ -81,6 +83,7 @@ def _record(
                     cwd=cwd,
                     timeout=options.timeout,
                     capture=capture,
+                    replay_input=replay_input,
                     watch=watch,
                 )
         except CallproofError:

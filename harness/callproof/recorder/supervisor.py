@@ -32,6 +32,7 @@ class Supervisor:
         environment: Mapping[str, str],
         cwd: str | os.PathLike[str] | None,
         output: Sequence[IO[bytes]],
+        stdin: int | None,
     ) -> None:
         self.pid: int | None = None
         self.code: int | None = None
@@ -51,7 +52,7 @@ class Supervisor:
                     [installed("lib/supervisor"), *map(str, settings), *command],
                     env={f"_{name}": value for name, value in environment.items()},
                     cwd=cwd,
-                    stdin=subprocess.DEVNULL if output else None,
+                    stdin=stdin,
                     stdout=output[0] if output else None,
                     stderr=output[1] if output else None,
                     # An MPI launcher talks to its ranks through inherited descriptors.

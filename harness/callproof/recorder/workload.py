@@ -3,11 +3,13 @@
 import math
 import os
 import signal
+import stat
+import subprocess
 import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from typing import IO
 
@@ -56,12 +58,14 @@ def run(
     cwd: str | os.PathLike[str] | None,
     timeout: float | None,
     capture: bool,
+    replay_input: bool = False,
     watch: Watch,
 ) -> Completed:
     with ExitStack() as scope:
         # Files rather than pipes: a child that lingers with a pipe would hold us up.
         output = [scope.enter_context(tempfile.TemporaryFile()) for _ in range(2 * capture)]
-        supervisor = Supervisor(command, environment, cwd, output)
+        stdin = _input_file(scope) if replay_input else subprocess.DEVNULL if capture else None
+        supervisor = Supervisor(command, environment, cwd, output, stdin)
         scope.callback(supervisor.close, _GRACE_S)
         try:
             if not capture:
@@ -77,6 +81,15 @@ def run(
         return Completed(
             status, timed_out, stdout, stderr, supervisor.pid, survivors, supervisor.interrupted
         )
+
+
+def _input_file(scope: ExitStack) -> int:
+    """Our own input if it is a file, which is then left as it was found, for the next run."""
+    with suppress(OSError):
+        if stat.S_ISREG(os.fstat(0).st_mode):
+            scope.callback(os.lseek, 0, os.lseek(0, 0, os.SEEK_CUR), os.SEEK_SET)
+            return 0
+    return subprocess.DEVNULL
 
 
 def _wait(supervisor: Supervisor, timeout: float, watch: Watch) -> tuple[int, bool]:

@@ -116,6 +116,6 @@ _KEYS: dict[str, tuple[str, _Encoder, str]] = {
     "extensions": ("EXTENSIONS", _extensions, "{ZE_experimental_module_program: 1.0}"),
     "devices": ("COUNT", _count, "2"),
     "peer_access": ("PEER_ACCESS", _switch, "false"),
-    "schedule": ("SCHEDULE", partial(_matching, "eager|lazy|random"), "lazy"),
+    "schedule": ("SCHEDULE", partial(_matching, "eager|lazy|reverse|random"), "lazy"),
     "seed": ("SEED", _number, "7"),
 }

@@ -11,7 +11,14 @@ from pathlib import Path
 from callproof import progress, recorder
 from callproof.expect import ExpectationFile, RuleChoice, Workload
 from callproof.findings import Source, Status, Verdict
-from callproof.options import RecordOptions, Request, SuiteOptions
+from callproof.options import (
+    ALL_SCHEDULES,
+    EACH_SCHEDULE,
+    CompareOptions,
+    RecordOptions,
+    Request,
+    SuiteOptions,
+)
 from callproof.recorder import inherited
 from callproof.stack import Stack, resolve
 from callproof.suite import workloads
@@ -51,6 +58,8 @@ class CommandRunner:
             self._input_start = os.lseek(0, 0, os.SEEK_CUR)
 
     def prepare(self, request: Request) -> Stack:
+        if request.schedule == ALL_SCHEDULES:
+            request = replace(request, schedule=EACH_SCHEDULE[0])
         return resolve(request, inherited.environment(), self.command)
 
     def record(self, stack: Stack) -> recorder.Run:
@@ -62,6 +71,21 @@ class CommandRunner:
         if run.interrupted:
             raise KeyboardInterrupt
         return run
+
+    def run_under_each(
+        self, request: Request, comparing: CompareOptions, label: str = ""
+    ) -> tuple[recorder.Run, list[Outcome]]:
+        """The run of the schedule that fared worst, with its output captured, and its outcomes."""
+        from callproof.differ import Options  # slow to import, and one schedule needs none
+        from callproof.suite.schedules import commands, outcomes
+
+        stacks, masks = commands.stacks_for(request, self.prepare), Options.of(comparing).masks
+        runs, comparison = commands.record_each(
+            self.command, self.recording, stacks, self.traces, masks, replay_input=True
+        )
+        judged = {it: self.judge(request, stacks[it], run, label) for it, run in runs.items()}
+        shown = outcomes.worst(judged, comparison)
+        return next(it for it in runs.values() if it.trace_path == shown[-1].trace_path), shown
 
     def judge(
         self, request: Request, stack: Stack, run: recorder.Run, label: str = ""

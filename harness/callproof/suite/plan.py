@@ -4,13 +4,13 @@ import hashlib
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from callproof.device_choice import DeviceChoice
 from callproof.errors import CallproofError
 from callproof.expect import ExpectationFile, Variant, Workload
-from callproof.options import Request
+from callproof.options import ALL_SCHEDULES, Request
 from callproof.suite.checking import rule_checks
 from callproof.suite.conditions import covers
 from callproof.suite.files import stem
@@ -18,6 +18,7 @@ from callproof.yamlfile import is_yaml
 
 WORKLOAD = "workload"
 BASELINE = "baseline"
+SCHEDULES = "schedules"
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +39,11 @@ class Job:
     def checks(self) -> list[str]:
         """The names of its verdicts, in order. Faults of the run itself come before them."""
         names = [entry.name for entry in self.variant.entries] + rule_checks(self.variant.rules)
-        return [*names, BASELINE] if self.baseline else names or [WORKLOAD]
+        names = [*names, BASELINE] if self.baseline else names or [WORKLOAD]
+        return [*names, SCHEDULES] if self.request.schedule == ALL_SCHEDULES else names
+
+    def under(self, schedule: str) -> "Job":
+        return replace(self, request=replace(self.request, schedule=schedule))
 
     @property
     def slug(self) -> str:
@@ -71,9 +76,9 @@ def _job(file: ExpectationFile, variant: Variant, request: Request, name_release
     chosen, conflicts = {}, []
     for axis, row in variant.stack.items():
         option = getattr(request, axis)
-        if row == "auto" or (option and covers(row, option)):
+        if row == "auto" or (option and (row == ALL_SCHEDULES or covers(row, option))):
             continue
-        if option in (None, "auto") or covers(option, row):
+        if option in (None, "auto", ALL_SCHEDULES) or covers(option, row):
             chosen[axis] = _beside(file.path, row)
         else:
             conflicts.append(f"is for {axis} {row}, not {option}")

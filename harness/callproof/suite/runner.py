@@ -10,7 +10,13 @@ from typing import TYPE_CHECKING
 from callproof import progress, recorder
 from callproof.errors import CallproofError
 from callproof.findings import Status, Verdict
-from callproof.options import CompareOptions, RecordOptions, SuiteOptions
+from callproof.options import (
+    ALL_SCHEDULES,
+    EACH_SCHEDULE,
+    CompareOptions,
+    RecordOptions,
+    SuiteOptions,
+)
 from callproof.stack import Stack, UnsupportedStack, for_worker, resolve
 from callproof.suite import baselines, workloads
 from callproof.suite.baselines import StoredRun
@@ -66,6 +72,11 @@ class Runner:
         stack = self.prepare(job)
         if isinstance(stack, Obstacle):
             return _outcome(job, _unchecked(job, stack))
+        if job.request.schedule == ALL_SCHEDULES:
+            from callproof.suite.schedules.jobs import run_under_each  # it loads the differ
+
+            masks = self.comparison_options.masks
+            return run_under_each(job, self.run, self.traces, masks, trace_path)
         trace_path = trace_path or self.traces.name(job.slug)
         try:
             run = self._record(job, stack, trace_path)
@@ -123,6 +134,12 @@ class Runner:
     def _resolve(self, job: Job) -> Stack | Obstacle:
         if job.excluded:
             return Obstacle(Status.SKIPPED, job.excluded)
+        if job.request.schedule == ALL_SCHEDULES:
+            if self.options.update_baselines:
+                raise CallproofError(
+                    "--update-baselines stores the trace of one schedule", "Name one, not `all`."
+                )
+            job = job.under(EACH_SCHEDULE[0])
         environment = workloads.environment_with(job.workload.env)
         try:
             stack = resolve(job.request, environment, _command(job))
