@@ -54,7 +54,11 @@ Parameter sourceParameter(cl_kernel kernel, uint32_t index) {
         ask<uint32_t>(icd->clGetKernelArgInfo, kernel, index, CL_KERNEL_ARG_ADDRESS_QUALIFIER);
     if (type.find('*') != type.npos)
         return {space == CL_KERNEL_ARG_ADDRESS_LOCAL ? Kind::local : Kind::pointer, sizeof(void *)};
-    if (space != CL_KERNEL_ARG_ADDRESS_PRIVATE || type == "sampler_t")
+    if (type == "sampler_t")
+        return {Kind::sampler, sizeof(void *)};
+    if (type.starts_with("image") && space != CL_KERNEL_ARG_ADDRESS_PRIVATE)
+        return {Kind::image, sizeof(void *)};
+    if (space != CL_KERNEL_ARG_ADDRESS_PRIVATE)
         return {Kind::opaque, 0};
     return {Kind::value, sizeOfValue(kernel, index)};
 }

@@ -11,6 +11,7 @@ pytestmark = pytest.mark.extended
 PROGRAMS = Path(__file__).with_name("programs")
 TELLING_CALL = {
     "sycl_buffers": "urMemBufferCreate",
+    "sycl_images": "urSamplerCreate",
     "sycl_usm": "urUSMSharedAlloc",
     "sycl_kernel_bundle": "urProgramLinkExp",
     "sycl_command_graph": "urEnqueueCommandBufferExp",

@@ -5,9 +5,11 @@ from pathlib import Path
 
 import pytest
 
+from callproof import rules
 from callproof.api.kit import ze
 
-THROUGH_UR = Path(__file__).with_name("programs") / "ur_images.py"
+HERE = Path(__file__).parent
+THROUGH_UR = HERE / "programs/ur_images.py"
 
 
 def description(type="2D", layout="32", channel="SINT", swizzles="R001", **sides):
@@ -95,10 +97,12 @@ def test_a_kernel_reads_each_type_of_image_and_each_order_of_channels(gpu):
         gpu.run(kernel("first_texel"), 1, made, colour)
 
 
-def test_samplers_filter_and_address(gpu):
+@pytest.mark.parametrize("form", ["spv", "cl"])
+def test_samplers_filter_and_address(gpu, form):
     texels = gpu.array(*struct.unpack("4i", struct.pack("4f", 1, 2, 3, 4)))
     line = image(gpu, texels, type="1D", channel="FLOAT", width=4)
-    sample, out = kernels(gpu)("sample"), gpu.array(0)
+    code = (HERE / f"kernels/images.{form}").read_bytes()
+    sample, out = gpu.kernel(gpu.module(format="NATIVE", pInputModule=code), "sample"), gpu.array(0)
     for mode, filter, normalized, x, expected in [
         ("CLAMP", "NEAREST", False, 9.0, 4),
         ("CLAMP_TO_BORDER", "NEAREST", False, 9.0, 0),
@@ -141,6 +145,11 @@ def test_a_profile_can_have_none(gpu):
 
 
 @pytest.mark.parametrize("adapter", ["level_zero_v1", "level_zero_v2"])
-def test_through_ur(run_python, adapter):
-    run = run_python(THROUGH_UR, adapter=adapter, SCHEDULE="lazy")
+def test_through_ur_on_a_second_card(recorded, adapter):
+    env = {"CALLPROOF_DEVICE_SCHEDULE": "lazy", "CALLPROOF_DEVICE_COUNT": "2"}
+    recording = recorded(THROUGH_UR, adapter=adapter, env=env)
+    run = recording.run
     assert run.stdout == "[101, 102, 103, 109]\n", run.stderr
+    assert [(it.status, list(it.findings)) for it in rules.check(recording.trace)] == [
+        ("passed", [])
+    ] * len(rules.FAMILIES)

@@ -1,4 +1,4 @@
-"""Makes an image from host memory, changes a texel, runs a kernel on it and prints the result."""
+"""On the last device: makes an image, changes a texel, runs a kernel, and prints the result."""
 
 import array
 from pathlib import Path
@@ -10,6 +10,8 @@ FORMAT = {"channelOrder": "R", "channelType": "SIGNED_INT32"}
 SQUARE = {"type": "IMAGE2D", "width": 2, "height": 2, "depth": 1}
 
 with UrDevice() as gpu:
+    ur.release(gpu.context)
+    gpu.handle, gpu.context = gpu.devices[-1], ur.urContextCreate(gpu.devices)
     assert gpu.info("IMAGE_SUPPORT")
     first, out = bytearray(array.array("i", [1, 2, 3, 4])), bytearray(16)
     copied = ["READ_WRITE", "ALLOC_COPY_HOST_POINTER"]

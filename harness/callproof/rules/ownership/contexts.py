@@ -34,6 +34,8 @@ _MADE_FOR_A_DEVICE = {
     "ur": {"command_buffer"},
 }
 """All else serves its whole context."""
+_MAPPED_TO_PEERS = {"image", "sampler"}
+"""UR makes these for a context's first device, and relies on Intel's driver for the others."""
 _PASSED_BY_VALUE = {"buffer", "image", "sampler"}
 
 
@@ -180,6 +182,8 @@ class _HomeCheck:
             yield in_another_context(
                 order, call, one.name, one.created, home.context, other.context
             )
+            return
+        if one.kind in _MAPPED_TO_PEERS and order.owner(call) >= 0:
             return
         device = _left_out(devices, home, other)[0]
         certain = devices.on_other_cards(device, other.devices)
