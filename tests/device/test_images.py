@@ -137,7 +137,7 @@ def test_what_is_refused(gpu):
         image(gpu, layout="NV12", width=2, height=2)
 
 
-@pytest.mark.device(IMAGES=0)
+@pytest.mark.device(profile="soft:pvc")
 def test_a_profile_can_have_none(gpu):
     assert ze.zeDeviceGetImageProperties(gpu.handle)["maxImageDims1D"] == 0
     with gpu.refuses("UNSUPPORTED_FEATURE"):

@@ -22,7 +22,7 @@ ARRANGEMENTS = [
 @pytest.mark.parametrize(("hierarchy", "mask", "expected"), ARRANGEMENTS)
 def test_what_is_listed(run_python, hierarchy, mask, expected):
     variables = {"ZE_FLAT_DEVICE_HIERARCHY": hierarchy, "ZE_AFFINITY_MASK": mask}
-    run = run_python(LIST_TILES, COUNT=2, TILES=2, **variables)
+    run = run_python(LIST_TILES, profile="soft:pvc", COUNT=2, **variables)
     assert list(map(tuple, json.loads(run.stdout))) == expected, run.stderr
 
 

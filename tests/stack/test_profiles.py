@@ -48,6 +48,8 @@ def test_a_file_changes_what_the_device_reports(profile):
         ("based_on: h100", "1:11: unknown device profile `h100`"),
         ("based_on: [bmg]", "expected text"),
         ("devices: 0", "write `devices: 2`"),
+        ("tiles: 5", "write `tiles: 2`"),
+        ("hierarchy: deep", "not a value for hierarchy"),
         ("schedule: fast", "not a value for schedule"),
         ("integrated: maybe", "neither true nor false"),
         ("integrated: no", "write false"),
