@@ -9,8 +9,8 @@ import sys
 import pytest
 
 import callproof
+from callproof.parallel import in_parallel
 from callproof.ranks.numbering import listed_ranks
-from callproof.ranks.parallel import in_parallel
 from callproof.recorder.launchers import rank_in
 
 
@@ -191,7 +191,7 @@ def test_a_worker_that_is_killed_is_an_error(tmp_path):
 def test_workers_end_with_their_parent():
     script = """if True:
         import os, signal
-        from callproof.ranks.parallel import in_parallel
+        from callproof.parallel import in_parallel
         in_parallel(lambda _: (os.kill(os.getppid(), signal.SIGKILL), signal.pause()), [1], "")
     """
     # The pipes close only once the worker is gone too.

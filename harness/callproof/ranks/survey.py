@@ -12,9 +12,9 @@ from typing import Generic, TypeVar
 from callproof import report
 from callproof.errors import CallproofError
 from callproof.findings import Share
+from callproof.parallel import in_parallel
 from callproof.ranks.folder import is_unfinished, recordings
 from callproof.ranks.numbering import Numbering, listed_ranks
-from callproof.ranks.parallel import in_parallel
 from callproof.report.style import counted
 from callproof.trace import Coverage, RunInfo, StackInfo, Trace
 

@@ -192,24 +192,24 @@ def verdicts_json(
             }
             for verdict in verdicts
         ],
-        "findings": [
-            {
-                "check": finding.check,
-                "variant": verdict.variant,
-                "severity": finding.severity.value,
-                "layer": finding.layer and finding.layer.value,
-                "message": finding.message,
-                "details": list(finding.details),
-                "calls": [int(call) for call in finding.calls],
-                **backtraces_json(finding.backtraces),
-                "source": _place(finding.source or verdict.source),
-                **share_json(finding.share),
-            }
-            for verdict in verdicts
-            for finding in verdict.findings
-        ],
+        "findings": [finding_json(it, verdict) for verdict in verdicts for it in verdict.findings],
         "stacks": list({str(stack): stack_json(stack) for stack in stacks}.values()),
         "warnings": list(dict.fromkeys(warnings)),
+    }
+
+
+def finding_json(finding: Finding, verdict: Verdict | None = None) -> dict[str, object]:
+    return {
+        "check": finding.check,
+        "variant": verdict.variant if verdict else "",
+        "severity": finding.severity.value,
+        "layer": finding.layer and finding.layer.value,
+        "message": finding.message,
+        "details": list(finding.details),
+        "calls": [int(call) for call in finding.calls],
+        **backtraces_json(finding.backtraces),
+        "source": _place(finding.source or (verdict.source if verdict else None)),
+        **share_json(finding.share),
     }
 
 

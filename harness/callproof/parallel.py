@@ -1,4 +1,4 @@
-"""One piece of work on each of many traces, in a process for each core."""
+"""One piece of work on each of many items, in a process for each core."""
 
 import multiprocessing
 import os
@@ -8,7 +8,6 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
 from multiprocessing.connection import Connection
-from pathlib import Path
 from typing import Any, TypeVar
 
 from callproof import progress
@@ -17,20 +16,23 @@ from callproof.errors import CallproofError
 _MAX_WORKERS = 16
 """A long trace may take a gigabyte, and a login node has hundreds of cores."""
 
+_Item = TypeVar("_Item")
 _T = TypeVar("_T")
-_work: Callable[[Path], Any]
+_work: Callable[[Any], Any]
 
 
-def in_parallel(work: Callable[[Path], _T], paths: Sequence[Path], label: str) -> list[_T]:
-    """The results, in the order of `paths`."""
-    workers = min(len(paths), len(os.sched_getaffinity(0)), _MAX_WORKERS)
+def in_parallel(
+    work: Callable[[_Item], _T], items: Sequence[_Item], label: str, jobs: int | None = None
+) -> list[_T]:
+    """The results, in the order of `items`, which is also the order in which they are begun."""
+    workers = min(len(items), jobs or min(len(os.sched_getaffinity(0)), _MAX_WORKERS))
     # Forked workers need no imports, no pickled `work`, and no guard in the user's main script.
     context = multiprocessing.get_context("fork")
     watched, lifeline = context.Pipe(duplex=False)
     pool = ProcessPoolExecutor(workers, context, _start, (work, watched, lifeline))
     try:
-        futures = [pool.submit(_do, path) for path in paths]
-        with progress.task(label, len(paths)) as task:
+        futures = [pool.submit(_do, item) for item in items]
+        with progress.task(label, len(items)) as task:
             for future in as_completed(futures):
                 future.result()
                 task.done += 1
@@ -38,7 +40,7 @@ def in_parallel(work: Callable[[Path], _T], paths: Sequence[Path], label: str) -
         return [future.result() for future in futures]
     except BrokenProcessPool as error:
         raise CallproofError(
-            "a process that was reading traces was killed, perhaps for lack of memory",
+            "one of callproof's own processes was killed, perhaps for lack of memory",
             "Give callproof fewer cores, as with `taskset -c 0,1`.",
         ) from error
     finally:
@@ -46,7 +48,7 @@ def in_parallel(work: Callable[[Path], _T], paths: Sequence[Path], label: str) -
         watched.close()
 
 
-def _start(work: Callable[[Path], Any], watched: Connection, lifeline: Connection) -> None:
+def _start(work: Callable[[Any], Any], watched: Connection, lifeline: Connection) -> None:
     global _work
     _work, progress.enabled = work, False
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
@@ -62,5 +64,5 @@ def _end_with(watched: Connection) -> None:
     os._exit(1)
 
 
-def _do(path: Path) -> Any:
-    return _work(path)
+def _do(item: Any) -> Any:
+    return _work(item)
