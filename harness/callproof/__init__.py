@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 from callproof.errors import CallproofError
 
 if TYPE_CHECKING:
-    from callproof._public import Trace, check, diff, record
+    from callproof._public import Trace, check, diff, record, sweep
     from callproof.recorder.regions import region
 
-__all__ = ["CallproofError", "Trace", "check", "diff", "record", "region"]
+__all__ = ["CallproofError", "Trace", "check", "diff", "record", "region", "sweep"]
 
 
 def __getattr__(name: str) -> object:

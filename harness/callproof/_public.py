@@ -8,9 +8,10 @@ import tempfile
 import warnings
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar, overload
+from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 from callproof import differ, expect, recorder, report, suite
 from callproof import trace as stored
@@ -20,12 +21,13 @@ from callproof.findings import Finding, Status, Verdict, exit_status
 from callproof.options import (
     ALL_SCHEDULES,
     EACH_SCHEDULE,
-    OPTIONS,
     CompareOptions,
     RecordOptions,
     Request,
+    SuiteOptions,
     flags,
     listed,
+    options_of,
 )
 from callproof.pattern import parse_pattern, select
 from callproof.pattern.analysis.feasibility import lone_flaws
@@ -34,6 +36,9 @@ from callproof.ranks.folder import is_folder
 from callproof.stack import Stack, for_worker, resolve
 from callproof.suite import workloads
 from callproof.suite.schedules import commands
+
+if TYPE_CHECKING:
+    from callproof.explore.sweep import Sweep
 
 PathName = str | os.PathLike[str]
 CommandLine = PathName | Sequence[PathName]
@@ -169,8 +174,8 @@ def taking_options(function: _F) -> _F:
     signature = inspect.signature(function)
     *own, _ = signature.parameters.values()
     options = [
-        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=OPTIONS[name].default)
-        for name in flags("record")
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=option.default)
+        for name, option in options_of("record").items()
         if name not in signature.parameters
     ]
     vars(function)["__signature__"] = signature.replace(parameters=own + options)
@@ -282,6 +287,39 @@ def diff(
     fatal = suite.comparison_errors(errors)
     options = differ.Options.of(CompareOptions().updated(given), fatal, exact, listed(api))
     return Comparison(differ.compare(_opened(a)._compared, _opened(b)._compared, options))
+
+
+def sweep(
+    cmd: CommandLine,
+    *,
+    env: Mapping[str, str | None] | None = None,
+    cwd: PathName | None = None,
+    **options: Any,
+) -> "Sweep":
+    """Fail each driver call of `cmd` in turn. The result is true if nothing broke.
+
+    It takes the options of `callproof sweep`, and `env` and `cwd` as `record` does.
+    """
+    with closing(suite.TraceFolder(SuiteOptions().updated(options).keep)) as traces:
+        return sweep_command(words(cmd), traces, env, cwd, options)
+
+
+def sweep_command(
+    command: Sequence[str],
+    traces: suite.TraceFolder,
+    env: Mapping[str, str | None] | None,
+    cwd: PathName | None,
+    options: Mapping[str, Any],
+    worker: int | None = None,
+) -> "Sweep":
+    from callproof.explore.sweep import Program, run_sweep
+
+    if unknown := options.keys() - flags("sweep"):
+        raise TypeError(f"sweep() got an unexpected keyword argument {min(unknown)!r}")
+    request, command = Request().updated(options), workloads.with_own_python(command)
+    stack = for_worker(resolve(request, workloads.environment_with(env or {}), command), worker)
+    folder = Path(cwd).absolute() if cwd else None
+    return run_sweep(Program(command, request, stack, folder, env or {}), options, traces)
 
 
 def words(command: CommandLine) -> list[str]:

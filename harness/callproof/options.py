@@ -11,7 +11,7 @@ import os
 import re
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import Field, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -22,7 +22,7 @@ ADAPTERS = ("level_zero_v1", "level_zero_v2", "opencl")
 ALL_SCHEDULES = "all"
 EACH_SCHEDULE = ("eager", "lazy", "reverse", "random:1", "random:2", "random:3", "random:4")
 """What `all` stands for."""
-_STARTING = "record run fuzz"
+_STARTING = "record run fuzz sweep"
 """The verbs that start a program."""
 
 
@@ -177,13 +177,16 @@ class SuiteOptions(_OptionGroup):
         verbs="run check",
     )
     keep: Path | None = option(
-        "DIR", "where the traces of failures stay (default: a temporary folder)", Path, verbs="run"
+        "DIR",
+        "where the traces of failures stay (default: a temporary folder)",
+        Path,
+        verbs="run sweep",
     )
     fail_on_skip: bool = switch("count a skip as a failure", verbs="run")
     update_baselines: bool = switch("rewrite each file's `baseline` trace", verbs="run")
     mutate: bool = switch("fail the entries that no change to their calls can break", verbs="run")
     backtraces: bool = switch(
-        "print every frame of the calls that are named", verbs="run check diff"
+        "print every frame of the calls that are named", verbs="run check diff sweep"
     )
     error: tuple[str, ...] = option(
         "ID|FAMILY|all", "make these warnings fail", default=(), verbs="run check diff"
@@ -214,7 +217,7 @@ class CompareOptions(_OptionGroup):
         "REGEX",
         "leave this out of the output that is compared",
         default=(),
-        verbs="run",
+        verbs="run sweep",
         commas=False,
     )
 
@@ -237,13 +240,38 @@ class FuzzOptions(_OptionGroup):
     )
 
 
-_GROUPS = (Request, RecordOptions, SuiteOptions, CompareOptions, FuzzOptions)
-OPTIONS = {it.name: it for group in _GROUPS for it in fields(group)}
+@dataclass(frozen=True)
+class SweepOptions(_OptionGroup):
+    only: tuple[str, ...] = option(
+        "GLOB", "fail just these functions, or those inside these", default=(), verbs="sweep"
+    )
+    skip: tuple[str, ...] = option("GLOB", "never fail these", default=(), verbs="sweep")
+    result: tuple[str, ...] = option(
+        "RESULT", "fail with these (default: the specification's)", default=(), verbs="sweep"
+    )
+    seconds: float = option(
+        "S", "stop after this time (default: 600)", _seconds, default=600, verbs="sweep"
+    )
+    timeout: float | None = option(
+        "S", "a longer run has hung (default: by the clean run)", _seconds, verbs="sweep"
+    )
+    jobs: int | None = option(
+        "N", "runs at a time (default: one for each core)", _whole(1), verbs="sweep"
+    )
+
+
+_GROUPS = (Request, RecordOptions, SuiteOptions, CompareOptions, FuzzOptions, SweepOptions)
+
+
+def options_of(verb: str) -> dict[str, Field[Any]]:
+    """By name. Two groups may have the same name, for different verbs."""
+    every = (it for group in _GROUPS for it in fields(group))
+    return {it.name: it for it in every if verb in it.metadata["verbs"]}
 
 
 def flags(verb: str) -> dict[str, dict[str, Any]]:
     """The arguments of `add_argument` for each option of `verb`, by the option's name."""
-    found = {n: it.metadata["flag"] for n, it in OPTIONS.items() if verb in it.metadata["verbs"]}
+    found = {name: it.metadata["flag"] for name, it in options_of(verb).items()}
     if verb == "run":
         text = f"{found['runtime']['help']}; give several to run everything on each"
         found["runtime"] = found["runtime"] | {"action": "append", "help": text}

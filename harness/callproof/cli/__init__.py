@@ -22,12 +22,13 @@ _VERBS = {
     "show": "print the calls of a trace",
     "why": "explain what a call waits for",
     "diff": "compare what two runs did",
+    "sweep": "fail each driver call of a command in turn",
     "fuzz": "generate UR programs, and shrink those that fail",
     "export": "write a trace as a Perfetto timeline or as JSON Lines",
     "runtimes": "list, install and remove releases of Intel's runtime",
     "doctor": "say what works on this machine, and what to do about the rest",
 }
-_WORDS_OF_THEIR_OWN = ("record", "runtimes")
+_WORDS_OF_THEIR_OWN = ("record", "runtimes", "sweep")
 """These end in a command. The other verbs take options anywhere among their arguments."""
 _LISTINGS = ("show", "export")
 """These are piped into `head` or a pager, which leaves when it has seen enough."""

@@ -2,6 +2,7 @@
 
 import inspect
 import pickle
+import shutil
 import sys
 import tempfile
 import uuid
@@ -9,7 +10,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from types import FunctionType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
@@ -17,7 +18,7 @@ from callproof import _public, report, suite
 from callproof._public import CommandLine, Expectation, PathName, Result, Trace
 from callproof.errors import CallproofError
 from callproof.findings import COMPARISON_WARNINGS
-from callproof.options import listed
+from callproof.options import ALL_SCHEDULES, flags, listed
 from callproof.pytest_plugin import child
 from callproof.pytest_plugin.session import Session, note_findings, note_warnings
 from callproof.pytest_plugin.summary import NOTES, Notes
@@ -26,11 +27,14 @@ from callproof.suite.workloads import DEFAULT_TIMEOUT_S
 from callproof.trace.metadata import unreached
 from callproof.trace.whereabouts import whereabouts
 
+if TYPE_CHECKING:
+    from callproof.explore.sweep import Sweep
+
 __tracebackhide__ = True
 
 
 class Callproof:
-    """Like `callproof.record`, `check` and `diff`, but whatever is amiss fails the test."""
+    """Like `callproof.record`, `check`, `diff` and `sweep`, but what is amiss fails the test."""
 
     def __init__(self, item: pytest.Item, runtime: str | None) -> None:
         self._item = item
@@ -115,6 +119,38 @@ class Callproof:
         note_warnings(self._item, difference.findings)
         if difference:
             pytest.fail(str(difference))
+
+    def sweep(
+        self,
+        workload: CommandLine | Callable[..., object],
+        *args: object,
+        env: Mapping[str, str | None] | None = None,
+        cwd: PathName | None = None,
+        **options: Any,
+    ) -> "Sweep":
+        """Fail each driver call of a command or a function in turn, and the test on a fault."""
+        session = self._session
+        inherited = self._options | {"mask": session.comparing.mask}
+        if inherited["schedule"] == ALL_SCHEDULES:  # each failure has just one run
+            del inherited["schedule"]
+        given = {name: it for name, it in inherited.items() if it and name in flags("sweep")}
+        # The commands that repeat a fault need a function's file, so it stays after a failure.
+        scratch = Path(tempfile.mkdtemp(prefix="callproof-"))
+        found = None
+        try:
+            command = _command(workload, args, scratch / "call")
+            found = _public.sweep_command(
+                command, session.traces, env, cwd, given | options, session.worker
+            )
+        except UnsupportedStack as error:
+            pytest.skip(error.cause)
+        finally:
+            if not (callable(workload) and found is not None and found.faults):
+                shutil.rmtree(scratch)
+        self._notes.stacks.append(report.printable(str(found.stack)))
+        if not found:
+            pytest.fail(str(found))
+        return found
 
     def close(self) -> None:
         for path in self._notes.traces:

@@ -9,7 +9,14 @@ import pytest
 
 from callproof import report
 from callproof.findings import COMPARISON_WARNINGS, Finding, Severity, Verdict
-from callproof.options import OPTIONS, CompareOptions, RecordOptions, Request, SuiteOptions, flags
+from callproof.options import (
+    CompareOptions,
+    RecordOptions,
+    Request,
+    SuiteOptions,
+    flags,
+    options_of,
+)
 from callproof.pytest_plugin.hosts import TURN
 from callproof.pytest_plugin.summary import NOTES, Notes
 from callproof.report.text.backtrace import sites_in_words
@@ -71,7 +78,7 @@ class Session:
 
     def _setting(self, name: str) -> object:
         """The flag, else the ini option, which a switch lacks."""
-        key, parse = f"callproof_{name}", OPTIONS[name].metadata["parse"]
+        key, parse = f"callproof_{name}", options_of("run")[name].metadata["parse"]
         value = self._config.getoption(key) or (None if parse is bool else self._config.getini(key))
         if value and parse is Path:  # a test may have changed the working folder
             return self._config.invocation_params.dir / value

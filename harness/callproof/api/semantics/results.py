@@ -46,6 +46,11 @@ def plausible_errors(api: Api, function: Function) -> tuple[str, ...]:
     return _ZE_DEVICE, _ZE_HOST
 
 
+def blames_caller(result: str) -> bool:
+    """Whether it says that the call was wrong, rather than that something went wrong."""
+    return "_INVALID_" in result
+
+
 def fatality(row: Semantics, result: str) -> str | None:
     """What a call that ends with this result reports, if it is fatal."""
     if result.endswith(_LOST):
