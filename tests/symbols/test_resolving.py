@@ -121,6 +121,9 @@ def test_the_users_frame_comes_before_a_packages():
     assert user_frame((dpnp, package, script, runner)) == script
     assert user_frame((dpnp, package, entry)) == package
     assert user_frame((dpnp, runner)) is None
+    test = python_frame("f", "/env/lib/python3.12/site-packages/dpnp/tests/test_sort.py", 1)
+    worker = [python_frame(it, "<string>", 1) for it in ("WorkerGateway.executetask", "<module>")]
+    assert user_frame((dpnp, test, package, *worker)) == test
 
 
 def test_without_a_checksum_only_a_source_file_is_read(tmp_path):

@@ -56,8 +56,10 @@ NOT_RECORDED = Frame("(frames not recorded)")
 
 def user_frame(backtrace: Backtrace) -> Frame | None:
     """The innermost frame in the user's own code; failing that, in an installed package."""
+    # A pytest-xdist worker is started from text, whose frames would pass for those of `python -c`.
+    frames = takewhile(lambda it: it.function != "WorkerGateway.executetask", backtrace)
     return min(
-        (it for it in backtrace if it.owner != Owner.PLATFORM),
+        (it for it in frames if it.owner != Owner.PLATFORM),
         key=lambda it: it.owner,
         default=None,
     )

@@ -17,7 +17,7 @@ _INTEL_LIBRARY = re.compile(
     r"|lib(?:DPCTLSyclInterface|dpnp_backend_c)\..*"
 )
 _PLATFORM_PATH = re.compile(
-    r"/(?:site|dist)-packages/(?:dpnp|dpctl|cffi)/|/callproof/api/(?:kit|bindings)/"
+    r"/(?:site|dist)-packages/(?:dpnp|dpctl|cffi)/(?!tests/)|/callproof/api/(?:kit|bindings)/"
     r"|/lib(?:64)?/python3\.\d+t?/(?!(?:site|dist)-packages/)|^<frozen "
     r"|/include/(?:sycl|CL|oneapi|level_zero|unified-runtime|xpti|c\+\+)/|/usr/include/"
 )
