@@ -114,7 +114,9 @@ def test_a_mistake_is_told_before_the_command_starts(run, args, told):
     assert told in done.err
 
 
-def test_the_commands_own_options_are_left_to_it(run):
+def test_only_what_follows_the_dashes_is_the_command(run, fill):
+    assert "Give a command after `--`" in run(fill, "race").err
+    assert "Give a command after `--`" in run("sh", "script.sh").err
     assert run("--allow-empty", "--", "echo", "--json", "--", "-q").out == "--json -- -q\n"
     assert "there is no command" in run("--").err
     assert "--quiet is for a command" in run("--quiet").err

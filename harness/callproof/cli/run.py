@@ -76,6 +76,7 @@ def main(args: argparse.Namespace) -> int:
     require_writable(args.html)
     if args.command is not None:
         return _command.main(args, requests, options)
+    _refuse_program(args.paths)
     paths = args.paths or [suite.bundled_suite()]
     rules = suite.choose_rules(options.rules)
     files = [suite.with_rules(file, rules) for file in suite.load_files(paths)]
@@ -120,6 +121,17 @@ def main(args: argparse.Namespace) -> int:
 
 def _holds_expectations(word: str) -> bool:
     return (is_yaml(word) or os.path.isdir(word)) and not shutil.which(word)  # noqa: PTH112
+
+
+def _refuse_program(paths: Sequence[Path]) -> None:
+    """The `--` before a command is easily forgotten."""
+    for path in paths[:1]:
+        is_on_path = not os.path.lexists(path) and shutil.which(path)
+        if is_on_path or (not path.suffix and shutil.which(path.absolute())):
+            raise CallproofError(
+                f"{path} is a program, where an expectation file is due",
+                "Give a command after `--`: callproof run -- CMD",
+            )
 
 
 def _tell(text: str) -> None:
