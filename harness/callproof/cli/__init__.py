@@ -19,6 +19,7 @@ _VERBS = {
     "run": "record a command, or each expectation file's workload, and check it",
     "record": "run a command and write its trace",
     "check": "check a trace against expectations and built-in rules",
+    "draft": "write a first expectation file from recorded runs",
     "show": "print the calls of a trace",
     "why": "explain what a call waits for",
     "diff": "compare what two runs did",
