@@ -15,6 +15,7 @@ for source; do
   # This translator does not know `freeze`, which changes no defined value.
   sed -i -E 's/= freeze (i[0-9]+) ([^,]+)/= select i1 true, \1 \2, \1 \2/' "$work/ir.ll"
   $clang -Xclang -disable-llvm-passes -c "$work/ir.ll" -o "$work/ir.bc"
-  "${LLVM_SPIRV:-llvm-spirv-15}" --spirv-max-version=1.2 --spirv-ext=+SPV_INTEL_subgroups \
+  "${LLVM_SPIRV:-llvm-spirv-15}" --spirv-max-version=1.2 \
+    --spirv-ext=+SPV_INTEL_subgroups,+SPV_INTEL_function_pointers \
     "$work/ir.bc" -o "${source%.cl}.spv"
 done

@@ -10,7 +10,8 @@ add_custom_command(OUTPUT ${api_header}
 
 add_library(device MODULE ${api_header}
   append.cpp caches.cpp capacity.cpp capture.cpp command.cpp config.cpp device.cpp dispatch.cpp
-  driver.cpp event.cpp graph.cpp image.cpp image_copy.cpp image_format.cpp kernel.cpp link.cpp
+  driver.cpp event.cpp function_pointers.cpp graph.cpp image.cpp image_copy.cpp image_format.cpp
+  kernel.cpp link.cpp
   list.cpp memory.cpp memory_sync.cpp module.cpp mutable.cpp opencl.cpp program.cpp queue.cpp
   scheduler.cpp source.cpp spirv_edit.cpp spirv_read.cpp stream.cpp sysman.cpp topology.cpp
   twin/dispatch.cpp twin/platform.cpp twin/program.cpp)

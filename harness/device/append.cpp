@@ -1,6 +1,7 @@
 // The zeCommandListAppend* functions: each checks its arguments and makes an operation of them.
 #include "device.h"
 #include "entry.h"
+#include "graph.h"
 #include "list.h"
 
 namespace device {
@@ -143,14 +144,38 @@ void launchCooperative(CommandList &list, Kernel &kernel, const ze_group_count_t
     launchKernel(list, kernel, groups, signal, waitCount, waits);
 }
 
-void launchIndirect(CommandList &list, Kernel &kernel, const ze_group_count_t &groups,
-                    Event *signal, uint32_t waitCount, Waits waits) {
+Launch prepareIndirect(const CommandList &list, const Kernel &kernel,
+                       const ze_group_count_t &groups) {
     requireSupport(list.mutableCommands.empty() ||
                    list.mutableCommands.back().index != list.commands.size());
     Launch launch = prepare(list, kernel, {});
     launch.indirectCount = &groups;
     launch.indirectPin = pin(&groups);
-    list.append(std::move(launch), {signal, waitCount, waits});
+    return launch;
+}
+
+void launchIndirect(CommandList &list, Kernel &kernel, const ze_group_count_t &groups,
+                    Event *signal, uint32_t waitCount, Waits waits) {
+    list.append(prepareIndirect(list, kernel, groups), {signal, waitCount, waits});
+}
+
+void launchSeveral(CommandList &list, uint32_t most, ze_kernel_handle_t *kernels,
+                   const uint32_t &count, const ze_group_count_t &groups, Event *signal,
+                   uint32_t waitCount, Waits waits) {
+    std::vector<Launch> launches; // All are checked before any is appended.
+    for (uint32_t place = 0; const auto handle : array(kernels, most)) {
+        Launch &launch =
+            launches.emplace_back(prepareIndirect(list, Kernel::from(handle), (&groups)[place]));
+        launch.kernelCount = &count;
+        launch.kernelCountPin = pin(&count);
+        launch.place = place++;
+    }
+    if (!liveCapture(list))
+        list.checkSignal(signal);
+    waitOnEvents(list, waitCount, waits);
+    for (Launch &launch : launches)
+        list.append(std::move(launch), noEvents());
+    list.append(Marker{"signal"}, {signal, 0, nullptr});
 }
 
 void launchWithParameters(CommandList &list, Kernel &kernel, const ze_group_count_t &groups,
@@ -194,6 +219,7 @@ Entries appendEntries() {
         ENTRY(zeCommandListAppendLaunchKernel, launchKernel),
         ENTRY(zeCommandListAppendLaunchCooperativeKernel, launchCooperative),
         ENTRY(zeCommandListAppendLaunchKernelIndirect, launchIndirect),
+        ENTRY(zeCommandListAppendLaunchMultipleKernelsIndirect, launchSeveral),
         ENTRY(zeCommandListAppendLaunchKernelWithParameters, launchWithParameters),
         ENTRY(zeCommandListAppendLaunchKernelWithArguments, launchWithArguments),
     };

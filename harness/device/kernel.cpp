@@ -67,6 +67,8 @@ void Launch::setGroupSize(uint32_t x, uint32_t y, uint32_t z) {
 }
 
 bool Launch::run() const {
+    if (kernelCount && *kernelCount <= place)
+        return true;
     const auto [x, y, z] = indirectCount ? *indirectCount : groupCount;
     if (!x || !y || !z)
         return true;

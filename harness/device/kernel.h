@@ -26,6 +26,11 @@ struct Launch {
     ze_group_count_t groupCount = {};
     const ze_group_count_t *indirectCount = nullptr; // Instead, read when the launch runs.
     Pin indirectPin;
+
+    // As one of several kernels, it runs only if their number then exceeds its place.
+    const uint32_t *kernelCount = nullptr;
+    uint32_t place = 0;
+    Pin kernelCountPin;
 };
 
 struct Kernel : Object<Kernel, ze_kernel_handle_t> {

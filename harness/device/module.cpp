@@ -91,7 +91,11 @@ void build(Module &module) {
         return;
     }
     for (const auto &unit : module.units)
-        module.kernels.insert(unit.kernels.begin(), unit.kernels.end());
+        for (const size_t before = module.kernels.size(); auto [name, signature] : unit.kernels) {
+            signature.position += before;
+            module.kernels.emplace(name, signature);
+        }
+    markIndirectCalls(module);
     module.imports = unresolvedImports(module.units);
     // Only a build tells whether OpenCL's compiler supplies the imports. Without a kernel it tells
     // nothing, as all the code is dropped.
@@ -157,10 +161,17 @@ void getGlobalPointer(Module &module, const char &name, size_t *size, void **add
     fail(ZE_RESULT_ERROR_INVALID_ARGUMENT);
 }
 
+void getFunctionPointer(Module &module, const char &name, void *&address) {
+    address = functionPointer(module, &name);
+}
+
 void getKernelNames(Module &module, uint32_t &count, const char **names) {
-    auto kernel = module.kernels.begin();
-    for (const char *&name : enumerate(count, names, module.kernels.size()))
-        name = kernel++->first.c_str();
+    std::multimap<size_t, const char *> inOrder;
+    for (const auto &[name, signature] : module.kernels)
+        inOrder.emplace(signature.position, name.c_str());
+    auto kernel = inOrder.begin();
+    for (const char *&name : enumerate(count, names, inOrder.size()))
+        name = kernel++->second;
 }
 
 // As in Intel's driver, the flag stays after a successful link.
@@ -179,6 +190,7 @@ Entries moduleEntries() {
         ENTRY(zeModuleDynamicLink, dynamicLink),
         ENTRY(zeModuleGetNativeBinary, getNativeBinary),
         ENTRY(zeModuleGetGlobalPointer, getGlobalPointer),
+        ENTRY(zeModuleGetFunctionPointer, getFunctionPointer),
         ENTRY(zeModuleGetKernelNames, getKernelNames),
         ENTRY(zeModuleGetProperties, getProperties),
         ENTRY(zeModuleBuildLogGetString, getLog),

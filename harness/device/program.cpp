@@ -118,6 +118,7 @@ std::map<std::string, Signature> Program::sourceKernels() const {
     for (std::string name; std::getline(names, name, ';');) {
         const cl_kernel kernel = icd->clCreateKernel(id, name.c_str(), nullptr);
         Signature &signature = kernels[name];
+        signature.position = kernels.size() - 1;
         for (uint32_t i = 0; i < ask<uint32_t>(icd->clGetKernelInfo, kernel, CL_KERNEL_NUM_ARGS);
              ++i)
             signature.parameters.push_back(sourceParameter(kernel, i));

@@ -20,6 +20,7 @@ struct Parameter {
 struct Signature {
     std::vector<Parameter> parameters;
     uint32_t requiredGroupSize[3] = {}, requiredSubgroupSize = 0;
+    size_t position = 0; // Among its module's kernels.
 };
 
 namespace spirv {
@@ -44,6 +45,7 @@ struct Unit {
     std::map<std::string, Signature> kernels;
     std::map<std::string, uint32_t> imports, exports; // With their ids.
     std::set<std::string> weakExports;
+    bool usesFunctionPointers = false;
     std::map<std::string, Variable> globals; // By each name that the host may use.
 };
 
@@ -57,6 +59,9 @@ bool specialize(Unit &unit, uint32_t number, const void *value);
 
 // A copy without kernels that exports only `wanted`.
 Unit asLibrary(const Unit &unit, const std::set<std::string> &wanted);
+
+// A copy in which these functions are marked as called through a pointer.
+Unit withIndirectCalls(const Unit &unit, const std::set<uint32_t> &functions);
 
 // A copy in which these variables are constant pointers to memory that exists already.
 Unit withAddresses(const Unit &unit, const std::map<uint32_t, const void *> &addresses);

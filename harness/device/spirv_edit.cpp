@@ -1,6 +1,7 @@
 #include "spirv_format.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace device::spirv {
 namespace {
@@ -66,6 +67,24 @@ Unit asLibrary(const Unit &unit, const std::set<std::string> &wanted) {
         // A private function that kept its name could be mistaken for another unit's.
         if (!describesKernel && !unwantedExport && in.op() != OpName)
             emit(out, in);
+    }
+    return Unit(std::move(out));
+}
+
+Unit withIndirectCalls(const Unit &unit, const std::set<uint32_t> &functions) {
+    constexpr char extension[28] = "SPV_INTEL_function_pointers";
+    Words out = headerOf(unit);
+    emit(out, OpCapability, {IndirectReferences});
+    for (bool declared = false; const Instruction &in : instructions(unit.words)) {
+        if (in.op() != OpCapability && !std::exchange(declared, true)) {
+            uint32_t name[sizeof extension / sizeof(uint32_t)];
+            std::memcpy(name, extension, sizeof extension);
+            out.push_back((std::size(name) + 1) << 16 | OpExtension);
+            out.insert(out.end(), std::begin(name), std::end(name));
+        }
+        if (in.op() == OpDecorate && in[1] == LinkageAttributes && functions.contains(in[0]))
+            emit(out, OpDecorate, {in[0], ReferencedIndirectly});
+        emit(out, in);
     }
     return Unit(std::move(out));
 }

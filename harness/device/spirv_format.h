@@ -12,6 +12,7 @@ constexpr size_t headerWords = 5, idBoundWord = 3;
 
 enum Op : uint32_t {
     OpName = 5,
+    OpExtension = 10,
     OpEntryPoint = 15,
     OpExecutionMode = 16,
     OpCapability = 17,
@@ -50,11 +51,12 @@ enum Decoration : uint32_t {
     CPacked = 10,
     Constant = 22,
     LinkageAttributes = 41,
+    ReferencedIndirectly = 5602,
     HostAccessPreview = 6147,
     HostAccess = 6188,
 };
 
-enum Capability : uint32_t { Int64 = 11 };
+enum Capability : uint32_t { Int64 = 11, FunctionPointers = 5603, IndirectReferences = 5604 };
 
 enum Linkage : uint32_t { Export = 0, Import = 1 };
 

@@ -26,11 +26,15 @@ public:
 
     void read(const Instruction &in) {
         switch (in.op()) {
+        case OpCapability:
+            unit.usesFunctionPointers |= in[0] == FunctionPointers;
+            break;
         case OpName:
             names[in[0]].push_back(in.string(1));
             break;
         case OpEntryPoint:
             entryPoints[in[1]] = &unit.kernels[in.string(2)];
+            entryPoints[in[1]]->position = unit.kernels.size() - 1;
             break;
         case OpExecutionMode:
             return readMode(in);
