@@ -101,11 +101,11 @@ def cl_image(order, type):
     [
         (ze_image("32_32"), (8, (5, 6, 1))),
         (ze_image("11_11_10", "2DARRAY"), (4, (5, 6, 7))),
-        (ze_image("5_6_5", "1DARRAY"), (2, (5, 1, 7))),
+        (ze_image("5_6_5", "1DARRAY"), (2, (5, 7, 1))),
         (ze_image("NV12"), None),
-        (cl_image("CL_sRGBA", "CL_UNORM_INT8"), (4, (0, 0, 0))),
-        (cl_image("CL_RG", "CL_HALF_FLOAT"), (4, (0, 0, 0))),
-        (cl_image("CL_RGB", "CL_UNORM_SHORT_565"), (2, (0, 0, 0))),
+        (cl_image("CL_sRGBA", "CL_UNORM_INT8"), (4, (1, 1, 1))),
+        (cl_image("CL_RG", "CL_HALF_FLOAT"), (4, (1, 1, 1))),
+        (cl_image("CL_RGB", "CL_UNORM_SHORT_565"), (2, (1, 1, 1))),
         (cl_image("CL_Rx", "CL_FLOAT"), None),
     ],
 )

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from callproof.api.semantics import CommandKind
-from callproof.objects import Allocation
+from callproof.objects import Allocation, Object
 from callproof.order.accesses import Access
 from callproof.trace import NEVER
 
@@ -221,6 +221,8 @@ class Operation:
     accesses: tuple[Access, ...] = ()
     uses: tuple[Allocation, ...] = ()
     """The live allocations that it is given."""
+    images: tuple[Object, ...] = ()
+    """Among a kernel's arguments."""
     latest: "Step" = field(init=False)
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from callproof.api.semantics import CommandKind, Semantics
 from callproof.objects import Allocation
+from callproof.order import images
 from callproof.order.driver import DeviceWork
 from callproof.order.entities import Operation, Step
 from callproof.order.interpreter import Handler, Interpreter, Now
@@ -97,8 +98,16 @@ class KernelTracker(Interpreter):
                 self.counts[launch.limit] += 1
                 operation.accesses += tuple(placement.accesses)
                 operation.uses += tuple(placement.uses)
+                if self._memory.images:
+                    self._add_images(operation, launch, state)
                 if is_new and api == "ze" and state.indirect & _ANY_MEMORY != _ANY_MEMORY:
                     self._note_undeclared(operation, launch, state)
+
+    def _add_images(self, operation: Operation, launch: Launch, state: KernelState) -> None:
+        given = images.given_to(launch, operation.call, state.words(), self._memory.images)
+        for image, access in given:
+            operation.accesses += (access,) if access else ()
+            operation.images += (image.object,) if image.object else ()
 
     def _place(self, api: str, call: int, launch: Launch, buffers: Buffers) -> Placement:
         placement = Placer(self._memory.addresses, api, call, launch, buffers).placement

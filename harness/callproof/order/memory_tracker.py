@@ -5,19 +5,20 @@ from functools import partial
 from typing import NamedTuple
 
 from callproof.api.semantics import Action, CommandKind, Semantics, Trait
-from callproof.api.semantics.operands import Box, ImageLayout, Operand, describe_image
+from callproof.api.semantics.operands import Box, Operand, describe_image, has_own_texels
 from callproof.objects import Allocation, Objects
 from callproof.order.accesses import Access
 from callproof.order.addresses import Addresses
 from callproof.order.driver import DeviceWork
 from callproof.order.entities import Operation, Step
+from callproof.order.images import Image
 from callproof.order.interpreter import Handler, Interpreter, Now, number
 from callproof.order.residency import Residency
 from callproof.order.vector_clock import complete, latest
 from callproof.trace import Trace
 
 _BLOCKING_FREE, _DEFERRED_FREE = 1 << 0, 1 << 1
-# Buffers get made-up addresses, far from real ones, so that a kernel can be run on them.
+# Buffers and images get made-up addresses, far from real ones, so that a kernel can be run on them.
 _BUFFERS, _BUFFER_SPACING, _BUFFER_SLOTS = 1 << 61, 1 << 40, 1 << 20
 _UNSIZED = Box(0, 0)
 
@@ -42,6 +43,7 @@ class MemoryTracker(Interpreter):
         """They wait for the work that uses the memory, or take effect only after that work."""
         self.buffers: dict[int, tuple[Allocation, Allocation]] = {}
         """By handle, the buffer and the whole that it is part of. Their addresses are made up."""
+        self.images: dict[int, Image] = {}
         self.unsized: int | None = None
         """A transfer of the driver of which the trace does not say how many bytes it touches."""
         self._device, self.addresses = device, Addresses(trace)
@@ -49,7 +51,6 @@ class MemoryTracker(Interpreter):
         self._users: dict[Allocation, list[Step]] = {}
         self._counted = 0
         """How many of the steps submitted since the last sweep are among those users."""
-        self._images: dict[int, ImageLayout | None] = {}
         self._buffers_made = 0
 
     def freed(self, until: int) -> Iterator[tuple[Allocation, list[Step]]]:
@@ -96,7 +97,7 @@ class MemoryTracker(Interpreter):
         handlers: dict[Action, Handler] = {
             Action.CREATE_BUFFER: (partial(self._create_buffer, api), "creates size"),
             Action.CREATE_SUB_BUFFER: (partial(self._partition, api), "creates source"),
-            Action.CREATE_IMAGE: (self._create_image, "creates"),
+            Action.CREATE_IMAGE: (partial(self._create_image, api), "creates source"),
         }
         return handlers.get(row.action) or self.residency.handler(api, row)
 
@@ -116,9 +117,20 @@ class MemoryTracker(Interpreter):
         for step in users:
             complete(step, self.now.time, call)
 
-    def _create_image(self, call: int, handle: int) -> None:
-        image = describe_image(self.trace[call].args)
-        self.now.on_return(self._images.__setitem__, handle, image)
+    def _create_image(self, api: str, call: int, handle: int, viewed: int) -> None:
+        args, made = self.trace[call].args, Objects.of(self.trace).created(call, handle)
+        layout, texels = describe_image(args), None
+        if viewed:
+            whole = self.images.get(viewed)
+            texels = whole.texels if whole and whole.layout == layout else None
+        elif made and layout and api != "ur" and has_own_texels(args):
+            texels = Allocation(api, made.name, self._made_up_address(), layout.size, call, call)
+        self.now.on_return(self.images.__setitem__, handle, Image(made, layout, texels))
+        self.now.on_return(self.buffers.pop, handle, None)
+
+    def _made_up_address(self) -> int:
+        self._buffers_made += 1
+        return _BUFFERS + self._buffers_made % _BUFFER_SLOTS * _BUFFER_SPACING
 
     def _partition(self, api: str, call: int, handle: int, whole: int) -> None:
         part = self.argument(call, "descriptor")
@@ -128,14 +140,14 @@ class MemoryTracker(Interpreter):
         self, api: str, call: int, handle: int, size: int, origin: int = 0, whole: int = 0
     ) -> None:
         if made := Objects.of(self.trace).created(call, handle):
-            self._buffers_made += 1
             parent = self.buffers[whole][0] if whole in self.buffers else None
-            base = _BUFFERS + self._buffers_made % _BUFFER_SLOTS * _BUFFER_SPACING
+            base = self._made_up_address()
             block = Allocation(
                 api, made.name, (parent.base if parent else base) + origin, size, call, call
             )
             backing = parent or block
             self.now.on_return(self.buffers.__setitem__, handle, (block, backing))
+            self.now.on_return(self.images.pop, handle, None)  # OpenCL has one type for both
             self.addresses.has_buffers = True
 
     def _import(self, call: int, address: int) -> None:
@@ -171,6 +183,9 @@ class MemoryTracker(Interpreter):
 
         for index, operand in enumerate(row.operands):
             address, buffer, size = places[3 * index : 3 * index + 3]
+            if operand.is_in_image:
+                accesses += self._in_image(api, call, operand)
+                continue
             stamps = row.kind is CommandKind.TIMESTAMP
             if stamps and addresses.may_be_malloc(call, address, self.now.owner >= 0):
                 continue
@@ -183,6 +198,15 @@ class MemoryTracker(Interpreter):
         astray = not all(_in_place(api, call, it) for it in accesses)
         if api != "ur" or astray:
             self._attach(call, accesses, uses, astray)
+
+    def _in_image(self, api: str, call: int, operand: Operand) -> Iterator[Access]:
+        image = self._image_of(call, operand)
+        if texels := image and image.texels:
+            for offset, width, strides in self._boxes(api, call, operand, 0):
+                yield Access(operand.writes, texels.base + offset, width, strides, texels, texels)
+
+    def _image_of(self, call: int, operand: Operand) -> Image | None:
+        return self.images.get(self.trace[call].args.get(operand.image or "", 0))
 
     def _attach(
         self, call: int, accesses: list[Access], uses: list[Allocation], astray: bool
@@ -200,8 +224,8 @@ class MemoryTracker(Interpreter):
         extent = operand.extent
         if not callable(extent):
             return [Box(0, extent)] if isinstance(extent, int) else [Box(0, size)] * bool(size)
-        args = self.trace[call].args
-        boxes = extent(args, self._images.get(args.get(operand.image or "", 0)))
+        image = self._image_of(call, operand)
+        boxes = extent(self.trace[call].args, image.layout if image else None)
         if boxes is None and api != "ur" and not self.now.failed:
             self.unsized = self.unsized or call
         return [_UNSIZED] if boxes is None else [it for it in boxes if it.width]

@@ -7,6 +7,7 @@ from callproof.api.semantics import Aspect
 from callproof.findings import Severity
 from callproof.objects import Allocation
 from callproof.order import Access, Order, Overlap, Step
+from callproof.order.images import ANY_TEXELS
 from callproof.rules.hazards import Hazard, Shadow
 from callproof.rules.rule import Breach, Fate, Rule
 
@@ -110,6 +111,8 @@ def _why_unproven(*accesses: Access) -> str:
     launches = [it.through.launch for it in accesses if it.through and it.partial]
     if not all(it.kernel for it in launches):
         return "the kernel's code is not known"
+    if any(it.through and it.through.reach in ANY_TEXELS.values() for it in accesses):
+        return "which texels a kernel touches is not known"
     if not all(it.nd_range for it in launches):
         return "the size of the launch is not known"
     if all(it.footprint.final for it in launches):

@@ -9,9 +9,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 from callproof.spirv.control_flow import SpirvInstruction
-from callproof.spirv.footprint import Footprint, Sighting, any_of, gathered, unfinished
+from callproof.spirv.footprint import AccessKind, Footprint, Sighting, any_of, gathered, unfinished
 from callproof.spirv.interpreter import Exhausted, KernelRunner
-from callproof.spirv.layout import DataType, Kind
+from callproof.spirv.layout import READ_ONLY_IMAGE, WRITABLE_IMAGE, DataType, Kind
 from callproof.spirv.module import SpirvModule, modules_in
 from callproof.spirv.opcodes import Storage
 from callproof.spirv.values import FIRST_ARGUMENT, UNKNOWN, Data, Datum, Diverged
@@ -24,6 +24,7 @@ _SUB_GROUP_SIZES = (16, 32, 8)
 """Those of Intel's GPUs. No call tells which one the compiler chose."""
 _WORD = 8
 _LARGEST_ARGUMENT = 1 << 16
+_IMAGE_USES = {READ_ONLY_IMAGE: AccessKind.READ, WRITABLE_IMAGE: AccessKind.WRITE}
 _DAMAGE = (
     *(ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError),
     *(Diverged, struct.error),
@@ -85,6 +86,10 @@ class KernelCode:
 
     def words_of(self, origins: int) -> list[Word]:
         return [word for word, bit in self._bits.items() if origins & bit]
+
+    def image_use(self, index: int) -> AccessKind | None:
+        """As the parameter is declared. None if it is no image."""
+        return _IMAGE_USES.get(self.types[index]) if index < len(self.types) else None
 
     def without_padding(self, arguments: ArgumentBytes) -> dict[int, bytes | None]:
         """Padding holds anything, so launches that are the same would seem to differ."""

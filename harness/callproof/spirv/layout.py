@@ -68,6 +68,7 @@ class DataType:
 
 _COMPOSITES = (Kind.VECTOR, Kind.ARRAY, Kind.STRUCT)
 OPAQUE = DataType(Kind.OPAQUE)
+READ_ONLY_IMAGE, WRITABLE_IMAGE = DataType(Kind.OPAQUE), DataType(Kind.OPAQUE)
 
 
 def scalar(kind: Kind, bits: int) -> DataType:

@@ -23,6 +23,7 @@ _MOST_ELF_FILES = 64
 _HEADER_WORDS = 5
 _PHYSICAL_64, _SUBGROUP_SIZE, _BY_VALUE, _EXPORT = 2, 35, 2, 0
 _LAST_CORE_TYPE = 38
+_ACCESS_QUALIFIER, _READ_ONLY = 7, 0
 _CONTINUED_STRUCT = 6090
 
 _VALUES = {Op.UNDEF, Op.VARIABLE, *range(Op.CONSTANT_TRUE, Op.SPEC_CONSTANT_OP + 1)}
@@ -149,6 +150,9 @@ class SpirvModule:
                 return layout.scalar(Kind.INTEGER if op == Op.TYPE_INT else Kind.FLOAT, words[0])
             case Op.TYPE_VECTOR:
                 return layout.vector(types[words[0]], words[1])
+            case Op.TYPE_IMAGE:
+                writable = words[_ACCESS_QUALIFIER:] != [_READ_ONLY]
+                return layout.WRITABLE_IMAGE if writable else layout.READ_ONLY_IMAGE
             case Op.TYPE_ARRAY if (count := self.constant(words[1])) is not None:
                 return layout.array(types.get(words[0], OPAQUE), count)
             case Op.TYPE_ARRAY:

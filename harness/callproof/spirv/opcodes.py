@@ -17,6 +17,7 @@ class Op(IntEnum):
     TYPE_INT = 21
     TYPE_FLOAT = 22
     TYPE_VECTOR = 23
+    TYPE_IMAGE = 25
     TYPE_ARRAY = 28
     TYPE_STRUCT = 30
     TYPE_POINTER = 32

@@ -2,7 +2,7 @@
 
 import re
 
-from callproof.api.semantics.operands import copy_region, reads, records, texels, writes
+from callproof.api.semantics.operands import area, copy_region, reads, records, texels, writes
 from callproof.api.semantics.vocabulary import (
     NO_EFFECT,
     NOT_MODELLED,
@@ -20,6 +20,8 @@ _LIST = "hCommandList"
 _EVENTS = {"signals": "hSignalEvent", "waits": "phWaitEvents"}
 _NO_EVENTS = {"signals": "", "waits": ""}
 _COPY = (writes("dstptr"), reads("srcptr"))
+_TO_IMAGE = writes(None, area("pDstRegion"), image="hDstImage")
+_FROM_IMAGE = reads(None, area("pSrcRegion"), image="hSrcImage")
 _TIMESTAMP, _KERNEL_TIMESTAMPS, _GROUP_COUNT = 8, 32, 12  # their sizes
 # The specification asks less of a barrier with a wait list, and of a signal or a reset. Intel's
 # driver stalls for them, and its adapters rely on that.
@@ -79,19 +81,23 @@ _COMMANDS = {
     "zeCommandListAppendMemoryFill": _transfer(writes("ptr")),
     "zeCommandListAppendMemoryFillWithParameters": _transfer(writes("ptr")),
     "zexCommandListAppendMemoryFillWithParameters": _transfer(writes("ptr"), signals="hEvent"),
-    "zeCommandListAppendImageCopy": _transfer(),
-    "zeCommandListAppendImageCopyRegion": _transfer(),
+    "zeCommandListAppendImageCopy": _transfer(
+        writes(None, area(), image="hDstImage"), reads(None, area(), image="hSrcImage")
+    ),
+    "zeCommandListAppendImageCopyRegion": _transfer(_TO_IMAGE, _FROM_IMAGE),
     "zeCommandListAppendImageCopyToMemory": _transfer(
-        writes("dstptr", texels("pSrcRegion"), image="hSrcImage")
+        writes("dstptr", texels("pSrcRegion"), image="hSrcImage"), _FROM_IMAGE
     ),
     "zeCommandListAppendImageCopyToMemoryExt": _transfer(
-        writes("dstptr", texels("pSrcRegion", "destRowPitch", "destSlicePitch"), image="hSrcImage")
+        writes("dstptr", texels("pSrcRegion", "destRowPitch", "destSlicePitch"), image="hSrcImage"),
+        _FROM_IMAGE,
     ),
     "zeCommandListAppendImageCopyFromMemory": _transfer(
-        reads("srcptr", texels("pDstRegion"), image="hDstImage")
+        _TO_IMAGE, reads("srcptr", texels("pDstRegion"), image="hDstImage")
     ),
     "zeCommandListAppendImageCopyFromMemoryExt": _transfer(
-        reads("srcptr", texels("pDstRegion", "srcRowPitch", "srcSlicePitch"), image="hDstImage")
+        _TO_IMAGE,
+        reads("srcptr", texels("pDstRegion", "srcRowPitch", "srcSlicePitch"), image="hDstImage"),
     ),
     "zeCommandListAppendHostFunction": _append(CommandKind.HOST_FUNCTION),
     "zeCommandListAppendWriteGlobalTimestamp": _append(
@@ -375,7 +381,8 @@ _MEMORY = {
     ),
     "zeImageCreate": row(Action.CREATE_IMAGE, MemoryKind.BUFFER, creates="phImage"),
     **each(
-        row(Action.CREATE_IMAGE, creates="phImageView"), "zeImageViewCreateExp zeImageViewCreateExt"
+        row(Action.CREATE_IMAGE, creates="phImageView", source="hImage"),
+        "zeImageViewCreateExp zeImageViewCreateExt",
     ),
     "zeKernelCreate": row(Action.CREATE_KERNEL, creates="phKernel", program="hModule"),
     "zeKernelSetArgumentValue": row(

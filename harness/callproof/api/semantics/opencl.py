@@ -1,6 +1,6 @@
 """What each OpenCL function means, by the specification and Intel's USM extension."""
 
-from callproof.api.semantics.operands import reads, rectangle, texels, writes
+from callproof.api.semantics.operands import area, reads, rectangle, texels, writes
 from callproof.api.semantics.vocabulary import (
     NO_EFFECT,
     NOT_MODELLED,
@@ -17,6 +17,8 @@ from callproof.api.semantics.vocabulary import (
 
 _QUEUE = "command_queue"
 _NO_EVENTS = {"creates": "", "signals": "", "waits": ""}
+_TO_IMAGE = writes(None, area("region", "dst_origin"), image="dst_image")
+_FROM_IMAGE = reads(None, area("region", "src_origin"), image="src_image")
 _RETURNED = "returned"
 _EXECUTION_STATUS = Question(asked=0x11D3, complete=0)
 _BUFFER_SIDE = rectangle("buffer_origin", "buffer_row_pitch", "buffer_slice_pitch")
@@ -79,19 +81,23 @@ _COMMANDS = {
     ),
     "clEnqueueReadImage": _transfer(
         writes("ptr", texels("region", "row_pitch", "slice_pitch"), image="image"),
+        reads(None, area("region", "origin"), image="image"),
         blocking="blocking_read",
     ),
     "clEnqueueWriteImage": _transfer(
+        writes(None, area("region", "origin"), image="image"),
         reads("ptr", texels("region", "input_row_pitch", "input_slice_pitch"), image="image"),
         blocking="blocking_write",
     ),
     "clEnqueueCopyImageToBuffer": _transfer(
-        writes("dst_offset", texels("region"), buffer="dst_buffer", image="src_image")
+        writes("dst_offset", texels("region"), buffer="dst_buffer", image="src_image"), _FROM_IMAGE
     ),
     "clEnqueueCopyBufferToImage": _transfer(
-        reads("src_offset", texels("region"), buffer="src_buffer", image="dst_image")
+        _TO_IMAGE, reads("src_offset", texels("region"), buffer="src_buffer", image="dst_image")
     ),
-    **each(_transfer(), "clEnqueueCopyImage clEnqueueFillImage clEnqueueUnmapMemObject"),
+    "clEnqueueCopyImage": _transfer(_TO_IMAGE, _FROM_IMAGE),
+    "clEnqueueFillImage": _transfer(writes(None, area("region", "origin"), image="image")),
+    "clEnqueueUnmapMemObject": _transfer(),
     **each(_transfer(blocking="blocking_map"), "clEnqueueMapBuffer clEnqueueMapImage"),
     "clEnqueueSVMMap": _transfer(reads("svm_ptr", 0), blocking="blocking_map"),
     "clEnqueueSVMUnmap": _transfer(reads("svm_ptr", 0)),

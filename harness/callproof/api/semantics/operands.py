@@ -1,5 +1,6 @@
 """The memory that a command reads or writes, and how its arguments give the bytes."""
 
+import math
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -20,6 +21,11 @@ class ImageLayout(NamedTuple):
     texel: int
     """In bytes."""
     extent: tuple[int, int, int]
+    """In texels. The layers of an array are its last dimension."""
+
+    @property
+    def size(self) -> int:
+        return self.texel * math.prod(self.extent)
 
 
 Geometry = Callable[[Args, ImageLayout | None], list[Box] | None]
@@ -37,6 +43,11 @@ class Operand:
     """A number of bytes, if they follow each other. 0: the call does not say how many."""
     buffer: str | None = None
     image: str | None = None
+    """With neither an address nor a buffer, the bytes are this image's own."""
+
+    @property
+    def is_in_image(self) -> bool:
+        return bool(self.image and not self.address and not self.buffer)
 
 
 def reads(address: str | None, extent: str | int | Geometry = "size", **of: str) -> Operand:
@@ -68,7 +79,7 @@ def copy_region(region: str, row_pitch: str, slice_pitch: str) -> Geometry:
     """Level Zero's, where a depth of 0 means 2D."""
 
     def boxes(args: Args, _: ImageLayout | None) -> list[Box] | None:
-        start = _triple(args[region], "originX", "originY", "originZ")
+        start = _triple(args[region], *_ORIGIN)
         if not (start and (extent := _triple(args[region], *_EXTENT))):
             return None
         slices = args[slice_pitch] if extent[2] else 0
@@ -90,6 +101,21 @@ def texels(region: str, row_pitch: str = "", slice_pitch: str = "") -> Geometry:
     return boxes
 
 
+def area(region: str = "", origin: str = "") -> Geometry:
+    """The texels of an image, as if its rows followed each other. No region means all of them."""
+
+    def boxes(args: Args, image: ImageLayout | None) -> list[Box] | None:
+        if not image:
+            return None
+        x, y, z = _triple(args.get(origin or region), *_ORIGIN) or (0, 0, 0)
+        width, height, depth = _triple(args.get(region), *_EXTENT) or image.extent
+        row = image.extent[0] * image.texel
+        extent = width * image.texel, height or 1, depth or 1
+        return [_box((x * image.texel, y, z), extent, row, row * image.extent[1])]
+
+    return boxes
+
+
 def records(count: str, size: int, offsets: str = "") -> Geometry:
     """An array of structs, unless `offsets` gives each its own place."""
 
@@ -104,23 +130,14 @@ def records(count: str, size: int, offsets: str = "") -> Geometry:
 
 def describe_image(args: Args) -> ImageLayout | None:
     """From the arguments of the call that created it. None for planar and video formats."""
-    desc = args.get("desc")
-    if isinstance(desc, dict):
-        bits = re.fullmatch(r"ZE_IMAGE_FORMAT_LAYOUT((?:_\d+)+)", desc["format"]["layout"])
-        extent = desc["width"], desc["height"], desc["depth"]
-        if desc["type"].endswith("ARRAY"):
-            rows = desc["height"] if desc["type"].endswith("2DARRAY") else 1
-            extent = desc["width"], rows, desc["arraylevels"]
-        return ImageLayout(sum(map(int, bits[1].split("_")[1:])) // 8, extent) if bits else None
-    format = args.get("image_format", args.get("pImageFormat"))
-    if not isinstance(format, dict):
-        return None
-    order, type_ = format.values()
-    packed = next((size for suffix, size in _PACKED_TEXELS if type_.endswith(suffix)), 0)
-    channel = next((size for suffix, size in _CHANNEL_BYTES if type_.endswith(suffix)), 0)
-    channels = _CHANNELS.get(order.rpartition("_")[2].upper(), 0)
-    # UR and OpenCL always give a region, so the extent is never asked for.
-    return ImageLayout(texel, (0, 0, 0)) if (texel := packed or channel * channels) else None
+    texel = _texel_size(args)
+    return ImageLayout(texel, _image_extent(_descriptor(args))) if texel else None
+
+
+def has_own_texels(args: Args) -> bool:
+    """Whether the image that a call creates is one plain array: no view of a buffer, no mipmaps."""
+    desc = _descriptor(args)
+    return not _is_view(desc) and all(desc.get(it, 0) <= 1 for it in _MIP_LEVELS)
 
 
 def bytes_asked(args: Args) -> int:
@@ -128,22 +145,49 @@ def bytes_asked(args: Args) -> int:
 
     What a driver adds for tiling and mipmaps is not known.
     """
-    desc = args.get("desc", args.get("pImageDesc", args.get("image_desc", args)))
-    if not isinstance(desc, Mapping):
-        return 0
+    desc = _descriptor(args)
     if "size" in desc:
         return int(desc["size"])
     image = describe_image(args)
-    if not image or desc.get("buffer") or desc.get("mem_object"):  # which is only viewed
-        return 0
+    return image.size if image and desc and not _is_view(desc) else 0
+
+
+def _descriptor(args: Args) -> Args:
+    desc = args.get("desc", args.get("pImageDesc", args.get("image_desc", args)))
+    return desc if isinstance(desc, Mapping) else {}
+
+
+def _is_view(desc: Args) -> bool:
+    return bool(desc.get("buffer") or desc.get("mem_object"))
+
+
+def _image_extent(desc: Args) -> tuple[int, int, int]:
     type_ = str(desc.get("type", desc.get("image_type", "3D")))
-    width, height, depth, layers = (
+    *sides, layers = (
         next((desc[name] or 1 for name in names if name in desc), 1) for names in _IMAGE_SIDES
     )
-    height, depth = (height if re.search("[23]D", type_) else 1), (depth if "3D" in type_ else 1)
-    return int(image.texel * width * height * depth * (layers if "ARRAY" in type_ else 1))
+    used = sides[: 3 if "3D" in type_ else 2 if "2D" in type_ else 1]
+    width, height, depth, *_ = *used, layers if "ARRAY" in type_ else 1, 1
+    return width, height, depth
 
 
+def _texel_size(args: Args) -> int:
+    desc = args.get("desc")
+    if isinstance(desc, dict):
+        bits = re.fullmatch(r"ZE_IMAGE_FORMAT_LAYOUT((?:_\d+)+)", desc["format"]["layout"])
+        return sum(map(int, bits[1].split("_")[1:])) // 8 if bits else 0
+    format = args.get("image_format", args.get("pImageFormat"))
+    if not isinstance(format, dict):
+        return 0
+    order, type_ = format.values()
+    packed = next((size for suffix, size in _PACKED_TEXELS if type_.endswith(suffix)), 0)
+    channel = next((size for suffix, size in _CHANNEL_BYTES if type_.endswith(suffix)), 0)
+    channels = _CHANNELS.get(order.rpartition("_")[2].upper(), 0)
+    return packed or channel * channels
+
+
+_ORIGIN = ("originX", "originY", "originZ")
+_MIP_LEVELS = ("miplevels", "numMipLevel", "num_mip_levels")
 _EXTENT = ("width", "height", "depth")
 _IMAGE_SIDES = (
     *((side, f"image_{side}") for side in _EXTENT),
