@@ -53,7 +53,9 @@ def test_a_draft_is_short_holds_and_can_fail(draft, queues):
     copy = by_name(text)["what urEnqueueUSMMemcpy does"]
     assert copy["sequence"] == [{"call": "zeCommandListAppendMemoryCopy", "args": addresses}]
     assert (copy["count"]["is"], copy["never"]) == (1, "+ze-host-wait")
-    assert "{call: zeEventHostSynchronize, args: {hEvent: $ze_event2}, inside: urEventWait}" in text
+    assert "{call: zeEventHostSynchronize, args: {hEvent: $ze_event}, inside: urEventWait}" in text
+    assert "waits: [$event]" in text
+    assert "waits: [$ze_" not in text  # an adapter may leave out what is complete
 
 
 def test_it_keeps_only_what_holds_in_every_trace(draft, queues, batched):

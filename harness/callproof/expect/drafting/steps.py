@@ -82,6 +82,8 @@ def _values(
 
 def _comparable(sample: Sample, call: Call, parameter: str, value: object) -> Hashable:
     """None for what gets no variable."""
+    if parameter == call.function.uses.get("waits") and _may_shorten_waits(sample, call):
+        return None
     if isinstance(value, Handle):
         one = Objects.of(sample.trace).at(call.id, value)
         return None if one.kind in EVERYWHERE else one
@@ -91,6 +93,13 @@ def _comparable(sample: Sample, call: Call, parameter: str, value: object) -> Ha
     name = _snake_case(parameter)
     is_passed_on = type(value) is int and name in map(_snake_case, sample.calls[0].args)
     return (name, value) if is_passed_on else None
+
+
+def _may_shorten_waits(sample: Sample, call: Call) -> bool:
+    """SYCL and the adapters leave out of a command's wait list what they know to be complete."""
+    libraries = sample.trace.processes[call.process].libraries
+    is_relayed = call.parent is not None or any("/libsycl" in it for it in libraries)
+    return is_relayed and not call.function.semantics.blocks_host
 
 
 def _stem(parameter: str, value: Hashable) -> str:
