@@ -133,6 +133,10 @@ class Request(_OptionGroup):
         parse_schedule,
         verbs="record run sweep",
     )
+    strict_memory: bool = switch(
+        "stop the run if the host touches device memory, or what a pending command uses",
+        verbs=_STARTING,
+    )
 
     @classmethod
     def each(cls, given: Mapping[str, Any]) -> list[Self]:

@@ -92,12 +92,12 @@ void fillWithParameters(CommandList &list, void *address, const void *pattern, s
 
 // There is only one memory, so a hint leaves nothing to move.
 void prefetch(CommandList &list, const void *address, size_t) {
-    require(pin(address) != nullptr);
+    require(isReachable(address));
     list.append(Marker{"prefetch"}, noEvents());
 }
 
 void advise(CommandList &list, Device &, const void *address, size_t, ze_memory_advice_t) {
-    require(pin(address) != nullptr);
+    require(isReachable(address));
     list.append(Marker{"advice"}, noEvents());
 }
 

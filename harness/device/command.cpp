@@ -76,7 +76,8 @@ bool isWork(const Operation &operation) {
 
 bool runsInline(const Operation &operation) {
     // Coarse-grained memory is taken from the host during a kernel, so nothing may overlap one.
-    const bool serial = !opencl::sharesHostMemory();
+    // Strict memory must know whose an access is.
+    const bool serial = !opencl::sharesHostMemory() || strict::enabled;
     return std::visit(Match{
                           [&](const Copy &copy) {
                               return serial || copy.width * copy.height * copy.depth <= inlineBytes;

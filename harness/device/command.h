@@ -1,9 +1,11 @@
 // A unit of device work, and the signals that order such units.
 #pragma once
 
+#include "counter.h"
 #include "kernel.h"
 #include "memory.h"
 #include "memory_sync.h"
+#include "strict/strict.h"
 
 #include <array>
 #include <variant>
@@ -20,7 +22,7 @@ uint64_t timestamp();
 struct Signal {
     // A counting signal goes up by one at each execution; any other is a flag that can be reset.
     bool counting = false;
-    uint64_t promised = 0, reached = 0;
+    Counter promised = {}, reached = {};
 
     bool timed = false;
     uint64_t start = 0, end = 0;
@@ -31,6 +33,9 @@ struct Signal {
     std::weak_ptr<Stream> producer; // Where it was last submitted, and how far in.
     uint64_t position = 0;
     uint32_t polls = 0;
+
+    // Then it changes without a call to this driver, and is awaited without one.
+    bool isShared() const { return reached.isShared(); }
 
     // The value that a wait which begins now must see.
     uint64_t goal() const { return counting ? std::max<uint64_t>(promised, 1) : 1; }
@@ -96,6 +101,9 @@ struct Command {
     bool trails = false; // It measures the end of the work before it, and so runs with that.
     uint64_t number = 0; // In the order of submission to any stream.
     uint64_t batch = 0;  // Of its stream.
+
+    strict::Moment appended = strict::Moment::now();
+    std::shared_ptr<strict::Watch> watch = {};
 
     // Whether all that it waits for has happened.
     bool unblocked() const;

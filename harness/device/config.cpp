@@ -103,8 +103,11 @@ public:
     std::string name, text;
 };
 
+bool readStrictMemory() { return Variable("STRICT_MEMORY", "0").number(0u, 1u) == 1; }
+
 Schedule readSchedule() {
-    const Variable variable("SCHEDULE", "eager");
+    // The longer a command is pending, the more strict memory sees.
+    const Variable variable("SCHEDULE", readStrictMemory() ? "lazy" : "eager");
     if (variable.text == "lazy")
         return Schedule::lazy;
     if (variable.text == "reverse")
@@ -222,6 +225,8 @@ const Config *read() try {
         .integrated = Variable("INTEGRATED", "0").number(0u, 1u) == 1,
         .images = Variable("IMAGES", "1").number(0u, 1u) == 1,
         .peerAccess = Variable("PEER_ACCESS", "1").number(0u, 1u) == 1,
+        .systemMemory = Variable("SYSTEM_MEMORY", "1").number(0u, 1u) == 1,
+        .strictMemory = readStrictMemory(),
         .driverVersion = driver.dotted(driver.text, 3, "major.minor.build"),
         .queueGroups = readQueueGroups(),
         .extensions = readExtensions(),

@@ -55,7 +55,7 @@ struct Config {
     bool legacySysman;              // ZES_ENABLE_SYSMAN is on.
 
     uint32_t deviceId, ipVersion, apiVersion, mutableFlags, graphFlags;
-    bool integrated, images, peerAccess;
+    bool integrated, images, peerAccess, systemMemory, strictMemory;
     std::vector<uint32_t> driverVersion; // Major, minor, build.
     std::vector<QueueGroup> queueGroups;
     std::vector<Extension> extensions;

@@ -4,6 +4,7 @@
 #include "capacity.h"
 #include "config.h"
 #include "entry.h"
+#include "ipc_memory.h"
 #include "opencl.h"
 #include "scheduler.h"
 
@@ -108,9 +109,18 @@ void getMemoryAccess(Device &, ze_device_memory_access_properties_t &properties)
         properties.sharedSingleDeviceAllocCapabilities =
             properties.sharedCrossDeviceAllocCapabilities =
                 ZE_MEMORY_ACCESS_CAP_FLAG_RW | ZE_MEMORY_ACCESS_CAP_FLAG_ATOMIC;
+    if (hasSystemMemory())
+        properties.sharedSystemAllocCapabilities = properties.hostAllocCapabilities |
+                                                   ZE_MEMORY_ACCESS_CAP_FLAG_CONCURRENT |
+                                                   ZE_MEMORY_ACCESS_CAP_FLAG_CONCURRENT_ATOMIC;
 }
 
-template <class Properties> void reportNone(Device &, Properties &properties) { clear(properties); }
+void getExternalMemory(Device &, ze_device_external_memory_properties_t &properties) {
+    clear(properties);
+    if (opencl::sharesHostMemory())
+        properties.memoryAllocationImportTypes = properties.memoryAllocationExportTypes =
+            externalMemoryTypes;
+}
 
 bool reaches(const Device &device, const Device &peer) {
     return device.index == peer.index || config().peerAccess;
@@ -177,8 +187,7 @@ Entries deviceEntries() {
         ENTRY(zeDeviceGetCommandQueueGroupProperties, getQueueGroups),
         ENTRY(zeDeviceGetMemoryProperties, getMemoryProperties),
         ENTRY(zeDeviceGetMemoryAccessProperties, getMemoryAccess),
-        ENTRY(zeDeviceGetExternalMemoryProperties,
-              reportNone<ze_device_external_memory_properties_t>),
+        ENTRY(zeDeviceGetExternalMemoryProperties, getExternalMemory),
         ENTRY(zeDeviceGetP2PProperties, getPeerProperties),
         ENTRY(zeDeviceCanAccessPeer, canAccessPeer),
         ENTRY(zeDevicePciGetPropertiesExt, getPciProperties),

@@ -11,10 +11,11 @@ const EntryMap &offeredEntries() {
     static const EntryMap &offered = []() -> EntryMap & {
         auto &map = eternal<EntryMap>();
         for (const auto group :
-             {appendEntries, cacheEntries, deviceEntries, driverEntries, eventEntries, graphEntries,
-              imageCopyEntries, imageEntries, kernelEntries, listEntries, memoryEntries,
-              memorySyncEntries, moduleEntries, mutableEntries, queueEntries, sysmanEntries,
-              topologyEntries})
+             {appendEntries,   cacheEntries,      deviceEntries,    driverEntries,
+              eventEntries,    graphEntries,      imageCopyEntries, imageEntries,
+              ipcEventEntries, ipcMemoryEntries,  kernelEntries,    listEntries,
+              memoryEntries,   memorySyncEntries, moduleEntries,    mutableEntries,
+              queueEntries,    sysmanEntries,     topologyEntries,  virtualMemoryEntries})
             for (const Entry &entry : group())
                 if (entry.extension.empty() || config().offers(entry.extension))
                     map.emplace(entry.name, entry);

@@ -12,6 +12,8 @@ Driver &theDriver() {
     static Driver &driver = []() -> Driver & {
         require(!config().visibleCards.empty(), ZE_RESULT_ERROR_UNINITIALIZED);
         require(opencl::sharesHostMemory() || opencl::open(), ZE_RESULT_ERROR_UNINITIALIZED);
+        if (config().strictMemory)
+            strict::enable();
         Driver &created = Driver::create();
         created.devices = createDevices();
         return created;
@@ -55,7 +57,11 @@ void getVersionString(Driver &, char *text, size_t &size) {
     returnBytes(config().dottedDriverVersion(), size, text);
 }
 
-void getIpcProperties(Driver &, ze_driver_ipc_properties_t &properties) { clear(properties); }
+void getIpcProperties(Driver &, ze_driver_ipc_properties_t &properties) {
+    clear(properties);
+    properties.flags = ZE_IPC_PROPERTY_FLAG_EVENT_POOL |
+                       (opencl::sharesHostMemory() ? ZE_IPC_PROPERTY_FLAG_MEMORY : 0);
+}
 
 void getExtensions(Driver &, uint32_t &count, ze_driver_extension_properties_t *properties) {
     auto extension = config().extensions.begin();

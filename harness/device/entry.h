@@ -5,6 +5,7 @@
 #pragma once
 
 #include "object.h"
+#include "strict/strict.h"
 
 #include <algorithm>
 #include <cstring>
@@ -44,6 +45,7 @@ template <class... Raw, class Result, class... Checked, Result (*function)(Check
 struct Thunk<ze_result_t(Raw...), function> {
     static ze_result_t call(Raw... arguments) {
         const std::lock_guard lock(driverLock);
+        const strict::Visit visit;
         try {
             if constexpr (std::is_void_v<Result>) {
                 function(convert<Checked>(arguments)...);
@@ -74,6 +76,8 @@ Entries eventEntries();
 Entries graphEntries();
 Entries imageCopyEntries();
 Entries imageEntries();
+Entries ipcEventEntries();
+Entries ipcMemoryEntries();
 Entries kernelEntries();
 Entries listEntries();
 Entries memoryEntries();
@@ -83,6 +87,7 @@ Entries mutableEntries();
 Entries queueEntries();
 Entries sysmanEntries();
 Entries topologyEntries();
+Entries virtualMemoryEntries();
 
 // The entry point of that name if the profile offers it, else null.
 void *findEntry(std::string_view name);

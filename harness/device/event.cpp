@@ -18,22 +18,17 @@ uint32_t withListKind(uint32_t flags) {
     return flags & listKinds ? flags : flags | ZE_EVENT_COUNTER_BASED_FLAG_IMMEDIATE;
 }
 
-struct EventPool : Object<EventPool, ze_event_pool_handle_t> {
-    ze_context_handle_t context;
-    ze_event_pool_flags_t flags;
-    uint32_t count;
-    ze_event_counter_based_flags_t counterFlags;
-};
-
 void createPool(Context &context, const ze_event_pool_desc_t &desc, uint32_t deviceCount,
                 ze_device_handle_t *devices, ze_event_pool_handle_t &handle) {
     std::ranges::for_each(array(devices, deviceCount), Device::from);
     require(desc.count > 0, ZE_RESULT_ERROR_INVALID_SIZE);
     const auto *counter = chained<const ze_event_pool_counter_based_exp_desc_t>(
         desc.pNext, ZE_STRUCTURE_TYPE_COUNTER_BASED_EVENT_POOL_EXP_DESC);
-    requireSupport(!(desc.flags & ZE_EVENT_POOL_FLAG_IPC));
-    requireSupport(!counter || config().offers(extension::counterPools));
+    const bool ipc = desc.flags & ZE_EVENT_POOL_FLAG_IPC;
+    requireSupport(!counter || (!ipc && config().offers(extension::counterPools)));
+    const auto slots = ipc ? SharedSlots::create(desc.count) : nullptr;
     EventPool &pool = EventPool::create();
+    pool.slots = slots;
     pool.context = context.handle();
     pool.flags = desc.flags;
     pool.count = desc.count;
@@ -56,6 +51,10 @@ void createInPool(EventPool &pool, const ze_event_desc_t &desc, ze_event_handle_
     event.waitScope = desc.wait;
     if (!event.counterBased())
         event.bind();
+    if (pool.slots)
+        pool.slots->attach(*event.signal, desc.index);
+    if (pool.slots && !pool.imported) // The owner may have signalled it already.
+        event.signal->reached = 0;
     handle = event.handle();
 }
 
@@ -74,13 +73,17 @@ void createCounterBased(Context &, Device &, const Desc *given, ze_event_handle_
                 ZE_RESULT_ERROR_INVALID_ENUMERATION);
         require((desc.flags & timestampKinds) != timestampKinds);
     }
-    requireSupport(!ipc);
     requireOnlyChained(desc.pNext, {ZE_STRUCTURE_TYPE_EVENT_SYNC_MODE_DESC});
+    const auto slots = ipc ? SharedSlots::create(1) : nullptr;
     Event &event = Event::create();
     event.counterFlags = withListKind(desc.flags);
     event.timed = desc.flags & timestampKinds;
     event.signalScope = desc.signal;
     event.waitScope = desc.wait;
+    if ((event.slots = slots)) {
+        slots->attach(*event.bind(), 0);
+        event.signal->promised = event.signal->reached = 1; // A new one reads as complete.
+    }
     handle = event.handle();
 }
 
@@ -152,7 +155,7 @@ void getCounterFlags(Event &event, ze_event_counter_based_flags_t &flags) {
 } // namespace
 
 std::shared_ptr<Signal> Event::bind() {
-    if (counterBased() || !signal) {
+    if ((counterBased() && !slots) || !signal) {
         signal = std::make_shared<Signal>();
         signal->counting = counterBased();
         signal->timed = timed;

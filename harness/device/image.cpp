@@ -8,13 +8,12 @@ namespace device {
 
 struct Texels {
     Texels(const Device &device, size_t size)
-        : block(opencl::allocate(size, alignment)), charge(&device, size) {
-        require(block.base, ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY);
+        : pages(takeMemory(size)), size(size), charge(&device, size) {
+        require(pages != nullptr, ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY);
     }
-    ~Texels() { opencl::release(block); }
 
-    static constexpr size_t alignment = 4096;
-    const opencl::Block block;
+    const std::shared_ptr<std::byte> pages;
+    const size_t size;
     const Charge charge;
 };
 
@@ -122,12 +121,12 @@ void create(Context &, Device &device, const ze_image_desc_t &desc, ze_image_han
 
 void createView(Context &, Device &, const ze_image_desc_t &desc, Image &image,
                 ze_image_handle_t &handle) {
-    require(sizeOf(desc) == image.texels->block.size, ZE_RESULT_ERROR_UNSUPPORTED_IMAGE_FORMAT);
+    require(sizeOf(desc) == image.texels->size, ZE_RESULT_ERROR_UNSUPPORTED_IMAGE_FORMAT);
     handle = Image::create(desc, image.texels).handle();
 }
 
 void getMemoryProperties(Image &image, ze_image_memory_properties_exp_t &properties) {
-    properties.size = image.texels->block.size;
+    properties.size = image.texels->size;
     properties.rowPitch = image.rowPitch;
     properties.slicePitch = image.slicePitch;
 }
@@ -175,8 +174,7 @@ ze_image_region_t Image::checked(const ze_image_region_t *region) const {
 Copy::Side Image::at(const ze_image_region_t &region) {
     const size_t offset =
         region.originX * texel + region.originY * rowPitch + region.originZ * slicePitch;
-    return {static_cast<std::byte *>(texels->block.base) + offset, rowPitch, slicePitch,
-            keep(*this)};
+    return {texels->pages.get() + offset, rowPitch, slicePitch, keep(*this)};
 }
 
 cl_mem Image::forKernel() {
@@ -186,14 +184,14 @@ cl_mem Image::forKernel() {
     require(channels.has_value(), ZE_RESULT_ERROR_UNSUPPORTED_IMAGE_FORMAT);
     const cl_context context = opencl::open()->context;
     constexpr cl_mem_flags inPlace = CL_MEM_READ_WRITE | CL_MEM_USE_HOST_PTR;
-    const opencl::Block &block = texels->block;
     cl_image_desc desc = openclDescription(*this);
     if (type == ZE_IMAGE_TYPE_BUFFER) {
-        desc.buffer = icd->clCreateBuffer(context, inPlace, block.size, block.base, nullptr);
+        desc.buffer =
+            icd->clCreateBuffer(context, inPlace, texels->size, texels->pages.get(), nullptr);
         id = icd->clCreateImage(context, 0, &*channels, &desc, nullptr, nullptr);
         icd->clReleaseMemObject(desc.buffer);
     } else {
-        id = icd->clCreateImage(context, inPlace, &*channels, &desc, block.base, nullptr);
+        id = icd->clCreateImage(context, inPlace, &*channels, &desc, texels->pages.get(), nullptr);
     }
     require(id, ZE_RESULT_ERROR_UNSUPPORTED_IMAGE_FORMAT);
     return id;

@@ -1,8 +1,10 @@
 #include "memory.h"
 
+#include "capacity.h"
 #include "config.h"
 #include "device.h"
 #include "entry.h"
+#include "ipc_memory.h"
 #include "opencl.h"
 #include "scheduler.h"
 
@@ -13,100 +15,104 @@
 namespace device {
 namespace {
 
-constexpr size_t pageSize = 64 << 10;
+struct Block {
+    std::shared_ptr<std::byte> pages; // Null if there is no room.
+    size_t size;
+};
 
-// Freed blocks wait here for reuse, so that a program which touches one corrupts no heap.
+// As in a real driver, a freed block is soon handed out again, with what it held.
 class BlockCache {
 public:
-    opencl::Block take(size_t size, size_t alignment) {
-        const auto fits = [&](const opencl::Block &block) {
-            return block.size == size && reinterpret_cast<uintptr_t>(block.base) % alignment == 0;
+    Block take(size_t size, size_t alignment) {
+        const auto fits = [&](const Block &block) {
+            return block.size == size &&
+                   reinterpret_cast<uintptr_t>(block.pages.get()) % alignment == 0;
         };
         const auto found = std::ranges::find_if(blocks, fits);
         if (found == blocks.end())
-            return opencl::allocate(size, alignment);
-        const opencl::Block block = *found;
+            return {takeMemory(size, alignment), size};
+        const Block block = *found;
         blocks.erase(found);
         bytes -= size;
         return block;
     }
 
-    void give(const opencl::Block &block) {
+    void give(const Block &block) {
         blocks.push_front(block);
         bytes += block.size;
-        for (; blocks.size() > maxBlocks || bytes > maxBytes; blocks.pop_back()) {
+        for (; blocks.size() > maxBlocks || bytes > maxBytes; blocks.pop_back())
             bytes -= blocks.back().size;
-            opencl::release(blocks.back());
-        }
     }
 
 private:
     static constexpr size_t maxBlocks = 256, maxBytes = 128 << 20;
-    std::deque<opencl::Block> blocks;
+    std::deque<Block> blocks;
     size_t bytes = 0;
 };
 
-} // namespace
+// A block that an allocation has taken from the cache.
+struct Lease {
+    Lease(const Block &block, const Device *device) : block(block), charge(device, block.size) {}
+    Lease(const Lease &) = delete;
+    ~Lease() {
+        if (!shared)
+            eternal<BlockCache>().give(block);
+    }
 
-struct Allocation {
-    ~Allocation() { eternal<BlockCache>().give(block); }
-
-    opencl::Block block;
-    size_t size;
-    ze_memory_type_t type;
-    ze_device_handle_t device;
-    uint64_t id;
+    const Block block;
+    const Charge charge;
+    bool shared = false; // Another process may still have its pages.
 };
 
-namespace {
-
 // By descending address, so that lower_bound finds the allocation at or before an address.
-auto &allocations() { return eternal<std::map<const void *, Pin, std::greater<>>>(); }
+auto &allocations() { return eternal<std::map<uintptr_t, Pin, std::greater<>>>(); }
 
-bool relaxesLimits(const void *next) {
+void *allocate(ze_memory_type_t type, Device *device, size_t size, size_t alignment,
+               const void *next) {
     constexpr auto exp = ZE_STRUCTURE_TYPE_RELAXED_ALLOCATION_LIMITS_EXP_DESC;
     constexpr auto ext = ZE_STRUCTURE_TYPE_RELAXED_ALLOCATION_LIMITS_EXT_DESC;
-    requireOnlyChained(next, {exp, ext});
-    return next != nullptr;
-}
+    requireOnlyChained(next, {exp, ext, ZE_STRUCTURE_TYPE_EXTERNAL_MEMORY_EXPORT_DESC,
+                              ZE_STRUCTURE_TYPE_EXTERNAL_MEMORY_IMPORT_FD,
+                              ZE_STRUCTURE_TYPE_IPC_MEM_HANDLE_TYPE_EXT_DESC});
+    const auto handle = device ? device->handle() : nullptr;
+    if (const auto file = fileToImport(next))
+        return importFile(file, 0, file->size, type, handle);
 
-void *allocate(ze_memory_type_t type, Device *device, size_t size, size_t alignment, bool relaxed) {
-    static uint64_t lastId = 0;
+    const bool relaxed = chained<void>(next, exp) || chained<void>(next, ext);
     require(size && (relaxed || size <= maxAllocationSize), ZE_RESULT_ERROR_UNSUPPORTED_SIZE);
-    require(!alignment || std::has_single_bit(alignment), ZE_RESULT_ERROR_UNSUPPORTED_ALIGNMENT);
     const auto exhausted = type == ZE_MEMORY_TYPE_HOST ? ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY
                                                        : ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY;
-    require(size <= memorySize && alignment <= memorySize, exhausted);
-    const size_t pages = (size + pageSize - 1) / pageSize;
-    const auto block = eternal<BlockCache>().take(pages * pageSize, std::max(alignment, pageSize));
-    require(block.base, exhausted);
-    allocations()[block.base] =
-        Pin(new Allocation{block, size, type, device ? device->handle() : nullptr, ++lastId});
-    return block.base;
+    require(size <= (device ? device->totalMemory() : memorySize) && alignment <= memorySize,
+            exhausted);
+    // The specification asks for a power of two. Intel's driver rounds any other up to its pages.
+    alignment = std::bit_ceil(std::max(alignment, devicePageSize));
+    const Block block = eternal<BlockCache>().take(wholePages(size), alignment);
+    require(block.pages != nullptr, exhausted);
+    return addAllocation({Range::of(block.pages.get(), size), type, handle,
+                          Allocation::Origin::allocated, std::make_shared<Lease>(block, device)});
 }
 
 void allocateHost(Context &, const ze_host_mem_alloc_desc_t &desc, size_t size, size_t alignment,
                   void *&address) {
-    address = allocate(ZE_MEMORY_TYPE_HOST, nullptr, size, alignment, relaxesLimits(desc.pNext));
+    address = allocate(ZE_MEMORY_TYPE_HOST, nullptr, size, alignment, desc.pNext);
 }
 
 void allocateDevice(Context &, const ze_device_mem_alloc_desc_t &desc, size_t size,
                     size_t alignment, Device &device, void *&address) {
-    address = allocate(ZE_MEMORY_TYPE_DEVICE, &device, size, alignment, relaxesLimits(desc.pNext));
+    address = allocate(ZE_MEMORY_TYPE_DEVICE, &device, size, alignment, desc.pNext);
 }
 
 void allocateShared(Context &, const ze_device_mem_alloc_desc_t &desc,
                     const ze_host_mem_alloc_desc_t &, size_t size, size_t alignment, Device *device,
                     void *&address) {
-    address = allocate(ZE_MEMORY_TYPE_SHARED, device, size, alignment, relaxesLimits(desc.pNext));
+    address = allocate(ZE_MEMORY_TYPE_SHARED, device, size, alignment, desc.pNext);
 }
 
-void freeMemory(Context &, void *address) {
-    Pin allocation = pin(address);
-    require(allocation != nullptr);
-    allocations().erase(allocation->block.base);
-    // A pending kernel may reach it through a pointer that no argument shows.
-    scheduler::keepForPendingWork(allocation);
+// Intel's driver makes no difference between freeing memory and closing an IPC handle.
+void freeMemory(Context &, const void *address) {
+    const Pin allocation = pin(address);
+    require(allocation && allocation->origin != Allocation::Origin::mapped);
+    removeAllocation(allocation);
 }
 
 void freeWithPolicy(Context &context, const ze_memory_free_ext_desc_t &desc, void *address) {
@@ -117,7 +123,7 @@ void freeWithPolicy(Context &context, const ze_memory_free_ext_desc_t &desc, voi
 
 void getProperties(Context &, const void *address, ze_memory_allocation_properties_t &properties,
                    ze_device_handle_t *device) {
-    requireOnlyChained(properties.pNext, {});
+    requireOnlyChained(properties.pNext, {ZE_STRUCTURE_TYPE_EXTERNAL_MEMORY_EXPORT_FD});
     clear(properties);
     const Pin allocation = pin(address);
     if (device)
@@ -126,7 +132,9 @@ void getProperties(Context &, const void *address, ze_memory_allocation_properti
         return;
     properties.type = allocation->type;
     properties.id = allocation->id;
-    properties.pageSize = pageSize;
+    properties.pageSize = devicePageSize;
+    if (properties.pNext)
+        exportFile(fileBehind(allocation), properties.pNext);
 }
 
 void getAddressRange(Context &, const void *address, void **base, size_t *size) {
@@ -135,25 +143,51 @@ void getAddressRange(Context &, const void *address, void **base, size_t *size) 
                                        ? ZE_RESULT_ERROR_ADDRESS_NOT_FOUND
                                        : ZE_RESULT_ERROR_UNKNOWN);
     if (base)
-        *base = allocation->block.base;
+        *base = allocation->range.address();
     if (size)
-        *size = allocation->size;
+        *size = allocation->range.size();
 }
 
 // Every allocation is always resident on every device.
-void changeResidency(Context &, Device &, void *address, size_t) {
-    require(pin(address) != nullptr);
-}
+void changeResidency(Context &, Device &, void *address, size_t) { require(isReachable(address)); }
 
 } // namespace
 
+// A spare page follows, so that a small overrun spoils nothing.
+std::shared_ptr<std::byte> takeMemory(size_t size, size_t alignment) {
+    return opencl::sharesHostMemory() ? takeAddresses(wholePages(size) + devicePageSize, alignment)
+                                      : opencl::allocate(size, alignment);
+}
+
 Pin pin(const void *address) {
-    const auto found = allocations().lower_bound(address);
-    if (found == allocations().end())
-        return nullptr;
-    const auto offset =
-        reinterpret_cast<uintptr_t>(address) - reinterpret_cast<uintptr_t>(found->first);
-    return offset < found->second->size ? found->second : nullptr;
+    const Range byte = Range::of(address, 1);
+    const auto found = allocations().lower_bound(byte.begin);
+    const bool inside = found != allocations().end() && byte.begin < found->second->range.end;
+    return inside ? found->second : nullptr;
+}
+
+bool hasSystemMemory() { return config().systemMemory && opencl::sharesHostMemory(); }
+
+bool isReachable(const void *address) { return (address && hasSystemMemory()) || pin(address); }
+
+void *addAllocation(Allocation allocation) {
+    static uint64_t lastId = 0;
+    allocation.id = ++lastId;
+    const Range range = allocation.range;
+    const Pin added = std::make_shared<Allocation>(std::move(allocation));
+    allocations()[range.begin] = added;
+    strict::allocated(added);
+    return range.address();
+}
+
+void removeAllocation(const Pin &allocation) {
+    strict::freed(*allocation);
+    allocations().erase(allocation->range.begin);
+    if (allocation->file && allocation->origin == Allocation::Origin::allocated)
+        std::static_pointer_cast<Lease>(allocation->storage)->shared = true;
+    allocation->file.reset(); // Its IPC handles end here. What others have opened stays theirs.
+    // A pending kernel may reach it through a pointer that no argument shows.
+    scheduler::keepForPendingWork(allocation);
 }
 
 Entries memoryEntries() {
@@ -163,6 +197,7 @@ Entries memoryEntries() {
         ENTRY(zeMemAllocShared, allocateShared),
         ENTRY(zeMemFree, freeMemory),
         ENTRY(zeMemFreeExt, freeWithPolicy),
+        ENTRY(zeMemCloseIpcHandle, freeMemory),
         ENTRY(zeMemGetAllocProperties, getProperties),
         ENTRY(zeMemGetAddressRange, getAddressRange),
         ENTRY(zeContextMakeMemoryResident, changeResidency),

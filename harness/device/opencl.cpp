@@ -3,13 +3,13 @@
 #include "config.h"
 #include "error.h"
 #include "process.h"
+#include "ranges.h"
 #include "scheduler.h"
 
 #include <atomic>
 #include <cstring>
 #include <dlfcn.h>
 #include <map>
-#include <sys/mman.h>
 
 namespace device::opencl {
 namespace {
@@ -80,20 +80,6 @@ void beforeExit() {
     exiting = true;
 }
 
-Block aligned(void *allocated, size_t size, size_t alignment) {
-    const uintptr_t base = (reinterpret_cast<uintptr_t>(allocated) + alignment - 1) & -alignment;
-    return {reinterpret_cast<void *>(base), size, allocated, size + alignment};
-}
-
-// A hint for mmap, terabytes below the libraries, where Linux puts nothing by itself. If malloc
-// could take over a freed address, a trace could not tell a copy from there from a use after free.
-void *farFromMalloc(size_t size) {
-    constexpr uintptr_t span = 1ull << 42;
-    static std::atomic<uintptr_t> taken = 0;
-    const uintptr_t top = (reinterpret_cast<uintptr_t>(&taken) & -uintptr_t(1 << 20)) - span;
-    return reinterpret_cast<void *>(top - (taken += size) % span);
-}
-
 cl_status map(void *address, size_t size) {
     return icd->clEnqueueSVMMap(queue(), true, CL_MAP_READ | CL_MAP_WRITE, address, size, 0,
                                 nullptr, nullptr);
@@ -101,6 +87,15 @@ cl_status map(void *address, size_t size) {
 
 cl_status unmap(void *address) {
     return icd->clEnqueueSVMUnmap(queue(), address, 0, nullptr, nullptr);
+}
+
+void release(void *block) {
+    svmBlocks().erase(block);
+    if (closed())
+        return;
+    unmap(block);
+    icd->clFinish(queue());
+    icd->clSVMFree(open()->context, block);
 }
 
 } // namespace
@@ -134,31 +129,14 @@ cl_command_queue queue() {
     return own;
 }
 
-Block allocate(size_t size, size_t alignment) {
-    if (sharesHostMemory()) {
-        void *pages = mmap(farFromMalloc(size + alignment), size + alignment,
-                           PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-        return pages == MAP_FAILED ? Block{nullptr, 0} : aligned(pages, size, alignment);
-    }
+std::shared_ptr<std::byte> allocate(size_t size, size_t alignment) {
     // OpenCL need not align beyond its largest type.
     void *allocated = icd->clSVMAlloc(open()->context, CL_MEM_READ_WRITE, size + alignment, 0);
     if (!allocated || map(allocated, size + alignment) != 0)
-        return {nullptr, 0};
+        return nullptr;
     svmBlocks()[allocated] = size + alignment;
-    return aligned(allocated, size, alignment);
-}
-
-void release(const Block &block) {
-    if (sharesHostMemory()) {
-        munmap(block.allocated, block.allocatedSize);
-        return;
-    }
-    svmBlocks().erase(block.allocated);
-    if (closed())
-        return;
-    unmap(block.allocated);
-    icd->clFinish(queue());
-    icd->clSVMFree(open()->context, block.allocated);
+    const std::shared_ptr<void> whole(allocated, release);
+    return {whole, Range::of(allocated, size).innerPages(alignment).address()};
 }
 
 cl_status lendMemory(cl_kernel kernel) {

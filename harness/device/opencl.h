@@ -3,6 +3,7 @@
 
 #include "oneapi.h"
 
+#include <memory>
 #include <string>
 
 namespace device {
@@ -31,15 +32,8 @@ const Connection *open();
 // Whether the process is exiting, so that OpenCL may have shut down.
 bool closed();
 
-struct Block {
-    void *base; // Null if there is no room.
-    size_t size;
-    void *allocated = base;
-    size_t allocatedSize = size;
-};
-
-Block allocate(size_t size, size_t alignment);
-void release(const Block &block);
+// Coarse-grained SVM, which is freed with its last owner. Null if there is no room.
+std::shared_ptr<std::byte> allocate(size_t size, size_t alignment);
 
 // The calling thread's queue. With one each, a kernel that spins holds up no other.
 cl_command_queue queue();

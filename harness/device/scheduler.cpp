@@ -18,9 +18,15 @@ constexpr uint32_t pollsBeforeRelease = 3;
 constexpr auto timeSlice = 2s;
 // How long work is held back from a host that does not ask for it, at first and at the least.
 constexpr Clock::duration firstPatience = 10s, leastPatience = 100ms;
+// How long to wait for running commands to end, which may be waiting for the caller.
+constexpr auto longestPause = 10s;
 constexpr auto memoryPollInterval = 1ms;
 
 void onAlarm();
+
+bool needsPeer(const Wait &wait) { return wait.signal->isShared() && !wait.over(); }
+
+bool waitsForPeer(const Command &command) { return std::ranges::any_of(command.waits, needsPeer); }
 
 // Threads for slow commands. There is one more whenever all are taken, since a host function or a
 // kernel may block until a command of another stream has run.
@@ -57,6 +63,9 @@ public:
         command.trails = followsWork && command.measures() && command.waits.empty();
         command.number = ++submitted;
         command.batch = stream.batch;
+        strict::submitted(stream, command);
+        if (command.signal && command.signal->isShared()) // Another process cannot ask for it.
+            stream.released = position;
         if (schedule == Schedule::eager) {
             stream.released = position;
             if (wasIdle && command.unblocked() && runsInline(command.operation) &&
@@ -102,7 +111,9 @@ public:
             const auto now = Clock::now();
             if (now >= deadline)
                 return ZE_RESULT_NOT_READY;
-            if (now >= quietUntil && stalled()) {
+            if (wait.signal->isShared())
+                engines.alarm.set(now + memoryPollInterval);
+            if (now >= quietUntil && stalled() && !mayHearFromPeer(wait)) {
                 complain(explainStall(active, wait));
                 quietUntil = Clock::time_point::max();
             } else if (now >= quietUntil) {
@@ -115,6 +126,11 @@ public:
 
     void drain(const Wait &wait, Clock::time_point deadline) {
         while (work(wait), !wait.over() && !stalled() && Clock::now() < deadline)
+            engines.changed.wait(deadline);
+    }
+
+    void awaitPause(Clock::time_point deadline) {
+        while (!stalled() && Clock::now() < deadline)
             engines.changed.wait(deadline);
     }
 
@@ -140,6 +156,13 @@ private:
 
     bool stalled() const {
         return std::ranges::none_of(active, [](const auto &stream) { return stream->busy; });
+    }
+
+    // Waiting long for another process is no sign of a fault.
+    bool mayHearFromPeer(const Wait &wait) const {
+        return needsPeer(wait) || std::ranges::any_of(active, [](const auto &stream) {
+                   return !stream->pending.empty() && waitsForPeer(stream->pending.front());
+               });
     }
 
     void abandonWork() {
@@ -242,7 +265,7 @@ private:
         if (stream->busy || stream->pending.empty())
             return false;
         Command &next = stream->pending.front();
-        if (next.memoryWait())
+        if (next.memoryWait() || waitsForPeer(next))
             engines.alarm.set(Clock::now() + memoryPollInterval);
         if (stream->progress->reached >= stream->released && !next.trails)
             return false;
@@ -260,6 +283,7 @@ private:
     }
 
     void runHere(Stream &stream, const Command &command) {
+        strict::starting(command);
         const uint64_t start = command.signal && command.signal->timed ? timestamp() : 0;
         finish(stream, command, start, execute(command.operation));
     }
@@ -283,6 +307,7 @@ private:
             const auto [stream, command] = std::move(engines.jobs.front());
             engines.jobs.pop_front();
             --engines.idle;
+            strict::starting(command);
             const uint64_t start = timestamp();
             const bool succeeded = (Unlocked(), execute(command.operation));
             ++engines.idle;
@@ -293,10 +318,11 @@ private:
     }
 
     void finish(Stream &stream, const Command &command, uint64_t start, bool succeeded) {
+        strict::finished(command);
         if (!succeeded)
             status = ZE_RESULT_ERROR_DEVICE_LOST;
         if (Signal *signal = command.signal.get()) {
-            signal->reached = signal->counting ? signal->reached + 1 : 1;
+            signal->counting ? ++signal->reached : signal->reached = 1;
             if (signal->timed) {
                 signal->start = start;
                 signal->end = timestamp();
@@ -360,6 +386,8 @@ void drain(std::chrono::seconds patience) {
     for (const auto &stream : std::vector(instance().active))
         instance().drain(completion(*stream), deadline);
 }
+
+void awaitPause() { instance().awaitPause(Clock::now() + longestPause); }
 
 void keepForPendingWork(const Pin &allocation) {
     for (const auto &stream : instance().active)

@@ -25,6 +25,9 @@ ze_result_t waitForDevice(ze_device_handle_t device);
 void drain(Stream &stream);
 void drain(std::chrono::seconds patience = std::chrono::years(1));
 
+// Until no command is running. It lets none go that the schedule holds back.
+void awaitPause();
+
 void keepForPendingWork(const Pin &allocation);
 
 // DEVICE_LOST once a kernel has failed.

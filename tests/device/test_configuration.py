@@ -48,10 +48,8 @@ def test_what_is_missing_says_so(gpu):
     with gpu.refuses("UNSUPPORTED_FEATURE"):
         ze.zeFabricVertexGetExp(gpu.driver)
     with gpu.refuses("UNSUPPORTED_FEATURE"):
-        ze.zeEventPoolCreate(gpu.context, {"flags": "IPC", "count": 1})
-    with gpu.refuses("UNSUPPORTED_FEATURE"):
-        exported = {"pNext": {"stype": "EXTERNAL_MEMORY_EXPORT_DESC"}}
-        ze.zeMemAllocDevice(gpu.context, exported, 4, 0, gpu.handle)
+        imported = {"pNext": {"stype": "EXTERNAL_MEMORY_IMPORT_WIN32"}}
+        ze.zeMemAllocDevice(gpu.context, imported, 4, 0, gpu.handle)
 
 
 @pytest.mark.parametrize(

@@ -101,6 +101,17 @@ ZE_OBJECTS = {
     "reused_addresses": None,
     "waiting_frees": None,
 }
+ZE_MEMORY = {
+    "unmap_under_fill": ("memory.freed-in-use", "zeVirtualMemUnmap"),
+    "destroy_physical_under_fill": ("memory.freed-in-use", "zePhysicalMemDestroy"),
+    "free_reservation_under_fill": ("memory.freed-in-use", "zeVirtualMemFree"),
+    "fill_after_unmap": ("memory.use-after-free", "AppendMemoryFill"),
+    "copy_from_inside_freed_memory": ("memory.use-after-free", "AppendMemoryCopy"),
+    "put_after_free": ("lifetimes.stale-ipc-handle", "zeMemPutIpcHandle"),
+    "open_after_free": ("lifetimes.stale-ipc-handle", "zeMemOpenIpcHandle"),
+    "open_after_the_pool": ("lifetimes.stale-ipc-handle", "zeEventPoolOpenIpcHandle"),
+    "close_under_fill": ("memory.freed-in-use", "zeMemCloseIpcHandle"),
+}
 UR = {
     "forgotten_event": ("lifetimes.alive-at-exit", "urEnqueueUSMFill"),
     "event_after_release": ("lifetimes.use-after-release", "urEventWait"),
@@ -226,6 +237,7 @@ PROGRAMS = {
     "ze_order.py": (ZE_ORDER, {}),
     "ze_misuse.py": (ZE_MISUSE, {"env": TWO_DEVICES}),
     "ze_objects.py": (ZE_OBJECTS, {}),
+    "ze_memory.py": (ZE_MEMORY, {}),
     "ur_faults.py": (UR, {"adapter": "level_zero_v2"}),
     "cl_faults.py": (OPENCL, {"adapter": "opencl"}),
     "ze_owners.py": (ZE_OWNERS, {"env": TWO_DEVICES | {"CALLPROOF_DEVICE_PEER_ACCESS": "0"}}),

@@ -105,16 +105,6 @@ def test_an_image_of_an_unknown_format_is_no_pass(scenario, without):
     assert "how many bytes" in memory.reason
 
 
-def test_altered_unmap_that_succeeds_ends_the_memory(scenarios, found):
-    def accepted(trace):
-        calls = trace.named("zeVirtualMemMap", "zeVirtualMemUnmap").tolist()
-        return trace.altered(range(len(trace)), statuses=dict.fromkeys(calls, 0))
-
-    clean, faulty = scenarios("ze_objects.py", ["unmap", "unmap:faulty"]).values()
-    assert found(accepted(clean)) == found(faulty) == {}
-    assert set(found(accepted(faulty))) == {"memory.freed-in-use", "memory.use-after-free"}
-
-
 def test_an_empty_trace_passes_nothing(recorded):
     assert set(statuses(recorded(["true"]).trace).values()) == {"undecided"}
 

@@ -62,6 +62,7 @@ def describe(
         loader=_versioned_file(loader) if loader else None,
         driver=likely[0] if len(likely) == 1 else None,
         loaded_drivers=drivers,
+        keeps_addresses=software and soft.has_own_addresses(environment),
     )
 
 

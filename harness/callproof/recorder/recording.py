@@ -19,7 +19,7 @@ from callproof.recorder.supervisor import LostError
 from callproof.recorder.tables import ApiTable
 from callproof.recorder.threads.watch import Watch
 from callproof.stack import Stack
-from callproof.trace import RunInfo, StackInfo, Trace
+from callproof.trace import RunInfo, StackInfo, Trace, stops
 from callproof.trace.spool import PLAN, Spool
 
 _LAYER = "UR_LAYER_TRACING"
@@ -205,6 +205,7 @@ def traced(environment: Mapping[str, str], spool: Path) -> dict[str, str]:
         **adding("UR_ENABLE_LAYERS", ",", _LAYER),
         "XPTI_TRACE_ENABLE": "1",
         spooling.VARIABLE: str(spool),
+        stops.VARIABLE: str(spool / stops.FILE),
         "CALLPROOF_HOOKS": hooks,
         "CALLPROOF_NOTED": " ".join(STEERING_PREFIXES),
     }

@@ -13,6 +13,7 @@ from callproof.objects import Allocations, Lifetimes, Object, Objects, spelled_b
 from callproof.objects.parts import playing
 from callproof.order import Order, Step, latest
 from callproof.rules.growth import Growth, growths
+from callproof.rules.ipc import STALE_IPC_HANDLE, stale_handles
 from callproof.rules.leaks import Leaks
 from callproof.rules.rule import (
     CUT_SHORT,
@@ -90,6 +91,7 @@ class _LifetimeFinder:
         self._note_users()
         yield from self._destroyed_in_use()
         yield from self._used_after_the_end()
+        yield from stale_handles(order)
         if not order.finished:
             return
         yield from _double_frees(order)
@@ -272,6 +274,7 @@ FAMILY = Family(
         USE_AFTER_RELEASE,
         OUTLIVED_CONTEXT,
         DESTROYED_IN_USE,
+        STALE_IPC_HANDLE,
     ),
     _LifetimeFinder,
 )

@@ -14,6 +14,7 @@ from callproof.order import (
     chained,
 )
 from callproof.rules.frees import FREED_IN_USE, FreesInUse, mapped_again
+from callproof.rules.host_accesses import DEVICE_ONLY, HOST_RACE, host_accesses
 from callproof.rules.luck import lucky_races
 from callproof.rules.races import RACE, Races, kernel_and_argument
 from callproof.rules.residency import NOT_RESIDENT, NotResident
@@ -75,6 +76,7 @@ class _MemoryFinder:
         yield from self._not_resident()
         if order.finished:
             yield from self._bad_frees()
+            yield from host_accesses(order)
             yield from () if order.device.strict else lucky_races(order.trace, order.process)
             LaunchCache.of(order.trace).count(
                 order.process, order.kernels.counts, len(self._races.outdated)
@@ -170,9 +172,9 @@ def _may_be_malloc(order: Order, suspect: Suspect, access: Access, block: Alloca
     if chained(order.trace[backing.created].args.get("host_desc"), "EXTERNAL_MEMMAP_SYSMEM"):
         return True  # it was the program's own memory all along
     on_device = order.row(backing.created).has(Trait.DEVICE_ONLY)
-    if not backing.freed_before(suspect.call) or (
-        on_device and order.trace.info.stack.has_own_memory
-    ):
+    stack = order.trace.info.stack
+    apart = (on_device and stack.has_own_memory) or (backing.api == "ze" and stack.keeps_addresses)
+    if apart or not backing.freed_before(suspect.call):
         return False
     # Then a copy to or from it is an ordinary one. OpenCL on a CPU shares malloc's heap, so there
     # even a block's first address soon comes back.
@@ -198,7 +200,17 @@ def _caveat(trace: Trace) -> str:
 
 FAMILY = Family(
     "memory",
-    (FREED_IN_USE, USE_AFTER_FREE, OUT_OF_BOUNDS, BAD_FREE, OVERLAPPING_COPY, RACE, NOT_RESIDENT),
+    (
+        FREED_IN_USE,
+        USE_AFTER_FREE,
+        OUT_OF_BOUNDS,
+        BAD_FREE,
+        OVERLAPPING_COPY,
+        RACE,
+        NOT_RESIDENT,
+        HOST_RACE,
+        DEVICE_ONLY,
+    ),
     _MemoryFinder,
     _caveat,
 )

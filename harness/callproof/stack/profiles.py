@@ -119,6 +119,8 @@ _KEYS: dict[str, tuple[str, _Encoder, str]] = {
     "tiles": ("TILES", partial(_matching, "[1-4]"), "2"),
     "hierarchy": ("HIERARCHY", partial(_matching, "composite|flat|combined|none"), "flat"),
     "peer_access": ("PEER_ACCESS", _switch, "false"),
+    "system_memory": ("SYSTEM_MEMORY", _switch, "true"),
+    "strict_memory": ("STRICT_MEMORY", _switch, "true"),
     "schedule": ("SCHEDULE", partial(_matching, "eager|lazy|reverse|random"), "lazy"),
     "seed": ("SEED", _number, "7"),
 }

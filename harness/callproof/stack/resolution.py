@@ -73,6 +73,8 @@ def resolve(
     elif request.device == "auto":
         auto.require_working_driver(environment)
 
+    _choose_strict_memory(environment, request, kind)
+
     # A workload reads this to know that it has no results to verify.
     environment.pop("CALLPROOF_EXECUTES", None)
     if intel_sim.simulates(environment) and not soft.is_named(environment):
@@ -133,6 +135,26 @@ def _adapter(request: Request, device: str) -> str | None:
             "Use --adapter level_zero_v1, or --device soft.",
         )
     return "level_zero_v1"
+
+
+def _choose_strict_memory(environment: dict[str, str], request: Request, device: str) -> None:
+    """A run that was to be watched must not pass unwatched."""
+    if request.strict_memory and device != "soft":
+        raise CallproofError(
+            f"only the software device has strict memory, but the device is {device}",
+            "Add --device soft.",
+        )
+    if request.strict_memory:
+        environment[soft.STRICT_MEMORY] = "1"
+    if (
+        device == "soft"
+        and request.adapter == "opencl"
+        and environment.get(soft.STRICT_MEMORY) == "1"
+    ):
+        raise UnsupportedStack(
+            "the opencl adapter goes past the software device, and so past its strict memory",
+            "Use a Level Zero adapter.",
+        )
 
 
 def _use_runtime(

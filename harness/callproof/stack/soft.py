@@ -9,6 +9,7 @@ from callproof.stack.runtimes import Runtimes
 from callproof.stack.search_path import search_first, search_last
 
 LIBRARY = "libcallproof_device.so"
+STRICT_MEMORY = "CALLPROOF_DEVICE_STRICT_MEMORY"
 
 
 def configure(
@@ -45,6 +46,11 @@ def add_opencl_twin(environment: dict[str, str]) -> None:
 
 def is_named(environ: Mapping[str, str]) -> bool:
     return LIBRARY in environ.get("ZE_ENABLE_ALT_DRIVERS", "")
+
+
+def has_own_addresses(environ: Mapping[str, str]) -> bool:
+    """On any OpenCL but Intel's CPU runtime, its memory comes from that implementation."""
+    return "intelocl" in Path(environ.get("CALLPROOF_DEVICE_OPENCL") or "intelocl").name
 
 
 def opencl_implementations(environ: Mapping[str, str]) -> dict[str, str]:

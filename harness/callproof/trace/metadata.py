@@ -151,6 +151,8 @@ class StackInfo:
     reported: DriverInfo = DriverInfo()
     loaded_drivers: Mapping[str, tuple[StackPart, ...]] = field(default_factory=dict, hash=False)
     """For `ze` and `cl`. A loader opens all that are installed, whichever is used."""
+    keeps_addresses: bool = field(default=False, compare=False)
+    """Whether no address that Level Zero has freed can become ordinary memory."""
 
     @property
     def device_used(self) -> str:

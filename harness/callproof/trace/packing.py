@@ -10,7 +10,7 @@ from callproof.api import codec, load
 from callproof.api.catalog import CUSTOM_RELEASE
 from callproof.api.model import API_NAMES, Api, Type
 from callproof.progress import task
-from callproof.trace import call_tree, code, container, thread_dump, timing_files
+from callproof.trace import call_tree, code, container, stops, thread_dump, timing_files
 from callproof.trace.anonymous import anonymous
 from callproof.trace.contents import parse
 from callproof.trace.gaps import gaps_of
@@ -46,6 +46,7 @@ def pack(spool: Spool, body: IO[bytes]) -> tuple[IO[bytes], list[str]]:
         code.pack(spool.code, side_tables := SideTableWriter(body))
         call_tree.pack(spool.call_tree, side_tables, spool.manifest["anonymous"])
         thread_dump.pack(spool.files, side_tables, spool.manifest["anonymous"])
+        stops.pack(spool.files, side_tables, spool.manifest["anonymous"])
         index |= {key: [row for it in steps for row in it[key]] for key in steps[-1]}
         blocks = [((spool.files / BLOCKS).open("rb"), earlier)] if earlier else []
         if spool.device_times:

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from callproof.api import Api
 from callproof.api.semantics import Action, Semantics
-from callproof.trace import alter, code, device_times, gather, outcomes, thread_dump
+from callproof.trace import alter, code, device_times, gather, outcomes, stops, thread_dump
 from callproof.trace.block import Block, Bools, Ints, Words
 from callproof.trace.call import Call
 from callproof.trace.columns import Column, Starts
@@ -29,6 +29,7 @@ from callproof.trace.regions import RegionEdges
 from callproof.trace.repeats import PollRun
 from callproof.trace.shapes import shapes
 from callproof.trace.spool import MANIFEST, Spool, kept_whole, spool_folder
+from callproof.trace.stops import Stop
 from callproof.trace.storage import Blocks, reading
 from callproof.trace.thread_dump import ThreadDump
 from callproof.trace.used_stack import used_stack
@@ -200,6 +201,11 @@ class Trace:
     def thread_dump(self) -> ThreadDump:
         """Where the threads were at a timeout or a crash. Otherwise it is empty."""
         return thread_dump.read(self._contents.side_tables)
+
+    @cached_property
+    def stops(self) -> list[Stop]:
+        """The host's accesses for which the software device ended a process."""
+        return list(stops.read(self._contents.side_tables))
 
     @property
     def has_backtraces(self) -> bool:

@@ -286,19 +286,5 @@ def group_counts_freed(rig, faulty):
     rig.drop(groups)
 
 
-def unmap(rig, faulty):
-    """No driver at hand has virtual memory: an allocation stands in for the reserved range."""
-    commands, reserved = rig.immediate(), rig.array()
-    with refused():
-        ze.zeVirtualMemMap(rig.context, reserved, reserved.size)
-    rig.fill(commands, reserved, 1)
-    if not faulty:
-        rig.idle()
-    with refused():
-        ze.zeVirtualMemUnmap(rig.context, reserved, reserved.size)
-    if faulty:
-        rig.fill(commands, reserved, 2)
-
-
 if __name__ == "__main__":
     main(globals(), Rig)

@@ -299,7 +299,7 @@ _EVENTS_AND_FENCES = {
     "zeEventPoolCreate": row(
         Action.CREATE_EVENT_POOL, Trait.CACHED, creates="phEventPool", descriptor="desc"
     ),
-    "zeEventPoolOpenIpcHandle": row(Action.CREATE_EVENT_POOL, creates="phEventPool"),
+    "zeEventPoolOpenIpcHandle": row(Action.CREATE_EVENT_POOL, creates="phEventPool", opens="hIpc"),
     "zeEventPoolDestroy": _destroy("hEventPool", Action.DESTROY_EVENT, Trait.CACHED),
     "zeEventPoolCloseIpcHandle": _destroy("hEventPool", Action.DESTROY_EVENT),
     "zeEventCreate": _create_event(
@@ -313,7 +313,7 @@ _EVENTS_AND_FENCES = {
         Action.CREATE_COUNTER_EVENT, Trait.CACHED, descriptor="desc", source="deviceAddress"
     ),
     **each(
-        _create_event(Action.CREATE_COUNTER_EVENT),
+        _create_event(Action.CREATE_COUNTER_EVENT, opens="hIpc"),
         "zeEventCounterBasedOpenIpcHandle zexCounterBasedEventOpenIpcHandle",
     ),
     "zeEventDestroy": _destroy("hEvent", Action.DESTROY_EVENT, Trait.CACHED),
@@ -328,9 +328,11 @@ _EVENTS_AND_FENCES = {
     "zeEventQueryKernelTimestampsExt": row(Action.READ_TIMESTAMPS, event="hEvent", count="pCount"),
     # It succeeds whether or not the event is signalled.
     "zeEventQueryTimestampsExp": row(reads_events="hEvent"),
-    "zeEventPoolGetIpcHandle": row(exports="hEventPool"),
+    "zeEventPoolGetIpcHandle": row(exports="hEventPool", shares="phIpc"),
+    "zeEventPoolPutIpcHandle": row(puts="hIpc"),
     **each(
-        row(exports="hEvent"), "zeEventCounterBasedGetIpcHandle zexCounterBasedEventGetIpcHandle"
+        row(exports="hEvent", shares="phIpc"),
+        "zeEventCounterBasedGetIpcHandle zexCounterBasedEventGetIpcHandle",
     ),
     "zeFenceCreate": row(
         Action.CREATE_FENCE,
@@ -362,7 +364,7 @@ _MEMORY = {
     ),
     "zeMemAllocHost": row(MemoryKind.HOST, Trait.CACHED, allocates="pptr", size="size"),
     "zeMemAllocShared": row(MemoryKind.SHARED, Trait.CACHED, allocates="pptr", size="size"),
-    "zeMemOpenIpcHandle": row(allocates="pptr"),
+    "zeMemOpenIpcHandle": row(allocates="pptr", opens="handle"),
     "zexMemOpenIpcHandles": row(allocates="pptr"),
     "zeMemFree": row(Trait.CACHED, frees="ptr"),
     "zeMemFreeExt": row(Trait.CACHED, frees="ptr", descriptor="pMemFreeDesc"),
@@ -377,8 +379,11 @@ _MEMORY = {
     "zexDriverImportExternalPointer": row(Action.REGISTER, value="ptr", size="size"),
     "zexDriverReleaseImportedPointer": row(Action.UNREGISTER, value="ptr"),
     **each(
-        row(address="ptr"), "zeMemGetIpcHandle zeMemGetIpcHandleWithProperties zexMemGetIpcHandles"
+        row(address="ptr", shares="pIpcHandle"), "zeMemGetIpcHandle zeMemGetIpcHandleWithProperties"
     ),
+    "zexMemGetIpcHandles": row(address="ptr", shares="pIpcHandles"),
+    "zeMemGetIpcHandleFromFileDescriptorExp": row(shares="pIpcHandle"),
+    "zeMemPutIpcHandle": row(puts="handle"),
     "zeImageCreate": row(Action.CREATE_IMAGE, MemoryKind.BUFFER, creates="phImage"),
     **each(
         row(Action.CREATE_IMAGE, creates="phImageView", source="hImage"),

@@ -22,6 +22,9 @@ Part = Literal[
     "address",  # memory that it names without reading or writing it, as a hint does
     "word",  # memory that it waits on, or writes, with `value`, to order two lists
     "exports",  # the event or pool that it shares with other processes
+    "shares",  # an output: an IPC handle for `address`, or for what it `exports`
+    "opens",  # an IPC handle
+    "puts",  # the IPC handle that it gives back
     "size",
     "target",  # the command list or queue that the call works on
     "signals",  # the event that tells of the command's end
@@ -284,6 +287,7 @@ _MEMORY = {
     **dict.fromkeys(_ON_KERNELS, Aspect.KERNEL_ARGUMENTS),
 }
 _COUNTING = {"creates", "also_creates", "retains", "releases", "destroys", "allocates", "frees"}
+_SHARING = {"shares", "opens", "puts"}
 _PLACING = {"allocates", "frees", "maps", "unmaps", "reveals"}
 
 
@@ -344,7 +348,7 @@ class Semantics:
             found |= order
         if self.action in _LIST_STATES:
             found |= states
-        if not _COUNTING.isdisjoint(self.uses):
+        if not (_COUNTING | _SHARING).isdisjoint(self.uses):
             found |= Aspect.LIFETIMES
         if not _PLACING.isdisjoint(self.uses):
             found |= Aspect.ALLOCATIONS

@@ -2,6 +2,7 @@
 device_id: 0xe202
 ip_version: 0x05004000
 integrated: false
+system_memory: false
 api_version: 1.15
 driver_version: 1.15.39122
 queue_groups: [compute: 1, copy: 1]

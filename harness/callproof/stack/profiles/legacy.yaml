@@ -3,6 +3,7 @@
 device_id: 0xff20
 ip_version: 0
 integrated: true
+system_memory: false
 api_version: 1.3
 driver_version: 1.3.24595
 queue_groups: [compute: 1]
