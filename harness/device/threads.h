@@ -18,7 +18,12 @@ class Condition {
 public:
     void wait(Clock::time_point deadline = Clock::time_point::max()) {
         std::unique_lock lock(driverLock, std::adopt_lock);
-        variable.wait_until(lock, deadline);
+        // Before glibc 2.30 a deadline is moved to the system's clock, where the last one
+        // overflows.
+        if (deadline == Clock::time_point::max())
+            variable.wait(lock);
+        else
+            variable.wait_until(lock, deadline);
         lock.release();
     }
     void wakeOne() { variable.notify_one(); }

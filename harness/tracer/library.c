@@ -136,14 +136,19 @@ bool library_redirect(const struct library *library,
     return true;
 }
 
+// From glibc 2.35. It is declared here, so that a build for an older glibc uses it where it can.
+struct found_object {
+    uint64_t flags;
+    void *start, *end;
+    const struct link_map *map;
+    uint64_t rest[8];
+};
+extern int find_object(const void *, struct found_object *) __asm__("_dl_find_object")
+    __attribute__((weak, visibility("default")));
+
 const struct link_map *library_found_at(const void *address) {
-#ifdef DLFO_STRUCT_HAS_EH_DBASE
-    struct dl_find_object found;
-    if (_dl_find_object((void *)address, &found) == 0)
-        return found.dlfo_link_map;
-#endif
-    (void)address;
-    return NULL;
+    struct found_object found;
+    return find_object && find_object(address, &found) == 0 ? found.map : NULL;
 }
 
 const struct link_map *library_holding(const void *address) {
