@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import sys
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path, PurePosixPath
 
 from callproof import progress
@@ -29,24 +29,28 @@ def install_wheels(requirements: Sequence[str], prefix: Path, scratch: Path) -> 
     return {name: version for name, version, *_ in (wheel.name.split("-") for wheel in wheels)}
 
 
-def install_conda_package(spec: str, prefix: Path, scratch: Path, channel: str) -> None:
-    """Install a conda package and its dependencies, without needing conda."""
+def install_conda_packages(
+    specs: Sequence[str], prefix: Path, scratch: Path, environ: Mapping[str, str] = os.environ
+) -> None:
+    """Install conda packages and their dependencies, without needing conda."""
     import asyncio
 
     import rattler
 
+    channel, names = environ.get("CALLPROOF_CONDA_CHANNEL") or "conda-forge", ", ".join(specs)
+
     async def install() -> None:
         gateway = rattler.Gateway(cache_dir=scratch / "index")
         host = rattler.VirtualPackage.detect()
-        records = await rattler.solve([channel], [spec], gateway=gateway, virtual_packages=host)
+        records = await rattler.solve([channel], specs, gateway=gateway, virtual_packages=host)
         await rattler.install(records, prefix, cache_dir=scratch / "packages", show_progress=False)
 
     try:
-        with progress.task(f"downloading {spec}"):
+        with progress.task(f"downloading {names}"):
             asyncio.run(install())
     except Exception as error:  # rattler's exceptions share no other base
         raise CallproofError(
-            f"cannot install {spec} from {channel}: {error}",
+            f"cannot install {names} from {channel}: {error}",
             "Check the network, or set CALLPROOF_CONDA_CHANNEL to a mirror of conda-forge.",
         ) from error
 

@@ -30,7 +30,7 @@ class Runtimes:
     def __init__(self, environ: Mapping[str, str] = os.environ) -> None:
         self.cache = cache_folder(environ)
         self._folder = self.cache / "runtimes"
-        self._channel = environ.get("CALLPROOF_CONDA_CHANNEL") or "conda-forge"
+        self._environ = environ
 
     def installed(self) -> list[Path]:
         """The prefixes, oldest first. Each is named for its full version."""
@@ -116,12 +116,12 @@ class Runtimes:
         return [path for path in self.installed() if f"{path.name}.".startswith(f"{version}.")]
 
     def _install_loader(self, draft: Path) -> None:
-        from callproof.stack.registries import install_conda_package
+        from callproof.stack.registries import install_conda_packages
 
         self._announce(f"the Level Zero loader {LOADER_VERSION}", 10, "the MIT licence")
         scratch = draft.parent
         conda = scratch / "conda"
-        install_conda_package(f"level-zero=={LOADER_VERSION}", conda, scratch, self._channel)
+        install_conda_packages([f"level-zero=={LOADER_VERSION}"], conda, scratch, self._environ)
         # The loader needs a newer C++ library than most systems have. The rest of conda's
         # toolchain, such as libgomp, would only shadow the workload's own.
         (draft / "lib").mkdir()
