@@ -11,6 +11,15 @@ target_compile_options(callproof_tracer PRIVATE -ftls-model=initial-exec)
 target_link_options(callproof_tracer PRIVATE -Wl,-z,now -Wl,-z,defs)
 set_target_properties(callproof_tracer PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
 
+# An audit library has a libc of its own, where no sanitizer's runtime can live. So this traps.
+option(CALLPROOF_TRACER_SANITIZE "Stop at undefined behaviour and overruns in the tracer" OFF)
+if(CALLPROOF_TRACER_SANITIZE)
+  set(sanitize -fsanitize=undefined,bounds-strict -fsanitize-undefined-trap-on-error
+    -fstack-protector-strong -g)
+  target_compile_options(callproof_tracer PRIVATE ${sanitize} -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=3)
+  target_link_options(callproof_tracer PRIVATE ${sanitize})
+endif()
+
 add_library(callproof_hooks SHARED hooks.c)
 
 add_executable(supervisor supervisor.c)
