@@ -3,8 +3,10 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 export PATH := $(abspath $(BIN)):$(PATH)
 NATIVE_SOURCES = $(shell git ls-files '*.c' '*.h' '*.cpp' '*.hpp')
+PYTEST := $(BIN)/pytest -n auto --maxprocesses 8 --dist loadgroup
+BUILD ?= build/native
 
-.PHONY: suite clients test test-extended lint install native
+.PHONY: suite clients test test-sanitized test-extended coverage lint release install native
 
 suite: install ## Run the conformance suite on runtime 2026.2.
 	$(BIN)/callproof run --runtime 2026.2 expectations
@@ -13,10 +15,31 @@ clients: install ## Run dpctl's and dpnp's own tests under the rules; try ARGS=-
 	PYTHONPATH=tools $(BIN)/python -m client_suites $(ARGS)
 
 test: install ## Run the tests, the suite among them.
-	$(BIN)/pytest -n auto --maxprocesses 8 --dist loadgroup
+	$(PYTEST)
 
-test-extended: install ## Run the tests that need large downloads: see docs/architecture.md.
+# A coroutine's small stack does not hold the larger frames of this tracer.
+SANITIZED := tests/device tests/tracer -k 'not coroutine and not jemalloc'
+
+test-sanitized: install ## The checked tracer stands in for the usual one meanwhile.
+	$(BIN)/cmake -S . -B build/sanitized -G Ninja -DCMAKE_C_FLAGS=-O2 -DCMAKE_CXX_FLAGS=-Og \
+	  -DCALLPROOF_TRACER_SANITIZE=ON -DCALLPROOF_DEVICE_SANITIZE=address,undefined
+	$(BIN)/cmake --build build/sanitized --target device
+	$(MAKE) native BUILD=build/sanitized PART=tracer
+	CALLPROOF_TEST_DEVICE=build/sanitized/harness/device/libcallproof_device.so \
+	  $(PYTEST) $(SANITIZED); status=$$?; $(MAKE) native PART=tracer && exit $$status
+
+test-extended: install ## Run the tests that need large downloads.
 	$(BIN)/pytest -m extended --timeout 7200
+
+coverage: install ## Run the tests, and report the Python lines that they miss.
+	$(BIN)/coverage erase
+	$(BIN)/coverage run $(PYTEST)
+	$(BIN)/coverage combine --quiet
+	$(BIN)/coverage html
+	$(BIN)/coverage report
+
+release: install ## Build the sdist and the wheel in dist/.
+	$(BIN)/python tools/build_release.py
 
 lint: install
 	$(BIN)/ruff check
@@ -32,10 +55,10 @@ $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet scikit-build-core cmake ninja
 	$(BIN)/pip install --quiet --no-build-isolation --editable '.[dev]' \
-	  --config-settings build-dir=build/native --config-settings cmake.define.CALLPROOF_WERROR=ON
+	  --config-settings build-dir=$(BUILD) --config-settings cmake.define.CALLPROOF_WERROR=ON
 	touch $@
 
 native: ## Rebuild the tracer and the device, or just PART, after a change to C or C++.
-	$(BIN)/cmake --build build/native $(if $(PART),--target $(PART))
-	$(BIN)/cmake --install build/native $(if $(PART),--component $(PART)) \
+	$(BIN)/cmake --build $(BUILD) $(if $(PART),--target $(PART))
+	$(BIN)/cmake --install $(BUILD) $(if $(PART),--component $(PART)) \
 	  --prefix "$$($(BIN)/python -c 'import sysconfig; print(sysconfig.get_path("platlib"))')"
