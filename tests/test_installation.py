@@ -67,10 +67,10 @@ def test_the_newest_python_runs_the_bundled_suite_without_a_compiler(command, tm
     [suite] = command.parents[1].glob(f"lib/python{NEWEST_PYTHON}/*/callproof/expectations")
     topics = [suite / "linking/static.expect.yaml", suite / "batching/unchanged.expect.yaml"]
     env = {"PATH": str(command.parent), "CALLPROOF_CACHE": str(cache_folder())}
-    table = run(
+    report = run(
         command, "run", "--runtime=2026.2", "--fail-on-skip", *topics, cwd=tmp_path, env=env
     )
-    assert "| batching/unchanged | passed" in table
+    assert "PASSED baseline" in report
 
 
 def test_a_program_on_the_oldest_glibc_is_recorded(command, tmp_path):
@@ -96,4 +96,5 @@ def test_the_whole_bundled_suite_passes(source, request, needs, tmp_path):
     package = request.getfixturevalue("wheel") if source == "wheel" else f"git+{ROOT.as_uri()}"
     needs("git")
     command = install(sys.executable, tmp_path / "venv", package)
-    assert "| graph_capture/batched" in run(command, "run", "--runtime", "2026.2", cwd=tmp_path)
+    report = run(command, "run", "--runtime", "2026.2", cwd=tmp_path)
+    assert "nothing is flushed while the capture is open" in report
