@@ -21,14 +21,14 @@ TELLING_CALL = {
 @pytest.fixture(scope="module")
 def built(release, tmp_path_factory):
     folder = tmp_path_factory.mktemp("icpx")
-    for name in TELLING_CALL:
+    for name in (*TELLING_CALL, "sycl_missing_dependency"):
         subprocess.run(
             ["icpx", "-fsycl", PROGRAMS / f"{name}.cpp", "-o", folder / name], check=True
         )
     return folder
 
 
-@pytest.mark.parametrize("schedule", ["eager", "lazy", "random"])
+@pytest.mark.parametrize("schedule", ["eager", "lazy", "reverse", "random"])
 @pytest.mark.parametrize("name", TELLING_CALL)
 def test_results_are_right_and_the_trace_is_whole(
     name, adapter, schedule, built, release, witnessed
@@ -47,6 +47,13 @@ def test_the_lazy_schedule_exposes_a_race_in_v1(schedule, status, built, release
     options = {"runtime": release, "adapter": "level_zero_v1"}
     env = {"CALLPROOF_DEVICE_SCHEDULE": schedule}
     assert recorded(built / "sycl_command_graph", env=env, **options).run.status == status
+
+
+@pytest.mark.parametrize("reader", ["kernel", "copy"])
+def test_reverse_exposes_a_missing_dependency(reader, adapter, built, release, recorded):
+    command = [built / "sycl_missing_dependency", reader]
+    env = {"CALLPROOF_DEVICE_SCHEDULE": "reverse"}
+    assert recorded(command, runtime=release, adapter=adapter, env=env).run.status == 1
 
 
 def test_a_deadlock_in_sycl_names_its_line_and_its_kernels(release, recorded, cli, tmp_path):

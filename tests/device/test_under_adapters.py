@@ -11,6 +11,8 @@ QUICK = [(V1, "soft", "lazy"), (V2, "soft", "random")]
 SLOW = [
     (V1, "soft", "random"),
     (V2, "soft", "lazy"),
+    (V1, "soft", "reverse"),
+    (V2, "soft", "reverse"),
     (V1, "soft:legacy", "lazy"),
     *itertools.product([V1, V2], ["soft:pvc", "soft:dg2", "soft:mtl", "soft:bmg"], ["random"]),
 ]

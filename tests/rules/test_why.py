@@ -26,7 +26,7 @@ def unfinished(trace):
 def ze(scenarios):
     cases = ["cycle_of_two_lists:faulty", "signal_in_unsubmitted_list:faulty"]
     cases += ["second_run_without_reset", "second_signal", "one_of_two_signals"]
-    return scenarios("ze_order.py", cases)
+    return scenarios("ze_order.py", [*cases, "signal_after_the_close"])
 
 
 def test_a_killed_hang_is_followed_from_ur_to_the_unsubmitted_work(scenario):
@@ -95,6 +95,13 @@ def test_a_wait_that_timed_out_is_explained(ze):
     wait, fill = first_causes(order.explain(trace, int(trace.named("zeEventHostSynchronize")[0])))
     assert wait.text == "returned ZE_RESULT_NOT_READY; it waits for event#1"
     assert "closed but never submitted" in fill.text
+
+
+def test_a_signal_that_was_appended_after_the_close_never_comes(ze):
+    trace = ze["signal_after_the_close"]
+    wait, signal = first_causes(order.explain(trace, int(trace.named("zeEventHostSynchronize")[0])))
+    assert "NOT_READY" in wait.text
+    assert "after its close, so it never runs" in signal.text
 
 
 def test_two_enqueues_are_ordered_by_an_event_or_not_at_all(scenarios):

@@ -35,6 +35,13 @@ def signal_in_unsubmitted_list(rig, faulty):
     ze.zeEventHostSynchronize(event, BRIEFLY)
 
 
+def signal_after_the_close(rig, _):
+    event, commands = rig.event(), rig.filling()
+    ze.zeCommandListAppendSignalEvent(commands, event)
+    rig.submit(rig.engine(), commands)
+    ze.zeEventHostSynchronize(event, BRIEFLY)
+
+
 def counter_signal_in_unsubmitted_list(rig, faulty):
     event, first, second = rig.counter(), rig.regular(in_order=True), rig.immediate()
     data = rig.array()
