@@ -1,6 +1,7 @@
 // The tracer's way in. As an LD_AUDIT library it sees each library before anything binds to it,
 // however it is opened, and redirects the exports of the few that matter.
 #include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
@@ -20,6 +21,8 @@
 #define EXPORT __attribute__((visibility("default")))
 
 enum { DRIVER = ZE_DRIVER | CL_DRIVER, LOADER = ZE_LOADER | CL_LOADER };
+
+static char ze_loader[PATH_MAX];
 
 // A library's cookie is its link map, with its roles in the bits that no address has.
 enum { ROLES_AT = 48 };
@@ -107,6 +110,7 @@ EXPORT unsigned la_version(unsigned version) {
         return 0;
     exec_arrive();
     environment_attach();
+    snprintf(ze_loader, sizeof ze_loader, "%s", getenv("CALLPROOF_ZE_LOADER") ?: "");
     note("executable %s", (const char *)getauxval(AT_EXECFN));
     return version < LAV_CURRENT ? version : LAV_CURRENT;
 }
@@ -164,11 +168,18 @@ static void notice_ur(void *subject) {
         note("ur-started");
 }
 
+// Where callproof has chosen the Level Zero loader, a library that names the system's by its path,
+// as pyzes does, must get the chosen one too.
+static const char *in_chosen_stack(const char *name) {
+    bool is_system = starts_with(name, "/usr/lib") || starts_with(name, "/lib");
+    return *ze_loader && is_system && strstr(name, "/libze_loader.so") ? ze_loader : name;
+}
+
 EXPORT char *la_objsearch(const char *name, uintptr_t *cookie, unsigned flag) {
     if (flag == LA_SER_ORIG)
         aside(notice_ur, &(struct request){.asker = *cookie, .name = name});
     valgrind_mute();
-    const char *located = exec_locate(name);
+    const char *located = exec_locate(flag == LA_SER_ORIG ? in_chosen_stack(name) : name);
     valgrind_unmute();
     return (char *)located;
 }

@@ -1,5 +1,7 @@
 """The texels of images are memory like any other."""
 
+from dataclasses import replace
+
 import pytest
 
 from callproof import rules
@@ -9,6 +11,7 @@ LEVEL_ZERO = {
     "read_through_a_view": ("memory.race", "error"),
     "copy_within_an_image": ("memory.overlapping-copy", "error"),
     "read_beside_a_kernel": ("memory.race", "warning"),
+    "destroy_under_a_kernel": ("lifetimes.destroyed-in-use", "error"),
 }
 
 
@@ -29,6 +32,15 @@ def test_level_zero(scenarios, found, forgetful, case):
     assert found(traces[case]) == {}
     assert told(traces[f"{case}:faulty"]) == [LEVEL_ZERO[case]]
     forgetful(traces[f"{case}:faulty"])
+
+
+@pytest.mark.xdist_group("ze_texels.py")
+def test_one_rule_alone_sees_a_kernels_images_or_says_that_it_cannot(scenarios, without):
+    whole = scenarios("ze_texels.py", twins(LEVEL_ZERO))["destroy_under_a_kernel:faulty"]
+    blind = without(whole, whole.named("zeKernelSetArgumentValue"))
+    blind.info = replace(whole.info, skip=("zeKernelSetArgumentValue",))
+    verdicts = [rules.check(it, ["lifetimes.destroyed-in-use"])[0] for it in (whole, blind)]
+    assert [it.status for it in verdicts] == ["failed", "undecided"]
 
 
 def test_opencl(scenarios, found):

@@ -3,11 +3,13 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from callproof.api.semantics import Action
 from callproof.api.semantics.operands import ImageLayout
 from callproof.objects import Allocation, Object
 from callproof.order.accesses import Access, Through
 from callproof.order.launches import Launch, Pointer
 from callproof.spirv import AccessKind, Reach
+from callproof.trace import Trace
 
 ANY_TEXELS = {it: Reach(0, it, anywhere=True) for it in (AccessKind.READ, AccessKind.WRITE)}
 """Which texels a kernel touches is not worked out."""
@@ -18,6 +20,12 @@ class Image(NamedTuple):
     layout: ImageLayout | None
     texels: Allocation | None
     """Shared with its views. None if it is not known where they lie."""
+
+
+def has_level_zero_images(trace: Trace) -> bool:
+    return any(
+        it.api.name == "ze" and it.row.action is Action.CREATE_IMAGE for it in trace.functions
+    )
 
 
 def given_to(

@@ -12,6 +12,7 @@ from callproof.objects.kernels import Kernels
 from callproof.order.driver import DeviceWork
 from callproof.order.entities import Named, Step
 from callproof.order.forgetting import Forgetter
+from callproof.order.images import has_level_zero_images
 from callproof.order.interpreter import Dispatcher, Interpreter, Now, owner
 from callproof.order.kernel_tracker import KernelTracker
 from callproof.order.level_zero import ZeInterpreter
@@ -42,6 +43,8 @@ class Order:
         self.trace, self.process = trace, process
         self.row, self.start, self.end = trace.row, trace.start.item, trace.end.item
         self.now = now = Now({*watched, *trace.derived(last_driver_calls)})
+        if aspects & Aspect.LIFETIMES and aspects & _ORDERED and has_level_zero_images(trace):
+            aspects |= Aspect.ACCESSES  # to see which of them the kernels are given
         self._aspects = aspects
         self.device = DeviceWork(strict, listener)
         self._drivers = (

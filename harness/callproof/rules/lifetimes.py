@@ -12,6 +12,7 @@ from callproof.findings import Layer, Severity
 from callproof.objects import Allocations, Lifetimes, Object, Objects, spelled_bytes
 from callproof.objects.parts import playing
 from callproof.order import Order, Step, latest
+from callproof.order.images import has_level_zero_images
 from callproof.rules.growth import Growth, growths
 from callproof.rules.ipc import STALE_IPC_HANDLE, stale_handles
 from callproof.rules.leaks import Leaks
@@ -24,7 +25,7 @@ from callproof.rules.rule import (
     Undecided,
     ending,
 )
-from callproof.trace import NEVER, Ints, Trace, TracedFunction
+from callproof.trace import NEVER, Coverage, Ints, Trace, TracedFunction
 
 _QUERIES_SEARCHED = 256
 
@@ -94,6 +95,9 @@ class _LifetimeFinder:
         yield from stale_handles(order)
         if not order.finished:
             return
+        if has_level_zero_images(order.trace):
+            lacks = Coverage.of(order.trace).lacks(order.process, Aspect.KERNEL_ARGUMENTS)
+            yield from (Undecided((DESTROYED_IN_USE,), it.reason) for it in lacks)
         yield from _double_frees(order)
         yield from (_growing(order, it) for it in growths(order))
         if ending(order) is RunEnd.EXITED:
@@ -111,6 +115,10 @@ class _LifetimeFinder:
                 doomed &= ended != lifetimes.destroyed[numbers]
             for row, number in zip(rows[doomed].tolist(), numbers[doomed].tolist(), strict=True):
                 self._users.setdefault(lifetimes.made(number), []).append(steps[row])
+        for step in steps if self._order.memory.images else ():
+            for image in step.operation.images:
+                if image.api == "ze" and image.end:
+                    self._users.setdefault(image, []).append(step)
 
     def _destroyed_in_use(self) -> Iterator[Breach]:
         order, users, self._users = self._order, self._users, {}
