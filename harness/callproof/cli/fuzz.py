@@ -80,8 +80,8 @@ def _told(failure: Failure, path: Path | None) -> str:
     remarks = [f"program {failure.number}", f"{program.calls} calls"]
     remarks += ["not fully shrunk"] * (not failure.is_shrunk)
     remarks += ["fails only at times"] * (not failure.always)
-    lines = [failure.message, f"features: {', '.join(sorted(program.features)) or 'none'}"]
-    lines += [f"{failure.known.path}: {failure.reason}"] if failure.known else []
+    lines = [failure.symptom.message, f"features: {', '.join(sorted(program.features)) or 'none'}"]
+    lines += [f"{failure.known.path}: {failure.known.reason}"] if failure.known else []
     lines += [f"saved: {path}"] if path else []
     if not (path or failure.known):
         lines += [f"{name}={value}" for name, value in failure.settings.items()]
@@ -107,7 +107,7 @@ def _as_json(
         {
             "symptom": it.symptom.name,
             "severity": it.symptom.severity,
-            "message": it.message,
+            "message": it.symptom.message,
             "program": it.number,
             "calls": it.program.calls,
             "features": sorted(it.program.features),

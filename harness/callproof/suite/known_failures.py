@@ -27,7 +27,7 @@ def excuse(
     seen: set[tuple[KnownFailure, str]] = set()
 
     def expected(finding: Finding) -> bool:
-        found = {(mark, name) for mark in marks for name in names_for(mark, finding)}
+        found = {(mark, name) for mark in marks for name in _names_for(mark, finding)}
         seen.update(found if finding.severity is Severity.ERROR else ())
         return bool(found)
 
@@ -70,7 +70,7 @@ def _names(mark: KnownFailure) -> Sequence[str]:
     return mark.findings or [""]
 
 
-def names_for(mark: KnownFailure, finding: Finding) -> list[str]:
+def _names_for(mark: KnownFailure, finding: Finding) -> list[str]:
     text = "\n".join((finding.message, *finding.details))
     if finding.key == EMPTY_SCOPE or (mark.message and not mark.message.search(text)):
         return []

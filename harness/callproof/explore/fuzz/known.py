@@ -5,61 +5,79 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from callproof import suite
-from callproof.expect import ExpectationFile, KnownFailure
+from callproof.expect import ExpectationFile
 from callproof.explore.fuzz.plan import FEATURES
-from callproof.explore.fuzz.symptoms import Symptom
+from callproof.explore.fuzz.symptoms import ENDINGS, Symptom
+from callproof.rules import RULES
 from callproof.suite.conditions import obstacle
-from callproof.suite.known_failures import applying, names_for
-from callproof.suite.plan import WORKLOAD
+from callproof.suite.known_failures import applying
 from callproof.trace import StackInfo
 from callproof.yamlfile import document
 from callproof.yamlfile.diagnostics import Diagnostics
-from callproof.yamlfile.document import Table
+from callproof.yamlfile.document import Node, Table
 from callproof.yamlfile.reader import Reader
 
 KEY = "x-fuzz"
-"""Of an expectation file: the features that a program needs to meet its known failures."""
+"""Of an expectation file: how a generated program meets its known failure."""
+
+
+@dataclass(frozen=True)
+class Signature:
+    symptoms: frozenset[str]
+    features: frozenset[str]
+
+    def fits(self, symptom: Symptom, features: frozenset[str]) -> bool:
+        return bool({symptom.name, str(symptom)} & self.symptoms) and self.features <= features
 
 
 @dataclass(frozen=True)
 class KnownDefect:
     path: Path
-    features: frozenset[str]
-    of_workload: Sequence[KnownFailure]
-    of_rules: Sequence[KnownFailure]
-
-    def reason_for(self, symptom: Symptom, features: frozenset[str]) -> str:
-        """Empty unless a program with these features and this symptom may have met it."""
-        marks = self.of_workload if symptom.finding.check == WORKLOAD else self.of_rules
-        fitting = (it.reason for it in marks if any(names_for(it, symptom.finding)))
-        return next(fitting, "") if self.features <= features else ""
+    reason: str
+    signature: Signature
 
 
 def known_defects(paths: Sequence[Path], stack: StackInfo) -> list[KnownDefect]:
     """Those that need the most features come first, as they say most."""
-    found = [it for file in suite.load_files(paths) for it in _defects_in(file, stack)]
-    return sorted(found, key=lambda it: -len(it.features))
-
-
-def _defects_in(file: ExpectationFile, stack: StackInfo) -> Iterator[KnownDefect]:
-    for features in _features(file.path):
-        for variant in file.variants():
-            is_for_adapter = variant.stack.get("adapter", stack.adapter) == stack.adapter
-            if is_for_adapter and not obstacle(variant.requires, stack):
-                of_rules = [it for choice in variant.rules for it in choice.known_failures]
-                marks = applying(variant.known_failures, stack), applying(of_rules, stack)
-                yield KnownDefect(file.path, features, *marks)
-
-
-def _features(path: Path) -> list[frozenset[str]]:
-    """One set for each way to meet the defect."""
-    reader = Reader(diagnostics := Diagnostics(), {})
-    root = document.read(path, diagnostics)
-    assert isinstance(root, Table)
-    ways = reader.items(root.values[KEY]) if KEY in root.values else ()
     found = [
-        frozenset(reader.choice(it, "feature", sorted(FEATURES)) for it in reader.items(way))
-        for way in ways
+        KnownDefect(file.path, reason, signature)
+        for file in suite.load_files(paths)
+        for signature in _signatures(file.path)
+        if (reason := next(_reasons(file, stack), ""))
     ]
+    return sorted(found, key=lambda it: -len(it.signature.features))
+
+
+def _reasons(file: ExpectationFile, stack: StackInfo) -> Iterator[str]:
+    """Of the marks that apply. On any other stack, the same failure is news."""
+    for variant in file.variants():
+        is_for_adapter = variant.stack.get("adapter", stack.adapter) == stack.adapter
+        if is_for_adapter and not obstacle(variant.requires, stack):
+            for marked in (variant, *variant.rules, *variant.entries):
+                yield from (it.reason for it in applying(marked.known_failures, stack))
+
+
+def _signatures(path: Path) -> list[Signature]:
+    reader = Reader(diagnostics := Diagnostics(), {})
+
+    def symptom(node: Node) -> str:
+        name = (text := reader.word(node)).partition(" ")[0]
+        if name and name not in (known := (*ENDINGS, *RULES)):
+            diagnostics.unknown(node.source, "symptom", name, known)
+        return text
+
+    def signature(node: Node) -> Signature:
+        table = reader.table(node, ("symptoms", "features"), f"`{KEY}`")
+        symptoms = reader.required(table, "symptoms", f"`{KEY}`")
+        features = table.values.get("features")
+        needed = reader.items(features, may_be_empty=True) if features else ()
+        return Signature(
+            frozenset(map(symptom, reader.items(symptoms) if symptoms else ())),
+            frozenset(reader.choice(it, "feature", sorted(FEATURES)) for it in needed),
+        )
+
+    root = document.read(path, diagnostics)
+    given = root.values.get(KEY) if isinstance(root, Table) else None
+    found = list(map(signature, reader.items(given) if given else ()))
     diagnostics.raise_any()
     return found

@@ -46,8 +46,8 @@ def _expectation(
     failure: Failure, stem: str, stack: StackInfo, environment: Mapping[str, str]
 ) -> str:
     symptom = failure.symptom
-    lines = [_wrapped(f"This legal program fails with {symptom.name}: {failure.message}", "# ")]
-    lines += [_wrapped(f"That is known: {failure.reason}", "# ")] * bool(failure.known)
+    lines = [_wrapped(f"This legal program fails with {symptom.name}: {symptom.message}", "# ")]
+    lines += [_wrapped(f"That is known: {failure.known.reason}", "# ")] if failure.known else []
     lines += ["workload:", f"  run: [python, {stem}.py]"]
     lines += [f"  timeout: {_TIMEOUT_OF_A_HANG_S if symptom.hung else _TIMEOUT_S}"]
     if variables := _steering(environment) | dict(failure.settings):
@@ -55,7 +55,8 @@ def _expectation(
     lines += ["matrix:", f"  adapter: [{stack.adapter}]"] * bool(stack.adapter)
     lines += ["rules: all"]
     lines += [f"errors: {symptom.name}"] * (symptom.severity is Severity.WARNING)
-    lines += [f"{KEY}: [[{', '.join(sorted(failure.program.features))}]]"]
+    lines += [f"{KEY}:", f"  symptoms: {_scalar(str(symptom))}"]
+    lines += [f"  features: [{', '.join(sorted(failure.program.features))}]"]
     return "\n".join(lines) + "\n"
 
 
@@ -67,7 +68,9 @@ def _steering(environment: Mapping[str, str]) -> dict[str, str]:
 
 def _scalar(text: str) -> str:
     return (
-        text if re.fullmatch(r"(?!null$)[a-z0-9]+", text) else json.dumps(text.replace("$", "$$"))
+        text
+        if re.fullmatch(r"(?!null$)[a-z0-9][\w. -]*", text)
+        else json.dumps(text.replace("$", "$$"))
     )
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from callproof import suite
 from callproof.errors import CallproofError
 from callproof.explore.fuzz import support
-from callproof.explore.fuzz.known import KnownDefect, known_defects
+from callproof.explore.fuzz.known import KnownDefect, Signature, known_defects
 from callproof.explore.fuzz.plan import Plan, random_plan
 from callproof.explore.fuzz.program import Program, kernel_files, written
 from callproof.explore.fuzz.shrinking import shrunk
@@ -39,17 +39,8 @@ class Failure:
     known: KnownDefect | None = None
 
     @property
-    def message(self) -> str:
-        return self.symptom.finding.message
-
-    @property
-    def reason(self) -> str:
-        return self.known.reason_for(self.symptom, self.program.features) if self.known else ""
-
-    def explains(self, symptom: Symptom, program: Program) -> bool:
-        if self.known and self.known.reason_for(symptom, program.features):
-            return True
-        return symptom == self.symptom and self.program.features <= program.features
+    def signature(self) -> Signature:
+        return Signature(frozenset([str(self.symptom)]), self.program.features)
 
 
 class _OutOfTime(BaseException):
@@ -77,7 +68,7 @@ class Search:
         self.programs = 0
         self.doubts: Counter[str] = Counter()
         """How many programs showed nothing, by the reason."""
-        self._failures: list[Failure] = []
+        self._met: list[Signature] = []
         self._deadline = 0.0
 
     def run(self, seed: int, numbers: range, seconds: float) -> Iterator[Failure]:
@@ -89,19 +80,20 @@ class Search:
             self.programs += 1
             self.doubts.update(filter(None, [judgement.doubt]))
             for symptom in judgement.symptoms:
-                if not any(it.explains(symptom, program) for it in self._failures):
-                    failure = self._shrunk(number, plan, symptom)
-                    is_news = not any(self._are_alike(it, failure) for it in self._failures)
-                    self._failures.append(failure)
-                    yield from [failure] * is_news
+                if not self._is_explained(symptom, program):
+                    yield from self._if_news(self._shrunk(number, plan, symptom))
             if time.monotonic() >= self._deadline:
                 return
 
-    @staticmethod
-    def _are_alike(earlier: Failure, failure: Failure) -> bool:
-        if earlier.known and failure.known:
-            return (earlier.known.path, earlier.reason) == (failure.known.path, failure.reason)
-        return earlier.explains(failure.symptom, failure.program)
+    def _is_explained(self, symptom: Symptom, program: Program) -> bool:
+        return any(it.fits(symptom, program.features) for it in self._met)
+
+    def _if_news(self, failure: Failure) -> Iterator[Failure]:
+        if not self._is_explained(failure.symptom, failure.program):
+            yield failure
+        self._met.append(failure.signature)
+        if known := failure.known:
+            self._met += (it.signature for it in self._known if it.path == known.path)
 
     def _shrunk(self, number: int, plan: Plan, symptom: Symptom) -> Failure:
         smallest, is_shrunk = written(plan), False
@@ -122,9 +114,9 @@ class Search:
             is_shrunk = True
         always = all(self._shown_by(smallest, symptom) for _ in range(_REPEATS))
         symptom = seen[smallest] or symptom
-        known = next((it for it in self._known if it.reason_for(symptom, smallest.features)), None)
+        fitting = (it for it in self._known if it.signature.fits(symptom, smallest.features))
         settings = self._settings(smallest)
-        return Failure(number, smallest, settings, symptom, is_shrunk, always, known)
+        return Failure(number, smallest, settings, symptom, is_shrunk, always, next(fitting, None))
 
     def _shown_by(self, program: Program, symptom: Symptom) -> Symptom | None:
         symptoms = self._judge(program).symptoms if program.calls else ()

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from callproof import rules
 from callproof.findings import Finding, Layer, Severity, Status
 from callproof.recorder.series import Recorded
-from callproof.suite.plan import WORKLOAD
 from callproof.trace import Trace
 
+ENDINGS = ("hang", "crash", "wrong-data", "failed-call")
 _HARMLESS = ("lifetimes.leak",)
 """Errors that bring no others about."""
 _OF_LONG_RUNS = ("lifetimes.growth",)
@@ -21,11 +21,14 @@ class Symptom:
     """Equal for two runs that fail alike."""
 
     name: str
-    """A rule's id, or `hang`, `crash`, `wrong-data` or `failed-call`."""
+    """A rule's id, or one of the `ENDINGS`."""
     subject: str
     severity: Severity
-    finding: Finding = field(compare=False)
+    message: str = field(compare=False)
     hung: bool = field(compare=False)
+
+    def __str__(self) -> str:
+        return f"{self.name} {self.subject}".strip()
 
 
 @dataclass(frozen=True)
@@ -58,7 +61,7 @@ def _of_rule(finding: Finding, trace: Trace) -> Symptom:
     """A leaked event and a leaked kernel are two defects. Any two commands may lack one order."""
     by_function = finding.check.startswith(("lifetimes.", "results."))
     subject = trace[finding.calls[0]].name if by_function else ""
-    return Symptom(finding.check, subject, finding.severity, finding, trace.info.timed_out)
+    return Symptom(finding.check, subject, finding.severity, finding.message, trace.info.timed_out)
 
 
 def _of_ending(trace: Trace, last_words: str) -> Symptom:
@@ -75,8 +78,4 @@ def _of_ending(trace: Trace, last_words: str) -> Symptom:
         refusal = _FAILED_CALL.search(last_words)
         name, subject = "failed-call", refusal[1] if refusal else last_words
         message = subject
-    # As the suite would put it, so that a `known_failure` of a workload can name it.
-    details = (f"status {info.status} ({info.signal_name})" if info.signal else last_words,)
-    key = "timeout" if info.timed_out else "exit"
-    finding = Finding(WORKLOAD, Severity.ERROR, message, details=details, key=key)
-    return Symptom(name, subject, Severity.ERROR, finding, info.timed_out)
+    return Symptom(name, subject, Severity.ERROR, message, info.timed_out)
