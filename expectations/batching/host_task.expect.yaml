@@ -21,3 +21,7 @@ expect:
       - {call: zeCommandListAppendHostFunction, args: {list: $batch}}
       - {call: +ze-submit, args: {phCommandLists: [$batch]}, inside: urQueueFinish}
     known_failure: {<<: *never_runs, finding: sequence, message: no call matches .ze-submit}
+
+x-fuzz:
+  symptoms: [waits.never-submitted]
+  features: [batched, host-task]

@@ -29,3 +29,7 @@ expect:
       - {call: zeCommandListHostSynchronize, inside: urQueueFlush}
       - urQueueFlush
     exact: true
+
+x-fuzz:
+  symptoms: [command-lists.resubmitted-while-running, command-lists.double-close]
+  features: [batched]

@@ -9,3 +9,6 @@ rules:
       when: {runtime: [2025.3]}
       reason: every wait goes to the first list
       finding: waits.not-enforced
+x-fuzz:
+  symptoms: [waits.not-enforced, waits.returned-early]
+  features: [barrier, out-of-order]

@@ -12,3 +12,6 @@ rules:
       when: {runtime: [2025.3, 2026.0, 2026.1, 2026.2]}
       reason: later work may start before the commands that the barrier follows
       finding: waits.not-enforced
+x-fuzz:
+  symptoms: [waits.not-enforced, command-lists.append-to-closed]
+  features: [barrier, batched, out-of-order]

@@ -10,3 +10,6 @@ rules:
       when: {runtime: [2025.3, 2026.0, 2026.1, 2026.2]}
       reason: without peer access, the copy through the host waits for nothing
       finding: memory.race
+x-fuzz:
+  symptoms: [memory.race]
+  features: [buffer, no-peer-access, second-device]

@@ -11,3 +11,6 @@ rules:
       when: {runtime: [2025.3, 2026.0, 2026.1, 2026.2]}
       reason: its lists do not wait for the queue's active barriers
       finding: waits.not-enforced
+x-fuzz:
+  symptoms: [waits.not-enforced]
+  features: [barrier, command-buffer, out-of-order]

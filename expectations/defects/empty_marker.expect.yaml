@@ -9,3 +9,6 @@ rules:
       when: {adapter: level_zero_v2, runtime: [2025.3, 2026.0, 2026.1, 2026.2]}
       reason: on an out-of-order queue the marker follows only one of the queue's lists
       finding: waits.returned-early
+x-fuzz:
+  symptoms: [waits.not-enforced, waits.returned-early]
+  features: [marker, out-of-order]

@@ -9,3 +9,6 @@ rules:
       when: {runtime: [2025.3, 2026.0, 2026.1, 2026.2]}
       reason: a command buffer keeps a fence of each queue that it ran on
       finding: lifetimes.use-after-release
+x-fuzz:
+  symptoms: [lifetimes.use-after-release zeFenceDestroy]
+  features: [command-buffer]

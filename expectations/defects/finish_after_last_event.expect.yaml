@@ -12,3 +12,6 @@ rules:
       when: {runtime: [2025.3, 2026.0, 2026.1, 2026.2]}
       reason: it returns at once if the last command's event is complete
       finding: waits.returned-early
+x-fuzz:
+  symptoms: [waits.returned-early]
+  features: [out-of-order, wait]

@@ -13,3 +13,6 @@ expect:
     sequence:
       - {call: zeCommandListAppendMemoryFill, args: {hSignalEvent: $filled}}
       - {call: zeCommandListAppendMemoryCopy, args: {phWaitEvents: [$filled]}}
+x-fuzz:
+  symptoms: [waits.never-submitted, events.never-signalled]
+  features: [batched, wait-list]

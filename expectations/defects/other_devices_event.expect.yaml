@@ -15,3 +15,6 @@ expect:
     sequence:
       - {call: zeCommandListAppendBarrier, args: {hSignalEvent: $passed_on}}
       - {call: zeCommandListAppendMemoryCopy, args: {phWaitEvents: [$passed_on]}}
+x-fuzz:
+  symptoms: [events.never-signalled, waits.never-submitted]
+  features: [batched, second-device, wait-list]

@@ -10,3 +10,6 @@ rules:
       when: {runtime: [2025.3, 2026.0, 2026.1, 2026.2]}
       reason: the adapter does not flush
       finding: waits.never-submitted
+x-fuzz:
+  symptoms: [waits.never-submitted]
+  features: [wait-list]

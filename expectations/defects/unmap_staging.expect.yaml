@@ -9,3 +9,6 @@ rules:
       when: {runtime: [2025.3, 2026.0, 2026.1, 2026.2]}
       reason: the memory goes back to the pool while the copy is pending
       finding: memory.race
+x-fuzz:
+  symptoms: [memory.race]
+  features: [map]

@@ -9,3 +9,6 @@ rules:
       when: {runtime: [2025.3, 2026.0, 2026.1, 2026.2]}
       reason: the block goes back to the pool at once
       finding: memory.freed-in-use
+x-fuzz:
+  symptoms: [memory.freed-in-use]
+  features: [release-memory, without-waiting]

@@ -9,3 +9,6 @@ rules:
       when: {runtime: [2025.3, 2026.0, 2026.1, 2026.2]}
       reason: the map makes an event that it neither uses nor destroys
       finding: lifetimes.leak
+x-fuzz:
+  symptoms: [lifetimes.leak zeEventCreate, lifetimes.leak zeEventPoolCreate]
+  features: [map]

@@ -30,3 +30,7 @@ expect:
     inside: urEnqueueUSMFreeExp
     never: *flush
     known_failure: *flushes
+
+x-fuzz:
+  symptoms: [capture.flush]
+  features: [batched, capture]

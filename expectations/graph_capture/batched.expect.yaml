@@ -55,3 +55,7 @@ expect:
       - urEnqueueGraphExp
       - {call: +ze-submit, args: {list: $immediate, phCommandLists: [$batch]}}
       - {call: zeCommandListAppendGraph*, args: {list: $immediate}}
+
+x-fuzz:
+  symptoms: [lifetimes.leak zeKernelCreate, lifetimes.leak zeModuleCreate]
+  features: [batched, capture, kernel]

@@ -14,3 +14,6 @@ known_failure:
   reason: the queue's wait for the second run can pass on the signal of the first
   finding: exit
   message: the device computed .1, 1, 1, 1., not .2, 2, 2, 2.
+x-fuzz:
+  symptoms: [events.command-buffer-race, wrong-data, hang]
+  features: [command-buffer, replay]

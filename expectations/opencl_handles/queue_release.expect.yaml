@@ -27,3 +27,7 @@ expect:
     region: in-order, with an event
     sequence: *released
     known_failure: {<<: *cycle, finding: sequence, message: no call matches clReleaseCommandQueue}
+
+x-fuzz:
+  symptoms: [lifetimes.leak]
+  features: [event]

@@ -14,7 +14,9 @@ from callproof.errors import CallproofError
 class UrDevice(Closing):
     """The first device that `ONEAPI_DEVICE_SELECTOR` allows, Level Zero before OpenCL.
 
-    With `devices=2`, the context has the next one too, and programs are built for both.
+    With `devices=2`, the context has the next one too, and programs are built for both. If
+    there is no next one, `devices` are the parts of the first.
+
     Methods that enqueue return an event if `event` is set, and None otherwise.
     """
 
@@ -22,14 +24,16 @@ class UrDevice(Closing):
         ur.urLoaderInit()
         self._adapters: list[Handle] = ur.urAdapterGet()
         self.adapter, self.platform, self.devices = self._first_platform()
-        self.handle: Handle = self.devices[0]
+        self._parts = self._sub_devices() if devices > len(self.devices) else []
+        self.devices = self._parts or self.devices
         if devices > len(self.devices):
             raise CallproofError(f"the workload needs {devices} devices, of {len(self.devices)}")
+        self.handle: Handle = self.devices[0]
         self._others = self.devices[1:devices]
         self.context: Handle = ur.urContextCreate([self.handle, *self._others])
 
     def close(self) -> None:
-        ur.release(self.context, *self._adapters)
+        ur.release(self.context, *self._parts, *self._adapters)
         ur.urLoaderTearDown()
 
     def info(self, name: str) -> Any:
@@ -45,8 +49,10 @@ class UrDevice(Closing):
     def shared_array(self, count: int) -> Array:
         return Array(ur.urUSMSharedAlloc(self.context, self.handle, size=4 * count), count)
 
-    def device_array(self, count: int) -> Array:
-        return Array(ur.urUSMDeviceAlloc(self.context, self.handle, size=4 * count), count)
+    def device_array(self, count: int, device: Handle | None = None) -> Array:
+        return Array(
+            ur.urUSMDeviceAlloc(self.context, device or self.handle, size=4 * count), count
+        )
 
     def release(self, *objects: Handle | Array) -> None:
         for each in objects:
@@ -163,6 +169,17 @@ class UrDevice(Closing):
             if failure.result != "UR_RESULT_ERROR_UNSUPPORTED_FEATURE":
                 raise
         return getattr(ur, name)(hContext=self.context, **arguments)
+
+    def _sub_devices(self) -> list[Handle]:
+        ways = {
+            "BY_AFFINITY_DOMAIN": {"affinity_domain": "NEXT_PARTITIONABLE"},
+            "EQUALLY": {"equally": 1},
+        }
+        offered = ur.urDeviceGetInfo(self.devices[0], "SUPPORTED_PARTITIONS")
+        for way in (it for it in ways if f"UR_DEVICE_PARTITION_{it}" in offered):
+            properties = {"pProperties": [{"type": way, "value": ways[way]}]}
+            return list(ur.urDevicePartition(self.devices[0], properties))
+        return []
 
     def _first_platform(self) -> tuple[Handle, Handle, list[Handle]]:
         def is_other(adapter: Handle) -> bool:

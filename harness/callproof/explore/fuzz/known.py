@@ -10,6 +10,7 @@ from callproof.explore.fuzz.plan import FEATURES
 from callproof.explore.fuzz.symptoms import ENDINGS, Symptom
 from callproof.rules import RULES
 from callproof.suite.conditions import obstacle
+from callproof.suite.files import files_below
 from callproof.suite.known_failures import applying
 from callproof.trace import StackInfo
 from callproof.yamlfile import document
@@ -38,10 +39,11 @@ class KnownDefect:
 
 
 def known_defects(paths: Sequence[Path], stack: StackInfo) -> list[KnownDefect]:
-    """Those that need the most features come first, as they say most."""
+    """Of the suite and of `paths`. Those that need most features come first, as they say most."""
+    bundled = [it for it in files_below(suite.bundled_suite()) if KEY.encode() in it.read_bytes()]
     found = [
         KnownDefect(file.path, reason, signature)
-        for file in suite.load_files(paths)
+        for file in suite.load_files([*sorted(bundled), *paths])
         for signature in _signatures(file.path)
         if (reason := next(_reasons(file, stack), ""))
     ]

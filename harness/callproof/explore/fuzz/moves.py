@@ -52,7 +52,7 @@ class Thread(Resources):
 
     def _recorder(self, move: Move) -> str:
         """What stores this move, together with its neighbours, instead of running it."""
-        if "second-device" in self.script.traits_of(move.queue):
+        if self._is_on_second_device(move.queue):
             return ""
         ways = (it for it in _RECORDABLE if it in move.options and move.kind in _RECORDABLE[it])
         # A capture would take in what another thread enqueues.
@@ -68,11 +68,14 @@ class Thread(Resources):
         script, kinds = self.script, _OPERANDS[move.kind]
         if recorder == "capture":
             kinds -= {"buffer"}  # UR does not say where a buffer is when its graph runs
-        if queue.on_second_device:
-            kinds &= {"host", "buffer", *["device"] * (move.kind == "copy")}
-        slot = move.target if self.kind_of(move.target) in kinds else PLAIN_MEMORY
+        may_use = [
+            it
+            for it in range(MEMORIES)
+            if self.kind_of(it) in kinds and self._reaches(move, queue, it)
+        ]
+        slot = move.target if move.target in may_use else PLAIN_MEMORY
         if move.kind == "copy":
-            return self._copy(move, queue, slot, kinds, may_block=not recorder)
+            return self._copy(move, queue, slot, may_use, may_block=not recorder)
         target = self._operand(move, slot, queue)
         if move.kind == "fill":
             rows = not (recorder or target.is_buffer) and script.takes("fill-rows", move.options)
@@ -83,6 +86,18 @@ class Thread(Resources):
             return work.host_task(target, script.number())
         return work.hint(move.kind, target)
 
+    def _reaches(self, move: Move, queue: Queue, slot: int) -> bool:
+        """Only a copy may use the memory of another device, and only with peer access."""
+        kind, memory = self.kind_of(slot), self.memories.get(slot)
+        if kind != "device":
+            return kind in ("host", "buffer") or not queue.on_second_device
+        if not memory or self._is_on_second_device(memory.queue_slot) == queue.on_second_device:
+            return True
+        return move.kind == "copy" and "no-peer-access" not in self.script.traits_of(0)
+
+    def _is_on_second_device(self, queue_slot: int) -> bool:
+        return "second-device" in self.script.traits_of(queue_slot)
+
     def _operand(self, move: Move, slot: int, queue: Queue) -> Operand:
         memory, takes = self.memory(slot, queue), self.script.takes
         if memory.kind == "buffer" and takes("sub-buffer", move.options):
@@ -91,12 +106,12 @@ class Thread(Resources):
         return Operand(memory, range(not has_no_offset and takes("half", move.options), 2))
 
     def _copy(
-        self, move: Move, queue: Queue, to: int, kinds: frozenset[str], may_block: bool
+        self, move: Move, queue: Queue, to: int, may_use: Sequence[int], may_block: bool
     ) -> Work:
         takes = self.script.takes
         of = move.source if move.source != to else (to + 1) % MEMORIES
         pair = {self.kind_of(to), self.kind_of(of)}
-        if self.kind_of(of) not in kinds or ("buffer" in pair and pair & {"device", "pooled"}):
+        if of not in may_use or ("buffer" in pair and pair & {"device", "pooled"}):
             of = OTHER_PLAIN_MEMORY
         if self.kind_of(of) == "buffer" and self.kind_of(to) in _USM - _ON_HOST:
             to = PLAIN_MEMORY
@@ -189,7 +204,7 @@ class Thread(Resources):
             self._run(usable[-1 - move.source % len(usable)], queue, move.options)
 
     def _on_first_device(self, slot: int) -> Queue:
-        return self.queue(PLAIN_QUEUE if "second-device" in self.script.traits_of(slot) else slot)
+        return self.queue(PLAIN_QUEUE if self._is_on_second_device(slot) else slot)
 
     def _on_queue(self, move: Move) -> None:
         if not (queue := self.queues.get(move.queue)):
@@ -255,12 +270,14 @@ class Thread(Resources):
             is_unread = not memory.host_can_touch and memory.halves != [None, None]
             if is_unread and self.script.has("read-back"):
                 self.wait_for(self.timeline.commands, by_finish=True)
-                queue = self._on_first_device(memory.queue_slot)
+                queue = self.queue(memory.queue_slot)
                 host = Operand(self.memory(PLAIN_MEMORY, queue))
                 self.enqueue("copy", queue, work.copy(host, Operand(memory), False, True))
             if memory.kind == "pooled":
                 self._release_memory(Move(queue=memory.queue_slot, target=slot))
         self.wait_for(self.timeline.commands, by_finish=True)
+        for name, value in self.originals.items():
+            self.say(f'verify(list(memoryview({name}).cast("i")), [{value}] * {2 * work.HALF})', 0)
         events = [it.name for it in (*self.timeline.commands, *self.captured) if it.has_event]
         recordings = [name for it in self.recordings for name in it.handles]
         code = [it for it in (self.kernel, self.program) if it]

@@ -11,6 +11,7 @@ from callproof.explore.fuzz.work import HALF, Memory, Operand, Work
 PLAIN_QUEUE, PLAIN_MEMORY, OTHER_PLAIN_MEMORY = QUEUES, MEMORIES, MEMORIES + 1
 """Slots without traits. They stand in where a move cannot have what it names."""
 
+_SECOND_DEVICE = "device=device.devices[1]"
 _QUEUE_FLAGS = (
     {"out-of-order": "OUT_OF_ORDER_EXEC_MODE_ENABLE"},
     {"batched": "SUBMISSION_BATCHED", "immediate": "SUBMISSION_IMMEDIATE"},
@@ -42,6 +43,8 @@ class Resources:
     memories: dict[int, Memory] = field(default_factory=dict)
     recordings: list[Recording] = field(default_factory=list)
     captured: list[Command] = field(default_factory=list)
+    originals: dict[str, int] = field(default_factory=dict)
+    """What buffers were copied from, and its value. Nothing may change it."""
     program: str = ""
     kernel: str = ""
 
@@ -62,7 +65,7 @@ class Resources:
         name, has = self.script.name("queue"), self.script.has
         rows = (next((row[it] for it in row if has(it, slot)), "") for row in _QUEUE_FLAGS)
         arguments = [f'"{it}"' for it in rows if it]
-        arguments += ["device=device.devices[1]"] * (second := has("second-device", slot))
+        arguments += [_SECOND_DEVICE] * (second := has("second-device", slot))
         self.say(f"{name} = device.queue({', '.join(arguments)})")
         return Queue(name, not has("out-of-order", slot), slot, second, has("profiling", slot))
 
@@ -86,7 +89,8 @@ class Resources:
         else:
             initial = f".write([0] * {2 * HALF})" if memory.host_can_touch else ""
             memory.halves = [0, 0] if initial else memory.halves
-            self.say(f"{memory.name} = device.{kind}_array({2 * HALF}){initial}")
+            where = f", {_SECOND_DEVICE}" * (kind == "device" and queue.on_second_device)
+            self.say(f"{memory.name} = device.{kind}_array({2 * HALF}{where}){initial}")
         return memory
 
     def _create_buffer(self, memory: Memory, slot: int) -> None:
@@ -95,7 +99,9 @@ class Resources:
             value = self.script.number()
             memory.halves = [value, value]
             flags = f'[{flags}, "ALLOC_COPY_HOST_POINTER"]'
-            contents = f', {{"pHost": int32({value}) * {2 * HALF}}}'
+            self.originals[original := self.script.name("original")] = value
+            self.say(f"{original} = bytearray(int32({value}) * {2 * HALF})", 0)
+            contents = f', {{"pHost": {original}}}'
         elif self.script.has("alloc-host-pointer", slot):
             flags = f'[{flags}, "ALLOC_HOST_POINTER"]'
         arguments = f"device.context, {flags}, {8 * HALF}{contents}"

@@ -9,7 +9,6 @@ from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from callproof import suite
 from callproof.errors import CallproofError
 from callproof.explore.fuzz import support
 from callproof.explore.fuzz.known import KnownDefect, Signature, known_defects
@@ -63,7 +62,7 @@ class Search:
                 raise CallproofError(mismatch)
             self.ran_on = probe.trace.info.stack
             self.environment = probe.trace.info.environment
-            self._known = known_defects([suite.bundled_suite(), *known], self.ran_on)
+            self._known = known_defects(known, self.ran_on)
             self.close = scope.pop_all().close
         self.programs = 0
         self.doubts: Counter[str] = Counter()

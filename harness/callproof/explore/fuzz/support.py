@@ -34,7 +34,8 @@ with UrDevice() as device:
     device.release(device.queue())
     lacking = [it for query, it in {_DEVICE_QUERIES}.items() if denies(query)]
     lacking += ["fill-rows"] * (not ur.urContextGetInfo(device.context, "USM_FILL2D_SUPPORT"))
-    print(json.dumps(lacking + ["second-device"] * (len(device.devices) < 2)))
+    is_alone = len(device.devices) < 2 and device.info("PARTITION_MAX_SUB_DEVICES") < 2
+    print(json.dumps(lacking + ["second-device"] * is_alone))
 """
 
 

@@ -20,7 +20,7 @@ class Memory:
     verified: bool = True
     sub_buffer: str = ""
     queue_slot: int = 0
-    """Where pooled memory came from."""
+    """Where it was first used. Device memory is on that queue's device."""
 
     @property
     def handles(self) -> list[str]:
