@@ -235,6 +235,10 @@ class FuzzOptions(_OptionGroup):
     programs: int | None = option(
         "N", "stop after so many (default: after a minute)", _whole(1), verbs="fuzz"
     )
+    features: tuple[str, ...] = option(
+        "NAME,...", "use only these, such as batched,capture,kernel", default=(), verbs="fuzz"
+    )
+    without: tuple[str, ...] = option("NAME,...", "use all but these", default=(), verbs="fuzz")
     known: tuple[Path, ...] = option(
         "PATH",
         "expectation files with more known defects than the suite's",

@@ -47,9 +47,14 @@ def main(args: argparse.Namespace) -> int:
         with explained(f"cannot save to {args.save}", "Give --save a folder that can be written."):
             args.save.mkdir(parents=True, exist_ok=True)
     found: list[tuple[Failure, Path | None]] = []
-    with closing(Search(request, RecordOptions().updated(vars(args)), options.known)) as search:
+    with closing(Search(request, RecordOptions().updated(vars(args)), options)) as search:
+        if missing := [it for it in options.features if it in search.lacking]:
+            raise CallproofError(
+                f"this stack does not offer {', '.join(missing)}", "Leave that out of --features."
+            )
         if not args.json:
-            print(report.printable(f"seed {seed}, on {search.ran_on}\n"), flush=True)
+            print(report.printable(f"seed {seed}, on {search.ran_on}"))
+            print(f"not offered here: {', '.join(search.lacking)}\n" * bool(search.lacking))
         failures = search.run(seed, numbers, seconds)
         while True:
             with progress.task(f"fuzzing, after {search.programs} programs"):
@@ -121,4 +126,4 @@ def _as_json(
         for it, path in found
     ]
     facts = {"seed": seed, "stack": search.ran_on.labels, "programs": search.programs}
-    return facts | {"undecided": search.doubts, "failures": failures}
+    return facts | {"not_offered": search.lacking, "undecided": search.doubts, "failures": failures}

@@ -50,9 +50,8 @@ class UrDevice(Closing):
         return Array(ur.urUSMSharedAlloc(self.context, self.handle, size=4 * count), count)
 
     def device_array(self, count: int, device: Handle | None = None) -> Array:
-        return Array(
-            ur.urUSMDeviceAlloc(self.context, device or self.handle, size=4 * count), count
-        )
+        address = ur.urUSMDeviceAlloc(self.context, device or self.handle, size=4 * count)
+        return Array(address, count)
 
     def release(self, *objects: Handle | Array) -> None:
         for each in objects:

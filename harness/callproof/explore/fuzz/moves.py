@@ -68,11 +68,8 @@ class Thread(Resources):
         script, kinds = self.script, _OPERANDS[move.kind]
         if recorder == "capture":
             kinds -= {"buffer"}  # UR does not say where a buffer is when its graph runs
-        may_use = [
-            it
-            for it in range(MEMORIES)
-            if self.kind_of(it) in kinds and self._reaches(move, queue, it)
-        ]
+        fitting = (it for it in range(MEMORIES) if self.kind_of(it) in kinds)
+        may_use = [it for it in fitting if self._reaches(move, queue, it)]
         slot = move.target if move.target in may_use else PLAIN_MEMORY
         if move.kind == "copy":
             return self._copy(move, queue, slot, may_use, may_block=not recorder)

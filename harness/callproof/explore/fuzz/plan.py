@@ -3,13 +3,17 @@
 import random
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from difflib import get_close_matches
+
+from callproof.errors import CallproofError
 
 QUEUES, MEMORIES = 3, 4
 
 COMMANDS = (
-    *("fill", "copy", "kernel", "host-task", "prefetch", "advise"),
+    *("copy", "kernel", "host-task", "prefetch", "advise"),
     *("map", "timestamp", "barrier", "marker", "replay"),
 )
+"""Besides `fill`, which any program may have."""
 HOST_STEPS = (
     *("flush", "finish", "wait", "poll", "ask-if-empty", "ask-for-times"),
     *("release-event", "release-queue", "release-memory", "release-kernel", "release-recording"),
@@ -41,7 +45,9 @@ FEATURES = frozenset(
 _USUAL = ("copy", "event", "out-of-order", "batched", "device", "buffer", "read-back")
 _COSTLY = ("kernel", "second-thread")
 _SHARE_OF_PROGRAMS = dict.fromkeys(_USUAL, 0.55) | dict.fromkeys(_COSTLY, 0.1)
-_USUAL_SHARE = 0.25
+_USUAL_SHARE, _LARGEST_SHARE = 0.25, 0.8
+_FEWEST_FEATURES = 5
+"""On average, where few are offered."""
 _LENGTHS = (4, 8, 12, 20, 30, 60)
 
 
@@ -66,17 +72,25 @@ class Plan:
 def random_plan(seed: int | str, offered: Collection[str]) -> Plan:
     """Of a few of the features. With all at once, the commonest defect would hide the others."""
     chance = random.Random(seed)
-    chosen = [
-        it for it in sorted(FEATURES) if chance.random() < _SHARE_OF_PROGRAMS.get(it, _USUAL_SHARE)
-    ]
-    return plan_with([it for it in chosen if it in offered], chance.choice(_LENGTHS), chance)
+    least = min(_FEWEST_FEATURES / max(len(offered), 1), _LARGEST_SHARE)
+    shares = {it: max(_SHARE_OF_PROGRAMS.get(it, _USUAL_SHARE), least) for it in sorted(offered)}
+    chosen = [it for it, share in shares.items() if chance.random() < share]
+    return plan_with(chosen, chance.choice(_LENGTHS), chance)
+
+
+def chosen_features(only: Collection[str], without: Collection[str]) -> frozenset[str]:
+    if (name := min({*only, *without} - FEATURES, default=None)) is not None:
+        hint = "".join(f"Did you mean {it}? " for it in get_close_matches(name, FEATURES, n=1))
+        remedy = f"{hint}Choose from {', '.join(sorted(FEATURES))}."
+        raise CallproofError(f"there is no feature {name!r}", remedy)
+    return frozenset(only or FEATURES).difference(without)
 
 
 def plan_with(features: Collection[str], length: int, chance: random.Random) -> Plan:
     def some(words: Iterable[str], share: float) -> list[str]:
         return [it for it in words if it in features and chance.random() < share]
 
-    kinds = ["fill", *some(COMMANDS, 1)] * 2 + some(HOST_STEPS, 1)
+    kinds = [Move.kind, *some(COMMANDS, 1)] * 2 + some(HOST_STEPS, 1)
     queues, memories = chance.randint(1, QUEUES), chance.randint(2, MEMORIES)
     moves = tuple(
         Move(

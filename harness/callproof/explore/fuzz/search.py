@@ -4,7 +4,7 @@ import shutil
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,11 +12,11 @@ from pathlib import Path
 from callproof.errors import CallproofError
 from callproof.explore.fuzz import support
 from callproof.explore.fuzz.known import KnownDefect, Signature, known_defects
-from callproof.explore.fuzz.plan import Plan, random_plan
+from callproof.explore.fuzz.plan import Plan, chosen_features, random_plan
 from callproof.explore.fuzz.program import Program, kernel_files, written
 from callproof.explore.fuzz.shrinking import shrunk
 from callproof.explore.fuzz.symptoms import Judgement, Symptom, judge
-from callproof.options import RecordOptions, Request
+from callproof.options import FuzzOptions, RecordOptions, Request
 from callproof.recorder.series import Series
 from callproof.stack import resolve
 from callproof.suite import workloads
@@ -47,22 +47,24 @@ class _OutOfTime(BaseException):
 
 
 class Search:
-    def __init__(self, request: Request, options: RecordOptions, known: Sequence[Path]) -> None:
+    def __init__(self, request: Request, recording: RecordOptions, options: FuzzOptions) -> None:
+        wanted = chosen_features(options.features, options.without)
         self._stack = stack = resolve(request, workloads.environment_with({}))
         with ExitStack() as scope:
             folder = Path(scope.enter_context(tempfile.TemporaryDirectory(prefix="callproof-")))
             for path in kernel_files():
                 shutil.copy(path, folder)
-            options = replace(options, no_backtraces=True)
-            self._series = scope.enter_context(closing(Series(stack, options, folder)))
+            recording = replace(recording, no_backtraces=True)
+            self._series = scope.enter_context(closing(Series(stack, recording, folder)))
             two_devices = Program("", frozenset({"second-device"}), 0)
             probe = self._series.record(support.PROBE, self._settings(two_devices))
-            self.offered = support.offered(probe, stack.environment)
+            self.offered = wanted & support.offered(probe, stack.environment)
+            self.lacking = sorted(wanted - self.offered)
             if mismatch := workloads.wrong_stack(request, stack, probe.trace):
                 raise CallproofError(mismatch)
             self.ran_on = probe.trace.info.stack
             self.environment = probe.trace.info.environment
-            self._known = known_defects(known, self.ran_on)
+            self._known = known_defects(options.known, self.ran_on)
             self.close = scope.pop_all().close
         self.programs = 0
         self.doubts: Counter[str] = Counter()

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from random import Random
 
 from hypothesis import HealthCheck, Phase, Verbosity, find, settings, strategies
 from hypothesis.errors import NoSuchExample
 
-from callproof.explore.fuzz.plan import COMMANDS, Move, Plan
+from callproof.explore.fuzz.plan import HOST_STEPS, Move, Plan
 
 Parts = frozenset[Hashable]
 
@@ -41,12 +41,24 @@ def shrunk(plan: Plan, fails: Callable[[Plan], bool]) -> Plan:
 def _fewest(
     parts: Sequence[Hashable], rebuilt: Callable[[Parts], Plan], fails: Callable[[Plan], bool]
 ) -> Parts:
+    fewest, passing = frozenset(parts), list[Parts]()
+
+    @cache
+    def still_fails(kept: Parts) -> bool:
+        """A run is dear. Hypothesis also shuffles its choices, which here would gain nothing."""
+        nonlocal fewest
+        if not kept <= fewest or any(kept <= it for it in passing):
+            return False
+        if not fails(rebuilt(kept)):
+            passing.append(kept)
+            return False
+        fewest = kept
+        return True
+
     if parts:
         with suppress(NoSuchExample):
-            return find(
-                _subsets(parts), lambda it: fails(rebuilt(it)), settings=_SETTINGS, random=Random(0)
-            )
-    return frozenset(parts)
+            find(_subsets(parts), still_fails, settings=_SETTINGS, random=Random(0))
+    return fewest
 
 
 def _subsets(parts: Sequence[Hashable]) -> strategies.SearchStrategy[Parts]:
@@ -67,7 +79,7 @@ def _with_features(plan: Plan, kept: Parts) -> Plan:
         kind = move.kind if move.kind in kept else Move.kind
         return replace(move, kind=kind, options=frozenset(it for it in move.options if it in kept))
 
-    moves = (simpler(it) for it in plan.moves if it.kind in kept or it.kind in COMMANDS)
+    moves = (simpler(it) for it in plan.moves if it.kind in kept or it.kind not in HOST_STEPS)
     return Plan(tuple(moves), frozenset(it for it in plan.traits if it[0] in kept))
 
 

@@ -71,7 +71,7 @@ def _of_ending(trace: Trace, last_words: str) -> Symptom:
     if info.timed_out:
         name, subject, message = "hang", "", f"the program hung{where}"
     elif info.signal:
-        name, subject, message = "crash", inside, f"the program got {info.signal_name}{where}"
+        name, subject, message = "crash", "", f"the program got {info.signal_name}{where}"
     elif last_words.startswith("AssertionError: "):
         name, subject, message = "wrong-data", "", last_words.partition(": ")[2]
     else:
