@@ -1,3 +1,5 @@
+import random
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -5,14 +7,39 @@ import pytest
 
 from callproof import rules
 from callproof.api.semantics import Action
+from callproof.explore.fuzz.plan import plan_with
+from callproof.explore.fuzz.program import kernel_files, written
 from callproof.order import forgetting, model
 
 PROGRAMS = Path(__file__).parent / "programs"
+SAFE_FEATURES = (
+    *("copy", "device", "half", "profiling", "event", "wait-list", "blocking", "read-back"),
+    *("barrier", "flush", "finish", "poll", "release-event", "release-memory"),
+)
 
 
 @pytest.fixture(scope="session")
 def programs():
     return PROGRAMS
+
+
+@pytest.fixture(scope="session")
+def generated(tmp_path_factory):
+    """A long, correct program. It has the features that meet no known defect, and those named."""
+    folder = tmp_path_factory.mktemp("generated")
+    for path in kernel_files():
+        shutil.copy(path, folder)
+
+    def generate(arguments):
+        seed, length, *features = arguments.split()
+        chance, path = random.Random(int(seed)), folder / f"{arguments.replace(' ', '_')}.py"
+        plans = (plan_with({*SAFE_FEATURES, *features}, int(length), chance) for _ in range(200))
+        programs = (written(it) for it in plans if any(move.queue == 2 for move in it.moves))
+        program = next(it for it in programs if it.features >= {"device", *features})
+        path.write_text(program.source)
+        return path
+
+    return generate
 
 
 @pytest.fixture(scope="session")

@@ -17,19 +17,25 @@ def errors(recording):
 @pytest.mark.parametrize(
     ("runtime", "adapter", "schedule", "arguments"),
     [
-        ("2026.2", V2, "random", "1 150 2 kernels buffers graphs"),
-        ("2026.2", V2, "lazy", "5 300 1 batched pools hints"),
-        ("2026.2", V1, "lazy", "1 300 1 kernels buffers"),
-        ("2026.2", V1, "lazy", "7 200 1 hints maps buffers"),
-        ("2026.0", V2, "eager", "3 200 1 buffers graphs stamps"),
-        pytest.param("2026.1", V2, "lazy", "4 200 2 kernels buffers graphs", marks=extended),
-        pytest.param("2026.1", V1, "eager", "4 200 1 kernels buffers", marks=extended),
+        ("2026.2", V2, "random", "1 300 out-of-order second-thread kernel buffer command-buffer"),
+        ("2026.2", V2, "lazy", "5 300 out-of-order pooled prefetch rows host-wait"),
+        ("2026.2", V1, "lazy", "1 300 out-of-order kernel buffer"),
+        ("2026.2", V1, "lazy", "7 200 prefetch rows map buffer host-wait"),
+        ("2026.0", V2, "eager", "3 200 out-of-order buffer command-buffer replay timestamp"),
+        pytest.param("2026.1", V2, "lazy", "4 200 second-thread kernel buffer", marks=extended),
+        pytest.param("2026.1", V1, "eager", "4 200 out-of-order kernel buffer", marks=extended),
     ],
 )
-def test_random_program(recorded, programs, runtime, adapter, schedule, arguments):
-    command = [programs / "ur_random.py", *arguments.split()]
+def test_random_program(recorded, generated, runtime, adapter, schedule, arguments):
+    command = generated(arguments)
     env = {"CALLPROOF_DEVICE_SCHEDULE": schedule}
     assert errors(recorded(command, runtime=runtime, adapter=adapter, env=env)) == []
+
+
+def test_random_program_on_batched_queues(recorded, generated):
+    """All of them: one that is not batched would wait for an open batch for ever."""
+    env = {"CALLPROOF_DEVICE_SCHEDULE": "lazy", "UR_L0_V2_FORCE_BATCHED": "1"}
+    assert errors(recorded(generated("5 300 pooled rows"), adapter=V2, env=env)) == []
 
 
 def test_a_translated_handle_is_the_same_list(scenarios, found):

@@ -15,15 +15,14 @@ LAZY = {"CALLPROOF_DEVICE_SCHEDULE": "lazy"}
 @pytest.mark.parametrize(
     ("adapter", "arguments"),
     [
-        ("level_zero_v2", "5 300 1 batched pools hints"),
-        ("level_zero_v1", "1 300 1 kernels buffers"),
+        ("level_zero_v2", "5 300 out-of-order pooled prefetch rows host-wait"),
+        ("level_zero_v1", "1 300 out-of-order kernel buffer"),
     ],
 )
 def test_random_programs_that_lack_some_waits(
-    recorded, programs, without, forgetful, adapter, arguments
+    recorded, generated, without, forgetful, adapter, arguments
 ):
-    command = [programs / "ur_random.py", *arguments.split()]
-    trace = recorded(command, adapter=adapter, env=LAZY).trace
+    trace = recorded(generated(arguments), adapter=adapter, env=LAZY).trace
     waits = trace.where(lambda it: it.api.name == "ze" and it.row.asks_for_completion).tolist()
     assert {status for status, _ in forgetful(trace, steps=40)} == {"passed"}
     faulty = without(trace, random.Random(1).sample(waits, len(waits) // 2))

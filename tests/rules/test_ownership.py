@@ -94,13 +94,10 @@ def test_a_hidden_release_may_have_flushed(scenario):
 
 
 @pytest.mark.parametrize(
-    ("adapter", "features"), [(V2, "buffers hints"), (V1, "hints"), ("opencl", "parts")]
+    ("adapter", "features"), [(V2, "buffer rows"), (V1, "rows"), ("opencl", "")]
 )
-def test_several_devices_in_one_context(recorded, programs, adapter, features):
-    command = [programs / "ur_random.py", "1", "80", "1", "devices", "kernels", *features.split()]
+def test_several_devices_in_one_context(recorded, generated, adapter, features):
+    command = generated(f"1 250 second-device kernel {features}")
     recording = recorded(command, adapter=adapter, env=TWO_DEVICES, timeout=60)
     assert recording.run.status == 0, recording.run.stderr
-    found = told(recording.trace, "ownership", "events")
-    assert set(found) == (
-        set() if "parts" in features else {("ownership.peer-unchecked", "warning")}
-    )
+    assert told(recording.trace, "ownership", "events") == []

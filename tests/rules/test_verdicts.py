@@ -64,8 +64,8 @@ def test_scrambled_traces_get_verdicts_and_explanations(scenario):
     assert seen == {"passed", "failed", "undecided"}
 
 
-def test_a_gap_leaves_everything_undecided(recorded, programs):
-    command = [programs / "ur_random.py", "1", "1500", "1"]
+def test_a_gap_leaves_everything_undecided(recorded, generated):
+    command = generated("1 1500 out-of-order")
     trace = recorded(command, adapter="level_zero_v2", max_size=1 << 20).trace
     assert trace.gaps
     assert set(statuses(trace).values()) == {"undecided"}

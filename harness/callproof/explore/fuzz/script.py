@@ -30,8 +30,8 @@ class CommandLine:
 
     def __str__(self) -> str:
         command, call = self.command, self.call
-        is_kit = call.function.startswith("device.")
-        waits, signal = _KIT if is_kit else _APPEND if command.queue.is_command_buffer else _ENQUEUE
+        of_queues = _KIT if call.function.startswith("device.") else _ENQUEUE
+        waits, signal = _APPEND if command.queue.is_command_buffer else of_queues
         arguments = [command.queue.name, *map(str, call.arguments)]
         if command.waits:
             arguments.append(f"{waits}=[{', '.join(it.name for it in command.waits)}]")

@@ -13,6 +13,7 @@ _HARMLESS = ("lifetimes.leak",)
 """Errors that bring no others about."""
 _OF_LONG_RUNS = ("lifetimes.growth",)
 _FAILED_CALL = re.compile(r"CallFailed: (\w+ returned \w+)$")
+_ALL_ALIKE = re.compile(r"\[(-?\d+)(?:, \1)+\]")
 _UNSUPPORTED = re.compile(r"UR_RESULT_ERROR_UNSUPPORTED_\w+$")
 
 
@@ -73,7 +74,11 @@ def _of_ending(trace: Trace, last_words: str) -> Symptom:
     elif info.signal:
         name, subject, message = "crash", "", f"the program got {info.signal_name}{where}"
     elif last_words.startswith("AssertionError: "):
-        name, subject, message = "wrong-data", "", last_words.partition(": ")[2]
+        name, subject, message = (
+            "wrong-data",
+            "",
+            _ALL_ALIKE.sub(r"\1", last_words).partition(": ")[2],
+        )
     else:
         refusal = _FAILED_CALL.search(last_words)
         name, subject = "failed-call", refusal[1] if refusal else last_words
