@@ -13,5 +13,5 @@ rules:
       reason: it returns at once if the last command's event is complete
       finding: waits.returned-early
 x-fuzz:
-  symptoms: [waits.returned-early]
+  symptoms: [waits.returned-early, events.destroyed-while-pending]
   features: [out-of-order, wait]

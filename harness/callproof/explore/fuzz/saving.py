@@ -15,7 +15,7 @@ from callproof.findings import Severity
 from callproof.trace import StackInfo
 
 _TIMEOUT_S, _TIMEOUT_OF_A_HANG_S = 120, 10
-_STEERING = re.compile(r"(UR|SYCL_PI|UMF|CALLPROOF_DEVICE)_")
+_STEERING = re.compile(r"(UR|SYCL_PI|UMF|MALLOC|CALLPROOF_DEVICE)_")
 _CHOSEN_BY_OPTIONS = re.compile(r"UR_ENABLE_LAYERS|UR_LOADER_USE|CALLPROOF_DEVICE_OPENCL")
 
 

@@ -21,6 +21,8 @@ from callproof.recorder.series import Series
 from callproof.stack import resolve
 from callproof.suite import workloads
 
+_POISON = {"MALLOC_PERTURB_": "165"}
+"""glibc overwrites what is freed, so an adapter that still uses it crashes, and each time."""
 _REPEATS = 3
 """How often a shrunk program is run again, to tell a defect that needs luck."""
 
@@ -49,7 +51,7 @@ class _OutOfTime(BaseException):
 class Search:
     def __init__(self, request: Request, recording: RecordOptions, options: FuzzOptions) -> None:
         wanted = chosen_features(options.features, options.without)
-        self._stack = stack = resolve(request, workloads.environment_with({}))
+        self._stack = stack = resolve(request, workloads.environment_with(_POISON))
         with ExitStack() as scope:
             folder = Path(scope.enter_context(tempfile.TemporaryDirectory(prefix="callproof-")))
             for path in kernel_files():
@@ -63,7 +65,7 @@ class Search:
             if mismatch := workloads.wrong_stack(request, stack, probe.trace):
                 raise CallproofError(mismatch)
             self.ran_on = probe.trace.info.stack
-            self.environment = probe.trace.info.environment
+            self.environment = {**probe.trace.info.environment, **_POISON}
             self._known = known_defects(options.known, self.ran_on)
             self.close = scope.pop_all().close
         self.programs = 0
