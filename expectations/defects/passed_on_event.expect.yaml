@@ -13,5 +13,5 @@ rules:
       reason: the event that is passed on is retained once too often
       finding: lifetimes.leak
 x-fuzz:
-  symptoms: [lifetimes.leak zeEventCreate, lifetimes.leak zeEventPoolCreate]
+  symptoms: [lifetimes.leak]
   features: [second-device, wait-list]

@@ -187,7 +187,8 @@ class Thread(Resources):
         writes = (recording, *(memory for it in recording.work for memory in it.writes))
         # UR itself puts each run of a command buffer after the last.
         last = self.timeline.uses(recording).writer if recording.is_command_buffer else []
-        self.enqueue("run", queue, Work(call, None, reads, writes, effect), options, after=last)
+        run = self.enqueue("run", queue, Work(call, None, reads, writes, effect), options, last)
+        run.is_timed = not recording.is_command_buffer  # that would take `enableProfiling`
 
     def _replay(self, move: Move) -> None:
         alive = set(self.memories.values())
@@ -227,7 +228,7 @@ class Thread(Resources):
             self.wait_for([command] * command.queue.released)  # nothing else could tell later
             self.release(self.with_event(command).name)
             command.released = True
-        elif command.queue.has_profiling:
+        elif command.queue.has_profiling and command.is_timed:
             self.wait([command])
             self.say(f'ur.urEventGetProfilingInfo({command.name}, "COMMAND_END")')
 

@@ -30,6 +30,8 @@ class Command:
     """What is complete once it is, itself included."""
     signals: bool = False
     released: bool = False
+    is_timed: bool = True
+    """If its queue has profiling."""
 
     @property
     def has_event(self) -> bool:
