@@ -55,8 +55,10 @@ def _reasons(file: ExpectationFile, stack: StackInfo) -> Iterator[str]:
     for variant in file.variants():
         is_for_adapter = variant.stack.get("adapter", stack.adapter) == stack.adapter
         if is_for_adapter and not obstacle(variant.requires, stack):
-            for marked in (variant, *variant.rules, *variant.entries):
-                yield from (it.reason for it in applying(marked.known_failures, stack))
+            marks = [*variant.known_failures]
+            marks += (mark for it in variant.rules for mark in it.known_failures)
+            marks += (mark for it in variant.entries for mark in it.known_failures)
+            yield from (it.reason for it in applying(marks, stack))
 
 
 def _signatures(path: Path) -> list[Signature]:
