@@ -1,6 +1,6 @@
 """Fail each driver call of a program in turn, and report what does not survive that.
 
-The program runs once as it is, then again for each place where Level Zero or OpenCL can fail.
+The program runs as it is, then again for each place where Level Zero or OpenCL can fail.
 Exits with 1 if a failure leads to a crash, a hang, wrong output or an error of the rules, and
 with 2 if time runs out or the program fails by itself.
 

@@ -83,7 +83,8 @@ class Judge:
     def _cut_short(self, site: Site, outcome: Outcome, what: str) -> Trial:
         after = self.aftermath
         what += f" in {after.last_call.name}" if after.last_call else ""
-        faults = (it.backtrace for it in self._trace.thread_dump.threads if it.fault)
+        # Without a pid it is a guess from the kernel's log, and may be of a run beside this one.
+        faults = (it.backtrace for it in self._trace.thread_dump.threads if it.fault and it.pid)
         place = next((it[0].without_folders() for it in faults if it), None)
         last_words = self._run.last_words if outcome is Outcome.CRASHED else ""
         return Trial(

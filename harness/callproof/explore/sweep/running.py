@@ -32,7 +32,7 @@ _REPEATS = 2
 _PATIENCE_S, _PATIENCE_RUNS = 5, 5
 """Without --timeout, a run gets this much time, and that of so many clean runs."""
 _SECOND_CHANCE = 4
-_OUT_OF_TIME = "time ran out"
+_CLEAN, _OUT_OF_TIME = "running without a failure", "time ran out"
 
 
 def run_sweep(program: Program, given: Mapping[str, Any], traces: TraceFolder) -> Sweep:
@@ -66,14 +66,14 @@ class _Sweeper:
     ) -> None:
         self._program, self._options, self._masks, self._scratch = program, options, masks, scratch
         self._deadline = time.monotonic() + options.seconds
-        with progress.task("running without a failure"):
+        with progress.task(_CLEAN):
             first, self.doubts = self._run_clean(0)
             trace = Trace.open(scratch / "clean-0")
             self.plan, self.stack = planned(trace, options), trace.info.stack
         runs = [first]
         if time.monotonic() < self._deadline:  # side by side, as the later runs will be
             numbers = range(1, 1 + _REPEATS)
-            runs += (it for it, _ in in_parallel(self._run_clean, numbers, "again", options.jobs))
+            runs += (it for it, _ in in_parallel(self._run_clean, numbers, _CLEAN, options.jobs))
         self._clean = replace(
             first,
             outputs=[it.outputs[0] for it in runs],
