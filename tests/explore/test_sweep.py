@@ -147,3 +147,19 @@ def test_the_errors_are_those_of_each_specification():
     for api in map(load, ("ze", "cl")):
         used = {it for name in api.functions for it in errors(api.name, name)}
         assert used <= api.types[api.status].values.keys()
+
+
+@pytest.mark.extended
+@pytest.mark.parametrize(
+    ("defect", "adapter", "inside", "outcome", "layer"),
+    [
+        ("failed_queue", "v1", "urEnqueueUSMFill", "crashed", "adapter"),
+        ("failed_wait", "v1", "urQueueFinish", "hung", None),
+        ("failed_kernel_query", "v2", "urKernelCreate", "wrong-output", "adapter"),
+        ("failed_poll", "v2", "urEventGetInfo", "violated", "adapter"),
+    ],
+)
+def test_it_finds_the_adapters_defects(defect, adapter, inside, outcome, layer, tmp_path):
+    command = ["python", TESTS.parent / f"expectations/defects/{defect}.py"]
+    found = sweep(command, **STACK, adapter=f"level_zero_{adapter}", only=inside, keep=tmp_path)
+    assert (outcome, layer) in {(it.outcome, it.layer) for it in found.sites}, found
