@@ -6,12 +6,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import callproof
 from callproof import rules
 from callproof.api.semantics import Aspect
 from callproof.order import Order
 from callproof.spirv import Runs
 
 PROGRAMS = Path(__file__).with_name("programs")
+KNOWN_DEFECTS = Path(__file__).parents[2] / "tools/client_suites/known_defects.yaml"
 
 
 def test_dpctl_is_traced_although_ur_is_linked_into_sycl(witnessed, dpnp_python):
@@ -68,3 +70,14 @@ def test_onemkl_agrees_with_numpy(witnessed, dpnp_python, adapter):
     assert recording.run.stdout.count("agrees:") == 2
     assert len(recording.trace.named("clBuildProgram"))
     assert recording.trace.info.stack.simulated
+
+
+@pytest.mark.extended
+def test_onemkls_known_defect_and_its_suppression(recorded, dpnp_python, adapter):
+    trace = recorded(
+        [dpnp_python, PROGRAMS / "dpnp_host_usm.py"], runtime=None, adapter=adapter
+    ).trace
+    findings = callproof.check(trace.path, rules="memory").findings
+    freed = next(it for it in findings if it.check == "memory.freed-in-use")
+    assert any("UsmWrapperToGpu" in (frame.function or "") for frame in freed.backtraces[0])
+    assert callproof.check(trace.path, KNOWN_DEFECTS)
