@@ -13,7 +13,7 @@ add_library(device MODULE ${api_header}
   device.cpp dispatch.cpp driver.cpp event.cpp function_pointers.cpp graph.cpp image.cpp
   image_copy.cpp image_format.cpp ipc_event.cpp ipc_memory.cpp kernel.cpp link.cpp list.cpp
   memory.cpp memory_file.cpp memory_sync.cpp module.cpp mutable.cpp opencl.cpp program.cpp
-  queue.cpp scheduler.cpp source.cpp spirv_edit.cpp spirv_read.cpp stream.cpp
+  program_cache.cpp queue.cpp scheduler.cpp source.cpp spirv_edit.cpp spirv_read.cpp stream.cpp
   strict/kernel_check.cpp strict/page_guard.cpp strict/stop.cpp strict/strict.cpp strict/watch.cpp
   sysman.cpp topology.cpp twin/dispatch.cpp twin/platform.cpp twin/program.cpp virtual_memory.cpp)
 set_target_properties(device PROPERTIES OUTPUT_NAME callproof_device VISIBILITY_INLINES_HIDDEN ON)

@@ -210,6 +210,7 @@ const Config *read() try {
     const Config result{
         .openclLibrary = Variable("OPENCL", "").text,
         .openclDevice = Variable("OPENCL_DEVICE", "").text,
+        .cache = Variable("CACHE", "").text,
         .schedule = readSchedule(),
         .seed = Variable("SEED", "0").number<uint64_t>(),
         .cards = cards,

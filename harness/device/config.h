@@ -45,7 +45,7 @@ struct QueueGroup {
 };
 
 struct Config {
-    std::string openclLibrary, openclDevice;
+    std::string openclLibrary, openclDevice, cache;
     Schedule schedule;
     uint64_t seed;
 

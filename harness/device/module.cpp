@@ -131,10 +131,7 @@ ze_result_t dynamicLink(uint32_t count, ze_module_handle_t *handles,
 }
 
 void getNativeBinary(Module &module, size_t &size, uint8_t *out) {
-    std::string binary = module.source ? module.source->binary() : "";
-    for (const auto &unit : module.units)
-        binary.append(reinterpret_cast<const char *>(unit.words.data()),
-                      unit.words.size() * sizeof(uint32_t));
+    const auto binary = module.source ? module.source->binary() : spirv::bytesOf(module.units);
     size = 0; // Intel's driver takes the buffer to be large enough.
     returnBytes(binary, size, out);
 }

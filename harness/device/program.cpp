@@ -1,6 +1,7 @@
 #include "program.h"
 
 #include "device.h"
+#include "program_cache.h"
 
 #include <algorithm>
 #include <cstring>
@@ -32,6 +33,19 @@ std::shared_ptr<Program> load(const spirv::Unit &unit) {
     const auto id = icd->clCreateProgramWithIL(connection().context, unit.words.data(),
                                                unit.words.size() * sizeof(uint32_t), &status);
     return adopt(id, status);
+}
+
+// Handed out once, since each module has variables of its own.
+struct Prepared {
+    std::mutex lock;
+    Source source;
+    std::shared_ptr<Program> program;
+};
+
+std::shared_ptr<Program> takePrepared(const Source &source) {
+    auto &prepared = eternal<Prepared>();
+    const std::lock_guard lock(prepared.lock);
+    return prepared.source == source ? std::move(prepared.program) : nullptr;
 }
 
 // No query gives the size of a struct or a typedef, but OpenCL refuses every size bar the right
@@ -72,7 +86,7 @@ void Program::check(cl_status status) const {
             "\nOpenCL error " + std::to_string(status));
 }
 
-std::shared_ptr<Program> Program::link(const std::vector<spirv::Unit> &units) {
+std::shared_ptr<Program> Program::compile(const std::vector<spirv::Unit> &units) {
     const cl_device_id *device = &connection().device;
     if (units.size() == 1) {
         auto program = load(units[0]);
@@ -95,7 +109,27 @@ std::shared_ptr<Program> Program::link(const std::vector<spirv::Unit> &units) {
     return program;
 }
 
+std::shared_ptr<Program> Program::link(const std::vector<spirv::Unit> &units) {
+    const CacheEntry entry(connection(), units);
+    if (const cl_program cached = entry.load())
+        return std::make_shared<Program>(cached);
+    auto program = compile(units);
+    entry.store(program->id);
+    return program;
+}
+
+void Program::prepare(const Source &source) {
+    auto program = fromSource(source);
+    auto &prepared = eternal<Prepared>();
+    const std::lock_guard lock(prepared.lock);
+    prepared.source = source;
+    prepared.program = std::move(program);
+}
+
+// Not cached: OpenCL does not describe the parameters of a binary's kernels.
 std::shared_ptr<Program> Program::fromSource(const Source &source) {
+    if (auto program = takePrepared(source))
+        return program;
     const cl_context context = connection().context;
     const char *text = source.text.c_str();
     const std::string options = source.options + " -cl-kernel-arg-info";
@@ -126,6 +160,10 @@ std::map<std::string, Signature> Program::sourceKernels() const {
                                                      connection().device,
                                                      CL_KERNEL_COMPILE_WORK_GROUP_SIZE),
                           signature.requiredGroupSize);
+        if (opencl::sharesHostMemory())
+            signature.requiredSubgroupSize =
+                ask<size_t>(icd->clGetKernelSubGroupInfo, kernel, connection().device,
+                            CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL, 0, nullptr);
         icd->clReleaseKernel(kernel);
     }
     return kernels;
@@ -179,9 +217,33 @@ cl_status KernelCode::setArgument(uint32_t index, const Argument &argument) {
     }
 }
 
+// Intel's GPUs fill sub-groups across the rows of a work-group. Its CPU runtime does so only in a
+// mode in which get_global_id leaves out the offset.
+bool KernelCode::checkShape(const std::array<size_t, 3> &offset,
+                            const std::array<size_t, 3> &local) const {
+    static const char *const mode = std::getenv("CL_CONFIG_CPU_SUB_GROUP_CONSTRUCTION");
+    if (!opencl::sharesHostMemory())
+        return true;
+    if (mode && mode == std::string_view("-1")) {
+        if (offset == std::array<size_t, 3>{})
+            return true;
+        complain("kernel " + name +
+                 ": with linear_sub_groups a launch can have no global offset; the device is lost");
+        return false;
+    }
+    static std::once_flag once;
+    const size_t width = signature.requiredSubgroupSize;
+    if (width && local[0] % width && local[1] * local[2] > 1)
+        std::call_once(once, complain,
+                       "kernel " + name + ": sub-groups end with each row of the work-group, " +
+                           "unlike a GPU's. If that matters, put `linear_sub_groups: true` in the "
+                           "device's profile");
+    return true;
+}
+
 bool KernelCode::run(const std::vector<Argument> &arguments, const std::array<size_t, 3> &offset,
                      const std::array<size_t, 3> &global, const std::array<size_t, 3> &local) {
-    if (opencl::closed())
+    if (opencl::closed() || !checkShape(offset, local))
         return false;
     const auto succeeded = [&](const std::string &step, cl_status status) {
         if (status != 0)

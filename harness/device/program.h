@@ -20,6 +20,9 @@ public:
     static std::shared_ptr<Program> link(const std::vector<spirv::Unit> &units);
     static std::shared_ptr<Program> fromSource(const Source &source);
 
+    // Builds it now, for the `fromSource` that is likely to follow.
+    static void prepare(const Source &source);
+
     explicit Program(cl_program id) : id(id) {}
     Program(const Program &) = delete;
     ~Program();
@@ -34,6 +37,7 @@ public:
     std::vector<std::shared_ptr<Program>> borrowings; // Those whose variables it uses.
 
 private:
+    static std::shared_ptr<Program> compile(const std::vector<spirv::Unit> &units);
     void check(cl_status status) const;
 };
 
@@ -56,6 +60,7 @@ public:
     uint32_t maxGroupSize, maxSubgroupSize, localMemorySize;
 
 private:
+    bool checkShape(const std::array<size_t, 3> &offset, const std::array<size_t, 3> &local) const;
     cl_status setArgument(uint32_t index, const Argument &argument);
 
     const std::shared_ptr<Program> program;

@@ -1,5 +1,6 @@
 #include "source.h"
 
+#include "error.h"
 #include "program.h"
 
 #include <sstream>
@@ -23,6 +24,11 @@ std::string portable(const char *flags) {
 } // namespace
 
 Source Source::fromBinary(std::string_view bytes, const char *flags) {
+    static std::once_flag once; // Libraries ask for no build log.
+    if (bytes.starts_with("\177ELF"))
+        std::call_once(once, complain,
+                       "a module of GPU machine code was refused. oneMKL does without; oneDNN does "
+                       "so only with --device soft:xehp");
     if (bytes.ends_with('\0'))
         bytes.remove_suffix(1);
     if (bytes.find('\0') != bytes.npos)

@@ -14,6 +14,8 @@ struct Source {
     // and only then do the flags count. Throws BuildError for anything else.
     static Source fromBinary(std::string_view bytes, const char *flags);
     std::string binary() const;
+
+    bool operator==(const Source &) const = default;
 };
 
 } // namespace device

@@ -54,6 +54,15 @@ bool hasMagic(std::string_view bytes);
 // The modules in `bytes`, which may hold several end to end.
 std::vector<Unit> parse(std::string_view bytes);
 
+// The reverse.
+inline std::string bytesOf(const std::vector<Unit> &units) {
+    std::string bytes;
+    for (const Unit &unit : units)
+        bytes.append(reinterpret_cast<const char *>(unit.words.data()),
+                     unit.words.size() * sizeof(uint32_t));
+    return bytes;
+}
+
 // False if the unit has no constant of that number.
 bool specialize(Unit &unit, uint32_t number, const void *value);
 

@@ -34,5 +34,6 @@ def test_primitives_give_right_results(layer, adapter, witnessed):
 def test_for_other_gpus_it_insists_on_machine_code(layer, recorded):
     recording = recorded(layer, device="soft:bmg")
     assert "could not create an engine" in recording.run.stderr
+    assert "--device soft:xehp" in recording.run.stderr
     last = recording.trace[recording.trace.named("zeModuleCreate")[-1]]
     assert last.result == "ZE_RESULT_ERROR_MODULE_BUILD_FAILURE"

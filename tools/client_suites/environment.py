@@ -35,5 +35,10 @@ def testing_packages() -> Path:
     return cached(cache_folder() / "tests" / f"pytest_scipy_{_PYTHON}", build)
 
 
+def compiled_kernels() -> Path:
+    """Most of the tests' time goes into compiling, so later processes reuse the code."""
+    return cache_folder() / "tests" / "compiled"
+
+
 def _install(python: Path, *arguments: str | Path) -> None:
     subprocess.run([python, "-m", "pip", "install", "--quiet", *arguments], check=True)

@@ -51,6 +51,7 @@ class Runner:
         folders = HERE.parent, HERE.parents[1] / "harness", environment.testing_packages()
         path = os.pathsep.join(map(str, folders))
         env = {"PYTHONPATH": path, "PYTHONHASHSEED": "0"}  # some tests take their names from sets
+        env["CALLPROOF_DEVICE_CACHE"] = str(environment.compiled_kernels() / "device")
 
         status: int | None
         if process.stack == CPU:
@@ -97,6 +98,8 @@ def _run_on_cpu(command: list[str], env: dict[str, str], scratch: Path) -> tuple
     """On Intel's OpenCL for the CPU, with neither the tracer nor the software device."""
     stack = resolve(Request(None, DeviceChoice("soft"), "opencl"), os.environ | env, command)
     del stack.environment["ZE_ENABLE_ALT_DRIVERS"]
+    cache = environment.compiled_kernels() / "sycl"
+    stack.environment.update(SYCL_CACHE_PERSISTENT="1", SYCL_CACHE_DIR=str(cache))
     run = subprocess.run(
         command, env=stack.environment, cwd=scratch, capture_output=True, errors="replace"
     )

@@ -109,6 +109,7 @@ _KEYS: dict[str, tuple[str, _Encoder, str]] = {
     "ip_version": ("IP_VERSION", _number, "0x05004000"),
     "integrated": ("INTEGRATED", _switch, "false"),
     "images": ("IMAGES", _switch, "false"),
+    "linear_sub_groups": ("LINEAR_SUB_GROUPS", _switch, "true"),
     "api_version": ("API_VERSION", _version, "1.15"),
     "driver_version": ("DRIVER_VERSION", _driver_version, "1.15.39122"),
     "queue_groups": ("QUEUE_GROUPS", _queue_groups, "[compute: 1, copy: 1]"),

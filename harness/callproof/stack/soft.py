@@ -28,6 +28,8 @@ def configure(
         folder = runtimes.cpu_opencl()
         search_last(environment, folder)
         library = str(folder / "libintelocl.so")
+        if environment.get("CALLPROOF_DEVICE_LINEAR_SUB_GROUPS") == "1":
+            environment["CL_CONFIG_CPU_SUB_GROUP_CONSTRUCTION"] = "-1"
     else:
         library = _icd_library(implementation, environment)
     environment["CALLPROOF_DEVICE_OPENCL"] = environment["OCL_ICD_FILENAMES"] = library

@@ -91,7 +91,7 @@ cl_status build(cl_program handle, uint32_t, const cl_device_id *, const char *o
     // Clients probe for the compiler's features, so what Level Zero would refuse must fail here.
     try {
         const auto source = Source::fromBinary(program.text, options);
-        Program::fromSource(source);
+        Program::prepare(source);
         program.binary = source.binary();
         program.status = CL_BUILD_SUCCESS;
     } catch (const BuildError &error) {

@@ -3,3 +3,4 @@
 based_on: dg2
 device_id: 0x0201
 ip_version: 0x030c8004
+linear_sub_groups: true
