@@ -138,6 +138,13 @@ def test_where_marks_its_matches_among_the_calls_around_them(callproof, two_queu
     assert "no call matches" in callproof("show", two_queues, "--where", "clFinish")
 
 
+def test_the_header_counts_a_failed_allocation_and_no_refused_probe(callproof, two_queues):
+    failed = [it for it in two_queues if it.failed]
+    allocations = [it for it in failed if "Alloc" in it.name]
+    assert len(failed) > len(allocations) > 0
+    assert callproof("show", two_queues).splitlines()[2].endswith(f", {len(allocations)} failed")
+
+
 def test_filters_narrow_each_other(callproof, two_queues):
     def picked(*filters):
         return objects(callproof("show", two_queues, "--json", *filters))

@@ -16,8 +16,7 @@ def take_probes(
     first_work = {run: _first_work(run) for run in (a, b)}
 
     def asks(swap: Swap) -> bool:
-        row = signatures[swap.signature].function.semantics
-        return row.has(Trait.QUERY | Trait.PROBE) and not row.asks_for_completion
+        return signatures[swap.signature].function.semantics.is_question
 
     def is_probe(swap: Swap, run: Behaviour, root: int) -> bool:
         if root < first_work[run] or signatures[swap.signature].function.semantics.has(Trait.PROBE):

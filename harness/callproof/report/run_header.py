@@ -77,7 +77,7 @@ def _introduction(trace: Trace) -> Iterator[list[Span]]:
         f"{counted(trace.calls_made, 'call')} on {counted(len(trace.threads), 'thread')}"
         f" of {counted(len(trace.processes), 'process', 'processes')}"
     )
-    failed = trace.count_failures()
+    failed = trace.count_failures(lambda it: not it.row.is_question)
     yield [Span(size), Span(f", {failed:,} failed" if failed else "", "warn")]
     if trace.info.device_times:
         yield [

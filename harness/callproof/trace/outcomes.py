@@ -34,14 +34,17 @@ def failures(functions: Sequence[TracedFunction], block: Block) -> Bools:
     return failed
 
 
-def count_failures(functions: Sequence[TracedFunction], summary: BlockSummary) -> int | None:
-    """None if only the block itself can tell."""
+def count_failures(
+    functions: Sequence[TracedFunction], summary: BlockSummary, counted: Bools
+) -> int | None:
+    """Of the `counted` functions. None if only the block itself can tell."""
     if sum(count for *_, count in summary.statuses) != summary.unsuccessful:
         return None
     return sum(
         count
         for index, code, count in summary.statuses
-        if status_of(functions[index], code) not in (0, *functions[index].api.answers)
+        if counted[index]
+        and status_of(functions[index], code) not in (0, *functions[index].api.answers)
     )
 
 

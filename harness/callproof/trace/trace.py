@@ -325,11 +325,12 @@ class Trace:
     def _chosen(self, wanted: Wanted) -> Bools:
         return np.array([bool(wanted(it)) for it in self.functions], bool)
 
-    def failures(self, within: range | None = None) -> Iterator[Ints]:
+    def failures(self, within: range | None = None, wanted: Wanted = bool) -> Iterator[Ints]:
         """The calls that returned an error, for each block that overlaps `within`."""
-        count = partial(outcomes.count_failures, self.functions)
+        counted = self._chosen(wanted)
+        count = partial(outcomes.count_failures, self.functions, counted=counted)
         for block in self._blocks.having(lambda it: count(it) != 0, within):
-            yield np.flatnonzero(self.failed.of(block)) + block.first
+            yield np.flatnonzero(self.failed.of(block) & counted[block.function]) + block.first
 
     def injected_calls(self) -> Iterator[int]:
         """Those to which `--inject` gave their result, in order."""
@@ -337,13 +338,14 @@ class Trace:
         for ids in self.batches(lambda it: it.name in names) if names else ():
             yield from (it for it in ids[self.status[ids] != 0].tolist() if self[it].injected)
 
-    def count_failures(self) -> int:
-        counts = (outcomes.count_failures(self.functions, it) for it in self._blocks.summaries)
-        stored = sum(
-            int(self.failed.of(self._blocks[index]).sum()) if count is None else count
-            for index, count in enumerate(counts)
-        )
-        failed = self.failures() if self.repeats else ()
+    def count_failures(self, wanted: Wanted) -> int:
+        counted, stored = self._chosen(wanted), 0
+        for index, summary in enumerate(self._blocks.summaries):
+            if (count := outcomes.count_failures(self.functions, summary, counted)) is None:
+                block = self._blocks[index]
+                count = int((self.failed.of(block) & counted[block.function]).sum())
+            stored += count
+        failed = self.failures(wanted=wanted) if self.repeats else ()
         return stored + sum(int(self.repeats_of(ids).sum()) for ids in failed)
 
     def named(self, *names: str) -> Ints:

@@ -326,6 +326,11 @@ class Semantics:
         return self.blocks_host or self.action is Action.POLL
 
     @property
+    def is_question(self) -> bool:
+        """It asks what there is, so a refusal is an answer."""
+        return self.has(Trait.QUERY | Trait.PROBE) and not self.asks_for_completion
+
+    @property
     def schedules(self) -> bool:
         """Whether it decides what the device runs, or when."""
         return self.action in _SCHEDULING
