@@ -6,6 +6,7 @@ workload:
   timeout: 10
 matrix:
   adapter: [level_zero_v1]
+requires: {driver: ">=1.6"}  # for zeCommandListHostSynchronize
 known_failure:
   when: {runtime: [2025.3, 2026.0, 2026.1, 2026.2]}
   reason: the failed wait returns without the queue's lock, which is then unlocked a second time
