@@ -79,3 +79,6 @@ if __name__ == "__main__":
     except CallproofError as error:
         print(f"client_suites: {error}", file=sys.stderr)
         sys.exit(2)
+    except KeyboardInterrupt:
+        print("client_suites: stopped; the same command goes on from here", file=sys.stderr)
+        sys.exit(130)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import tempfile
@@ -71,7 +72,7 @@ class Runner:
     def _record_and_check(
         self, process: Process, command: list[str], env: dict[str, str], scratch: Path
     ) -> tuple[int | None, str]:
-        path = self.results.folder / f"{process.name}.cptrace"
+        path = scratch / f"{process.name}.cptrace"
         trace = callproof.record(
             command, path, env=env, cwd=scratch, device="soft", adapter=process.stack
         )
@@ -79,8 +80,8 @@ class Runner:
             _note_findings(process, trace)
         except callproof.CallproofError as error:
             process.doubts.append(error.cause)
-        if not process.errors and not process.doubts:
-            path.unlink()
+        if process.errors or process.doubts:
+            shutil.move(path, self.results.folder)
         return trace.status, trace.stdout + trace.stderr
 
 
