@@ -131,7 +131,7 @@ class Request(_OptionGroup):
         "eager|lazy|reverse|random:SEED|all",
         "when the software device runs commands; all tries each, and compares the results",
         parse_schedule,
-        verbs="record run sweep",
+        verbs=_STARTING,
     )
     strict_memory: bool = switch(
         "stop the run if the host touches device memory, or what a pending command uses",

@@ -84,6 +84,7 @@ def stored_run():
 def test_a_run_is_stored_as_format_1_stored_it():
     run = Trace.open(FORMAT_1).info.as_json()
     assert run["stack"].pop("loaded_drivers") == {}
+    assert run["stack"].pop("keeps_addresses") is False
     assert (run.pop("rank"), run.pop("hosts"), run.pop("device_times")) == (None, 1, False)
     assert run.pop("inject") == ()
     assert json.dumps(run) == json.dumps(stored_run())

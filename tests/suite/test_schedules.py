@@ -77,6 +77,15 @@ def test_a_correct_workload_passes_whatever_it_prints_of_times_and_addresses(pro
     assert project.report["findings"] == []
 
 
+def test_a_known_failure_needs_to_show_under_one_schedule_only(project, race):
+    workload, mark = {"run": [race, "racy", "status"]}, {"reason": "a race", "finding": "exit"}
+    project.write(workload=workload, expect=FILLS, known_failure=mark)
+    statuses = project.run("--schedule", "all")
+    assert statuses == {"workload": "known_failure", "fills": "passed", "schedules": "passed"}
+    project.write(workload={"run": [race, "ordered"]}, expect=FILLS, known_failure=mark)
+    assert project.run("--schedule", "all")["workload"] == "failed"
+
+
 def test_the_axis_chooses_and_the_option_picks_among_its_rows(project, race):
     matrix = {"schedule": ["eager", "reverse"]}
     project.write(workload={"run": [race, "racy", "status"]}, expect=FILLS, matrix=matrix)

@@ -5,9 +5,8 @@ from callproof.stack.auto import default_device, require_working_driver
 from callproof.stack.cache import cache_folder, cached
 from callproof.stack.discovery import own_runtime_folder
 from callproof.stack.machine import intel_gpus, level_zero_devices
-from callproof.stack.resolution import Stack, UnsupportedStack
+from callproof.stack.resolution import Stack, UnsupportedStack, resolve
 from callproof.stack.runtimes import LOADER_VERSION, Runtimes
-from callproof.stack.schedules import resolve
 from callproof.stack.soft import opencl_implementations
 from callproof.stack.workers import for_worker
 

@@ -9,13 +9,13 @@ from pathlib import Path
 from callproof.device_choice import DEVICE_KINDS, DeviceChoice
 from callproof.errors import CallproofError
 from callproof.options import ADAPTERS, Request
-from callproof.stack import auto, discovery, intel_sim, soft
+from callproof.stack import auto, discovery, intel_sim, schedules, soft
 from callproof.stack.runtimes import Runtimes, is_version
 from callproof.stack.search_path import library_folders, search_first, search_last
 
 
 class UnsupportedStack(CallproofError):
-    """The device and the adapter cannot work together on any machine."""
+    """The device, the adapter and the schedule cannot work together on any machine."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ def resolve(
     Without `request.runtime`, `command` helps to find the runtime that the workload brings.
     """
     kind, detail = _device_kind(request, environ), request.device.detail
-    adapter = _adapter(request, kind)
+    adapter, schedule = _adapter(request, kind), _schedule(request, kind)
     environment, runtimes = dict(environ), Runtimes(environ)
 
     libraries = _use_runtime(environment, request.runtime, command, runtimes)
@@ -65,6 +65,7 @@ def resolve(
     launcher: tuple[str, ...] = ()
     if kind == "soft":
         soft.configure(environment, detail, request.opencl_device, runtimes)
+        environment |= schedule
         device = f"soft:{Path(detail).name}" if detail else "soft"
     elif kind == "intel-sim":
         launcher = intel_sim.configure(environment, detail, runtimes)
@@ -155,6 +156,23 @@ def _choose_strict_memory(environment: dict[str, str], request: Request, device:
             "the opencl adapter goes past the software device, and so past its strict memory",
             "Use a Level Zero adapter.",
         )
+
+
+def _schedule(request: Request, device: str) -> dict[str, str]:
+    """The variables that choose it."""
+    if not request.schedule:
+        return {}
+    if device != "soft":
+        raise UnsupportedStack(
+            f"only the software device has schedules, but the device is {device}",
+            "Add --device soft.",
+        )
+    if request.adapter == "opencl":
+        raise UnsupportedStack(
+            "the opencl adapter does not go through the software device, so no schedule applies",
+            "Choose a Level Zero adapter.",
+        )
+    return schedules.variables(request.schedule)
 
 
 def _use_runtime(

@@ -1,35 +1,9 @@
 """`--schedule`: when the software device runs commands."""
 
-import os
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
-
 from callproof.errors import CallproofError
-from callproof.options import ALL_SCHEDULES, EACH_SCHEDULE, Request
-from callproof.stack import resolution
-from callproof.stack.resolution import Stack, UnsupportedStack
+from callproof.options import ALL_SCHEDULES, EACH_SCHEDULE
 
 VARIABLE = "CALLPROOF_DEVICE_SCHEDULE"
-
-
-def resolve(
-    request: Request, environ: Mapping[str, str] = os.environ, command: Sequence[str] = ()
-) -> Stack:
-    """As `resolution.resolve`, with the request's schedule."""
-    stack = resolution.resolve(request, environ, command)
-    if not request.schedule:
-        return stack
-    if stack.device.kind != "soft":
-        raise UnsupportedStack(
-            f"only the software device has schedules, but the device is {stack.device.kind}",
-            "Add --device soft.",
-        )
-    if stack.adapter == "opencl":
-        raise UnsupportedStack(
-            "the opencl adapter does not go through the software device, so no schedule applies",
-            "Choose a Level Zero adapter.",
-        )
-    return replace(stack, environment=stack.environment | variables(request.schedule))
 
 
 def variables(schedule: str) -> dict[str, str]:

@@ -11,6 +11,8 @@ from callproof.trace import StackInfo, Trace
 Recheck = Callable[[str, Callable[[Finding], bool]], Verdict]
 """Makes the check of this name again, with the findings suppressed that the function accepts."""
 
+OUTDATED = "known_failure"
+"""The `key` of a finding that says that a marked failure did not happen."""
 _ANOTHER = "this is not the failure that `known_failure` names"
 
 
@@ -86,4 +88,4 @@ def _outdated(check: str, mark: KnownFailure, name: str) -> Finding:
     subject = f"`{name}`" if name else "this"
     message = f"{subject} passes, but is marked as a known failure: {mark.reason}"
     remedy = "Remove `known_failure`, or narrow its `when` to the stacks that still fail."
-    return Finding(check, Severity.ERROR, message, (), mark.source, (remedy,))
+    return Finding(check, Severity.ERROR, message, (), mark.source, (remedy,), OUTDATED)

@@ -4,10 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from callproof.findings import Finding, Status, Verdict
+from callproof.suite.known_failures import OUTDATED
 from callproof.suite.outcome import TROUBLE, Outcome
 from callproof.suite.schedules.comparing import Comparison
-
-OUTDATED = "known_failure"
 
 
 def worst(runs: Mapping[str, Sequence[Outcome]], comparison: Comparison) -> list[Outcome]:
