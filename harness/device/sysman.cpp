@@ -1,8 +1,7 @@
 // Sysman: which cards there are, and how much of their memory is free.
 //
-// It always speaks of whole cards. After zesInit it has handles of its own for all of them,
-// whatever the affinity mask; under ZES_ENABLE_SYSMAN, a core handle stands for the card that it is
-// on.
+// After zesInit it has handles of its own for all cards, whatever the affinity mask. Under
+// ZES_ENABLE_SYSMAN, a core handle stands for its card, but has only the memory of its own tiles.
 #include "capacity.h"
 #include "config.h"
 #include "entry.h"
@@ -138,8 +137,9 @@ void getProcesses(Device &device, uint32_t &count, zes_process_state_t *processe
 
 void getMemoryModules(Device &device, uint32_t &count, zes_mem_handle_t *handles) {
     const auto &modules = cardOf(device).modules;
-    for (auto module = modules.begin(); auto &out : enumerate(count, handles, modules.size()))
-        out = (*module++)->handle();
+    for (auto tile = device.tiles.begin();
+         auto &out : enumerate(count, handles, device.tiles.size()))
+        out = modules[*tile++]->handle();
 }
 
 void getMemoryProperties(MemoryModule &module, zes_mem_properties_t &properties) {

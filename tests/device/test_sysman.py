@@ -1,6 +1,7 @@
 """Sysman: finding the cards, and their free memory."""
 
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -49,6 +50,14 @@ def test_it_sees_whole_cards_and_finds_a_tile_by_its_uuid(gpu):
         ze.zesDriverGetDeviceByUuidExp(driver, {})
 
 
+def test_a_client_that_names_the_systems_loader_gets_the_chosen_one(recorded):
+    """As pyzes does. Debian 12's has no zesInit, and most machines have none at all."""
+    loader = "/usr/lib/x86_64-linux-gnu/libze_loader.so.1"
+    program = f"import ctypes; print(ctypes.CDLL({loader!r}).zesInit(0))"
+    recording = recorded([sys.executable, "-c", program])
+    assert (recording.run.stdout, [it.name for it in recording.trace]) == ("0\n", ["zesInit"])
+
+
 @pytest.mark.device(ZES_ENABLE_SYSMAN=1)
 def test_a_core_handle_serves_under_the_variable(gpu):
     gpu.device_array(MIB)
@@ -61,9 +70,17 @@ def test_a_core_handle_does_not_serve_without_it(gpu):
 
 
 @pytest.mark.parametrize(
-    ("adapter", "profile"), [("level_zero_v2", "soft:bmg"), ("level_zero_v1", "soft:pvc")]
+    ("runtime", "profile", "means"),
+    [
+        ("2026.0", "soft:bmg", {"zesInit", "zesMemoryGetState"}),
+        ("2026.0", "soft:pvc", {"zesMemoryGetState"}),
+        ("2026.2", "soft:pvc", set()),
+    ],
+    ids=["zesInit", "the variable", "the device's usable memory"],
 )
-def test_ur_asks_by_either_way(run_python, adapter, profile):
-    """From Battlemage on it calls zesInit; before, it sets the variable."""
-    run = run_python(FREE_MEMORY, adapter=adapter, profile=profile)
+def test_each_way_in_which_ur_asks(recorded, runtime, profile, means):
+    env = {"ZE_FLAT_DEVICE_HIERARCHY": "FLAT"}
+    recording = recorded(FREE_MEMORY, runtime=runtime, device=profile, env=env)
+    run, called = recording.run, {it.name for it in recording.trace}
+    assert called & {"zesInit", "zesMemoryGetState"} == means
     assert run.stdout.split() == ["8192", "7680", "8192"], run.stderr

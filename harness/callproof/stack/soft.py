@@ -22,6 +22,7 @@ def configure(
         environment |= profile_variables(profile)
     environment["ZE_ENABLE_ALT_DRIVERS"] = str(_native.installed(f"lib/{LIBRARY}"))
     search_first(environment, runtimes.loader())
+    environment["CALLPROOF_ZE_LOADER"] = str(runtimes.loader() / "libze_loader.so.1")
 
     implementation, _, which = (opencl_device or "cpu").partition(":")
     if implementation == "cpu":
