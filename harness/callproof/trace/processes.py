@@ -79,7 +79,7 @@ def _escapes(
 def _hidden(api: str, manifest: Mapping[str, Any]) -> list[bool]:
     """For each function, whether the filters left it out."""
     run, names = manifest["run"], next(names for it, _, names in manifest["tables"] if it == api)
-    return [filtered(run["only"], run["skip"], api, name) for name in names]
+    return [bool(filtered(run["only"], run["skip"], api, name)) for name in names]
 
 
 def _silent_drivers(api: str, notes: _TracerNotes, called: set[str]) -> list[str]:

@@ -1,7 +1,7 @@
 """The calls that a listing shows, as a small table for each block of the trace."""
 
 from collections import OrderedDict
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import cached_property, lru_cache
 from itertools import chain, takewhile
 from typing import NamedTuple
@@ -74,7 +74,8 @@ class ShownBlock:
             return Foldables(self.ids, signatures, ranks)
         if trace.region_edges:
             signatures += region_sums(trace, block, _weight)[self._rows] << _FUNCTION_BITS + 2
-        for bit, pick in enumerate((trace.failures, blocks.unfinished), start=_FUNCTION_BITS):
+        picks: list[Callable[[range], Iterable[Ints]]] = [trace.failures, blocks.unfinished]
+        for bit, pick in enumerate(picks, start=_FUNCTION_BITS):
             troubled = with_enclosing_calls(trace, block, mask_of(block, pick(block)), pick)
             rows = np.flatnonzero(troubled[self._rows])
             signatures[rows] |= 1 << bit
