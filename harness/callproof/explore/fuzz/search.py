@@ -65,7 +65,7 @@ class Search:
             if mismatch := workloads.wrong_stack(request, stack, probe.trace):
                 raise CallproofError(mismatch)
             self.ran_on = probe.trace.info.stack
-            self.environment = {**probe.trace.info.environment, **_POISON}
+            self.environment = stack.environment
             self._known = known_defects(options.known, self.ran_on)
             self.close = scope.pop_all().close
         self.programs = 0
