@@ -15,7 +15,8 @@ add_library(device MODULE ${api_header}
   memory.cpp memory_file.cpp memory_sync.cpp module.cpp mutable.cpp opencl.cpp program.cpp
   program_cache.cpp queue.cpp scheduler.cpp source.cpp spirv_edit.cpp spirv_read.cpp stream.cpp
   strict/kernel_check.cpp strict/page_guard.cpp strict/stop.cpp strict/strict.cpp strict/watch.cpp
-  sysman.cpp topology.cpp twin/dispatch.cpp twin/platform.cpp twin/program.cpp virtual_memory.cpp)
+  strict/watchpoints.cpp sysman.cpp topology.cpp twin/dispatch.cpp twin/platform.cpp
+  twin/program.cpp virtual_memory.cpp)
 set_target_properties(device PROPERTIES OUTPUT_NAME callproof_device VISIBILITY_INLINES_HIDDEN ON)
 target_include_directories(device PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_precompile_headers(device PRIVATE

@@ -1,6 +1,9 @@
 """Strict memory stops the host's faulty loads and stores, and no others."""
 
+import ctypes
+import os
 import signal
+import struct
 
 import numpy as np
 import pytest
@@ -19,6 +22,8 @@ FAULTS = {
     "result_of_a_submitted_list": (RACE, "MemoryFill", "reads byte 0 of mem#"),
     "result_behind_another_list": (RACE, "MemoryFill", "reads byte 0 of mem#"),
     "result_in_ordinary_memory": (RACE, COPY, "reads ordinary memory"),
+    "result_beside_a_string": (RACE, COPY, "touches ordinary memory"),
+    "result_is_copied_on": (RACE, COPY, "touches ordinary memory"),
     "source_in_usm": (RACE, COPY, "writes byte 0 of mem#"),
     "source_is_freed": (RACE, COPY, "changes or frees ordinary memory"),
     "source_is_unmapped": (RACE, COPY, "frees ordinary memory"),
@@ -26,6 +31,15 @@ FAULTS = {
     "device_memory": ("memory.device-only", "zeMemAllocDevice", "reads byte 4 of mem#"),
 }
 CLEAN = [*FAULTS, "source_behind_a_host_function", "source_that_a_command_writes"]
+
+
+def has_watchpoints():
+    perf_event_open, breakpoint_type, size, read_or_write = 298, 5, 128, 3
+    user_only_with_sigtrap = 1 << 5 | 1 << 6 | 1 << 36 | 1 << 37
+    fields = breakpoint_type, size, 1, user_only_with_sigtrap, read_or_write, 4096, 8
+    event = struct.pack("II8xQ16xQ4xIQQ", *fields).ljust(size, b"\0")
+    descriptor = ctypes.CDLL(None).syscall(perf_event_open, event, 0, -1, -1, 0)
+    return descriptor >= 0 and not os.close(descriptor)
 
 
 @pytest.fixture(scope="module")
@@ -47,6 +61,8 @@ def findings(faulty):
 
 @pytest.mark.parametrize("name", FAULTS)
 def test_the_process_is_stopped_and_the_finding_names_the_command(faulty, findings, name):
+    if FAULTS[name][2].startswith("touches") and not has_watchpoints():
+        pytest.skip("this system does not allow hardware watchpoints")
     (rule, function, text), (code, trace, calls) = FAULTS[name], faulty[name]
     [finding] = [it for it in findings if it.calls[0] in calls]
     assert (code, finding.check, finding.severity) == (-signal.SIGABRT, rule, "error")

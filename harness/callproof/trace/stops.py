@@ -33,7 +33,7 @@ class StoppedCommand(NamedTuple):
 class Stop(NamedTuple):
     pid: int
     deed: str
-    """What the host does: "reads", "writes", "changes" or "frees"."""
+    """What the host does: "reads", "writes", "touches", "changes" or "frees"."""
     address: int
     command: StoppedCommand | None
     """None if the memory is a device's."""

@@ -1,13 +1,16 @@
 #include "page_guard.h"
 
 #include "../process.h"
-#include "access_width.h"
+#include "x86.h"
 
 #include <array>
 #include <csignal>
+#include <cstring>
+#include <dlfcn.h>
 #include <span>
 #include <sys/mman.h>
 #include <ucontext.h>
+#include <unwind.h>
 #include <utility>
 
 namespace device::guard {
@@ -56,6 +59,7 @@ Handler onFault, onTrap;
 struct State {
     void (*observer)(const Access &) = nullptr;
     RangeSet unwritable, unreadable; // The first includes the second.
+    Watchpoints watchpoints;
     size_t steps = 0;
     std::array<uintptr_t, 64> opened; // For the instructions that are being stepped over.
     size_t openedCount = 0;
@@ -111,7 +115,27 @@ void onFault(int, siginfo_t *info, void *raw) {
     errno = error;
 }
 
+// Functions on strings read whole vectors, and so the neighbours of what they were given.
+bool mayBeOverRead(const uint8_t *next) {
+    void *(*volatile chosen)(void *, const void *, size_t) = std::memmove; // For this processor.
+    void *const copier = reinterpret_cast<void *>(chosen);
+    Dl_info libc, own;
+    if (dladdr(copier, &libc) && dladdr(next, &own) && own.dli_fbase == libc.dli_fbase)
+        return _Unwind_FindEnclosingFunction(const_cast<uint8_t *>(next)) != copier;
+    return x86::mayFollowStringScan(next); // Intel's compiler links its own into each program.
+}
+
+void onWatchpoint(const void *address, const ucontext_t &context) {
+    const auto *next = reinterpret_cast<const uint8_t *>(context.uc_mcontext.gregs[REG_RIP]);
+    if (mayBeOverRead(next))
+        return;
+    const std::lock_guard held(lock);
+    state().observer({Range::of(address, 1), false, next, true});
+}
+
 void onTrap(int, siginfo_t *info, void *raw) {
+    if (Watchpoints::raised(*info))
+        return onWatchpoint(info->si_addr, *static_cast<ucontext_t *>(raw));
     greg_t &flags = static_cast<ucontext_t *>(raw)->uc_mcontext.gregs[REG_EFL];
     if (!(flags & trapFlag))
         return state().trap.passOn(info, raw);
@@ -151,12 +175,23 @@ void watchAll(const Range &pages) {
     protect(pages, PROT_NONE);
 }
 
+void watchEdges(const std::vector<Edges> &ranges) {
+    Watchpoints &watchpoints = state().watchpoints;
+    watchpoints.clear();
+    for (const bool first : {true, false})
+        for (const auto &[bytes, thread] : ranges)
+            if (const uintptr_t byte = first ? bytes.begin : bytes.end - 1;
+                isReadable({byte, byte + 1}))
+                watchpoints.add(byte, bytes, thread);
+}
+
 bool isReadable(const Range &bytes) { return state().unreadable.overlapping(bytes).empty(); }
 
 void lift() {
     openAll();
     State &s = state();
     s.unwritable = s.unreadable = {};
+    s.watchpoints.clear();
     s.steps = 0;
     ++s.lifts;
 }

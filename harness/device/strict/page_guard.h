@@ -5,7 +5,7 @@
 // stays open once it has been touched.
 #pragma once
 
-#include "../ranges.h"
+#include "watchpoints.h"
 
 #include <mutex>
 
@@ -17,6 +17,8 @@ struct Access {
     Range bytes; // From its first, as far as is certain.
     bool writes;
     const uint8_t *instruction;
+    bool isPast =
+        false; // Seen by a watchpoint: `instruction` is the next, and it may have written.
 };
 
 // Guards all that the observer reads. The functions below need it.
@@ -29,6 +31,13 @@ void observe(void (*observer)(const Access &));
 // The pages must be readable and writable otherwise.
 void watchWrites(const Range &pages);
 void watchAll(const Range &pages);
+
+// For ordinary memory: the first and last words of each range, as far as the watchpoints reach.
+struct Edges {
+    Range bytes;
+    int thread;
+};
+void watchEdges(const std::vector<Edges> &ranges);
 
 bool isReadable(const Range &bytes);
 

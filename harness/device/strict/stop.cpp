@@ -68,7 +68,7 @@ void begin(const char *deed, uintptr_t address) {
 }
 
 void addAccess(const HostAccess &access, const Allocation *allocation) {
-    begin(verb(access.writes), access.bytes.begin);
+    begin(access.isPast ? "touches" : verb(access.writes), access.bytes.begin);
     addPlace(access.bytes.begin, allocation);
     addMoment("access", access.moment);
     static char program[PATH_MAX];
@@ -76,8 +76,8 @@ void addAccess(const HostAccess &access, const Allocation *allocation) {
     for (size_t depth = 0; void *frame : access.frames) {
         Dl_info symbol;
         link_map *library;
-        // A return address lies behind its call.
-        const auto *code = static_cast<const char *>(frame) - (depth++ > 0);
+        // A return address lies behind its call, and a watchpoint's behind the access.
+        const auto *code = static_cast<const char *>(frame) - (depth++ > 0 || access.isPast);
         if (frame && dladdr1(code, &symbol, reinterpret_cast<void **>(&library), RTLD_DL_LINKMAP))
             record.add("frame %" PRIuPTR " %s\n",
                        reinterpret_cast<uintptr_t>(code) - library->l_addr,
@@ -97,7 +97,7 @@ void addAccess(const HostAccess &access, const Allocation *allocation) {
 } // namespace
 
 HostAccess HostAccess::now(const guard::Access &seen) {
-    HostAccess access{seen.bytes, seen.writes, Moment::now()};
+    HostAccess access{seen.bytes, seen.writes, seen.isPast, Moment::now()};
     std::array<void *, 32> frames;
     const auto end = frames.begin() + backtrace(frames.data(), frames.size());
     const auto first = std::find(frames.begin(), end, seen.instruction);

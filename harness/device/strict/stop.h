@@ -14,7 +14,7 @@ struct HostAccess {
     static HostAccess now(const guard::Access &access);
 
     Range bytes;
-    bool writes;
+    bool writes, isPast;
     Moment moment;
     std::array<void *, 24> frames = {};
 };

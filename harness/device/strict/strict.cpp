@@ -78,8 +78,14 @@ public:
         if (!std::exchange(guarding, true))
             for (const auto &[_, pages] : devicePages)
                 guard::watchAll(pages);
+        bool hasNewTarget = false;
         for (auto it = armed.lower_bound(firstNew); it != armed.end(); ++it)
-            std::ranges::for_each(it->second->uses, protect);
+            for (Use &use : it->second->uses) {
+                protect(use);
+                hasNewTarget |= isOrdinaryTarget(use);
+            }
+        if (hasNewTarget)
+            guard::watchEdges(latestOrdinaryTargets());
     }
 
     void lift() {
@@ -118,6 +124,20 @@ private:
             ++coming[watch->signal.get()];
         if (!watch->uses.empty())
             armed[watch->armed] = watch;
+    }
+
+    static bool isOrdinaryTarget(const Use &use) { return use.writes && !use.allocation; }
+
+    std::vector<guard::Edges> latestOrdinaryTargets() const {
+        std::vector<guard::Edges> targets;
+        for (auto it = armed.rbegin(); it != armed.rend(); ++it)
+            for (const Use &use : it->second->uses) {
+                if (isOrdinaryTarget(use))
+                    targets.push_back({use.bytes, it->second->command.submitted.thread});
+                if (targets.size() == guard::watchpointCount)
+                    return targets;
+            }
+        return targets;
     }
 
     static void protect(Use &use) {

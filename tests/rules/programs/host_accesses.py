@@ -67,7 +67,31 @@ def result_in_ordinary_memory(rig, faulty):
     target = Array(libc.malloc(1 << 14), 1 << 12)
     rig.copy(rig.immediate(), target, rig.array(target.count))
     wait(rig, faulty)
-    target.read()
+    target.part(2048, 1).read()
+
+
+def result_beside_a_string(rig, faulty):
+    """The C library reads whole vectors, and so goes beyond a string into the target."""
+    block = ctypes.create_string_buffer(b"name", 64)
+    target = Array(ctypes.addressof(block) + 8, 1)
+    rig.copy(rig.immediate(), target, rig.array(1).write([3]))
+    for scan in (libc.strlen, libc.strdup, libc.atoi):
+        scan(block)
+    for scan in (libc.strcmp, libc.strstr, libc.strcasecmp, libc.strspn):
+        scan(block, b"name")
+    for scan in (libc.strchr, libc.strrchr, libc.rawmemchr):
+        scan(block, ord("e"))
+    libc.memchr(block, 0, 5)
+    libc.memcmp(block, b"name", 5)
+    wait(rig, faulty)
+    assert target.read() == [3]
+
+
+def result_is_copied_on(rig, faulty):
+    target = ctypes.create_string_buffer(256)
+    rig.copy(rig.immediate(), Array(ctypes.addressof(target), 64), rig.array(64))
+    wait(rig, faulty)
+    ctypes.memmove(ctypes.create_string_buffer(256), target, 256)
 
 
 def source_in_usm(rig, faulty):

@@ -1,6 +1,7 @@
-// How many bytes an x86-64 instruction touches at least, which a page fault does not say.
+// Which bytes an x86-64 instruction uses, which neither a page fault nor a watchpoint says.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 
@@ -49,6 +50,38 @@ inline size_t leastAccessWidth(const uint8_t *code) {
     default:
         return legacyWidth(code);
     }
+}
+
+// The length of an operand in memory: ModRM, SIB and displacement.
+inline size_t operandLength(const uint8_t *code) {
+    const unsigned mode = code[0] >> 6, hasSib = (code[0] & 7) == 4;
+    const bool noBase = mode == 0 && (code[hasSib] & 7) == 5;
+    return 1 + hasSib + (mode == 1 ? 1 : mode == 2 || noBase ? 4 : 0);
+}
+
+// Whether the instruction that ends here could be one of those with which strlen and its kin read
+// beyond their strings. Code cannot be decoded backwards, so each possible start is tried.
+inline bool mayFollowStringScan(const uint8_t *end) {
+    for (const uint8_t *code = end - 3; code >= end - 12; --code) {
+        const size_t escape = *code == 0x62     ? 4
+                              : *code == 0xc4   ? 3
+                              : *code == 0xc5   ? 2
+                              : *code != 0x0f   ? 0
+                              : code[1] == 0x3a ? 2
+                                                : 1;
+        const uint8_t *operand = code + escape + 1;
+        if (!escape || operand >= end)
+            continue;
+        // pcmpeq, pminub, pxor, movdqu, movaps, vptestnmb, and those with an immediate: pcmpistri,
+        // vpcmpb.
+        constexpr uint8_t plain[] = {0x74, 0x76, 0xda, 0xef, 0x6f, 0x28, 0x26},
+                          immediate[] = {0x63, 0x3f, 0x1f};
+        const uint8_t *next = operand + operandLength(operand);
+        if ((next == end && std::ranges::count(plain, code[escape])) ||
+            (next + 1 == end && std::ranges::count(immediate, code[escape])))
+            return true;
+    }
+    return false;
 }
 
 } // namespace device::x86

@@ -1,0 +1,44 @@
+#include "watchpoints.h"
+
+#include <linux/hw_breakpoint.h>
+#include <linux/perf_event.h>
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+namespace device::guard {
+
+void Watchpoints::add(uintptr_t byte, const Range &within, int thread) {
+    Range word;
+    for (size_t width = sizeof(uint64_t); word.empty() || !within.contains(word); width /= 2)
+        word = Range{byte, byte + 1}.outerPages(width);
+    if (events.size() == watchpointCount ||
+        std::ranges::any_of(events, [&](auto &it) { return it.word.overlaps(word); }))
+        return;
+    perf_event_attr event{};
+    event.type = PERF_TYPE_BREAKPOINT;
+    event.size = sizeof event;
+    event.bp_type = HW_BREAKPOINT_RW;
+    event.bp_addr = word.begin;
+    event.bp_len = word.size();
+    event.sample_period = 1;
+    event.exclude_kernel = event.exclude_hv = event.remove_on_exec = event.sigtrap = true;
+    events.push_back({static_cast<int>(syscall(SYS_perf_event_open, &event, thread, -1, -1,
+                                               PERF_FLAG_FD_CLOEXEC)),
+                      word});
+}
+
+void Watchpoints::clear() {
+    for (const Event &event : events) {
+        ioctl(event.descriptor, PERF_EVENT_IOC_DISABLE); // A forked child may have it open too.
+        close(event.descriptor);
+    }
+    events.clear();
+}
+
+bool Watchpoints::raised(const siginfo_t &trap) {
+    constexpr int trapPerf = 6; // glibc has no name for it yet.
+    return trap.si_code == trapPerf;
+}
+
+} // namespace device::guard
