@@ -151,6 +151,24 @@ void getAddressRange(Context &, const void *address, void **base, size_t *size) 
 // Every allocation is always resident on every device.
 void changeResidency(Context &, Device &, void *address, size_t) { require(isReachable(address)); }
 
+// Atomics work between the host and all devices anyway, so the attribute is only remembered.
+uint32_t &atomicAccess(const void *address) {
+    const Pin allocation = pin(address);
+    require(allocation ? allocation->type == ZE_MEMORY_TYPE_SHARED : isReachable(address));
+    return allocation ? allocation->atomicAccess
+                      : eternal<std::map<const void *, uint32_t>>()[address];
+}
+
+void setAtomicAccess(Context &, Device &, const void *address, size_t, uint32_t flags) {
+    require(flags < 2 * ZE_MEMORY_ATOMIC_ATTR_EXP_FLAG_SYSTEM_ATOMICS,
+            ZE_RESULT_ERROR_INVALID_ENUMERATION);
+    atomicAccess(address) = flags;
+}
+
+void getAtomicAccess(Context &, Device &, const void *address, size_t, uint32_t &flags) {
+    flags = atomicAccess(address);
+}
+
 } // namespace
 
 // A spare page follows, so that a small overrun spoils nothing.
@@ -200,6 +218,8 @@ Entries memoryEntries() {
         ENTRY(zeMemCloseIpcHandle, freeMemory),
         ENTRY(zeMemGetAllocProperties, getProperties),
         ENTRY(zeMemGetAddressRange, getAddressRange),
+        ENTRY(zeMemSetAtomicAccessAttributeExp, setAtomicAccess),
+        ENTRY(zeMemGetAtomicAccessAttributeExp, getAtomicAccess),
         ENTRY(zeContextMakeMemoryResident, changeResidency),
         ENTRY(zeContextEvictMemory, changeResidency),
     };

@@ -20,6 +20,7 @@ struct Allocation {
     size_t fileOffset = 0;
 
     uint64_t id = 0;
+    mutable ze_memory_atomic_attr_exp_flags_t atomicAccess = 0;
 };
 
 // Keeps memory from reuse while a command names it, even if the program frees it too early.

@@ -46,6 +46,18 @@ def test_a_profile_can_deny_shared_system_allocations(gpu):
         ze.zeCommandListAppendMemoryPrefetch(gpu.in_order(), bytearray(4), 4)
 
 
+def test_only_shared_and_ordinary_memory_have_an_atomic_attribute(gpu):
+    own = ctypes.c_int32()
+    for address, flag in (
+        (gpu.array(0), "HOST_ATOMICS"),
+        (ctypes.addressof(own), "SYSTEM_ATOMICS"),
+    ):
+        ze.zeMemSetAtomicAccessAttributeExp(gpu.context, gpu.handle, address, 4, flag)
+        assert flag in str(ze.zeMemGetAtomicAccessAttributeExp(gpu.context, gpu.handle, address, 4))
+    with gpu.refuses("INVALID_ARGUMENT"):
+        ze.zeMemSetAtomicAccessAttributeExp(gpu.context, gpu.handle, gpu.device_array(1), 4, 0)
+
+
 def physical(gpu, pages=1, **description):
     return ze.zePhysicalMemCreate(gpu.context, gpu.handle, {"size": pages * PAGE, **description})
 

@@ -106,6 +106,7 @@ ZE_MEMORY = {
     "destroy_physical_under_fill": ("memory.freed-in-use", "zePhysicalMemDestroy"),
     "free_reservation_under_fill": ("memory.freed-in-use", "zeVirtualMemFree"),
     "fill_after_unmap": ("memory.use-after-free", "AppendMemoryFill"),
+    "fill_past_the_mapping": ("memory.not-mapped", "AppendMemoryFill"),
     "copy_from_inside_freed_memory": ("memory.use-after-free", "AppendMemoryCopy"),
     "put_after_free": ("lifetimes.stale-ipc-handle", "zeMemPutIpcHandle"),
     "open_after_free": ("lifetimes.stale-ipc-handle", "zeMemOpenIpcHandle"),

@@ -16,6 +16,7 @@ from callproof.options import Request
 from callproof.pytest_plugin.recorded import worker
 from callproof.rules.marked_tests import charged_test
 from callproof.stack import resolve
+from callproof.stack.soft import STRICT_MEMORY
 from callproof.trace import Trace
 from client_suites import environment, journal
 from client_suites.results import CPU, Process, Results
@@ -97,7 +98,8 @@ def _note_findings(process: Process, trace: callproof.Trace) -> None:
 
 def _run_on_cpu(command: list[str], env: dict[str, str], scratch: Path) -> tuple[int, str]:
     """On Intel's OpenCL for the CPU, with neither the tracer nor the software device."""
-    stack = resolve(Request(None, DeviceChoice("soft"), "opencl"), os.environ | env, command)
+    environ = os.environ | env | {STRICT_MEMORY: "0"}
+    stack = resolve(Request(None, DeviceChoice("soft"), "opencl"), environ, command)
     del stack.environment["ZE_ENABLE_ALT_DRIVERS"]
     cache = environment.compiled_kernels() / "sycl"
     stack.environment.update(SYCL_CACHE_PERSISTENT="1", SYCL_CACHE_DIR=str(cache))

@@ -16,6 +16,7 @@ from callproof.order import (
 from callproof.rules.frees import FREED_IN_USE, FreesInUse, mapped_again
 from callproof.rules.host_accesses import DEVICE_ONLY, HOST_RACE, host_accesses
 from callproof.rules.luck import lucky_races
+from callproof.rules.mappings import NOT_MAPPED, NotMapped
 from callproof.rules.races import RACE, Races, kernel_and_argument
 from callproof.rules.residency import NOT_RESIDENT, NotResident
 from callproof.rules.rule import Breach, Family, Rule, Undecided
@@ -58,7 +59,7 @@ class _MemoryFinder:
         self._blamed: set[int] = set()
         self._suspects: list[Suspect] = []
         self._frees, self._races = FreesInUse(order), Races(order)
-        self._not_resident = NotResident(order)
+        self._not_resident, self._not_mapped = NotResident(order), NotMapped(order)
 
     def __call__(self) -> Iterator[Breach | Undecided]:
         order = self._order
@@ -74,6 +75,7 @@ class _MemoryFinder:
         yield from self._frees()
         yield from self._races()
         yield from self._not_resident()
+        yield from self._not_mapped()
         if order.finished:
             yield from self._bad_frees()
             yield from host_accesses(order)
@@ -208,6 +210,7 @@ FAMILY = Family(
         OVERLAPPING_COPY,
         RACE,
         NOT_RESIDENT,
+        NOT_MAPPED,
         HOST_RACE,
         DEVICE_ONLY,
     ),

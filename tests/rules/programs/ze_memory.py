@@ -9,9 +9,11 @@ PAGE = 1 << 16
 
 
 class Mapping:
+    """The first page of a reservation of two."""
+
     def __init__(self, rig):
         self.context = rig.context
-        self.array = Array(ze.zeVirtualMemReserve(rig.context, None, PAGE), PAGE // 4)
+        self.array = Array(ze.zeVirtualMemReserve(rig.context, None, 2 * PAGE), PAGE // 4)
         self.physical = ze.zePhysicalMemCreate(rig.context, rig.handle, {"size": PAGE})
         self.map()
 
@@ -25,7 +27,7 @@ class Mapping:
         ze.zePhysicalMemDestroy(self.context, self.physical)
 
     def free(self):
-        ze.zeVirtualMemFree(self.context, self.array, PAGE)
+        ze.zeVirtualMemFree(self.context, self.array, 2 * PAGE)
 
 
 def _under_fill(rig, faulty, *steps):
@@ -56,6 +58,32 @@ def fill_after_unmap(rig, faulty):
     if not faulty:
         mapping.map()
     rig.fill(rig.immediate(), mapping.array, 1)
+    rig.idle()
+    mapping.free()
+    mapping.destroy()
+
+
+def fill_past_the_mapping(rig, faulty):
+    """The clean twin maps the second page while the fill is held back."""
+    mapping, gate = Mapping(rig), rig.event()
+    rig.fill(rig.immediate(), mapping.array.part(4, PAGE // 4), 1, waits=[gate])
+    if not faulty:
+        second = mapping.array.address + PAGE
+        ze.zeVirtualMemMap(rig.context, second, PAGE, mapping.physical, 0, "READWRITE")
+    ze.zeEventHostSignal(gate)
+    rig.idle()
+    mapping.free()
+    mapping.destroy()
+
+
+def fill_of_read_only_memory(rig, faulty):
+    mapping, commands = Mapping(rig), rig.immediate()
+    ze.zeVirtualMemSetAccessAttribute(rig.context, mapping.array, PAGE, "READONLY")
+    rig.copy(commands, rig.array(4), mapping.array.part(0, 4))
+    if not faulty:
+        rig.idle()
+        ze.zeVirtualMemSetAccessAttribute(rig.context, mapping.array, PAGE, "READWRITE")
+    rig.fill(commands, mapping.array, 1)
     rig.idle()
     mapping.free()
     mapping.destroy()

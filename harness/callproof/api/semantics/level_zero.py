@@ -369,9 +369,10 @@ _MEMORY = {
     "zeMemFree": row(Trait.CACHED, frees="ptr"),
     "zeMemFreeExt": row(Trait.CACHED, frees="ptr", descriptor="pMemFreeDesc"),
     "zeMemCloseIpcHandle": row(frees="ptr"),
-    "zeVirtualMemReserve": row(allocates="pptr", size="size"),
+    "zeVirtualMemReserve": row(Trait.RESERVES, allocates="pptr", size="size"),
     "zeVirtualMemFree": row(frees="ptr"),
-    "zeVirtualMemMap": row(maps="ptr", size="size", source="hPhysicalMemory"),
+    "zeVirtualMemMap": row(maps="ptr", size="size", source="hPhysicalMemory", access="access"),
+    "zeVirtualMemSetAccessAttribute": row(protects="ptr", size="size", access="access"),
     "zeVirtualMemUnmap": row(unmaps="ptr", size="size"),
     **each(row(reveals="pptr"), "zeIntelMemMapDeviceMemToHost zeModuleGetGlobalPointer"),
     "zeContextMakeMemoryResident": row(Action.MAKE_RESIDENT, Trait.CACHED, address="ptr"),
@@ -406,7 +407,7 @@ _MEMORY = {
         """zeMemGetAddressRange zeMemGetAllocProperties zeMemGetAtomicAccessAttributeExp
         zeMemSetAtomicAccessAttributeExp zeImageGetAllocPropertiesExt
         zexMemFreeRegisterCallbackExt zeDeviceSetCacheAdviceExt
-        zeVirtualMemGetAccessAttribute zeVirtualMemSetAccessAttribute
+        zeVirtualMemGetAccessAttribute
         zexDriverGetHostPointerBaseAddress zeRTASBuilderBuildExp zeRTASBuilderBuildExt""",
     ),
 }

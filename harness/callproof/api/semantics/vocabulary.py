@@ -18,6 +18,8 @@ Part = Literal[
     "frees",
     "maps",  # `size` bytes of a reserved range get memory behind them
     "unmaps",
+    "protects",  # `size` bytes of a reserved range get a new `access`
+    "access",  # what a device may do with a mapping
     "reveals",  # an output: the address of memory that no call allocated
     "address",  # memory that it names without reading or writing it, as a hint does
     "word",  # memory that it waits on, or writes, with `value`, to order two lists
@@ -225,6 +227,8 @@ class Trait(Flag):
     """The driver runs it at once, even during a graph capture."""
     DEVICE_ONLY = auto()
     """UR cannot do this command on the host, or this memory is never the host's."""
+    RESERVES = auto()
+    """It allocates only addresses, for mappings."""
     BLOCKING_FREE = auto()
     """It waits for the work that uses the memory."""
     MUST_WAIT = auto()
@@ -288,7 +292,7 @@ _MEMORY = {
 }
 _COUNTING = {"creates", "also_creates", "retains", "releases", "destroys", "allocates", "frees"}
 _SHARING = {"shares", "opens", "puts"}
-_PLACING = {"allocates", "frees", "maps", "unmaps", "reveals"}
+_PLACING = {"allocates", "frees", "maps", "unmaps", "protects", "reveals"}
 
 
 @dataclass(frozen=True)

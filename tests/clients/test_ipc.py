@@ -1,4 +1,4 @@
-"""Two MPI ranks share a buffer and events through Level Zero's IPC."""
+"""Two processes share memory and events: MPI ranks through Level Zero, and others through UR."""
 
 import subprocess
 import sys
@@ -8,11 +8,13 @@ import pytest
 
 from callproof import rules
 
+PROGRAMS = Path(__file__).parent / "programs"
+
 
 @pytest.fixture(scope="module")
 def job(compiled, needs):
     mpirun = needs("mpich")
-    source = Path(__file__).parent / "programs/mpi_ipc.c"
+    source = PROGRAMS / "mpi_ipc.c"
     return [mpirun, "-n", "2"], compiled(source, "-lze_loader", "-l:libmpich.so.12")
 
 
@@ -43,3 +45,13 @@ def test_a_trace_for_each_rank(job, cli, tmp_path):
     subprocess.run([*mpirun, *record, "-o", tmp_path / "%r.cptrace", program], check=True)
     result = cli("check", tmp_path, "--rules", "all")
     assert result.returncode == 0, result.stdout
+
+
+@pytest.mark.parametrize(
+    ("adapter", "what"), [("level_zero_v1", "memory"), ("level_zero_v2", "all")]
+)
+def test_through_the_adapters(recorded, adapter, what):
+    lazy = {"CALLPROOF_DEVICE_SCHEDULE": "lazy"}
+    recording = recorded([PROGRAMS / "ur_ipc.py", what], adapter=adapter, env=lazy)
+    assert recording.run.status == 0, recording.run.stderr
+    assert findings(recording.trace) == set()
