@@ -115,7 +115,7 @@ class _LifetimeFinder:
                 doomed &= ended != lifetimes.destroyed[numbers]
             for row, number in zip(rows[doomed].tolist(), numbers[doomed].tolist(), strict=True):
                 self._users.setdefault(lifetimes.made(number), []).append(steps[row])
-        for step in steps if self._order.memory.images else ():
+        for step in steps if has_level_zero_images(trace) else ():
             for image in step.operation.images:
                 if image.api == "ze" and image.end:
                     self._users.setdefault(image, []).append(step)
