@@ -30,7 +30,12 @@ FAULTS = {
     "source_behind_a_gate": (RACE, COPY, "writes byte 0 of mem#"),
     "device_memory": ("memory.device-only", "zeMemAllocDevice", "reads byte 4 of mem#"),
 }
-CLEAN = [*FAULTS, "source_behind_a_host_function", "source_that_a_command_writes"]
+CLEAN = [
+    *FAULTS,
+    "source_behind_a_host_function",
+    "source_that_a_command_writes",
+    "handler_of_the_program",
+]
 
 
 def has_watchpoints():

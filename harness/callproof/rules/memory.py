@@ -20,6 +20,7 @@ from callproof.rules.mappings import NOT_MAPPED, NotMapped
 from callproof.rules.races import RACE, Races, kernel_and_argument
 from callproof.rules.residency import NOT_RESIDENT, NotResident
 from callproof.rules.rule import Breach, Family, Rule, Undecided
+from callproof.rules.system_memory import NOT_USM, ordinary_memory_in_kernels
 from callproof.trace import Trace
 
 _PLACES = Aspect.ALLOCATIONS | Aspect.KERNEL_ARGUMENTS
@@ -76,6 +77,7 @@ class _MemoryFinder:
         yield from self._races()
         yield from self._not_resident()
         yield from self._not_mapped()
+        yield from ordinary_memory_in_kernels(order)
         if order.finished:
             yield from self._bad_frees()
             yield from host_accesses(order)
@@ -211,6 +213,7 @@ FAMILY = Family(
         RACE,
         NOT_RESIDENT,
         NOT_MAPPED,
+        NOT_USM,
         HOST_RACE,
         DEVICE_ONLY,
     ),

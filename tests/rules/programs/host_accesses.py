@@ -4,6 +4,7 @@ Each faulty case has a process of its own, whose id and exit code are printed.
 """
 
 import ctypes
+import faulthandler
 import mmap
 import os
 import sys
@@ -156,8 +157,17 @@ def device_memory(rig, faulty):
     assert (data if faulty else copy).part(1, 1).read() == [1]
 
 
+def handler_of_the_program(rig, _):
+    """Python's handler comes after the device's, and would end the process at a harmless fault."""
+    data = rig.array(2)
+    rig.fill(rig.immediate(), data.part(0, 1), 1)
+    faulthandler.enable()
+    rig.array()
+    data.part(1, 1).write([2])
+
+
 def null_pointer(rig, faulty):
-    rig.fill(rig.immediate(), rig.array(), 1)
+    handler_of_the_program(rig, faulty)
     if faulty:
         Array(8, 1).read()
 

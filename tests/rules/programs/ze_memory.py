@@ -1,4 +1,6 @@
-"""Level Zero programs with a fault in virtual memory or IPC, and their clean twins."""
+"""Level Zero programs with a fault in virtual, system or IPC memory, and their clean twins."""
+
+import ctypes
 
 from scenarios import main, refused
 from ze_rig import Rig
@@ -95,6 +97,15 @@ def copy_from_inside_freed_memory(rig, faulty):
     if faulty:
         rig.drop(source)
     rig.copy(rig.immediate(), target, source.part(4, 4))
+
+
+def kernel_on_ordinary_memory(rig, _):
+    own = (ctypes.c_int32 * 4)()
+    ze.zeDeviceGetMemoryAccessProperties(rig.handle)
+    commands, kernel = rig.immediate(), rig.adder()
+    for data in (rig.array(4), Array(ctypes.addressof(own), 4)):
+        rig.launch(commands, kernel, 4, data, 1)
+    rig.idle()
 
 
 def put_after_free(rig, faulty):

@@ -375,6 +375,7 @@ _MEMORY = {
     "zeVirtualMemSetAccessAttribute": row(protects="ptr", size="size", access="access"),
     "zeVirtualMemUnmap": row(unmaps="ptr", size="size"),
     **each(row(reveals="pptr"), "zeIntelMemMapDeviceMemToHost zeModuleGetGlobalPointer"),
+    "zeDeviceGetMemoryAccessProperties": row(capabilities="pMemAccessProperties"),
     "zeContextMakeMemoryResident": row(Action.MAKE_RESIDENT, Trait.CACHED, address="ptr"),
     "zeContextEvictMemory": row(Action.EVICT, Trait.CACHED, address="ptr"),
     "zexDriverImportExternalPointer": row(Action.REGISTER, value="ptr", size="size"),

@@ -49,6 +49,7 @@ Part = Literal[
     "sub_devices",  # an output: the parts of `device`
     "parent_device",  # an output: the whole of which `device` is a part
     "peer",  # `result` tells whether `device` can access this device's memory
+    "capabilities",  # an output: which kinds of memory a device can use
     "enables_peer",
     "disables_peer",
     "source_context",  # the other context that a copy reads from
