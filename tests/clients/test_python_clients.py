@@ -81,3 +81,12 @@ def test_onemkls_known_defect_and_its_suppression(recorded, dpnp_python, adapter
     freed = next(it for it in findings if it.check == "memory.freed-in-use")
     assert any("UsmWrapperToGpu" in (frame.function or "") for frame in freed.backtraces[0])
     assert callproof.check(trace.path, KNOWN_DEFECTS)
+
+
+@pytest.mark.extended
+def test_onemkl_does_write_where_the_rule_says(recorded, dpnp_python):
+    done = recorded([dpnp_python, PROGRAMS / "dpnp_chisquare.py"], runtime=None)
+    assert done.run.stdout == "[True, True, False, False]\n"
+    findings = callproof.check(done.trace.path, rules="memory").findings
+    assert [it.check for it in findings] == ["memory.out-of-bounds"]
+    assert callproof.check(done.trace.path, KNOWN_DEFECTS)

@@ -7,3 +7,6 @@ suppress:
   - rule: memory.race
     where: {call: zeCommandListAppendMemoryCopy, caller: "oneapi::mkl::vm::detail::UsmWrapperToGpu::*"}
     reason: and it makes that copy without waiting for the input's producer
+  - rule: memory.out-of-bounds
+    where: {caller: chi_square_gauss_post_process}
+    reason: oneMKL rounds the count of chi-square numbers up to a multiple of four
