@@ -23,5 +23,5 @@ expect:
     known_failure: {<<: *never_runs, finding: sequence, message: no call matches .ze-submit}
 
 x-fuzz:
-  symptoms: [waits.never-submitted, waits.not-enforced, waits.returned-early]
+  symptoms: [waits.never-submitted, waits.not-enforced, waits.returned-early, events.wait-cycle]
   features: [batched, host-task]

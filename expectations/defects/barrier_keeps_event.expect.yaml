@@ -10,5 +10,5 @@ rules:
       reason: the barrier retains the queue's last event for a caller who did not ask for one
       finding: lifetimes.leak
 x-fuzz:
-  symptoms: [lifetimes.leak zeEventCreate, lifetimes.leak zeEventPoolCreate]
+  symptoms: [lifetimes.leak]
   features: [barrier, wait-list]

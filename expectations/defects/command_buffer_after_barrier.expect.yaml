@@ -12,5 +12,5 @@ rules:
       reason: its lists do not wait for the queue's active barriers
       finding: waits.not-enforced
 x-fuzz:
-  symptoms: [waits.not-enforced]
+  symptoms: [waits.not-enforced, memory.race]
   features: [barrier, command-buffer, out-of-order]

@@ -10,5 +10,5 @@ rules:
       reason: on an out-of-order queue the marker follows only one of the queue's lists
       finding: waits.returned-early
 x-fuzz:
-  symptoms: [waits.not-enforced, waits.returned-early]
+  symptoms: [waits.not-enforced, waits.returned-early, memory.race]
   features: [marker, out-of-order]

@@ -10,5 +10,5 @@ rules:
       reason: the memory goes back to the pool while the copy is pending
       finding: memory.race
 x-fuzz:
-  symptoms: [memory.race]
+  symptoms: [memory.race, wrong-data]
   features: [map]

@@ -10,5 +10,5 @@ rules:
       reason: the block goes back to the pool at once
       finding: memory.freed-in-use
 x-fuzz:
-  symptoms: [memory.freed-in-use]
+  symptoms: [memory.freed-in-use, memory.race]
   features: [release-memory, without-waiting]

@@ -10,5 +10,7 @@ rules:
       reason: the map makes an event that it neither uses nor destroys
       finding: lifetimes.leak
 x-fuzz:
-  symptoms: [lifetimes.leak zeEventCreate, lifetimes.leak zeEventPoolCreate]
-  features: [map]
+  - symptoms: [lifetimes.leak]
+    features: [map-write-only]
+  - symptoms: [lifetimes.leak]
+    features: [map-invalidate]

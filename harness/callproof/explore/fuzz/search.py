@@ -16,6 +16,7 @@ from callproof.explore.fuzz.plan import Plan, chosen_features, random_plan
 from callproof.explore.fuzz.program import Program, kernel_files, written
 from callproof.explore.fuzz.shrinking import shrunk
 from callproof.explore.fuzz.symptoms import Judgement, Symptom, judge
+from callproof.findings import Severity
 from callproof.options import FuzzOptions, RecordOptions, Request
 from callproof.recorder.series import Series
 from callproof.stack import resolve
@@ -41,7 +42,10 @@ class Failure:
 
     @property
     def signature(self) -> Signature:
-        return Signature(frozenset([str(self.symptom)]), self.program.features)
+        """Of the failures that it explains. One program is enough for each kind of warning."""
+        is_error = self.symptom.severity is Severity.ERROR
+        features = self.program.features if is_error else frozenset()
+        return Signature(frozenset([str(self.symptom)]), features)
 
 
 class _OutOfTime(BaseException):

@@ -46,7 +46,7 @@ def judge(run: Recorded) -> Judgement:
         return Judgement(doubt=refusal[1])
     verdicts = rules.check(trace)
     findings = [it for one in verdicts for it in one.findings if it.check not in _OF_LONG_RUNS]
-    findings.sort(key=lambda it: max(it.calls))
+    findings.sort(key=lambda it: it.calls[0])
     errors = [it for it in findings if it.severity is Severity.ERROR]
     symptoms = [_of_rule(it, trace) for it in errors if it.check not in _HARMLESS][:1]
     if not symptoms and trace.info.status:
