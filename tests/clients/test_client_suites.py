@@ -55,6 +55,8 @@ def test_a_sample_passes_and_is_not_run_twice(tmp_path):
     assert set(tmp_path.iterdir()) == stored
     larger = client_suites(*files, "--results", tmp_path, "--report")
     assert (larger.returncode, larger.stdout.count("yet to run")) == (2, 6)
+    other = report(Results(tmp_path, "soft:pvc"), {"both": files}, Sample(25, 0))
+    assert (other.status, other.text.count("yet to run")) == (2, 2)
 
 
 def test_a_crash_or_a_hang_loses_no_other_test(tmp_path):

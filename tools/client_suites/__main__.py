@@ -35,6 +35,7 @@ def main() -> int:
     add("suites", nargs="*", default=["dpctl", "dpnp"], help="packages, or their folders or files")
     add("--sample", type=float, default=100, metavar="PERCENT", help="run only this share of tests")
     add("--seed", type=int, default=0, help="picks the sample, and the order of files")
+    add("--device", default="soft", help="as for `callproof run` (default soft)")
     add("--timeout", type=int, default=300, metavar="SECONDS", help="for each test (default 300)")
     add("--results", type=Path, default=Path("build/clients"), help="remove it to start afresh")
     add("--report", action="store_true", help="print the table so far, and run nothing")
@@ -45,7 +46,7 @@ def main() -> int:
     root, sample = environment.site_packages(), Sample(args.sample, args.seed)
     suites = {it: sorted(_test_files(root, it), key=sample.draw) for it in args.suites}
     args.results.mkdir(parents=True, exist_ok=True)
-    results = Results(args.results)
+    results = Results(args.results, args.device)
     if not args.report:
         for suite, files in suites.items():
             _run(Runner(results, root, sample, args.timeout), suite, files)

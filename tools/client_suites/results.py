@@ -18,6 +18,7 @@ class Process:
     stack: str
     files: list[str]
     sample: Sample
+    device: str = "soft"
     outcomes: dict[str, tuple[str, str]] = field(default_factory=dict)
     """By test: passed, skipped, failed, crashed or hung, and why."""
     finished: bool = False
@@ -32,8 +33,10 @@ class Process:
 
 
 class Results:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    """Those of one device. The CPU's serve for any."""
+
+    def __init__(self, folder: Path, device: str = "soft") -> None:
+        self.folder, self.device = folder, device
         stored = (json.loads(path.read_text()) for path in sorted(folder.glob("*.json")))
         self.processes = [Process(**it | {"sample": Sample(**it["sample"])}) for it in stored]
 
@@ -44,7 +47,8 @@ class Results:
         self.processes.append(process)
 
     def of(self, stack: str) -> list[Process]:
-        return [it for it in self.processes if it.stack == stack]
+        on_stack = (it for it in self.processes if it.stack == stack)
+        return [it for it in on_stack if stack == CPU or it.device == self.device]
 
     def outcomes(self, stack: str) -> dict[str, tuple[str, str]]:
         return {test: outcome for it in self.of(stack) for test, outcome in it.outcomes.items()}

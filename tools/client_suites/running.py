@@ -37,7 +37,8 @@ class Runner:
     def run(self, stack: str, files: list[str]) -> None:
         while left := self.results.left(stack, files, self.sample):
             with tempfile.TemporaryDirectory(prefix="callproof-clients-") as scratch:
-                self.results.add(self._start(Process(stack, left, self.sample), Path(scratch)))
+                process = Process(stack, left, self.sample, self.results.device)
+                self.results.add(self._start(process, Path(scratch)))
 
     def _start(self, process: Process, scratch: Path) -> Process:
         done = list(self.results.outcomes(process.stack))
@@ -75,7 +76,7 @@ class Runner:
     ) -> tuple[int | None, str]:
         path = scratch / f"{process.name}.cptrace"
         trace = callproof.record(
-            command, path, env=env, cwd=scratch, device="soft", adapter=process.stack
+            command, path, env=env, cwd=scratch, device=process.device, adapter=process.stack
         )
         try:
             _note_findings(process, trace)
