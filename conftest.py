@@ -4,7 +4,6 @@ import os
 import shutil
 import signal
 import subprocess
-import sys
 from contextlib import contextmanager, suppress
 from ctypes.util import find_library
 from functools import cache
@@ -17,7 +16,6 @@ from callproof.stack import Runtimes
 from callproof.stack.intel_sim import system_driver
 
 pytest_plugins = ["pytester"]
-sys.path.append(str(Path(__file__).with_name("tools")))
 
 RELEASES = ["2026.2", "2026.2.1", "2026.0"]
 """The runtimes that `make test` uses. The suite runs on the first unless told otherwise."""
