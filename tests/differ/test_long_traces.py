@@ -19,9 +19,9 @@ PLAIN = "fill:4 fill:8 wait"
 ONE_QUEUE = Path(__file__).parent / "programs/one_queue.py"
 
 
-def sweep_every(steps, monkeypatch):
-    monkeypatch.setattr(model, "steps_per_sweep", lambda _: steps)
-    monkeypatch.setattr(forgetting, "_SWEEPS_PER_FULL_COLLECTION", 1 << 30)
+def pause_every(steps, monkeypatch):
+    monkeypatch.setattr(model, "steps_per_pause", lambda _: steps)
+    monkeypatch.setattr(forgetting, "_PAUSES_PER_FULL_COLLECTION", 1 << 30)
 
 
 @pytest.fixture
@@ -29,7 +29,7 @@ def assert_same_when_cut(cut, tmp_path, monkeypatch):
     def check(traces, options=Options(), block_events=7):  # noqa: B008
         whole = compare(*traces, options)
         small = [cut(it, tmp_path / f"{n}.cptrace", block_events) for n, it in enumerate(traces)]
-        sweep_every(2, monkeypatch)
+        pause_every(2, monkeypatch)
         monkeypatch.setattr(compact, "_PART", 3)
         monkeypatch.setattr(signatures, "_REMEMBERED_LOTS", 20)
         monkeypatch.setattr(pending_work, "_FIRST_LOOK", 1)
@@ -75,7 +75,7 @@ def test_forgotten_steps_get_the_witnesses_that_the_whole_model_has(on_schedule,
     for step in Order(run.trace, 0, Aspect.DEVICE_ORDER).whole():
         if step.operation.kind is not CommandKind.HOST:
             expected[run.root(step.call)].add(step.witness)
-    sweep_every(2, monkeypatch)
+    pause_every(2, monkeypatch)
     witnesses = Sightings(run).witnesses
     assert len(set().union(*expected.values())) > 1
     assert {root: {it.call for it in witnesses.of(root)} for root in expected} == expected
@@ -90,7 +90,7 @@ def test_steps_are_not_kept_although_the_host_does_not_wait(steps, monkeypatch):
         return step
 
     monkeypatch.setattr(Scheduler, "prepare", counting)
-    sweep_every(20, monkeypatch)
+    pause_every(20, monkeypatch)
     many = "fill:4 " + "copy " * 500 + "wait"
     assert not compare(steps(many), steps(f"{many} wait")).changes
     assert len(counts) > 500

@@ -54,9 +54,9 @@ def test_a_lost_device_comes_with_the_kernels_in_flight(callproof, program, adap
     assert 'kernels in flight: "queued", "greedy"' in (tmp_path / "r.html").read_text()
 
 
-@pytest.mark.parametrize("sweep", [1, 1 << 14])
-def test_launches_are_counted_although_the_model_forgets(callproof, program, monkeypatch, sweep):
-    monkeypatch.setattr("callproof.order.model.steps_per_sweep", lambda _: sweep)
+@pytest.mark.parametrize("pause", [1, 1 << 14])
+def test_launches_are_counted_although_the_model_forgets(callproof, program, monkeypatch, pause):
+    monkeypatch.setattr("callproof.order.model.steps_per_pause", lambda _: pause)
     (fatal,) = json.loads(callproof("why", program("lost_device.py"), "--json"))["fatal"]
     assert fatal["result"] == "ZE_RESULT_ERROR_DEVICE_LOST"
     launches = {it["kernel"]: it["launches"] for it in fatal["in_flight"]}

@@ -84,7 +84,7 @@ def without():
 
 @pytest.fixture
 def forgetful(monkeypatch):
-    """Checks that the rules find the same with a sweep every few steps as with none."""
+    """Checks that the rules find the same with a pause every few steps as with none."""
 
     def first_calls(trace, findings):
         """Which of several pending commands a finding names may differ, and so how they fold."""
@@ -95,12 +95,12 @@ def forgetful(monkeypatch):
         return [(it.status, first_calls(trace, it.findings)) for it in rules.check(trace)]
 
     def check(trace, steps=0):
-        whole, sweeps = blamed(trace), []
+        whole, pauses = blamed(trace), []
         with monkeypatch.context() as patch:
-            patch.setattr(model, "steps_per_sweep", lambda _: sweeps.append(steps) or steps)
-            patch.setattr(forgetting, "_SWEEPS_PER_FULL_COLLECTION", 1 << 30)
+            patch.setattr(model, "steps_per_pause", lambda _: pauses.append(steps) or steps)
+            patch.setattr(forgetting, "_PAUSES_PER_FULL_COLLECTION", 1 << 30)
             assert blamed(trace) == whole
-        assert len(sweeps) > 2 or not len(trace.doing(Action.COMMAND))
+        assert len(pauses) > 2 or not len(trace.doing(Action.COMMAND))
         return whole
 
     return check

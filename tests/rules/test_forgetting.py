@@ -46,8 +46,8 @@ LONG_RUNS = [
 
 @pytest.fixture
 def often(monkeypatch):
-    monkeypatch.setattr(model, "steps_per_sweep", lambda _: 100)
-    monkeypatch.setattr(forgetting, "_SWEEPS_PER_FULL_COLLECTION", 4)
+    monkeypatch.setattr(model, "steps_per_pause", lambda _: 100)
+    monkeypatch.setattr(forgetting, "_PAUSES_PER_FULL_COLLECTION", 4)
 
 
 @pytest.mark.parametrize("name", LONG_RUNS)
@@ -57,7 +57,7 @@ def test_a_host_that_never_waits_leaves_few_steps(long_runs, name):
     gc.collect()
     before = sum(type(it) is Step for it in gc.get_objects())
     order = Order(long_runs[name], long_runs[name].process.item(0), ~Aspect.NONE)
-    for _ in order.sweeps():
+    for _ in order.pauses():
         if (made := made + len(order.device.scheduler.prepared)) > 850 and not alive:
             gc.collect()
             alive.append(sum(type(it) is Step for it in gc.get_objects()) - before)

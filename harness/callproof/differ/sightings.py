@@ -80,7 +80,7 @@ class Sightings:
 
     def _follow(self, order: Order) -> None:
         held: list[Step] = []
-        for _ in order.sweeps():
+        for _ in order.pauses():
             scheduler = order.device.scheduler
             self.has_steps |= bool(scheduler.prepared)
             self._catch_up()

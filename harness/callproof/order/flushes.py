@@ -24,7 +24,7 @@ class Unflushed(NamedTuple):
 class Flushes:
     def __init__(self) -> None:
         self.late: list[Unflushed] = []
-        """Since the last sweep."""
+        """Since the last pause."""
         self._last: dict[CommandList, int] = {}
         self._needed: dict[CommandList, dict[Step, int]] = {}
 

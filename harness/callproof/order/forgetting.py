@@ -16,7 +16,7 @@ from callproof.order.ur_dependencies import UrDependencies
 from callproof.order.vector_clock import latest
 from callproof.trace import NEVER
 
-_SWEEPS_PER_FULL_COLLECTION = 32
+_PAUSES_PER_FULL_COLLECTION = 32
 
 
 class Forgetter:
@@ -30,9 +30,9 @@ class Forgetter:
     ) -> None:
         self._device, self._drivers, self._runtime, self._memory = device, drivers, runtime, memory
         self._keep = keep
-        self._sweeps = 0
+        self._pauses = 0
         self.remembered = 0
-        """About how many things the next sweep must look at again."""
+        """About how many things the next pause must look at again."""
 
     def forget(self, now: int, until: int) -> None:
         device, scheduler, keep = self._device, self._device.scheduler, self._keep
@@ -58,8 +58,8 @@ class Forgetter:
         held = [list(map(ref, it.pending)) for it in chains]
         for chain in chains:
             chain.pending.clear()
-        self._sweeps += 1
-        gc.collect(0 if self._sweeps % _SWEEPS_PER_FULL_COLLECTION else 2)
+        self._pauses += 1
+        gc.collect(0 if self._pauses % _PAUSES_PER_FULL_COLLECTION else 2)
         for chain, references in zip(chains, held, strict=True):
             chain.pending += filter(None, map(ref.__call__, references))
         return sum(len(it.pending) for it in chains) + len(ends)

@@ -51,7 +51,7 @@ def _unseen(trace: Trace, process: int, call: int | None) -> tuple[Ints, Ints]:
     scheduler = order.device.scheduler
     # The model keeps only the end of each chain, so the ranks and calls of the rest are kept here.
     chains: dict[Chain, tuple[array[int], array[int]]] = {}
-    for _ in order.sweeps(batches=_until(trace, process, call)):
+    for _ in order.pauses(batches=_until(trace, process, call)):
         for step in scheduler.released:
             if step.chain and step.done == NEVER and step.operation.kind is CommandKind.KERNEL:
                 ranks, calls = chains.setdefault(step.chain, (array("q"), array("q")))

@@ -50,7 +50,7 @@ class MemoryTracker(Interpreter):
         self.residency = Residency(trace, now, self.addresses, self._users_of)
         self._users: dict[Allocation, list[Step]] = {}
         self._counted = 0
-        """How many of the steps submitted since the last sweep are among those users."""
+        """How many of the steps submitted since the last pause are among those users."""
         self._buffers_made = 0
 
     def freed(self, until: int) -> Iterator[tuple[Allocation, list[Step]]]:

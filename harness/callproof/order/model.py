@@ -22,12 +22,12 @@ from callproof.order.spinning import last_driver_calls
 from callproof.order.ur_dependencies import UrDependencies
 from callproof.trace import NEVER, Coverage, Ints, Trace, joined
 
-_SWEEP = 1 << 14
+_LEAST_STEPS = 1 << 14
 _ORDERED = Aspect.DEVICE_ORDER | Aspect.LIST_STATES
 
 
 class Order:
-    """The lists of the parts hold what is new since the last sweep."""
+    """The lists of the parts hold what is new since the last pause."""
 
     def __init__(
         self,
@@ -58,7 +58,7 @@ class Order:
         if aspects & Aspect.ACCESSES or (self._parts and frees_wait):
             self._parts += [self.memory, self.kernels]
         self.calls: Ints = joined([])
-        """The process's calls since the last sweep."""
+        """The process's calls since the last pause."""
         self.until = 0
         """The calls with lower ids have begun."""
         self.finished = False
@@ -74,21 +74,21 @@ class Order:
         reads_code = bool(self._aspects & Aspect.ACCESSES) and not lacking
         return KernelTracker(self.trace, self.now, self.device, self.memory, reads_code)
 
-    def sweeps(
+    def pauses(
         self, keep: Callable[[int], bool] | None = None, batches: Iterable[Ints] | None = None
     ) -> Iterator[None]:
         """Pauses before it forgets, and at the end. What concerns a call to `keep` stays linked."""
         memory = self.memory if vars(self).get("memory") in self._parts else None
         forgetter = Forgetter(self.device, self._drivers, self.runtime, memory, keep)
         dispatcher = Dispatcher(self.trace, self.now, self._parts)
-        steps, unswept = self.device.scheduler.prepared, list[Ints]()
+        steps, unchecked = self.device.scheduler.prepared, list[Ints]()
 
         def full() -> int:
-            return steps_per_sweep(forgetter.remembered)
+            return steps_per_pause(forgetter.remembered)
 
-        def sweep(until: int) -> Iterator[None]:
-            calls = joined(unswept)
-            self.calls, unswept[:] = calls[calls < until], [calls[calls >= until]]
+        def pause(until: int) -> Iterator[None]:
+            calls = joined(unchecked)
+            self.calls, unchecked[:] = calls[calls < until], [calls[calls >= until]]
             self.until = until
             self.runtime.settle(self.finished)
             yield
@@ -99,20 +99,20 @@ class Order:
 
         with _collector_paused():
             for ids in self.trace.batches(process=self.process) if batches is None else batches:
-                unswept.append(ids)
+                unchecked.append(ids)
                 for until in dispatcher.run(ids, steps, full):
-                    yield from sweep(until)
-                if sum(map(len, unswept)) >= 8 * full():
+                    yield from pause(until)
+                if sum(map(len, unchecked)) >= 8 * full():
                     self.now.advance(self.start(ids.item(-1)))
-                    yield from sweep(ids.item(-1) + 1)
+                    yield from pause(ids.item(-1) + 1)
             self.now.advance(NEVER - 1)
             self.finished = True
-            yield from sweep(len(self.trace))
+            yield from pause(len(self.trace))
 
     def whole(self, batches: Iterable[Ints] | None = None) -> list[Step]:
         """Every step, with nothing forgotten."""
         steps: list[Step] = []
-        for _ in self.sweeps(lambda call: True, batches):
+        for _ in self.pauses(lambda call: True, batches):
             steps += self.device.scheduler.prepared
         return steps
 
@@ -139,18 +139,18 @@ class Order:
         return bool(self.end(call) != NEVER)
 
     def is_new(self, step: Step) -> bool:
-        """Whether it was released since the last sweep."""
-        return step.rank >= self.device.scheduler.swept
+        """Whether it was released since the last pause."""
+        return step.rank >= self.device.scheduler.released_before
 
 
-def steps_per_sweep(remembered: int) -> int:
-    """Or eight times as many calls. It grows with what stays, so that sweeps take linear time."""
-    return max(_SWEEP, remembered)
+def steps_per_pause(remembered: int) -> int:
+    """Or eight times as many calls. It grows with what stays, so that pauses take linear time."""
+    return max(_LEAST_STEPS, remembered)
 
 
 @contextmanager
 def _collector_paused() -> Iterator[None]:
-    """A sweep collects the garbage, which in between would only be scanned again and again."""
+    """A pause collects the garbage, which in between would only be scanned again and again."""
     enabled = gc.isenabled()
     gc.disable()
     try:

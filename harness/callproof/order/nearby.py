@@ -43,7 +43,7 @@ def nearby(trace: Trace, calls: Collection[int], watched: Collection[int] = ()) 
         return any(call in it and inside(trace, call, it.start) for it in spans)
 
     order, steps = found.order, dict[Step, None]()
-    for _ in order.sweeps(keep):
+    for _ in order.pauses(keep):
         scheduler = order.device.scheduler
         if order.until > first:
             steps |= {it: None for it in scheduler.prepared if concerns(it.call)}

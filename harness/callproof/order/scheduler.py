@@ -12,11 +12,11 @@ _HOST, _HOST_FUNCTION = CommandKind.HOST, CommandKind.HOST_FUNCTION
 
 class Scheduler:
     def __init__(self) -> None:
-        # Since the last sweep:
+        # Since the last pause:
         self.prepared: list[Step] = []
         self.submitted: list[Step] = []
         self.released: list[Step] = []
-        self.swept = 0
+        self.released_before = 0
         """The rank of the first of those."""
         self.events: dict[Event, None] = {}
         """The latching events that were used since then, or whose use is still pending."""
@@ -79,7 +79,7 @@ class Scheduler:
     def forget(self, chains: list[Chain]) -> None:
         self._chains, self.waiting = chains, self.stuck()
         self.early_resets = [it for it in self.early_resets if it.step.rank < 0]
-        self.swept += len(self.released)
+        self.released_before += len(self.released)
         self._hosts = self._waiting_hosts()
         for steps in (self.prepared, self.submitted, self.released):
             steps.clear()
@@ -112,7 +112,7 @@ class Scheduler:
             operation = step.operation
             if operation.waits and not self._bind(step):
                 continue
-            step.rank, step.released = self.swept + len(self.released), now
+            step.rank, step.released = self.released_before + len(self.released), now
             self.released.append(step)
             if operation.kind is not _HOST:
                 stamp(step)

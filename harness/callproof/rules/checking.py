@@ -54,14 +54,14 @@ def check(
         for process in range(len(trace.processes)):
             order = Order(trace, process, aspects)
             hearings = [judge.hearing(order) for judge in judges]
-            for _ in order.sweeps() if process in active else ():
+            for _ in order.pauses() if process in active else ():
                 for hear in hearings:
                     hear()
                 task.done += len(order.calls)
             if order.device.assumptions:
                 order = Order(trace, process, aspects, strict=True)
                 hearings = [it.second_hearing(order) for it in judges if it.rests_on_order]
-                for _ in order.sweeps() if hearings else ():
+                for _ in order.pauses() if hearings else ():
                     for hear in hearings:
                         hear()
     return [judge.verdict() for judge in judges]
@@ -81,7 +81,7 @@ class _Referee:
         self.rests_on_order = any(rule.from_order for rule in self._rules)
 
     def hearing(self, order: Order) -> Callable[[], None]:
-        """What to call at each sweep of this order."""
+        """What to call at each pause of this order."""
         lacks = partial(Coverage.of(self._trace).lacks, order.process)
         blind = {rule: lacks(rule.needs) for rule in self._rules}
         required = reduce(or_, (rule.needs | rule.inspects for rule in self._rules))

@@ -276,7 +276,7 @@ def _resets_under_queued_work(order: Order) -> Iterator[Breach]:
 def _unordered_reset(
     order: Order, event: Event, before: Period | None, after: Period
 ) -> Iterator[Breach]:
-    """`before` is None if an earlier sweep has compared it with the reset."""
+    """`before` is None if an earlier pause has compared it with the reset."""
     reset = after.reset
     if reset is None:
         return

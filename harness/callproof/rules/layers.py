@@ -20,7 +20,7 @@ _HOST_MEMORY = object()
 
 
 def layer_of(order: Order, breach: Breach) -> Layer:
-    """Ask in the sweep that found the breach, while UR's dependencies are still linked."""
+    """Ask in the pause that found the breach, while UR's dependencies are still linked."""
     if breach.finding.layer:
         return breach.finding.layer
     family = breach.rule.id.partition(".")[0]

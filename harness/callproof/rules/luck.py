@@ -37,7 +37,7 @@ def lucky_races(trace: Trace, process: int) -> Iterator[Breach]:
     order = Order(trace, process, _ASPECTS, listener=int(thread))
     # By the program's allocation: the next one in its place does follow another thread's free.
     shadows: dict[Allocation, Shadow] = defaultdict(lambda: Shadow(order.kernels.examine))
-    for _ in order.sweeps(batches=batches):
+    for _ in order.pauses(batches=batches):
         for step in order.device.scheduler.released:
             if trace.thread.item(step.call) != thread or order.kernels.is_outdated(step):
                 continue

@@ -98,7 +98,7 @@ class Undecided:
 
 
 Finder = Callable[[], Iterable[Breach | Undecided]]
-"""Called at each sweep of one process's order, for what is new. The last has `order.finished`."""
+"""Called at each pause of one process's order, for what is new. The last has `order.finished`."""
 
 
 @dataclass(frozen=True)
