@@ -10,5 +10,5 @@ rules:
       reason: every wait goes to the first list
       finding: waits.not-enforced
 x-fuzz:
-  symptoms: [waits.not-enforced, waits.returned-early]
+  symptoms: [waits.not-enforced, waits.returned-early, memory.race]
   features: [barrier, out-of-order]

@@ -11,6 +11,6 @@ rules:
       finding: lifetimes.leak
 x-fuzz:
   - symptoms: [lifetimes.leak]
-    features: [map-write-only]
+    features: [map, map-write-only]
   - symptoms: [lifetimes.leak]
-    features: [map-invalidate]
+    features: [map, map-invalidate]

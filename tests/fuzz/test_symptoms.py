@@ -49,6 +49,12 @@ def test_a_damaged_program_fails_and_leaves_the_next_alone(series, old, new, sym
     assert len(whole.trace.named("urEnqueueUSMFill")) == 1
 
 
+def test_a_mistake_in_the_program_is_not_blamed_on_the_runtime(series):
+    judgement = judge(series.record(TWO_QUEUES.source.replace(FINISH, "finish"), {}))
+    assert judgement.symptoms == ()
+    assert "NameError" in judgement.doubt
+
+
 def test_what_the_adapter_does_not_support_is_neither_a_failure_nor_a_pass(series):
     program = written(Plan((Move(options=frozenset({"fill-rows"})),)))
     judgement = judge(series.record(program.source, program.settings))

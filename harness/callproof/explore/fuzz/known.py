@@ -1,7 +1,7 @@
 """The defects that expectation files already describe."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from callproof import suite
@@ -51,10 +51,13 @@ def known_defects(paths: Sequence[Path], stack: StackInfo) -> list[KnownDefect]:
 
 
 def _reasons(file: ExpectationFile, stack: StackInfo) -> Iterator[str]:
-    """Of the marks that apply. On any other stack, the same failure is news."""
+    """Of the marks that apply. On any other stack, the same failure is news.
+
+    A file may need the software device to fail each time, but the defect is there on any.
+    """
     for variant in file.variants():
         is_for_adapter = variant.stack.get("adapter", stack.adapter) == stack.adapter
-        if is_for_adapter and not obstacle(variant.requires, stack):
+        if is_for_adapter and not obstacle(replace(variant.requires, device=()), stack):
             marks = [*variant.known_failures]
             marks += (mark for it in variant.rules for mark in it.known_failures)
             marks += (mark for it in variant.entries for mark in it.known_failures)

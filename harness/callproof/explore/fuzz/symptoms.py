@@ -11,8 +11,11 @@ from callproof.trace import Trace
 ENDINGS = ("hang", "crash", "wrong-data", "failed-call")
 _HARMLESS = ("lifetimes.leak",)
 """Errors that bring no others about."""
+_CONSEQUENCES = ("memory.race",)
+"""Beside another error, that one says more."""
 _OF_LONG_RUNS = ("lifetimes.growth",)
 _FAILED_CALL = re.compile(r"CallFailed: (\w+ returned \w+)$")
+_WRONG_DATA = "AssertionError: "
 _ALL_ALIKE = re.compile(r"\[(-?\d+)(?:, \1)+\]")
 _UNSUPPORTED = re.compile(r"UR_RESULT_ERROR_UNSUPPORTED_\w+$")
 
@@ -44,16 +47,19 @@ def judge(run: Recorded) -> Judgement:
     trace, last_words = run.trace, run.output.strip().rpartition("\n")[2]
     if (refusal := _FAILED_CALL.search(last_words)) and _UNSUPPORTED.search(last_words):
         return Judgement(doubt=refusal[1])
+    if trace.info.status == 1 and not (refusal or last_words.startswith(_WRONG_DATA)):
+        return Judgement(doubt=f"the program itself failed: {last_words}")
     verdicts = rules.check(trace)
     findings = [it for one in verdicts for it in one.findings if it.check not in _OF_LONG_RUNS]
-    findings.sort(key=lambda it: it.calls[0])
+    findings.sort(key=lambda it: (it.check in _CONSEQUENCES, it.calls[0]))
     errors = [it for it in findings if it.severity is Severity.ERROR]
     symptoms = [_of_rule(it, trace) for it in errors if it.check not in _HARMLESS][:1]
     if not symptoms and trace.info.status:
         symptoms = [_of_ending(trace, last_words)]
     if not symptoms:
         lesser = (it for it in findings if it in errors or it.layer is not Layer.PROGRAM)
-        symptoms = list(dict.fromkeys(_of_rule(it, trace) for it in lesser))
+        firsts = {it.check: it for it in reversed(list(lesser))}
+        symptoms = [_of_rule(it, trace) for it in firsts.values()]
     doubts = (it.reason for it in verdicts if it.status is Status.UNDECIDED)
     return Judgement(tuple(symptoms), "" if symptoms else next(doubts, ""))
 
@@ -73,7 +79,7 @@ def _of_ending(trace: Trace, last_words: str) -> Symptom:
         name, subject, message = "hang", "", f"the program hung{where}"
     elif info.signal:
         name, subject, message = "crash", "", f"the program got {info.signal_name}{where}"
-    elif last_words.startswith("AssertionError: "):
+    elif last_words.startswith(_WRONG_DATA):
         name, subject, message = (
             "wrong-data",
             "",
@@ -81,6 +87,6 @@ def _of_ending(trace: Trace, last_words: str) -> Symptom:
         )
     else:
         refusal = _FAILED_CALL.search(last_words)
-        name, subject = "failed-call", refusal[1] if refusal else last_words
+        name, subject = "failed-call", refusal[1] if refusal else f"exit {info.status}"
         message = subject
     return Symptom(name, subject, Severity.ERROR, message, info.timed_out)

@@ -138,9 +138,9 @@ def host_task(target: Operand, amount: int) -> Work:
 
 
 def hint(kind: str, target: Operand) -> Work:
-    prefetch = ("USMPrefetch", "HOST_TO_DEVICE")
-    name, flag = prefetch if kind == "prefetch" else ("USMAdvise", "SET_READ_MOSTLY")
-    arguments = (target, target.size, f'"{flag}"')
+    prefetch = ("USMPrefetch", "flags=1")  # to the device; the releases name it differently
+    name, flag = prefetch if kind == "prefetch" else ("USMAdvise", '"SET_READ_MOSTLY"')
+    arguments = (target, target.size, flag)
     return Work(_enqueue(name, *arguments), _append(name, *arguments), reads=(target.memory,))
 
 
