@@ -11,3 +11,6 @@ known_failure:
 expect:
   - name: the copy is made by the driver
     sequence: [clEnqueueMemcpyINTEL]
+x-fuzz:
+  symptoms: [hang]
+  features: [copy, device, second-device]

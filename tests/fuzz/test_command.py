@@ -38,8 +38,9 @@ def test_a_seed_repeats_a_run(cli):
 def test_opencl_needs_no_software_device(cli):
     stack = ("--runtime", "2026.2", "--adapter", "opencl")
     found = fuzzed(cli, *stack, "--features", "event", "--seed", "1", "--programs", "4")
-    assert "opencl_handles/queue_release" in found["failures"][0]["known"]
-    assert found["failures"][0]["env"] == {}
+    [leak] = [it for it in found["failures"] if it["symptom"] == "lifetimes.leak"]
+    assert "opencl_handles/queue_release" in leak["known"]
+    assert leak["env"] == {}
 
 
 @pytest.mark.parametrize(

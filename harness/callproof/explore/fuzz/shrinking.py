@@ -9,7 +9,7 @@ from random import Random
 from hypothesis import HealthCheck, Phase, Verbosity, find, settings, strategies
 from hypothesis.errors import NoSuchExample
 
-from callproof.explore.fuzz.plan import HOST_STEPS, Move, Plan
+from callproof.explore.fuzz.plan import HOST_STEPS, QUEUE_TRAITS, Move, Plan
 
 Parts = frozenset[Hashable]
 
@@ -91,6 +91,18 @@ def _with_moves(plan: Plan, kept: Parts) -> Plan:
     return replace(plan, moves=tuple(it for at, it in enumerate(plan.moves) if at in kept))
 
 
+def _queues(plan: Plan) -> Sequence[Hashable]:
+    return list(dict.fromkeys(it.queue for it in plan.moves))[1:]
+
+
+def _with_queues(plan: Plan, kept: Parts) -> Plan:
+    """The others become one with the first, which gets their traits."""
+    merged = {it: plan.moves[0].queue for it in _queues(plan) if it not in kept}
+    moves = (replace(it, queue=merged.get(it.queue, it.queue)) for it in plan.moves)
+    traits = ((it, merged.get(at, at) if it in QUEUE_TRAITS else at) for it, at in plan.traits)
+    return Plan(tuple(moves), frozenset(traits))
+
+
 def _details(plan: Plan) -> Sequence[Hashable]:
     parts: list[Hashable] = list(sorted(plan.traits))  # noqa: C413
     for at, move in enumerate(plan.moves):
@@ -117,5 +129,10 @@ def _plainest(plan: Plan, at: int) -> Move:
 
 
 _FIELDS = ("kind", "queue", "target", "source")
-_VIEWS = ((_features, _with_features), (_moves, _with_moves), (_details, _with_details))
+_VIEWS = (
+    (_features, _with_features),
+    (_moves, _with_moves),
+    (_queues, _with_queues),
+    (_details, _with_details),
+)
 """Ways to cut a plan into parts, each with the way to put some of them together again."""
