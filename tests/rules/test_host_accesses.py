@@ -81,7 +81,8 @@ def test_any_other_fault_still_ends_the_process(faulty):
 
 def test_the_clean_twins_run_to_their_end(recorded, programs, found):
     clean = recorded([programs / "host_accesses.py", "clean", *CLEAN], env=STRICT)
-    assert (clean.run.status, clean.run.stderr) == (0, "")
+    assert clean.run.status == 0
+    assert clean.run.stderr == "" or not has_watchpoints()
     assert found(clean.trace) == {}
 
 

@@ -1,5 +1,7 @@
 #include "watchpoints.h"
 
+#include <atomic>
+#include <cerrno>
 #include <linux/hw_breakpoint.h>
 #include <linux/perf_event.h>
 #include <sys/ioctl.h>
@@ -7,6 +9,19 @@
 #include <unistd.h>
 
 namespace device::guard {
+namespace {
+
+// Not by `complain`, which a signal handler may not call.
+void sayThatNoneIsAllowed() {
+    constexpr std::string_view text =
+        "callproof device: this system allows no watchpoints, so an early read of a copy's target "
+        "in ordinary memory may go unseen. Allow perf_event_open, or copy to host USM.\n";
+    static std::atomic_flag said;
+    if (!said.test_and_set())
+        std::ignore = write(STDERR_FILENO, text.data(), text.size());
+}
+
+} // namespace
 
 void Watchpoints::add(uintptr_t byte, const Range &within, int thread) {
     Range word;
@@ -23,9 +38,11 @@ void Watchpoints::add(uintptr_t byte, const Range &within, int thread) {
     event.bp_len = word.size();
     event.sample_period = 1;
     event.exclude_kernel = event.exclude_hv = event.remove_on_exec = event.sigtrap = true;
-    events.push_back({static_cast<int>(syscall(SYS_perf_event_open, &event, thread, -1, -1,
-                                               PERF_FLAG_FD_CLOEXEC)),
-                      word});
+    const int descriptor =
+        syscall(SYS_perf_event_open, &event, thread, -1, -1, PERF_FLAG_FD_CLOEXEC);
+    if (descriptor < 0 && errno != ESRCH)
+        sayThatNoneIsAllowed();
+    events.push_back({descriptor, word});
 }
 
 void Watchpoints::clear() {

@@ -12,7 +12,7 @@ constexpr size_t watchpointCount = 4;
 class Watchpoints {
 public:
     // For one thread, the aligned word that has this byte, as far as it lies in `within`. Where the
-    // system does not allow that, nothing is watched.
+    // system does not allow that, it says so.
     void add(uintptr_t byte, const Range &within, int thread);
     void clear();
 
