@@ -17,8 +17,9 @@ clients: install ## Run dpctl's and dpnp's own tests under the rules; try ARGS=-
 test: install ## Run the tests, the suite among them.
 	$(PYTEST)
 
-# A coroutine's small stack does not hold the larger frames of this tracer.
-SANITIZED := tests/device tests/tracer -k 'not coroutine and not jemalloc'
+# `tests/device tests/tracer` pass too, but for two that give the tracer a stack of 2 KiB.
+SANITIZED ?= $(addprefix tests/device/test_,commands.py graphs.py memory.py opencl_twin.py tiles.py) \
+  $(addprefix tests/tracer/test_,answers.py backtraces.py every_function.py real_arguments.py)
 
 test-sanitized: install ## The checked tracer stands in for the usual one meanwhile.
 	$(BIN)/cmake -S . -B build/sanitized -G Ninja -DCMAKE_C_FLAGS=-O2 -DCMAKE_CXX_FLAGS=-Og \

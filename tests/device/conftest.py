@@ -48,7 +48,11 @@ def environment(build_under_test):
             name if name.startswith(("ZE_", "ZES_")) else f"CALLPROOF_DEVICE_{name}": str(value)
             for name, value in settings.items()
         }
-        return stack.environment | build_under_test | variables
+        # The same library is the driver of the OpenCL twin.
+        usual = stack.environment["ZE_ENABLE_ALT_DRIVERS"]
+        tested = build_under_test.get("ZE_ENABLE_ALT_DRIVERS", usual)
+        twin = {"OCL_ICD_FILENAMES": stack.environment["OCL_ICD_FILENAMES"].replace(usual, tested)}
+        return stack.environment | build_under_test | twin | variables
 
     return environment
 

@@ -11,14 +11,19 @@ import pytest
 from callproof.rules import FAMILIES
 
 ROOT = Path(__file__).parents[2]
-TOPICS = sorted(
-    {it.parent for it in ROOT.glob("expectations/*/*.expect.yaml")}
-    - {ROOT / "expectations/defects"}
-)
+FILES = sorted(ROOT.glob("expectations/*/*.expect.yaml"))
+TOPICS = [it for it in FILES if it.parent.name != "defects"]
+QUICK = [it for it in TOPICS if "source:" not in it.read_text()]
+"""Without the SYCL programs, which take long to compile their kernels."""
+BOTH = [pytest.param(QUICK, id="quick"), pytest.param(TOPICS, id="all", marks=pytest.mark.extended)]
 
 
-def run_suite(cli, *options):
-    result = cli("run", "--json", *options, *TOPICS)
+def of(*topics):
+    return [it for it in QUICK if it.parent.name in topics]
+
+
+def run_suite(cli, files, *options):
+    result = cli("run", "--json", *options, *files)
     report = json.loads(result.stdout or "{}")
     assert result.returncode == 0, report.get("findings") or result.stderr
     return report["checks"]
@@ -28,8 +33,9 @@ def named(checks, status):
     return {check["name"] for check in checks if check["status"] == status}
 
 
-def test_every_entry_can_be_broken(cli):
-    checks = run_suite(cli, "--runtime", "2026.2", "--device", "soft", "--mutate")
+@pytest.mark.parametrize("files", BOTH)
+def test_every_entry_can_be_broken(cli, files):
+    checks = run_suite(cli, files, "--runtime", "2026.2", "--device", "soft", "--mutate")
 
     broken = {check["name"] for check in checks if "broken by" in (check["reason"] or "")}
     assert named(checks, "skipped") == set()
@@ -37,14 +43,16 @@ def test_every_entry_can_be_broken(cli):
 
 
 def test_the_suite_passes_on_an_older_release_with_that_releases_defects(cli):
-    checks = run_suite(cli, "--runtime", "2026.0", "--device", "soft")
+    checks = run_suite(
+        cli, of("batching", "graph_capture"), "--runtime", "2026.0", "--device", "soft"
+    )
 
     assert "each flush closes and submits one batch" in named(checks, "known_failure")
     assert "nothing is flushed while the capture is open" in named(checks, "skipped")
 
 
 def test_the_files_that_need_no_execution_pass_on_intels_own_driver(cli):
-    passed = named(run_suite(cli, "--runtime", "2026.2", "--device", "intel-sim"), "passed")
+    passed = named(run_suite(cli, QUICK, "--runtime", "2026.2", "--device", "intel-sim"), "passed")
 
     assert "two inputs go in one program descriptor" in passed
     assert "the copy waits for the event that the kernel signals" in passed
@@ -52,10 +60,7 @@ def test_the_files_that_need_no_execution_pass_on_intels_own_driver(cli):
 
 def test_the_page_of_defects_names_every_file_of_that_folder_and_no_missing_one():
     listed = re.findall(r"`(\w+/\w+)`[^|]*\|[^|]*\|$", (ROOT / "docs/defects.md").read_text(), re.M)
-    files = {
-        str(path.relative_to(ROOT / "expectations")).removesuffix(".expect.yaml")
-        for path in ROOT.glob("expectations/*/*.expect.yaml")
-    }
+    files = {f"{it.parent.name}/{it.name.removesuffix('.expect.yaml')}" for it in FILES}
     assert {it for it in files if it.startswith("defects/")} <= set(listed) <= files
 
 
