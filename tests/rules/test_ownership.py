@@ -38,7 +38,8 @@ def test_a_forked_child_is_shown_where_its_object_was_made(scenario):
     used, made = (trace[it] for it in finding.calls)
     assert (used.name, made.name) == ("urEnqueueUSMFill", "urQueueCreate")
     assert used.pid != made.pid
-    assert [it.inherited for it in trace.processes] == [(), ("ur", "ze")]
+    # The software device is one driver of both APIs.
+    assert [it.inherited for it in trace.processes] == [(), ("ur", "ze", "cl")]
 
 
 def test_an_older_trace_does_not_say_who_was_forked(scenario):

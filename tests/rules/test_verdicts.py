@@ -52,7 +52,9 @@ def test_a_filter_on_mere_uses_hides_no_other_use_after_release(scenario):
 def test_scrambled_traces_get_verdicts_and_explanations(scenario):
     whole = scenario("ur_faults.py", "barrier_in_capture:faulty", adapter="level_zero_v2")
     chance, seen = random.Random(1), set()
-    for _ in range(25):
+    for turn in range(500):
+        if turn >= 25 and len(seen) == 3:
+            break
         ids = [call for call in range(len(whole)) if chance.random() > 0.05]
         for _ in range(15):
             ids.insert(chance.randrange(len(ids)), chance.choice(ids))
