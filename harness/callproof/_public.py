@@ -312,14 +312,14 @@ def sweep_command(
     options: Mapping[str, Any],
     worker: int | None = None,
 ) -> "Sweep":
-    from callproof.explore.sweep import Program, run_sweep
+    from callproof.explore.sweep import SweptProgram, run_sweep
 
     if unknown := options.keys() - flags("sweep"):
         raise TypeError(f"sweep() got an unexpected keyword argument {min(unknown)!r}")
     request, command = Request().updated(options), workloads.with_own_python(command)
     stack = for_worker(resolve(request, workloads.environment_with(env or {}), command), worker)
     folder = Path(cwd).absolute() if cwd else None
-    return run_sweep(Program(command, request, stack, folder, env or {}), options, traces)
+    return run_sweep(SweptProgram(command, request, stack, folder, env or {}), options, traces)
 
 
 def words(command: CommandLine) -> list[str]:

@@ -19,6 +19,7 @@ from callproof.device_choice import DeviceChoice
 from callproof.errors import CallproofError
 
 ADAPTERS = ("level_zero_v1", "level_zero_v2", "opencl")
+SCHEDULE_VARIABLE = "CALLPROOF_DEVICE_SCHEDULE"
 ALL_SCHEDULES = "all"
 EACH_SCHEDULE = ("eager", "lazy", "reverse", "random:1", "random:2", "random:3", "random:4")
 """What `all` stands for."""

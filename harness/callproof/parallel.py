@@ -16,13 +16,13 @@ from callproof.errors import CallproofError
 _MAX_WORKERS = 16
 """A long trace may take a gigabyte, and a login node has hundreds of cores."""
 
-_Item = TypeVar("_Item")
+_Input = TypeVar("_Input")
 _T = TypeVar("_T")
 _work: Callable[[Any], Any]
 
 
 def in_parallel(
-    work: Callable[[_Item], _T], items: Sequence[_Item], label: str, jobs: int | None = None
+    work: Callable[[_Input], _T], items: Sequence[_Input], label: str, jobs: int | None = None
 ) -> list[_T]:
     """The results, in the order of `items`, which is also the order in which they are begun."""
     workers = min(len(items), jobs or min(len(os.sched_getaffinity(0)), _MAX_WORKERS))

@@ -5,7 +5,7 @@ import pytest
 from callproof.device_choice import DeviceChoice
 from callproof.errors import CallproofError
 from callproof.explore.fuzz.known import known_defects
-from callproof.explore.fuzz.symptoms import Symptom
+from callproof.explore.fuzz.symptoms import FailureKind
 from callproof.findings import Severity
 from callproof.trace import StackInfo
 from callproof.trace.metadata import StackPart
@@ -21,7 +21,10 @@ x-fuzz: {symptoms: crash, features: [low-power, poll]}
 
 def reasons(path, runtime="2026.1.2", adapter="level_zero_v2", name="crash", features="poll"):
     stack = StackInfo(DeviceChoice("soft"), adapter=adapter, runtime=StackPart(runtime, ""))
-    symptom, had = Symptom(name, "", Severity.ERROR, "", False), frozenset({"low-power", features})
+    symptom, had = (
+        FailureKind(name, "", Severity.ERROR, "", False),
+        frozenset({"low-power", features}),
+    )
     return [it.reason for it in known_defects([path], stack) if it.signature.fits(symptom, had)]
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from callproof.options import EACH_SCHEDULE
 from callproof.regex import Regex
-from callproof.suite.schedules.comparing import Result, compare
+from callproof.suite.schedules.comparing import Observation, compare
 
 
 def compared(program, masks=()):
@@ -14,7 +14,7 @@ def compared(program, masks=()):
     numbers = itertools.count()
 
     def run(schedule):
-        return Result(*program(schedule, next(numbers)))
+        return Observation(*program(schedule, next(numbers)))
 
     verdict, culprit = compare({it: run(it) for it in EACH_SCHEDULE}, run, masks)
     return verdict, culprit, next(numbers)

@@ -21,7 +21,7 @@ from callproof import progress, report
 from callproof.cli._options import add_options
 from callproof.errors import CallproofError, explained
 from callproof.explore.fuzz.saving import save
-from callproof.explore.fuzz.search import Failure, Search
+from callproof.explore.fuzz.search import Failure, Fuzzer
 from callproof.findings import Severity
 from callproof.options import FuzzOptions, RecordOptions, Request
 
@@ -47,7 +47,7 @@ def main(args: argparse.Namespace) -> int:
         with explained(f"cannot save to {args.save}", "Give --save a folder that can be written."):
             args.save.mkdir(parents=True, exist_ok=True)
     found: list[tuple[Failure, Path | None]] = []
-    with closing(Search(request, RecordOptions().updated(vars(args)), options)) as search:
+    with closing(Fuzzer(request, RecordOptions().updated(vars(args)), options)) as search:
         if missing := [it for it in options.features if it in search.lacking]:
             raise CallproofError(
                 f"this stack does not offer {', '.join(missing)}", "Leave that out of --features."
@@ -95,7 +95,7 @@ def _told(failure: Failure, path: Path | None) -> str:
     return f"{status}: {failure.symptom.name} ({', '.join(remarks)})\n{text}\n"
 
 
-def _summary(search: Search, failures: list[Failure]) -> str:
+def _summary(search: Fuzzer, failures: list[Failure]) -> str:
     new, known = sum(map(_counts, failures)), sum(bool(it.known) for it in failures)
     counts = f"{new} new, {known} known, {len(failures) - new - known} with a warning"
     doubts = search.doubts.most_common(_DOUBTS_SHOWN)
@@ -106,7 +106,7 @@ def _summary(search: Search, failures: list[Failure]) -> str:
 
 
 def _as_json(
-    search: Search, seed: int, found: list[tuple[Failure, Path | None]]
+    search: Fuzzer, seed: int, found: list[tuple[Failure, Path | None]]
 ) -> dict[str, object]:
     failures = [
         {

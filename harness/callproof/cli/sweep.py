@@ -17,7 +17,7 @@ from contextlib import closing
 from callproof import report
 from callproof.cli._options import add_options
 from callproof.errors import CallproofError
-from callproof.explore.sweep import Program, run_sweep
+from callproof.explore.sweep import SweptProgram, run_sweep
 from callproof.explore.sweep.reporting import render, sweep_json
 from callproof.options import Request, SuiteOptions
 from callproof.recorder import inherited
@@ -37,7 +37,7 @@ def main(args: argparse.Namespace) -> int:
     if not command:
         raise CallproofError("there is no command to sweep", "Give it after `--`.")
     request = Request().updated(vars(args))
-    program = Program(command, request, resolve(request, inherited.environment(), command))
+    program = SweptProgram(command, request, resolve(request, inherited.environment(), command))
     with closing(TraceFolder(SuiteOptions().updated(vars(args)).keep)) as traces:
         sweep = run_sweep(program, vars(args), traces)
     if args.json:

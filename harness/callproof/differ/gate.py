@@ -12,7 +12,7 @@ from callproof.differ.signatures import Signatures
 from callproof.differ.waits import RootWaits
 from callproof.findings import Finding, Severity
 from callproof.objects import Level
-from callproof.stack.schedules import VARIABLE as _SCHEDULE
+from callproof.options import SCHEDULE_VARIABLE
 from callproof.trace import Trace
 
 
@@ -106,7 +106,9 @@ def _why_times_differ(before: ComparedRun, after: ComparedRun) -> str:
     names = {it.stack.reported.device_name for it in (a, b)} - {None}
     if len(names) > 1 or _device(before.trace) != _device(after.trace):
         return "the runs are of different devices"
-    if a.environment.get(_SCHEDULE, "eager") != b.environment.get(_SCHEDULE, "eager"):
+    if a.environment.get(SCHEDULE_VARIABLE, "eager") != b.environment.get(
+        SCHEDULE_VARIABLE, "eager"
+    ):
         return "the software device had different schedules"
     return ""
 

@@ -16,7 +16,7 @@ from callproof.expect.requirement_reader import read_known_failures, read_requir
 from callproof.expect.vacuity import Vacuity
 from callproof.expect.workload_reader import WORKLOAD_FINDINGS, read_workload
 from callproof.findings import COMPARISON_WARNINGS
-from callproof.stack import schedules
+from callproof.options import SCHEDULE_VARIABLE
 from callproof.yamlfile import comments, document, is_yaml
 from callproof.yamlfile.diagnostics import Diagnostics, suggest
 from callproof.yamlfile.document import List, Node, Scalar, Table
@@ -152,7 +152,7 @@ class _FileReader:
         ran = read_workload(reader, workload, folder) if workload else None
         is_used = SCHEDULE in self._used
         # A file that hands `$schedule` to the device itself runs on any device.
-        if SCHEDULE in row and not (is_used and ran and schedules.VARIABLE in ran.env):
+        if SCHEDULE in row and not (is_used and ran and SCHEDULE_VARIABLE in ran.env):
             schedule = read_schedule(reader, row[SCHEDULE], is_used)
             stack |= {SCHEDULE: schedule} if schedule else {}
         return Variant(

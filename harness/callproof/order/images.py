@@ -15,7 +15,7 @@ ANY_TEXELS = {it: Reach(0, it, anywhere=True) for it in (AccessKind.READ, Access
 """Which texels a kernel touches is not worked out."""
 
 
-class Image(NamedTuple):
+class DeviceImage(NamedTuple):
     object: Object | None
     layout: ImageLayout | None
     texels: Allocation | None
@@ -29,8 +29,8 @@ def has_level_zero_images(trace: Trace) -> bool:
 
 
 def given_to(
-    launch: Launch, call: int, words: Mapping[int, int], images: Mapping[int, Image]
-) -> Iterator[tuple[Image, Access | None]]:
+    launch: Launch, call: int, words: Mapping[int, int], images: Mapping[int, DeviceImage]
+) -> Iterator[tuple[DeviceImage, Access | None]]:
     """The images among a launch's arguments, and what the kernel may do with each."""
     for index, handle in words.items():
         if not (image := images.get(handle)):

@@ -11,7 +11,7 @@ from callproof.order.accesses import Access
 from callproof.order.addresses import Addresses
 from callproof.order.driver import DeviceWork
 from callproof.order.entities import Operation, Step
-from callproof.order.images import Image
+from callproof.order.images import DeviceImage
 from callproof.order.interpreter import Handler, Interpreter, Now, number
 from callproof.order.residency import Residency
 from callproof.order.vector_clock import complete, latest
@@ -43,7 +43,7 @@ class MemoryTracker(Interpreter):
         """They wait for the work that uses the memory, or take effect only after that work."""
         self.buffers: dict[int, tuple[Allocation, Allocation]] = {}
         """By handle, the buffer and the whole that it is part of. Their addresses are made up."""
-        self.images: dict[int, Image] = {}
+        self.images: dict[int, DeviceImage] = {}
         self.unsized: int | None = None
         """A transfer of the driver of which the trace does not say how many bytes it touches."""
         self._device, self.addresses = device, Addresses(trace)
@@ -125,7 +125,7 @@ class MemoryTracker(Interpreter):
             texels = whole.texels if whole and whole.layout == layout else None
         elif made and layout and api != "ur" and has_own_texels(args):
             texels = Allocation(api, made.name, self._made_up_address(), layout.size, call, call)
-        self.now.on_return(self.images.__setitem__, handle, Image(made, layout, texels))
+        self.now.on_return(self.images.__setitem__, handle, DeviceImage(made, layout, texels))
         self.now.on_return(self.buffers.pop, handle, None)
 
     def _made_up_address(self) -> int:
@@ -205,7 +205,7 @@ class MemoryTracker(Interpreter):
             for offset, width, strides in self._boxes(api, call, operand, 0):
                 yield Access(operand.writes, texels.base + offset, width, strides, texels, texels)
 
-    def _image_of(self, call: int, operand: Operand) -> Image | None:
+    def _image_of(self, call: int, operand: Operand) -> DeviceImage | None:
         return self.images.get(self.trace[call].args.get(operand.image or "", 0))
 
     def _attach(

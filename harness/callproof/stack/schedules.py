@@ -1,9 +1,7 @@
 """`--schedule`: when the software device runs commands."""
 
 from callproof.errors import CallproofError
-from callproof.options import ALL_SCHEDULES, EACH_SCHEDULE
-
-VARIABLE = "CALLPROOF_DEVICE_SCHEDULE"
+from callproof.options import ALL_SCHEDULES, EACH_SCHEDULE, SCHEDULE_VARIABLE
 
 
 def variables(schedule: str) -> dict[str, str]:
@@ -14,4 +12,4 @@ def variables(schedule: str) -> dict[str, str]:
             f"Give one schedule at a time: {', '.join(EACH_SCHEDULE)}.",
         )
     name, _, seed = schedule.partition(":")
-    return {VARIABLE: name} | ({"CALLPROOF_DEVICE_SEED": seed} if seed else {})
+    return {SCHEDULE_VARIABLE: name} | ({"CALLPROOF_DEVICE_SEED": seed} if seed else {})

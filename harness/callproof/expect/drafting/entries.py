@@ -10,8 +10,8 @@ from callproof.api import Function
 from callproof.api.semantics import Action
 from callproof.errors import CallproofError
 from callproof.expect.checking import check_entry
-from callproof.expect.drafting.samples import Choice, Sample, made_by, spread
-from callproof.expect.drafting.steps import Step, common_steps
+from callproof.expect.drafting.samples import ChosenCalls, Sample, made_by, spread
+from callproof.expect.drafting.steps import DraftStep, common_steps
 from callproof.expect.drafting.writing import literal
 from callproof.expect.loading import loads
 from callproof.expect.model import Entry
@@ -36,7 +36,7 @@ def draft_entries(
     """For each region, or else the whole run: its outline, and what each UR function does."""
     entries: list[Guess] = []
     for region in regions or (None,):
-        drafter = _Drafter([Choice(it, functions, region) for it in traces], region)
+        drafter = _Drafter([ChosenCalls(it, functions, region) for it in traces], region)
         with progress.task("drafting"):
             entries += drafter.outline()
             for function in drafter.ur_functions():
@@ -46,7 +46,7 @@ def draft_entries(
 
 
 class _Drafter:
-    def __init__(self, choices: Sequence[Choice], region: str | None) -> None:
+    def __init__(self, choices: Sequence[ChosenCalls], region: str | None) -> None:
         self._choices, self._region = choices, region
         for choice in choices:
             if not len(choice.calls):
@@ -87,7 +87,7 @@ class _Drafter:
             where = "" if self._region is None else f" in {literal(self._region)}"
             yield {"name": f"what {subject} does{where}", **self._scoped(body)}
 
-    def _sequence(self, samples: list[Sample], fixed: Step) -> Guess | None:
+    def _sequence(self, samples: list[Sample], fixed: DraftStep) -> Guess | None:
         """Each call that refutes a guess joins the samples for the next."""
         for _ in range(_MAX_ATTEMPTS):
             opener, *steps = common_steps(samples, 1 + _MAX_INNER_STEPS)
@@ -151,12 +151,12 @@ def _entry(guess: Guess) -> Entry | None:
     return None if entry.warnings else entry
 
 
-def _plain(step: Step) -> Step | str:
+def _plain(step: DraftStep) -> DraftStep | str:
     kept = {key: value for key, value in step.items() if value}
     return kept if len(kept) > 1 else kept["call"]
 
 
-def _nothing_chosen(choice: Choice) -> CallproofError:
+def _nothing_chosen(choice: ChosenCalls) -> CallproofError:
     trace, region = choice.trace, choice.region
     marked = sorted({it.name for it in trace.regions})
     if region is not None and region not in marked:

@@ -33,7 +33,7 @@ class Sample:
 
 
 @dataclass(frozen=True)
-class Choice:
+class ChosenCalls:
     """The calls of one trace that the user asked about. Only outermost calls are chosen."""
 
     trace: Trace

@@ -12,7 +12,7 @@ from callproof.objects import Object, Objects
 from callproof.pattern import catalog
 from callproof.trace import Address, Call, Handle
 
-Step = dict[str, Any]
+DraftStep = dict[str, Any]
 """A pattern, as YAML."""
 _Held = tuple[Hashable, int]
 """A value, and how often it has been reused."""
@@ -24,13 +24,15 @@ class _Slot(NamedTuple):
     in_list: bool
 
 
-def common_steps(samples: Sequence[Sample], most: int, only_handles: bool = False) -> list[Step]:
+def common_steps(
+    samples: Sequence[Sample], most: int, only_handles: bool = False
+) -> list[DraftStep]:
     shared = _names(samples[0])
     for other in dict.fromkeys(map(_names, samples[1:])):
         blocks = SequenceMatcher(None, shared, other, autojunk=False).get_matching_blocks()
         shared = sum((shared[at : at + size] for at, _, size in blocks), ())
     shared = tuple(name for name, _ in groupby(shared))[:most]
-    steps: list[Step] = [{"call": name} for name, _ in shared]
+    steps: list[DraftStep] = [{"call": name} for name, _ in shared]
     agreeing: dict[Hashable, list[_Slot]] = defaultdict(list)
     values = [dict(_values(it, shared, only_handles)) for it in samples]
     for slot in values[0]:

@@ -7,7 +7,7 @@ from pathlib import Path
 from callproof import suite
 from callproof.expect import ExpectationFile
 from callproof.explore.fuzz.plan import FEATURES
-from callproof.explore.fuzz.symptoms import ENDINGS, Symptom
+from callproof.explore.fuzz.symptoms import ENDINGS, FailureKind
 from callproof.rules import RULES
 from callproof.suite.conditions import obstacle
 from callproof.suite.files import files_below
@@ -23,11 +23,11 @@ KEY = "x-fuzz"
 
 
 @dataclass(frozen=True)
-class Signature:
+class KnownSigns:
     symptoms: frozenset[str]
     features: frozenset[str]
 
-    def fits(self, symptom: Symptom, features: frozenset[str]) -> bool:
+    def fits(self, symptom: FailureKind, features: frozenset[str]) -> bool:
         return bool({symptom.name, str(symptom)} & self.symptoms) and self.features <= features
 
 
@@ -35,7 +35,7 @@ class Signature:
 class KnownDefect:
     path: Path
     reason: str
-    signature: Signature
+    signature: KnownSigns
 
 
 def known_defects(paths: Sequence[Path], stack: StackInfo) -> list[KnownDefect]:
@@ -64,7 +64,7 @@ def _reasons(file: ExpectationFile, stack: StackInfo) -> Iterator[str]:
             yield from (it.reason for it in applying(marks, stack))
 
 
-def _signatures(path: Path) -> list[Signature]:
+def _signatures(path: Path) -> list[KnownSigns]:
     reader = Reader(diagnostics := Diagnostics(), {})
 
     def symptom(node: Node) -> str:
@@ -73,12 +73,12 @@ def _signatures(path: Path) -> list[Signature]:
             diagnostics.unknown(node.source, "symptom", name, known)
         return text
 
-    def signature(node: Node) -> Signature:
+    def signature(node: Node) -> KnownSigns:
         table = reader.table(node, ("symptoms", "features"), f"`{KEY}`")
         symptoms = reader.required(table, "symptoms", f"`{KEY}`")
         features = table.values.get("features")
         needed = reader.items(features, may_be_empty=True) if features else ()
-        return Signature(
+        return KnownSigns(
             frozenset(map(symptom, reader.items(symptoms) if symptoms else ())),
             frozenset(reader.choice(it, "feature", sorted(FEATURES)) for it in needed),
         )

@@ -6,7 +6,7 @@ from itertools import groupby
 
 from callproof.explore.fuzz import work
 from callproof.explore.fuzz.plan import MEMORIES, Move
-from callproof.explore.fuzz.promises import Command, Queue, Timeline
+from callproof.explore.fuzz.promises import ModelCommand, ModelQueue, ModelTimeline
 from callproof.explore.fuzz.resources import (
     OTHER_PLAIN_MEMORY,
     PLAIN_MEMORY,
@@ -14,8 +14,8 @@ from callproof.explore.fuzz.resources import (
     Recording,
     Resources,
 )
-from callproof.explore.fuzz.script import Call, CommandLine
-from callproof.explore.fuzz.work import Operand, Work
+from callproof.explore.fuzz.script import CallStatement, CommandStatement
+from callproof.explore.fuzz.work import ModelOperand, Work
 
 _USM = frozenset({"host", "shared", "device", "pooled"})
 _ON_HOST = frozenset({"host", "shared"})
@@ -38,14 +38,14 @@ _MAP_FLAGS = {
 }
 
 
-class Thread(Resources):
+class ThreadPlayer(Resources):
     def play(self, moves: Sequence[Move]) -> None:
         for recorder, stretch in groupby(moves, self._recorder):
             if recorder:
                 self._record(recorder, list(stretch))
             for move in () if recorder else stretch:
                 before = self.script.calls
-                _MOVES.get(move.kind, Thread._command)(self, move)
+                _MOVES.get(move.kind, ThreadPlayer._command)(self, move)
                 if self.script.calls > before and move.kind != Move.kind:
                     self.script.features.add(move.kind)
         self._end()
@@ -62,7 +62,7 @@ class Thread(Resources):
         queue = self.queue(move.queue)
         self.enqueue(move.kind, queue, self._work(move, queue), move.options)
 
-    def _work(self, move: Move, queue: Queue, recorder: str = "") -> Work:
+    def _work(self, move: Move, queue: ModelQueue, recorder: str = "") -> Work:
         if move.kind not in _OPERANDS:
             return work.ordering(move.kind)
         script, kinds = self.script, _OPERANDS[move.kind]
@@ -83,7 +83,7 @@ class Thread(Resources):
             return work.host_task(target, script.number())
         return work.hint(move.kind, target)
 
-    def _reaches(self, move: Move, queue: Queue, slot: int) -> bool:
+    def _reaches(self, move: Move, queue: ModelQueue, slot: int) -> bool:
         """Only a copy may use the memory of another device, and only with peer access."""
         kind, memory = self.kind_of(slot), self.memories.get(slot)
         if kind != "device":
@@ -95,15 +95,15 @@ class Thread(Resources):
     def _is_on_second_device(self, queue_slot: int) -> bool:
         return "second-device" in self.script.traits_of(queue_slot)
 
-    def _operand(self, move: Move, slot: int, queue: Queue) -> Operand:
+    def _operand(self, move: Move, slot: int, queue: ModelQueue) -> ModelOperand:
         memory, takes = self.memory(slot, queue), self.script.takes
         if memory.kind == "buffer" and takes("sub-buffer", move.options):
             return self.sub_buffer(memory)
         has_no_offset = memory.kind == "buffer" and move.kind == "kernel"
-        return Operand(memory, range(not has_no_offset and takes("half", move.options), 2))
+        return ModelOperand(memory, range(not has_no_offset and takes("half", move.options), 2))
 
     def _copy(
-        self, move: Move, queue: Queue, to: int, may_use: Sequence[int], may_block: bool
+        self, move: Move, queue: ModelQueue, to: int, may_use: Sequence[int], may_block: bool
     ) -> Work:
         takes = self.script.takes
         of = move.source if move.source != to else (to + 1) % MEMORIES
@@ -113,7 +113,7 @@ class Thread(Resources):
         if self.kind_of(of) == "buffer" and self.kind_of(to) in _USM - _ON_HOST:
             to = PLAIN_MEMORY
         target = self._operand(move, to, queue)
-        source = Operand(self.memory(of, queue), range(len(target.halves)))
+        source = ModelOperand(self.memory(of, queue), range(len(target.halves)))
         rows = len(target.halves) == 2 and takes("rows", move.options)
         return work.copy(target, source, rows, may_block and "blocking" in move.options)
 
@@ -125,7 +125,7 @@ class Thread(Resources):
         flags = next((_MAP_FLAGS[it] for it in _MAP_FLAGS if takes(it, move.options)), '"READ"')
         later = takes("map-later", move.options)
         arguments = (target, not later, flags, target.offset, target.size)
-        call = Call("ur.urEnqueueMemBufferMap", arguments, ("{event}", "address"))
+        call = CallStatement("ur.urEnqueueMemBufferMap", arguments, ("{event}", "address"))
         mapping = Work(call, writes=(target.memory,), blocks=not later)
         self.wait_for([self.enqueue("map", queue, mapping, move.options)])
         self.say(f"{name} = Array(address, {target.count})", 0)
@@ -134,12 +134,14 @@ class Thread(Resources):
         if "WRITE" in flags:
             target.set(value := self.script.number())
             self.say(f"{name}.write([{value}] * {target.count})", 0)
-        unmapping = Work(Call("ur.urEnqueueMemUnmap", (target, name)), writes=(target.memory,))
+        unmapping = Work(
+            CallStatement("ur.urEnqueueMemUnmap", (target, name)), writes=(target.memory,)
+        )
         self.enqueue("unmap", queue, unmapping, move.options & {"event"})
 
     def _timestamp(self, move: Move) -> None:
         blocks = "blocking" in move.options
-        stamp = Work(Call("ur.urEnqueueTimestampRecordingExp", (blocks,)), blocks=blocks)
+        stamp = Work(CallStatement("ur.urEnqueueTimestampRecordingExp", (blocks,)), blocks=blocks)
         self.enqueue("timestamp", self.queue(move.queue), stamp, move.options | {"event"})
 
     def _record(self, recorder: str, moves: Sequence[Move]) -> None:
@@ -149,7 +151,7 @@ class Thread(Resources):
         if recorder == "capture":
             graph, executable = script.name("graph"), script.name("executable")
             self.say(f"ur.urQueueBeginGraphCaptureExp({queue.name})")
-            self.captured += self._store(Queue(queue.name, queue.in_order), moves, works)
+            self.captured += self._store(ModelQueue(queue.name, queue.in_order), moves, works)
             self.say(f"{graph} = ur.urQueueEndGraphCaptureExp({queue.name})")
             self.say(f"{executable} = ur.urGraphInstantiateGraphExp({graph})")
             self.recordings.append(Recording((executable, graph), False, works))
@@ -158,13 +160,15 @@ class Thread(Resources):
             in_order = script.takes("in-order-commands", moves[0].options)
             arguments = f'device.context, device.handle, {{"isInOrder": {in_order}}}'
             self.say(f"{name} = ur.urCommandBufferCreateExp({arguments})")
-            self._store(Queue(name, in_order, is_command_buffer=True), moves, works)
+            self._store(ModelQueue(name, in_order, is_command_buffer=True), moves, works)
             self.say(f"ur.urCommandBufferFinalizeExp({name})")
             self.recordings.append(Recording((name,), True, works))
         self._run(self.recordings[-1], queue, moves[-1].options)
 
-    def _store(self, queue: Queue, moves: Sequence[Move], works: Sequence[Work]) -> list[Command]:
-        timeline = Timeline()
+    def _store(
+        self, queue: ModelQueue, moves: Sequence[Move], works: Sequence[Work]
+    ) -> list[ModelCommand]:
+        timeline = ModelTimeline()
         for move, it in zip(moves, works, strict=True):
             waits = timeline.pending(set(timeline.hazards(it.reads, it.writes)) - queue.ahead)
             for command in waits:
@@ -173,16 +177,16 @@ class Thread(Resources):
             timeline.touch(command, it.reads, it.writes)
             call = it.appended if queue.is_command_buffer else it.enqueued
             assert call
-            self.say(CommandLine(command, call))
+            self.say(CommandStatement(command, call))
         return timeline.commands
 
-    def _run(self, recording: Recording, queue: Queue, options: frozenset[str]) -> None:
+    def _run(self, recording: Recording, queue: ModelQueue, options: frozenset[str]) -> None:
         def effect() -> None:
             for it in recording.work:
                 it.effect()
 
         function = "CommandBuffer" if recording.is_command_buffer else "Graph"
-        call = Call(f"ur.urEnqueue{function}Exp", recording.handles[:1])
+        call = CallStatement(f"ur.urEnqueue{function}Exp", recording.handles[:1])
         reads = tuple(memory for it in recording.work for memory in it.reads)
         writes = (recording, *(memory for it in recording.work for memory in it.writes))
         # UR itself puts each run of a command buffer after the last.
@@ -201,7 +205,7 @@ class Thread(Resources):
             queue = self._on_first_device(move.queue)
             self._run(usable[-1 - move.source % len(usable)], queue, move.options)
 
-    def _on_first_device(self, slot: int) -> Queue:
+    def _on_first_device(self, slot: int) -> ModelQueue:
         return self.queue(PLAIN_QUEUE if self._is_on_second_device(slot) else slot)
 
     def _on_queue(self, move: Move) -> None:
@@ -242,7 +246,7 @@ class Thread(Resources):
         if not (memory := self.memories.get(move.target)):
             return
         if memory.kind == "pooled":
-            call = Call("ur.urEnqueueUSMFreeExp", (f"pMem={memory.name}",))
+            call = CallStatement("ur.urEnqueueUSMFreeExp", (f"pMem={memory.name}",))
             queue = self._on_first_device(move.queue)
             self.enqueue("free", queue, Work(call, writes=(memory,)), move.options)
         else:
@@ -269,8 +273,8 @@ class Thread(Resources):
             if is_unread and self.script.has("read-back"):
                 self.wait_for(self.timeline.commands, by_finish=True)
                 queue = self.queue(memory.queue_slot)
-                host = Operand(self.memory(PLAIN_MEMORY, queue))
-                self.enqueue("copy", queue, work.copy(host, Operand(memory), False, True))
+                host = ModelOperand(self.memory(PLAIN_MEMORY, queue))
+                self.enqueue("copy", queue, work.copy(host, ModelOperand(memory), False, True))
             if memory.kind == "pooled":
                 self._release_memory(Move(queue=memory.queue_slot, target=slot))
         self.wait_for(self.timeline.commands, by_finish=True)
@@ -286,20 +290,20 @@ class Thread(Resources):
         else:
             self.release(*events, *recordings, *code, *memories, *queues)
 
-    def borrow(self, queues: Mapping[int, Queue]) -> None:
+    def borrow(self, queues: Mapping[int, ModelQueue]) -> None:
         """What another thread puts into them can only add order."""
         self.queues = {slot: replace(it, commands=[]) for slot, it in queues.items()}
         self.borrowed = frozenset(it.name for it in queues.values())
 
 
-_MOVES: dict[str, Callable[[Thread, Move], None]] = {
-    "map": Thread._map,
-    "timestamp": Thread._timestamp,
-    "replay": Thread._replay,
-    **dict.fromkeys(("flush", "finish", "ask-if-empty"), Thread._on_queue),
-    **dict.fromkeys(("wait", "poll", "ask-for-times", "release-event"), Thread._on_event),
-    "release-queue": Thread._release_queue,
-    "release-memory": Thread._release_memory,
-    "release-kernel": Thread._release_kernel,
-    "release-recording": Thread._release_recording,
+_MOVES: dict[str, Callable[[ThreadPlayer, Move], None]] = {
+    "map": ThreadPlayer._map,
+    "timestamp": ThreadPlayer._timestamp,
+    "replay": ThreadPlayer._replay,
+    **dict.fromkeys(("flush", "finish", "ask-if-empty"), ThreadPlayer._on_queue),
+    **dict.fromkeys(("wait", "poll", "ask-for-times", "release-event"), ThreadPlayer._on_event),
+    "release-queue": ThreadPlayer._release_queue,
+    "release-memory": ThreadPlayer._release_memory,
+    "release-kernel": ThreadPlayer._release_kernel,
+    "release-recording": ThreadPlayer._release_recording,
 }

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from callproof import suite
-from callproof.explore.fuzz.moves import Thread
+from callproof.explore.fuzz.moves import ThreadPlayer
 from callproof.explore.fuzz.plan import Plan
 from callproof.explore.fuzz.script import Script, indented
 
@@ -15,7 +15,7 @@ _KIT_NAMES = ("Array", "UrDevice", "int32", "ur", "verify")
 
 
 @dataclass(frozen=True)
-class Program:
+class GeneratedProgram:
     source: str
     features: frozenset[str]
     calls: int
@@ -42,7 +42,7 @@ def kernel_files() -> list[Path]:
     return [spirv, spirv.with_suffix(".cl")]
 
 
-def written(plan: Plan) -> Program:
+def written(plan: Plan) -> GeneratedProgram:
     script = Script(plan.traits)
     body = "\n".join(indented(_lines(plan, script) or ["pass"]))
     script.has("eager")
@@ -53,11 +53,11 @@ def written(plan: Plan) -> Program:
     if "other-thread" in script.features:
         opened += ", ThreadPoolExecutor(1) as other_thread"
     source = f"with {opened}:\n{body}\n"
-    return Program(_imports(source) + source, frozenset(script.features), script.calls)
+    return GeneratedProgram(_imports(source) + source, frozenset(script.features), script.calls)
 
 
 def _lines(plan: Plan, script: Script) -> list[object]:
-    main = Thread(script)
+    main = ThreadPlayer(script)
     first = [it for it in plan.moves if "second-thread" not in it.options]
     second = [it for it in plan.moves if "second-thread" in it.options]
     if not (first and second):
@@ -67,7 +67,7 @@ def _lines(plan: Plan, script: Script) -> list[object]:
     for slot in sorted({it.queue for it in plan.moves}) if script.has("shared-queues") else ():
         main.queue(slot)
     for name, moves in ("first", first), ("second", second):
-        thread = Thread(script)
+        thread = ThreadPlayer(script)
         thread.borrow(main.queues)
         thread.play(moves)
         main.lines += ["", f"def {name}():", *indented(thread.lines or ["pass"])]

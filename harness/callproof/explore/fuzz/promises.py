@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 
 @dataclass(eq=False)
-class Queue:
+class ModelQueue:
     """Or a command buffer, or a queue during a capture: each has an order of its own."""
 
     name: str
@@ -15,18 +15,18 @@ class Queue:
     has_profiling: bool = False
     is_command_buffer: bool = False
     released: bool = False
-    commands: list["Command"] = field(default_factory=list)
-    ahead: frozenset["Command"] = frozenset()
+    commands: list["ModelCommand"] = field(default_factory=list)
+    ahead: frozenset["ModelCommand"] = frozenset()
     """What each new command follows, whatever its wait list."""
 
 
 @dataclass(eq=False)
-class Command:
+class ModelCommand:
     name: str
     """That of its event or sync point."""
-    queue: Queue
-    waits: Sequence["Command"]
-    past: frozenset["Command"] = frozenset()
+    queue: ModelQueue
+    waits: Sequence["ModelCommand"]
+    past: frozenset["ModelCommand"] = frozenset()
     """What is complete once it is, itself included."""
     signals: bool = False
     released: bool = False
@@ -42,40 +42,40 @@ class Command:
 class Uses:
     """Of one piece of memory: its last writer, and the readers since."""
 
-    writer: list[Command] = field(default_factory=list)
-    readers: list[Command] = field(default_factory=list)
+    writer: list[ModelCommand] = field(default_factory=list)
+    readers: list[ModelCommand] = field(default_factory=list)
 
     @property
-    def all(self) -> list[Command]:
+    def all(self) -> list[ModelCommand]:
         return [*self.writer, *self.readers]
 
 
 @dataclass
-class Timeline:
-    commands: list[Command] = field(default_factory=list)
-    complete: set[Command] = field(default_factory=set)
+class ModelTimeline:
+    commands: list[ModelCommand] = field(default_factory=list)
+    complete: set[ModelCommand] = field(default_factory=set)
     """As far as the host has been told."""
     _uses: dict[object, Uses] = field(default_factory=dict)
 
     def uses(self, memory: object) -> Uses:
         return self._uses.setdefault(memory, Uses())
 
-    def hazards(self, reads: Iterable[object], writes: Iterable[object]) -> list[Command]:
+    def hazards(self, reads: Iterable[object], writes: Iterable[object]) -> list[ModelCommand]:
         """What a command must follow if it touches this memory."""
         found = [it for memory in reads for it in self.uses(memory).writer]
         return found + [it for memory in writes for it in self.uses(memory).all]
 
-    def pending(self, commands: Iterable[Command]) -> list[Command]:
+    def pending(self, commands: Iterable[ModelCommand]) -> list[ModelCommand]:
         """The fewest whose completion tells of all, the latest first."""
         left = set(commands) - self.complete
-        found: list[Command] = []
+        found: list[ModelCommand] = []
         for command in reversed(self.commands):
             if command in left:
                 found.append(command)
                 left -= command.past
         return found
 
-    def witness(self, command: Command) -> Command | None:
+    def witness(self, command: ModelCommand) -> ModelCommand | None:
         """One whose event tells that `command` is complete. It may have to be given one yet."""
         later = (it for it in reversed(self.commands) if it.has_event and command in it.past)
         return next(later, None if command.released else command)
@@ -84,11 +84,11 @@ class Timeline:
         self,
         name: str,
         kind: str,
-        queue: Queue,
-        waits: Sequence[Command],
-        after: Sequence[Command] = (),
-    ) -> Command:
-        command = Command(name, queue, waits)
+        queue: ModelQueue,
+        waits: Sequence[ModelCommand],
+        after: Sequence[ModelCommand] = (),
+    ) -> ModelCommand:
+        command = ModelCommand(name, queue, waits)
         joins_all = kind in ("barrier", "marker") and not waits
         earlier = queue.commands if joins_all else [*waits, *after]
         command.past = queue.ahead.union(*(it.past for it in earlier), [command])
@@ -98,11 +98,13 @@ class Timeline:
         self.commands.append(command)
         return command
 
-    def touch(self, command: Command, reads: Iterable[object], writes: Iterable[object]) -> None:
+    def touch(
+        self, command: ModelCommand, reads: Iterable[object], writes: Iterable[object]
+    ) -> None:
         for memory in reads:
             self.uses(memory).readers.append(command)
         for memory in writes:
             self._uses[memory] = Uses([command])
 
-    def learn(self, commands: Iterable[Command]) -> None:
+    def learn(self, commands: Iterable[ModelCommand]) -> None:
         self.complete.update(*(it.past for it in commands))

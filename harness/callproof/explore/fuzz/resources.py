@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from callproof.explore.fuzz.plan import MEMORIES, QUEUES
-from callproof.explore.fuzz.promises import Command, Queue, Timeline
-from callproof.explore.fuzz.script import Call, CommandLine, Script
-from callproof.explore.fuzz.work import HALF, Memory, Operand, Work
+from callproof.explore.fuzz.promises import ModelCommand, ModelQueue, ModelTimeline
+from callproof.explore.fuzz.script import CallStatement, CommandStatement, Script
+from callproof.explore.fuzz.work import HALF, ModelMemory, ModelOperand, Work
 
 PLAIN_QUEUE, PLAIN_MEMORY, OTHER_PLAIN_MEMORY = QUEUES, MEMORIES, MEMORIES + 1
 """Slots without traits. They stand in where a move cannot have what it names."""
@@ -36,13 +36,13 @@ class Recording:
 class Resources:
     script: Script
     lines: list[object] = field(default_factory=list)
-    timeline: Timeline = field(default_factory=Timeline)
-    queues: dict[int, Queue] = field(default_factory=dict)
+    timeline: ModelTimeline = field(default_factory=ModelTimeline)
+    queues: dict[int, ModelQueue] = field(default_factory=dict)
     borrowed: frozenset[str] = frozenset()
     """The queues that another thread uses too."""
-    memories: dict[int, Memory] = field(default_factory=dict)
+    memories: dict[int, ModelMemory] = field(default_factory=dict)
     recordings: list[Recording] = field(default_factory=list)
-    captured: list[Command] = field(default_factory=list)
+    captured: list[ModelCommand] = field(default_factory=list)
     originals: dict[str, int] = field(default_factory=dict)
     """What buffers were copied from, and its value. Nothing may change it."""
     program: str = ""
@@ -56,34 +56,36 @@ class Resources:
         if names:
             self.say(f"device.release({', '.join(names)})", len(names))
 
-    def queue(self, slot: int) -> Queue:
+    def queue(self, slot: int) -> ModelQueue:
         if slot not in self.queues:
             self.queues[slot] = self._new_queue(slot)
         return self.queues[slot]
 
-    def _new_queue(self, slot: int) -> Queue:
+    def _new_queue(self, slot: int) -> ModelQueue:
         name, has = self.script.name("queue"), self.script.has
         rows = (next((row[it] for it in row if has(it, slot)), "") for row in _QUEUE_FLAGS)
         arguments = [f'"{it}"' for it in rows if it]
         arguments += [_SECOND_DEVICE] * (second := has("second-device", slot))
         self.say(f"{name} = device.queue({', '.join(arguments)})")
-        return Queue(name, not has("out-of-order", slot), slot, second, has("profiling", slot))
+        return ModelQueue(name, not has("out-of-order", slot), slot, second, has("profiling", slot))
 
     def kind_of(self, slot: int) -> str:
         traits = self.script.traits_of(slot)
         return next((it for it in ("buffer", "pooled", "device", "shared") if it in traits), "host")
 
-    def memory(self, slot: int, queue: Queue) -> Memory:
+    def memory(self, slot: int, queue: ModelQueue) -> ModelMemory:
         if slot in self.memories:
             return self.memories[slot]
         kind = self.kind_of(slot)
-        memory = self.memories[slot] = Memory(self.script.name(kind), kind, queue_slot=queue.slot)
+        memory = self.memories[slot] = ModelMemory(
+            self.script.name(kind), kind, queue_slot=queue.slot
+        )
         self.script.has(kind, slot)
         if kind == "buffer":
             self._create_buffer(memory, slot)
         elif kind == "pooled":
             outputs = ("address", "{event}")
-            call = Call("ur.urEnqueueUSMDeviceAllocExp", (f"size={8 * HALF}",), outputs)
+            call = CallStatement("ur.urEnqueueUSMDeviceAllocExp", (f"size={8 * HALF}",), outputs)
             self.enqueue("alloc", queue, Work(call, writes=(memory,)))
             self.say(f"{memory.name} = Array(address, {2 * HALF})", 0)
         else:
@@ -93,7 +95,7 @@ class Resources:
             self.say(f"{memory.name} = device.{kind}_array({2 * HALF}{where}){initial}")
         return memory
 
-    def _create_buffer(self, memory: Memory, slot: int) -> None:
+    def _create_buffer(self, memory: ModelMemory, slot: int) -> None:
         flags, contents = '"READ_WRITE"', ""
         if self.script.has("copy-host-pointer", slot):
             value = self.script.number()
@@ -107,14 +109,14 @@ class Resources:
         arguments = f"device.context, {flags}, {8 * HALF}{contents}"
         self.say(f"{memory.name} = ur.urMemBufferCreate({arguments})")
 
-    def sub_buffer(self, memory: Memory) -> Operand:
+    def sub_buffer(self, memory: ModelMemory) -> ModelOperand:
         """The upper half."""
         if not memory.sub_buffer:
             memory.sub_buffer = self.script.name("sub-buffer")
             region = f'"REGION", {{"origin": {4 * HALF}, "size": {4 * HALF}}}'
             arguments = f'{memory.name}, "READ_WRITE", {region}'
             self.say(f"{memory.sub_buffer} = ur.urMemBufferPartition({arguments})")
-        return Operand(memory, range(1, 2), is_sub_buffer=True)
+        return ModelOperand(memory, range(1, 2), is_sub_buffer=True)
 
     def adding_kernel(self) -> str:
         if not self.program:
@@ -128,16 +130,16 @@ class Resources:
     def enqueue(
         self,
         kind: str,
-        queue: Queue,
+        queue: ModelQueue,
         work: Work,
         options: frozenset[str] = frozenset(),
-        after: Sequence[Command] = (),
-    ) -> Command:
+        after: Sequence[ModelCommand] = (),
+    ) -> ModelCommand:
         """Orders it by a wait list or on the host. It follows `after` without being told."""
         timeline, takes = self.timeline, self.script.takes
         hazards = set(timeline.hazards(work.reads, work.writes)) - queue.ahead
         hazards.difference_update(*(it.past for it in after))
-        waits: list[Command] = []
+        waits: list[ModelCommand] = []
         if timeline.pending(hazards) and (kind == "advise" or takes("host-wait", options)):
             self.wait_for(hazards)  # advice has no wait list
         for command in timeline.pending(hazards):
@@ -153,28 +155,28 @@ class Resources:
         timeline.touch(command, work.reads, work.writes)
         if "event" in options:
             self.with_event(command)
-        self.say(CommandLine(command, work.enqueued, takes("other-thread", options)))
+        self.say(CommandStatement(command, work.enqueued, takes("other-thread", options)))
         work.effect()
         if work.blocks:
             self.script.features.add("blocking")
             self._learn([command])
         return command
 
-    def with_event(self, command: Command) -> Command:
+    def with_event(self, command: ModelCommand) -> ModelCommand:
         self.script.features.add("event")
         command.signals = True
         return command
 
-    def finish(self, queue: Queue) -> None:
+    def finish(self, queue: ModelQueue) -> None:
         self.say(f"ur.urQueueFinish({queue.name})")
         self._learn(queue.commands)
 
-    def wait(self, commands: Sequence[Command]) -> None:
+    def wait(self, commands: Sequence[ModelCommand]) -> None:
         self.script.features.add("wait")
         self.say(f"ur.urEventWait([{', '.join(self.with_event(it).name for it in commands)}])")
         self._learn(commands)
 
-    def wait_for(self, commands: Iterable[Command], by_finish: bool = False) -> None:
+    def wait_for(self, commands: Iterable[ModelCommand], by_finish: bool = False) -> None:
         """By whatever the program still holds: an event, or the queue."""
         commands = list(commands)
         while pending := self.timeline.pending(commands):
@@ -184,7 +186,7 @@ class Resources:
             else:
                 self.finish(queue)
 
-    def _learn(self, commands: Iterable[Command]) -> None:
+    def _learn(self, commands: Iterable[ModelCommand]) -> None:
         """Results are looked at as soon as UR says that they are there."""
         self.timeline.learn(commands)
         for memory in self.memories.values():

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from callproof.explore.fuzz.promises import Command
+from callproof.explore.fuzz.promises import ModelCommand
 
 _KIT = ("waits", "event")
 _ENQUEUE = ("phEventWaitList", "phEvent")
@@ -12,7 +12,7 @@ _APPEND = ("pSyncPointWaitList", "pSyncPoint")
 
 
 @dataclass(frozen=True)
-class Call:
+class CallStatement:
     function: str
     arguments: tuple[object, ...]
     """After the queue or the command buffer."""
@@ -21,11 +21,11 @@ class Call:
 
 
 @dataclass(frozen=True)
-class CommandLine:
+class CommandStatement:
     """It is spelled last, since a later line may turn out to need its event."""
 
-    command: Command
-    call: Call
+    command: ModelCommand
+    call: CallStatement
     on_other_thread: bool = False
 
     def __str__(self) -> str:

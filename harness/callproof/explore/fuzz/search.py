@@ -11,11 +11,11 @@ from pathlib import Path
 
 from callproof.errors import CallproofError
 from callproof.explore.fuzz import support
-from callproof.explore.fuzz.known import KnownDefect, Signature, known_defects
+from callproof.explore.fuzz.known import KnownDefect, KnownSigns, known_defects
 from callproof.explore.fuzz.plan import Plan, chosen_features, random_plan
-from callproof.explore.fuzz.program import Program, kernel_files, written
+from callproof.explore.fuzz.program import GeneratedProgram, kernel_files, written
 from callproof.explore.fuzz.shrinking import shrunk
-from callproof.explore.fuzz.symptoms import Judgement, Symptom, judge
+from callproof.explore.fuzz.symptoms import FailureKind, Judgement, judge
 from callproof.findings import Severity
 from callproof.options import FuzzOptions, RecordOptions, Request
 from callproof.recorder.series import Series
@@ -32,27 +32,27 @@ _REPEATS = 3
 class Failure:
     number: int
     """Of the program that it was shrunk from."""
-    program: Program
+    program: GeneratedProgram
     settings: Mapping[str, str]
-    symptom: Symptom
+    symptom: FailureKind
     is_shrunk: bool
     """False if the time ran out first."""
     always: bool
     known: KnownDefect | None = None
 
     @property
-    def signature(self) -> Signature:
+    def signature(self) -> KnownSigns:
         """Of the failures that it explains. One program is enough for each kind of warning."""
         is_error = self.symptom.severity is Severity.ERROR
         features = self.program.features if is_error else frozenset()
-        return Signature(frozenset([str(self.symptom)]), features)
+        return KnownSigns(frozenset([str(self.symptom)]), features)
 
 
 class _OutOfTime(BaseException):
     """Hypothesis would take an Exception for a failure, and shrink that."""
 
 
-class Search:
+class Fuzzer:
     def __init__(self, request: Request, recording: RecordOptions, options: FuzzOptions) -> None:
         wanted = chosen_features(options.features, options.without)
         self._stack = stack = resolve(request, workloads.environment_with(_POISON))
@@ -62,7 +62,7 @@ class Search:
                 shutil.copy(path, folder)
             recording = replace(recording, no_backtraces=True)
             self._series = scope.enter_context(closing(Series(stack, recording, folder)))
-            two_devices = Program("", frozenset({"second-device"}), 0)
+            two_devices = GeneratedProgram("", frozenset({"second-device"}), 0)
             probe = self._series.record(support.PROBE, self._settings(two_devices))
             self.offered = wanted & support.offered(probe, stack.environment)
             self.lacking = sorted(wanted - self.offered)
@@ -75,7 +75,7 @@ class Search:
         self.programs = 0
         self.doubts: Counter[str] = Counter()
         """How many programs showed nothing, by the reason."""
-        self._met: list[Signature] = []
+        self._met: list[KnownSigns] = []
         self._deadline = 0.0
 
     def run(self, seed: int, numbers: range, seconds: float) -> Iterator[Failure]:
@@ -92,7 +92,7 @@ class Search:
             if time.monotonic() >= self._deadline:
                 return
 
-    def _is_explained(self, symptom: Symptom, program: Program) -> bool:
+    def _is_explained(self, symptom: FailureKind, program: GeneratedProgram) -> bool:
         return any(it.fits(symptom, program.features) for it in self._met)
 
     def _if_news(self, failure: Failure) -> Iterator[Failure]:
@@ -102,9 +102,9 @@ class Search:
         if known := failure.known:
             self._met += (it.signature for it in self._known if it.path == known.path)
 
-    def _shrunk(self, number: int, plan: Plan, symptom: Symptom) -> Failure:
+    def _shrunk(self, number: int, plan: Plan, symptom: FailureKind) -> Failure:
         smallest, is_shrunk = written(plan), False
-        seen: dict[Program, Symptom | None] = {smallest: symptom}
+        seen: dict[GeneratedProgram, FailureKind | None] = {smallest: symptom}
 
         def fails(candidate: Plan) -> bool:
             nonlocal smallest
@@ -125,14 +125,14 @@ class Search:
         settings = self._settings(smallest)
         return Failure(number, smallest, settings, symptom, is_shrunk, always, next(fitting, None))
 
-    def _shown_by(self, program: Program, symptom: Symptom) -> Symptom | None:
+    def _shown_by(self, program: GeneratedProgram, symptom: FailureKind) -> FailureKind | None:
         symptoms = self._judge(program).symptoms if program.calls else ()
         return next((it for it in symptoms if it == symptom), None)
 
-    def _judge(self, program: Program) -> Judgement:
+    def _judge(self, program: GeneratedProgram) -> Judgement:
         return judge(self._series.record(program.source, self._settings(program)))
 
-    def _settings(self, program: Program) -> dict[str, str]:
+    def _settings(self, program: GeneratedProgram) -> dict[str, str]:
         stack = self._stack
         if stack.device.kind != "soft" or stack.adapter == "opencl":
             return {}

@@ -21,7 +21,7 @@ _UNSUPPORTED = re.compile(r"UR_RESULT_ERROR_UNSUPPORTED_\w+$")
 
 
 @dataclass(frozen=True)
-class Symptom:
+class FailureKind:
     """Equal for two runs that fail alike."""
 
     name: str
@@ -37,7 +37,7 @@ class Symptom:
 
 @dataclass(frozen=True)
 class Judgement:
-    symptoms: tuple[Symptom, ...] = ()
+    symptoms: tuple[FailureKind, ...] = ()
     doubt: str = ""
     """Why a run without symptoms shows nothing."""
 
@@ -64,14 +64,16 @@ def judge(run: Recorded) -> Judgement:
     return Judgement(tuple(symptoms), "" if symptoms else next(doubts, ""))
 
 
-def _of_rule(finding: Finding, trace: Trace) -> Symptom:
+def _of_rule(finding: Finding, trace: Trace) -> FailureKind:
     """A leaked event and a leaked kernel are two defects. Any two commands may lack one order."""
     by_function = finding.check.startswith(("lifetimes.", "results."))
     subject = trace[finding.calls[0]].name if by_function else ""
-    return Symptom(finding.check, subject, finding.severity, finding.message, trace.info.timed_out)
+    return FailureKind(
+        finding.check, subject, finding.severity, finding.message, trace.info.timed_out
+    )
 
 
-def _of_ending(trace: Trace, last_words: str) -> Symptom:
+def _of_ending(trace: Trace, last_words: str) -> FailureKind:
     info = trace.info
     inside = next((trace[it].name for it in trace.unfinished), "")
     where = f" in {inside}" if inside else ""
@@ -89,4 +91,4 @@ def _of_ending(trace: Trace, last_words: str) -> Symptom:
         refusal = _FAILED_CALL.search(last_words)
         name, subject = "failed-call", refusal[1] if refusal else f"exit {info.status}"
         message = subject
-    return Symptom(name, subject, Severity.ERROR, message, info.timed_out)
+    return FailureKind(name, subject, Severity.ERROR, message, info.timed_out)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from callproof.explore.fuzz.script import Call
+from callproof.explore.fuzz.script import CallStatement
 
 HALF = 32
 """Integers in half of an array. A sub-buffer that begins there is aligned for any device."""
@@ -11,7 +11,7 @@ _ROWS = 4
 
 
 @dataclass(eq=False)
-class Memory:
+class ModelMemory:
     name: str
     kind: str
     """host, shared, device, pooled or buffer."""
@@ -32,8 +32,8 @@ class Memory:
 
 
 @dataclass(frozen=True)
-class Operand:
-    memory: Memory
+class ModelOperand:
+    memory: ModelMemory
     halves: range = range(2)
     is_sub_buffer: bool = False
 
@@ -75,8 +75,8 @@ class Operand:
 
 @dataclass(frozen=True)
 class Work:
-    enqueued: Call
-    appended: Call | None = None
+    enqueued: CallStatement
+    appended: CallStatement | None = None
     """None if a command buffer cannot hold it."""
     reads: tuple[object, ...] = ()
     writes: tuple[object, ...] = ()
@@ -84,20 +84,20 @@ class Work:
     blocks: bool = False
 
 
-def fill(target: Operand, value: int, rows: bool) -> Work:
+def fill(target: ModelOperand, value: int, rows: bool) -> Work:
     pattern, size = f"int32({value})", target.size
     if target.is_buffer:
         arguments = ("MemBufferFill", target, pattern, target.offset, size)
         enqueued, appended = _enqueue(*arguments), _append(*arguments)
     else:
-        enqueued = Call("device.fill", (target, value))
+        enqueued = CallStatement("device.fill", (target, value))
         appended = _append("USMFill", target, pattern, size)
         if rows:
             enqueued = _enqueue("USMFill2D", target, size // _ROWS, pattern, size // _ROWS, _ROWS)
     return Work(enqueued, appended, writes=(target.memory,), effect=lambda: target.set(value))
 
 
-def copy(target: Operand, source: Operand, rows: bool, blocking: bool) -> Work:
+def copy(target: ModelOperand, source: ModelOperand, rows: bool, blocking: bool) -> Work:
     """With `rows`, the same bytes go as a rectangle. It takes whole operands."""
     size = target.size
     width = size // _ROWS
@@ -114,7 +114,7 @@ def copy(target: Operand, source: Operand, rows: bool, blocking: bool) -> Work:
         rest = (*(rectangle if rows else (buffer.offset, size)), host)
         enqueued, appended = _enqueue(name, buffer, blocking, *rest), _append(name, buffer, *rest)
     else:
-        enqueued = Call("device.copy", (target, source, *["blocking=True"] * blocking))
+        enqueued = CallStatement("device.copy", (target, source, *["blocking=True"] * blocking))
         appended = _append("USMMemcpy", target, source, size)
         if rows:
             enqueued = _enqueue("USMMemcpy2D", blocking, target, width, source, width, width, _ROWS)
@@ -125,19 +125,22 @@ def copy(target: Operand, source: Operand, rows: bool, blocking: bool) -> Work:
     return Work(enqueued, appended, (source.memory,), (target.memory,), effect, blocking)
 
 
-def launch(kernel: str, target: Operand, amount: int) -> Work:
+def launch(kernel: str, target: ModelOperand, amount: int) -> Work:
     arguments = (kernel, target.count, target, amount)
-    enqueued, appended = Call("device.launch", arguments), Call("device.append_launch", arguments)
+    enqueued, appended = (
+        CallStatement("device.launch", arguments),
+        CallStatement("device.append_launch", arguments),
+    )
     return Work(enqueued, appended, writes=(target.memory,), effect=lambda: target.add(amount))
 
 
-def host_task(target: Operand, amount: int) -> Work:
+def host_task(target: ModelOperand, amount: int) -> Work:
     task = f"lambda _: {target}.write(it + {amount} for it in {target}.read())"
     enqueued = _enqueue("HostTaskExp", task)
     return Work(enqueued, writes=(target.memory,), effect=lambda: target.add(amount))
 
 
-def hint(kind: str, target: Operand) -> Work:
+def hint(kind: str, target: ModelOperand) -> Work:
     prefetch = ("USMPrefetch", "flags=1")  # to the device; the releases name it differently
     name, flag = prefetch if kind == "prefetch" else ("USMAdvise", '"SET_READ_MOSTLY"')
     arguments = (target, target.size, flag)
@@ -148,9 +151,9 @@ def ordering(kind: str) -> Work:
     return Work(_enqueue("EventsWaitWithBarrier" if kind == "barrier" else "EventsWait"))
 
 
-def _enqueue(name: str, *arguments: object) -> Call:
-    return Call(f"ur.urEnqueue{name}", arguments)
+def _enqueue(name: str, *arguments: object) -> CallStatement:
+    return CallStatement(f"ur.urEnqueue{name}", arguments)
 
 
-def _append(name: str, *arguments: object) -> Call:
-    return Call(f"ur.urCommandBufferAppend{name}Exp", arguments)
+def _append(name: str, *arguments: object) -> CallStatement:
+    return CallStatement(f"ur.urCommandBufferAppend{name}Exp", arguments)

@@ -11,7 +11,7 @@ from callproof.differ.output import changed_lines
 from callproof.explore.sweep.aftermath import Aftermath
 from callproof.explore.sweep.causes import Checked, caused_by
 from callproof.explore.sweep.sites import Site
-from callproof.explore.sweep.trials import Outcome, Trial
+from callproof.explore.sweep.trials import Trial, TrialOutcome
 from callproof.recorder import Run
 from callproof.regex import Regex
 from callproof.report.style import shortened
@@ -41,7 +41,7 @@ class Clean:
     seconds: float
 
 
-class Judge:
+class TrialJudge:
     def __init__(self, clean: Clean, run: Run, trace: Trace) -> None:
         self._clean, self._run, self._trace = clean, run, trace
         self.aftermath = Aftermath(trace, clean.refusals)
@@ -49,44 +49,46 @@ class Judge:
     def trial(self, site: Site) -> Trial:
         reached = [Site.of(self._trace, it.id) for it in self.aftermath.firsts]
         if not reached:
-            return Trial(site, Outcome.NOT_REACHED, "this run made fewer such calls")
+            return Trial(site, TrialOutcome.NOT_REACHED, "this run made fewer such calls")
         trial = self._judged(site if site in reached else reached[0])
         if site in reached or trial.outcome.is_fault:
             return trial
-        return Trial(site, Outcome.NOT_REACHED, "this run made that call elsewhere")
+        return Trial(site, TrialOutcome.NOT_REACHED, "this run made that call elsewhere")
 
     def _judged(self, site: Site) -> Trial:
         after, adapter = self.aftermath, self._trace.info.stack.adapter
         if self._run.timed_out:
-            return self._cut_short(site, Outcome.HUNG, "it hangs")
+            return self._cut_short(site, TrialOutcome.HUNG, "it hangs")
         if crash := self._crash():
-            return self._cut_short(site, Outcome.CRASHED, crash)
+            return self._cut_short(site, TrialOutcome.CRASHED, crash)
         if adapter and adapter != self._clean.adapter:
-            return Trial(site, Outcome.ABSORBED, f"it ran on the adapter {adapter} instead")
+            return Trial(site, TrialOutcome.ABSORBED, f"it ran on the adapter {adapter} instead")
         errors = self._checked.errors
         # Later errors mostly follow from the first.
         breach = next(((it.check, self._trace[it.calls[0]].name) for it in errors), None)
         if wrong := self._wrong_output():
             message, symptom = f"{wrong[0]}; {after.telling}", (after.outer.name, breach)
             layer = errors[0].layer if errors else after.at_fault
-            return Trial(site, Outcome.WRONG_OUTPUT, message, wrong[1:], layer, errors, symptom)
+            return Trial(
+                site, TrialOutcome.WRONG_OUTPUT, message, wrong[1:], layer, errors, symptom
+            )
         if errors:
             message = f"it breaks a rule; {after.telling}"
-            return Trial(site, Outcome.VIOLATED, message, (), errors[0].layer, errors, breach)
+            return Trial(site, TrialOutcome.VIOLATED, message, (), errors[0].layer, errors, breach)
         if self._run.status:
             message = f"it gave up ({report.ending(self._trace)}); {after.telling}"
             losses = tuple(Coverage.of(self._trace).losses)
-            return Trial(site, Outcome.HANDLED, message, doubts=losses)
-        outcome = Outcome.HANDLED if after.told else Outcome.ABSORBED
+            return Trial(site, TrialOutcome.HANDLED, message, doubts=losses)
+        outcome = TrialOutcome.HANDLED if after.told else TrialOutcome.ABSORBED
         return Trial(site, outcome, f"it went on; {after.telling}", doubts=self._checked.doubts)
 
-    def _cut_short(self, site: Site, outcome: Outcome, what: str) -> Trial:
+    def _cut_short(self, site: Site, outcome: TrialOutcome, what: str) -> Trial:
         after = self.aftermath
         what += f" in {after.last_call.name}" if after.last_call else ""
         # Without a pid it is a guess from the kernel's log, and may be of a run beside this one.
         faults = (it.backtrace for it in self._trace.thread_dump.threads if it.fault and it.pid)
         place = next((it[0].without_folders() for it in faults if it), None)
-        last_words = self._run.last_words if outcome is Outcome.CRASHED else ""
+        last_words = self._run.last_words if outcome is TrialOutcome.CRASHED else ""
         return Trial(
             site,
             outcome,

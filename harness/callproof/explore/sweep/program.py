@@ -12,7 +12,7 @@ from callproof.trace import Trace
 
 
 @dataclass(frozen=True)
-class Program:
+class SweptProgram:
     command: Sequence[str]
     request: Request
     stack: Stack

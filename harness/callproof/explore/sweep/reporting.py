@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from callproof.explore.sweep.trials import Outcome, Sweep, Trial
+from callproof.explore.sweep.trials import Sweep, Trial, TrialOutcome
 from callproof.report.run_header import stack_json
 from callproof.report.style import Span, counted, paint
 from callproof.report.text.backtrace import origin_lines, site_json
@@ -19,7 +19,7 @@ def render(sweep: Sweep, color: bool = False, backtraces: bool = False) -> str:
     lines += ([Span("UNDECIDED", "warn"), Span(f" {it}")] for it in sweep.doubts)
     counts = Counter(it.outcome for it in sweep.sites)
     sites = counted(len({it.site for it in sweep.sites}), "site")
-    tally = ", ".join(f"{counts[it]:,} {it}" for it in Outcome if counts[it])
+    tally = ", ".join(f"{counts[it]:,} {it}" for it in TrialOutcome if counts[it])
     effort = f"{counted(len(sweep.sites), 'injection')} in {counted(sweep.runs, 'run')}"
     lines += [[Span(str(sweep.stack), "faint")], [Span(f"{sites}, {effort}: {tally}")]]
     return "\n".join(paint(line, color) for line in lines)

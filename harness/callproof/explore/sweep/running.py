@@ -14,10 +14,10 @@ from callproof.differ import Options
 from callproof.errors import CallproofError
 from callproof.explore.sweep.aftermath import refusals
 from callproof.explore.sweep.causes import known_findings
-from callproof.explore.sweep.judging import Clean, Judge
-from callproof.explore.sweep.program import Program
+from callproof.explore.sweep.judging import Clean, TrialJudge
+from callproof.explore.sweep.program import SweptProgram
 from callproof.explore.sweep.sites import Site, planned, require_results
-from callproof.explore.sweep.trials import Outcome, Sweep, Trial, folded
+from callproof.explore.sweep.trials import Sweep, Trial, TrialOutcome, folded
 from callproof.options import CompareOptions, RecordOptions, SweepOptions
 from callproof.parallel import in_parallel
 from callproof.recorder import Run
@@ -35,7 +35,7 @@ _SECOND_CHANCE = 4
 _CLEAN, _OUT_OF_TIME = "running without a failure", "time ran out"
 
 
-def run_sweep(program: Program, given: Mapping[str, Any], traces: TraceFolder) -> Sweep:
+def run_sweep(program: SweptProgram, given: Mapping[str, Any], traces: TraceFolder) -> Sweep:
     """`given` has the options of the verb. `traces` is told to keep that of each distinct fault."""
     options = SweepOptions().updated(given)
     require_results(options.result)
@@ -55,14 +55,14 @@ def run_sweep(program: Program, given: Mapping[str, Any], traces: TraceFolder) -
             f"{options.seconds:g} s were over with {untried:,} of {len(trials):,} failures "
             "untried; raise --seconds, or narrow the sweep with --only"
         )
-    elif all(it.outcome is Outcome.NOT_REACHED for it in trials):
+    elif all(it.outcome is TrialOutcome.NOT_REACHED for it in trials):
         reasons.append("no site was reached again: the program's calls differ from run to run")
     return Sweep(tuple(trials), sweeper.stack, sum(runs for _, runs in done), tuple(reasons))
 
 
 class _Sweeper:
     def __init__(
-        self, program: Program, options: SweepOptions, masks: Sequence[Regex], scratch: Path
+        self, program: SweptProgram, options: SweepOptions, masks: Sequence[Regex], scratch: Path
     ) -> None:
         self._program, self._options, self._masks, self._scratch = program, options, masks, scratch
         self._deadline = time.monotonic() + options.seconds
@@ -111,17 +111,17 @@ class _Sweeper:
         trials = [self._labelled(first, once), self._labelled(second, for_good)]
         return trials, sum(it is not None for it in (judge, again))
 
-    def _try(self, site: Site, injection: Injection, path: Path) -> tuple[Trial, Judge | None]:
+    def _try(self, site: Site, injection: Injection, path: Path) -> tuple[Trial, TrialJudge | None]:
         limits = [self._limit] + ([] if self._options.timeout else [self._limit * _SECOND_CHANCE])
         for limit in limits:
             left = self._deadline - (started := time.monotonic())
             if left > 0:
                 run, trace = self._program.record(path, min(limit, left), str(injection))
             if left <= 0 or (run.timed_out and left < limit):
-                return Trial(site, Outcome.NOT_REACHED, _OUT_OF_TIME), None
+                return Trial(site, TrialOutcome.NOT_REACHED, _OUT_OF_TIME), None
             if not (run.timed_out and self._was_only_slow(trace, started + limit / 2)):
                 break
-        judge = Judge(self._clean, run, trace)
+        judge = TrialJudge(self._clean, run, trace)
         if (trial := judge.trial(site)).outcome.is_fault:
             return replace(trial, trace=path), judge
         path.unlink()
@@ -133,7 +133,7 @@ class _Sweeper:
         return moving and len(trace) <= self._clean.calls
 
     def _labelled(self, trial: Trial, injection: Injection) -> Trial:
-        timeout = self._limit if trial.outcome is Outcome.HUNG else None
+        timeout = self._limit if trial.outcome is TrialOutcome.HUNG else None
         repeat = self._program.repeating(str(injection), timeout)
         return replace(trial, inject=str(injection), repeat=repeat)
 

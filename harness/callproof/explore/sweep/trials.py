@@ -11,7 +11,7 @@ from callproof.findings import Finding, Layer
 from callproof.trace import StackInfo
 
 
-class Outcome(StrEnum):
+class TrialOutcome(StrEnum):
     """The gravest first."""
 
     CRASHED = "crashed"
@@ -26,7 +26,7 @@ class Outcome(StrEnum):
 
     @property
     def is_fault(self) -> bool:
-        return self not in (Outcome.HANDLED, Outcome.ABSORBED, Outcome.NOT_REACHED)
+        return self not in (TrialOutcome.HANDLED, TrialOutcome.ABSORBED, TrialOutcome.NOT_REACHED)
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Trial:
     """One run, in which the calls that `inject` names were to fail."""
 
     site: Site
-    outcome: Outcome
+    outcome: TrialOutcome
     message: str
     details: tuple[str, ...] = ()
     layer: Layer | None = None
@@ -98,4 +98,4 @@ def folded(trials: Iterable[Trial]) -> list[list[Trial]]:
     for trial in sorted(trials, key=lambda it: it.inject.endswith("+")):
         if trial.outcome.is_fault:
             groups[trial.outcome, trial.symptom].append(trial)
-    return sorted(groups.values(), key=lambda it: list(Outcome).index(it[0].outcome))
+    return sorted(groups.values(), key=lambda it: list(TrialOutcome).index(it[0].outcome))

@@ -20,7 +20,7 @@ from callproof import report, suite
 from callproof.errors import CallproofError
 from callproof.findings import Finding, Severity
 from callproof.pytest_plugin.recorded import launcher
-from callproof.pytest_plugin.recorded.launcher import Charge, Orders, Result
+from callproof.pytest_plugin.recorded.launcher import Charge, Orders, WorkerResult
 from callproof.pytest_plugin.recorded.worker import marked_name
 from callproof.pytest_plugin.session import Session, finding_properties
 from callproof.recorder import inherited
@@ -38,7 +38,7 @@ class Controller:
         self._config = config
         self._gateways: list[Any] = []
         self._reports: list[pytest.TestReport | pytest.CollectReport] = []
-        self._results: list[Result] = []
+        self._results: list[WorkerResult] = []
         self._warnings: dict[str, list[str]] = defaultdict(list)
         """By rule."""
         option = config.option
@@ -130,14 +130,14 @@ class Controller:
         late = {id(it) for it in amended.values()}
         self._reports = [amended.get(id(it), it) for it in self._reports if id(it) not in late]
 
-    def _collect(self) -> Iterator[Result]:
+    def _collect(self) -> Iterator[WorkerResult]:
         paths = sorted(self._folder.glob(f"*{launcher.RESULT_SUFFIX}"))
         for path in paths:
             with path.open("rb") as file:
                 fcntl.flock(file, fcntl.LOCK_SH)
                 data = file.read()
             lost = "the recording of a worker ended early, so its tests were not checked"
-            yield pickle.loads(data) if data else Result([Charge("", (), lost)])
+            yield pickle.loads(data) if data else WorkerResult([Charge("", (), lost)])
 
     def _charges(self, ran_any: bool) -> list[Charge]:
         charges = [charge for result in self._results for charge in result.charges]

@@ -45,7 +45,7 @@ class Charge:
 
 
 @dataclass(frozen=True)
-class Result:
+class WorkerResult:
     charges: list[Charge] = field(default_factory=list)
     stack: str = ""
     """Empty if the worker made no calls."""
@@ -53,7 +53,7 @@ class Result:
 
 
 def command_for(orders: Orders, path: Path) -> list[str]:
-    """It leaves a `Result` beside `path` for each start, in a file that is locked until then."""
+    """It leaves a result beside `path` for each start, in a file that is locked until then."""
     path.write_bytes(pickle.dumps(orders))
     start = f"from {__name__} import main; main()"
     return [sys.executable, "-P", "-c", start, str(path)]
@@ -68,11 +68,11 @@ def main() -> None:
             try:
                 result = _run(orders, [sys.executable, *arguments])
             except CallproofError as error:
-                result = Result([Charge("", (), str(error))])
+                result = WorkerResult([Charge("", (), str(error))])
             pickle.dump(result, file)
 
 
-def _run(orders: Orders, command: Sequence[str]) -> Result:
+def _run(orders: Orders, command: Sequence[str]) -> WorkerResult:
     options = orders.options
     with closing(suite.TraceFolder(options.keep)) as traces:
         output = traces.name(f"pytest-{os.getpid()}")
@@ -85,14 +85,14 @@ def _run(orders: Orders, command: Sequence[str]) -> Result:
         if mismatch := wrong_stack(orders.request, orders.stack, trace):
             raise CallproofError(mismatch)
         if not len(trace) and not suite.check_complete(trace):
-            return Result()
+            return WorkerResult()
         files, rules = suite.load_files(orders.expectations), suite.choose_rules(options.rules)
         outcomes = suite.check_stored(trace, output, files, rules, options.error)
         verdicts = [it for outcome in outcomes for it in outcome.verdicts]
         charges = list(_charges(verdicts, trace, options.backtraces))
         if any(it.failure for it in charges):
             traces.keep(output)
-        return Result(charges, str(trace.info.stack), sum(it.suppressed for it in verdicts))
+        return WorkerResult(charges, str(trace.info.stack), sum(it.suppressed for it in verdicts))
 
 
 def _charges(verdicts: Sequence[Verdict], trace: Trace, backtraces: bool) -> Iterator[Charge]:

@@ -19,7 +19,7 @@ from callproof.regex import Regex
 from callproof.stack import Stack
 from callproof.suite.plan import slugify
 from callproof.suite.schedules import comparing
-from callproof.suite.schedules.comparing import Comparison, Result
+from callproof.suite.schedules.comparing import Agreement, Observation
 from callproof.suite.trace_folder import TraceFolder
 from callproof.trace import Trace
 
@@ -42,7 +42,7 @@ def record_each(
     traces: TraceFolder,
     masks: Sequence[Regex] = (),
     **how: Any,
-) -> tuple[dict[str, recorder.Run], Comparison]:
+) -> tuple[dict[str, recorder.Run], Agreement]:
     """A run for each schedule, with its output captured. `how` is for `recorder.record`."""
     stem = f"{slugify(Path(command[0]).name)}-{uuid.uuid4().hex[:8]}"
 
@@ -60,7 +60,7 @@ def record_each(
     if options.timeout is None:
         options = replace(options, timeout=comparing.time_limit(time.monotonic() - began))
     if not comparing.may_depend_on_schedule(Trace.open(runs[first].trace_path)):
-        return runs, Comparison(comparing.NOTHING_SCHEDULED)
+        return runs, Agreement(comparing.NOTHING_SCHEDULED)
     runs |= {it: record(it, it) for it in others}
     results = {schedule: _result(run) for schedule, run in runs.items()}
     return runs, comparing.compare(results, lambda it: _result(record(it, "again")), masks)
@@ -86,5 +86,5 @@ def record_one_of_each(
     return replace(shown, trace_path=output), verdict
 
 
-def _result(run: recorder.Run) -> Result:
-    return Result(None if run.timed_out else run.status, run.stdout)
+def _result(run: recorder.Run) -> Observation:
+    return Observation(None if run.timed_out else run.status, run.stdout)

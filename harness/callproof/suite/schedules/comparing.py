@@ -20,7 +20,7 @@ _SLOWDOWN, _LEAST_LIMIT_S = 20, 60.0
 _MASK_HINT = "If that is a time, leave it out with `callproof run --mask REGEX`."
 
 
-class Result(NamedTuple):
+class Observation(NamedTuple):
     status: int | None
     """None if the workload did not end in time."""
     stdout: str
@@ -30,7 +30,7 @@ class Result(NamedTuple):
         return "does not end in time" if self.status is None else f"exits with {self.status}"
 
 
-class Comparison(NamedTuple):
+class Agreement(NamedTuple):
     verdict: Verdict
     culprit: str | None = None
     """The first schedule that is blamed."""
@@ -49,13 +49,13 @@ def may_depend_on_schedule(trace: Trace) -> bool:
 
 
 def compare(
-    results: Mapping[str, Result],
-    run_again: Callable[[str], Result],
+    results: Mapping[str, Observation],
+    run_again: Callable[[str], Observation],
     masks: Sequence[Regex] = (),
     expected_status: int = 0,
-) -> Comparison:
+) -> Agreement:
     """`results` has one run of each schedule. More are made only where those differ."""
-    runs = _Runs({name: [it] for name, it in results.items()}, run_again, masks)
+    runs = _Observations({name: [it] for name, it in results.items()}, run_again, masks)
 
     def unfitness(schedule: str) -> tuple[bool, bool]:
         return results[schedule].status != expected_status, results[schedule].status is None
@@ -78,9 +78,9 @@ class _Deviation:
 
 
 @dataclass
-class _Runs:
-    results: dict[str, list[Result]]
-    run_again: Callable[[str], Result]
+class _Observations:
+    results: dict[str, list[Observation]]
+    run_again: Callable[[str], Observation]
     masks: Sequence[Regex]
 
     def is_steady(self, schedule: str) -> bool:
@@ -132,29 +132,29 @@ class _Runs:
         repeated = [it for it in lines if it.before in steady or it.after in steady]
         return _Deviation([schedule], repeated or lines, bool(repeated))
 
-    def _changes(self, schedule: str, other: Result) -> Sequence[Altered]:
+    def _changes(self, schedule: str, other: Observation) -> Sequence[Altered]:
         printed = [it.stdout for it in self.results[schedule]]
         return changed_lines(printed, other.stdout, self.masks).lines
 
 
-def _conclusion(runs: _Runs, reference: str, deviations: Sequence[_Deviation]) -> Comparison:
+def _conclusion(runs: _Observations, reference: str, deviations: Sequence[_Deviation]) -> Agreement:
     findings = tuple(_finding(runs, reference, it) for it in deviations)
     if culprit := next((it.schedules[0] for it in deviations if it.repeats), None):
-        return Comparison(Verdict(SCHEDULES, Status.FAILED, findings), culprit)
+        return Agreement(Verdict(SCHEDULES, Status.FAILED, findings), culprit)
     if unsteady := next((it for it in runs.results if not runs.is_steady(it)), None):
         endings = " or ".join(dict.fromkeys(it.ending for it in runs.results[unsteady]))
         reason = f"from one run to the next under {unsteady} alone, the workload {endings}"
-        return Comparison(Verdict(SCHEDULES, Status.UNDECIDED, findings, reason))
+        return Agreement(Verdict(SCHEDULES, Status.UNDECIDED, findings, reason))
     if runs.results[reference][0].status is None:
         reason = "the workload does not end in time under any schedule"
-        return Comparison(Verdict(SCHEDULES, Status.UNDECIDED, reason=reason))
+        return Agreement(Verdict(SCHEDULES, Status.UNDECIDED, reason=reason))
     reason = f"ran under {', '.join(runs.results)}"
     if varying := runs.varying_lines(reference):
         reason += f"; lines of output that vary by themselves, and count only in part: {varying:,}"
-    return Comparison(Verdict(SCHEDULES, Status.PASSED, findings, reason))
+    return Agreement(Verdict(SCHEDULES, Status.PASSED, findings, reason))
 
 
-def _finding(runs: _Runs, reference: str, deviation: _Deviation) -> Finding:
+def _finding(runs: _Observations, reference: str, deviation: _Deviation) -> Finding:
     schedule, *alike = deviation.schedules
     ours, theirs = runs.results[reference][0], runs.results[schedule][0]
     if not deviation.lines:

@@ -13,7 +13,7 @@ from callproof.regex import Regex
 from callproof.suite.outcome import Outcome
 from callproof.suite.plan import SCHEDULES, WORKLOAD, Job
 from callproof.suite.schedules import comparing
-from callproof.suite.schedules.comparing import Comparison, Result
+from callproof.suite.schedules.comparing import Agreement, Observation
 from callproof.suite.schedules.outcomes import worst
 from callproof.suite.trace_folder import TraceFolder
 from callproof.trace import Trace
@@ -28,7 +28,7 @@ def run_under_each(
 ) -> Outcome:
     """That of the schedule that fared worst, with one more verdict: whether the results agree."""
 
-    def run_again(schedule: str) -> Result:
+    def run_again(schedule: str) -> Observation:
         unchecked = replace(job.variant, entries=(), rules=())
         again = replace(job.under(schedule), variant=unchecked, baseline=None, label="again")
         return _result(run(again))
@@ -55,21 +55,21 @@ def run_under_each(
     return shown
 
 
-def _without_comparing(first: Outcome) -> Comparison | None:
+def _without_comparing(first: Outcome) -> Agreement | None:
     last = first.verdicts[-1]
     if not first.trace_path or all(it.status == Status.SKIPPED for it in first.verdicts):
-        return Comparison(Verdict(SCHEDULES, last.status, reason=last.reason))
+        return Agreement(Verdict(SCHEDULES, last.status, reason=last.reason))
     if not comparing.may_depend_on_schedule(Trace.open(first.trace_path)):
-        return Comparison(comparing.NOTHING_SCHEDULED)
+        return Agreement(comparing.NOTHING_SCHEDULED)
     return None
 
 
 def _compare(
     job: Job,
     outcomes: Mapping[str, Outcome],
-    run_again: Callable[[str], Result],
+    run_again: Callable[[str], Observation],
     masks: Sequence[Regex],
-) -> Comparison:
+) -> Agreement:
     """A run that is known to fail has been told already."""
     known = (WORKLOAD, Status.KNOWN_FAILURE)
     sound = {
@@ -79,7 +79,7 @@ def _compare(
     }
     if len(sound) < 2:
         reason = "the workload is known to fail"
-        return Comparison(Verdict(SCHEDULES, Status.SKIPPED, reason=reason))
+        return Agreement(Verdict(SCHEDULES, Status.SKIPPED, reason=reason))
     try:
         return comparing.compare(
             {schedule: _result(outcome) for schedule, outcome in sound.items()},
@@ -88,11 +88,11 @@ def _compare(
             job.workload.exit,
         )
     except CallproofError as error:
-        return Comparison(Verdict(SCHEDULES, Status.UNDECIDED, reason=str(error)))
+        return Agreement(Verdict(SCHEDULES, Status.UNDECIDED, reason=str(error)))
 
 
-def _result(outcome: Outcome) -> Result:
+def _result(outcome: Outcome) -> Observation:
     if not outcome.trace_path:
         raise CallproofError(outcome.verdicts[-1].reason)
     info = Trace.open(outcome.trace_path).info
-    return Result(None if info.timed_out else info.status, outcome.stdout)
+    return Observation(None if info.timed_out else info.status, outcome.stdout)

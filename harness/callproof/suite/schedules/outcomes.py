@@ -6,10 +6,10 @@ from dataclasses import replace
 from callproof.findings import Finding, Status, Verdict
 from callproof.suite.known_failures import OUTDATED
 from callproof.suite.outcome import TROUBLE, Outcome
-from callproof.suite.schedules.comparing import Comparison
+from callproof.suite.schedules.comparing import Agreement
 
 
-def worst(runs: Mapping[str, Sequence[Outcome]], comparison: Comparison) -> list[Outcome]:
+def worst(runs: Mapping[str, Sequence[Outcome]], comparison: Agreement) -> list[Outcome]:
     """Those of the run that fared worst, since call ids belong to one trace, and the comparison."""
     outdated = set.intersection(*map(_outdated_marks, runs.values()))
     verdicts = {
