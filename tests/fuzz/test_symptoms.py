@@ -49,6 +49,10 @@ def test_a_damaged_program_fails_and_leaves_the_next_alone(series, old, new, sym
     assert len(whole.trace.named("urEnqueueUSMFill")) == 1
 
 
+def test_a_program_that_spins_has_hung(series):
+    assert series.record("while True: pass", {}, busy_limit=0.2).trace.info.timed_out
+
+
 def test_a_mistake_in_the_program_is_not_blamed_on_the_runtime(series):
     judgement = judge(series.record(TWO_QUEUES.source.replace(FINISH, "finish"), {}))
     assert judgement.symptoms == ()

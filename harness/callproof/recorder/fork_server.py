@@ -19,8 +19,8 @@ from callproof.api.kit import ur
 _GLANCE_S = 0.05
 _IDLE_GLANCES = 6
 """A script has hung if for so long all its threads sleep and it uses no processor time."""
-_BUSY_LIMIT_S = 8.0
-"""Or if it uses this much, since a driver may spin."""
+_MOST_GLANCES = 1200
+"""For one that wakes now and then, and uses next to none."""
 
 
 def main() -> None:
@@ -28,9 +28,10 @@ def main() -> None:
     ur.bind_all()
     for line in sys.stdin:
         request = json.loads(line)
+        busy_limit = request.pop("busy_limit")
         if not (pid := os.fork()):
             _run(**request)
-        hung = _has_hung(pid)
+        hung = _has_hung(pid, busy_limit)
         if hung:
             os.kill(pid, signal.SIGKILL)
         code = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
@@ -53,16 +54,18 @@ def _run(script: str, output: str, environment: dict[str, str]) -> NoReturn:
     raise AssertionError
 
 
-def _has_hung(pid: int) -> bool:
+def _has_hung(pid: int, busy_limit: float) -> bool:
     """By what it does and not by the clock, which a busy machine would stretch."""
     descriptor, idle, last = os.pidfd_open(pid), 0, 0.0
     try:
-        while not select.select([descriptor], [], [], _GLANCE_S)[0]:
+        for _ in range(_MOST_GLANCES):
+            if select.select([descriptor], [], [], _GLANCE_S)[0]:
+                return False
             used, asleep = _activity(pid)
             idle, last = idle + 1 if asleep and used == last else 0, used
-            if idle >= _IDLE_GLANCES or used > _BUSY_LIMIT_S:
-                return True
-        return False
+            if idle >= _IDLE_GLANCES or used > busy_limit:
+                break
+        return True
     finally:
         os.close(descriptor)
 

@@ -36,8 +36,13 @@ class Series:
         self._server: subprocess.Popen[str] | None = None
         self._runs = 0
 
-    def record(self, source: str, environment: Mapping[str, str]) -> Recorded:
-        """`environment` adds to the stack's. Only what is read after the start has an effect."""
+    def record(
+        self, source: str, environment: Mapping[str, str], busy_limit: float = 10
+    ) -> Recorded:
+        """`environment` adds to the stack's. Only what is read after the start has an effect.
+
+        A driver may spin, so a script has also hung after `busy_limit` seconds of processor time.
+        """
         if not self._runs % _RUNS_PER_SERVER:
             self.close()
         self._runs += 1
@@ -47,7 +52,7 @@ class Series:
         script.write_text(source)
         request = {"script": str(script), "output": str(output), "environment": dict(environment)}
         try:
-            print(json.dumps(request), file=server.stdin, flush=True)
+            print(json.dumps(request | {"busy_limit": busy_limit}), file=server.stdin, flush=True)
             answer = json.loads(server.stdout.readline())
         except (OSError, ValueError):
             said = (self._folder / "log").read_text(errors="replace").strip().splitlines()[-2:]

@@ -24,6 +24,7 @@ from callproof.suite import workloads
 
 _POISON = {"MALLOC_PERTURB_": "165"}
 """glibc overwrites what is freed, so an adapter that still uses it crashes, and each time."""
+_BUSY_LIMIT_S, _BUILD_S = 2.0, 8.0
 _REPEATS = 3
 """How often a shrunk program is run again, to tell a defect that needs luck."""
 
@@ -119,7 +120,7 @@ class Fuzzer:
         with suppress(_OutOfTime):
             shrunk(plan, fails)
             is_shrunk = True
-        always = all(self._shown_by(smallest, symptom) for _ in range(_REPEATS))
+        always = all(self._shown_by(smallest, symptom) for _ in range(_REPEATS * is_shrunk))
         symptom = seen[smallest] or symptom
         fitting = (it for it in self._known if it.signature.fits(symptom, smallest.features))
         settings = self._settings(smallest)
@@ -130,7 +131,8 @@ class Fuzzer:
         return next((it for it in symptoms if it == symptom), None)
 
     def _judge(self, program: GeneratedProgram) -> Judgement:
-        return judge(self._series.record(program.source, self._settings(program)))
+        limit = _BUSY_LIMIT_S + _BUILD_S * ("kernel" in program.features)
+        return judge(self._series.record(program.source, self._settings(program), limit))
 
     def _settings(self, program: GeneratedProgram) -> dict[str, str]:
         stack = self._stack
