@@ -14,5 +14,5 @@ rules:
   - rule: capture
     known_failure: {<<: *forks, finding: capture.unjoined-fork}
 x-fuzz:
-  symptoms: [capture.unjoined-fork, capture.escaped-command]
+  symptoms: [capture.unjoined-fork, capture.escaped-command, capture.interrupted]
   features: [barrier, capture, out-of-order]
