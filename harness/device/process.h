@@ -2,6 +2,8 @@
 #pragma once
 
 #include <mutex>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 namespace device {
 
@@ -10,6 +12,9 @@ template <class T> T &eternal() {
     static T *const instance = new T;
     return *instance;
 }
+
+// glibc has `gettid` only from 2.30.
+inline int threadId() { return syscall(SYS_gettid); }
 
 // Guards all state. Entry points and engines hold it except while they block or do slow work.
 inline constinit std::mutex driverLock;

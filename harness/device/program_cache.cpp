@@ -2,6 +2,7 @@
 
 #include "config.h"
 #include "error.h"
+#include "process.h"
 
 #include <fstream>
 #include <mutex>
@@ -67,7 +68,7 @@ void CacheEntry::store(cl_program program) const {
     if (icd->clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof buffer, &buffer, nullptr) != 0)
         return;
     // Other processes may be reading the entry, or writing it too.
-    const auto draft = path.string() + '.' + std::to_string(gettid());
+    const auto draft = path.string() + '.' + std::to_string(threadId());
     std::error_code error;
     std::filesystem::create_directories(path.parent_path(), error);
     if ((std::ofstream(draft, std::ios::binary) << digest(binary) << '\n' << binary).flush())

@@ -1,5 +1,7 @@
 #include "kernel_check.h"
 
+#include "../process.h"
+
 #include <dlfcn.h>
 #include <unistd.h>
 
@@ -43,7 +45,7 @@ void KernelCheck::observe(const guard::Access &access) {
     const bool byKernel = isKernelCode(access.instruction), inDriver = holdsDriverLock();
     for (auto &[host, digest] : suspects) {
         // The program may have compiled code of its own, as Numba does.
-        if (!inDriver && (!byKernel || host->moment.thread == gettid())) {
+        if (!inDriver && (!byKernel || host->moment.thread == threadId())) {
             if (access.writes && page.overlaps(host->bytes))
                 digest.reset();
         } else if (access.bytes.overlaps(host->bytes) && (access.writes || host->writes)) {

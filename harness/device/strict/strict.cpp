@@ -46,10 +46,10 @@ public:
         unarmed[&stream].push_back(watch);
     }
 
-    void entered() { parked.insert(gettid()); }
+    void entered() { parked.insert(threadId()); }
 
     void left() {
-        parked.erase(gettid());
+        parked.erase(threadId());
         resume();
     }
 
@@ -220,7 +220,7 @@ Moment Moment::now() {
     if (!enabled)
         return {};
     const std::chrono::nanoseconds time = std::chrono::steady_clock::now().time_since_epoch();
-    return {gettid(), static_cast<uint64_t>(time.count())};
+    return {threadId(), static_cast<uint64_t>(time.count())};
 }
 
 void allocated(const Pin &allocation) {

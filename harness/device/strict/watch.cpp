@@ -1,5 +1,6 @@
 #include "watch.h"
 
+#include "../process.h"
 #include "../stream.h"
 
 #include <cstring>
@@ -62,7 +63,7 @@ template <class... Kinds> bool isAnyOf(const Operation &operation) {
 
 } // namespace
 
-bool holdsDriverLock() { return driverLock.native_handle()->__data.__owner == gettid(); }
+bool holdsDriverLock() { return driverLock.native_handle()->__data.__owner == threadId(); }
 
 std::optional<size_t> digestOf(const Range &bytes) {
     const Range pages = bytes.outerPages(guard::pageSize);

@@ -2,6 +2,8 @@
 
 #include <atomic>
 #include <cerrno>
+#include <cstddef>
+#include <cstring>
 #include <linux/hw_breakpoint.h>
 #include <linux/perf_event.h>
 #include <sys/ioctl.h>
@@ -21,6 +23,16 @@ void sayThatNoneIsAllowed() {
         std::ignore = write(STDERR_FILENO, text.data(), text.size());
 }
 
+// Headers older than Linux 5.13 lack these two bits of the word behind `read_format`.
+void askForSigtrap(perf_event_attr &event) {
+    constexpr uint64_t removeOnExec = uint64_t{1} << 36, sigtrap = uint64_t{1} << 37;
+    char *word = reinterpret_cast<char *>(&event) + offsetof(perf_event_attr, read_format) + 8;
+    uint64_t flags;
+    std::memcpy(&flags, word, sizeof flags);
+    flags |= removeOnExec | sigtrap;
+    std::memcpy(word, &flags, sizeof flags);
+}
+
 } // namespace
 
 void Watchpoints::add(uintptr_t byte, const Range &within, int thread) {
@@ -37,7 +49,8 @@ void Watchpoints::add(uintptr_t byte, const Range &within, int thread) {
     event.bp_addr = word.begin;
     event.bp_len = word.size();
     event.sample_period = 1;
-    event.exclude_kernel = event.exclude_hv = event.remove_on_exec = event.sigtrap = true;
+    event.exclude_kernel = event.exclude_hv = true;
+    askForSigtrap(event);
     const int descriptor =
         syscall(SYS_perf_event_open, &event, thread, -1, -1, PERF_FLAG_FD_CLOEXEC);
     if (descriptor < 0 && errno != ESRCH)
