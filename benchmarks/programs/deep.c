@@ -29,7 +29,7 @@ EIGHT(a, b)
 EIGHT(b, c)
 TWO(c, top)
 
-    int main(int argc, char **argv) {
+int main(int argc, char **argv) {
     ze_driver_handle_t driver;
     ze_context_handle_t context;
     ze_event_pool_handle_t pool;
