@@ -87,4 +87,10 @@ def remove_each_wait(run, steps, adapter):
 def test_removing_each_wait_from_a_random_program(run, seed):
     found, expected = remove_each_wait(run, random_program(seed, 14), f"level_zero_v{1 + seed % 2}")
     assert found == expected
-    assert set(expected.values()) == {True, False}
+
+
+@pytest.mark.parametrize("seed", [1, 6])
+def test_the_random_programs_have_waits_that_matter_and_others(seed):
+    steps = random_program(seed, 14)
+    places = [at for at, step in enumerate(steps) if not step.startswith("fill")]
+    assert {matters(steps, at) for at in places} == {True, False}
