@@ -1,19 +1,18 @@
 """The release's wheel works far from the checkout: on the newest Python and the oldest glibc."""
 
-import runpy
 import subprocess
 import sys
 import zipfile
 from importlib.metadata import version
 from pathlib import Path
 
+import build_release
 import pytest
 
 from callproof.stack import Runtimes, cache_folder, cached
 from callproof.stack.registries import install_conda_packages
 
 ROOT = Path(__file__).parents[1]
-BUILD_RELEASE = ROOT / "tools/build_release.py"
 NEWEST_PYTHON = "3.15"
 
 # The first run downloads a compiler and a Python.
@@ -23,7 +22,7 @@ pytestmark = [pytest.mark.xdist_group("installation"), pytest.mark.timeout(1800)
 @pytest.fixture(scope="module")
 def wheel(tmp_path_factory):
     folder = tmp_path_factory.mktemp("dist")
-    subprocess.run([sys.executable, BUILD_RELEASE, folder], check=True)
+    subprocess.run([sys.executable, build_release.__file__, folder], check=True)
     [built] = folder.glob("*.whl")
     return built
 
@@ -74,10 +73,9 @@ def test_the_newest_python_runs_the_bundled_suite_without_a_compiler(command, tm
 
 
 def test_a_program_on_the_oldest_glibc_is_recorded(command, tmp_path):
-    release = runpy.run_path(str(BUILD_RELEASE))
-    toolchain, runtime = release["toolchain"](), Runtimes().add("2026.2")
-    glibc = toolchain / release["TARGET"] / "sysroot/lib64"
-    compiler = toolchain / f"bin/{release['TARGET']}-gcc"
+    toolchain, runtime = build_release.toolchain(), Runtimes().add("2026.2")
+    glibc = toolchain / build_release.TARGET / "sysroot/lib64"
+    compiler = toolchain / f"bin/{build_release.TARGET}-gcc"
     source = ROOT / "tests/clients/programs/ur_fill.c"
     linking = [f"-L{runtime}/lib", "-lur_loader", "-Wl,--allow-shlib-undefined"]
     linking += [f"-Wl,--dynamic-linker={glibc}/ld-linux-x86-64.so.2"]

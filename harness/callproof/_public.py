@@ -10,6 +10,7 @@ import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
@@ -222,10 +223,7 @@ def record_command(
         raise TypeError(f"record() got an unexpected keyword argument {min(unknown)!r}")
     request, recording = Request().updated(given), RecordOptions().updated(given)
     command = workloads.with_own_python(command)
-
-    def stack_for(request: Request) -> Stack:
-        return for_worker(resolve(request, workloads.environment_with(env or {}), command), worker)
-
+    stack_for = partial(_stack_for, command, env, worker)
     checks: list[Verdict] = []
     if request.schedule == ALL_SCHEDULES:
         stacks = commands.stacks_for(request, stack_for)
@@ -317,9 +315,18 @@ def sweep_command(
     if unknown := options.keys() - flags("sweep"):
         raise TypeError(f"sweep() got an unexpected keyword argument {min(unknown)!r}")
     request, command = Request().updated(options), workloads.with_own_python(command)
-    stack = for_worker(resolve(request, workloads.environment_with(env or {}), command), worker)
+    stack = _stack_for(command, env, worker, request)
     folder = Path(cwd).absolute() if cwd else None
     return run_sweep(SweptProgram(command, request, stack, folder, env or {}), options, traces)
+
+
+def _stack_for(
+    command: Sequence[str],
+    env: Mapping[str, str | None] | None,
+    worker: int | None,
+    request: Request,
+) -> Stack:
+    return for_worker(resolve(request, workloads.environment_with(env or {}), command), worker)
 
 
 def words(command: CommandLine) -> list[str]:

@@ -1,7 +1,8 @@
-"""The flags that are declared in `options`."""
+"""The flags that are declared in `options`, and the command after them."""
 
 import argparse
 
+from callproof.errors import CallproofError
 from callproof.options import flags
 
 
@@ -13,3 +14,14 @@ def add_options(parser: argparse.ArgumentParser, verb: str) -> None:
     )
     for name, flag in flags(verb).items():
         group.add_argument(f"--{name.replace('_', '-')}", **flag)
+
+
+def add_command(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("command", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
+
+
+def command_of(args: argparse.Namespace, verb: str) -> list[str]:
+    command: list[str] = args.command[1:] if args.command[:1] == ["--"] else args.command
+    if not command:
+        raise CallproofError(f"there is no command to {verb}", "Give it after `--`.")
+    return command

@@ -14,8 +14,7 @@ import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from callproof.cli._options import add_options
-from callproof.errors import CallproofError
+from callproof.cli._options import add_command, add_options, command_of
 from callproof.options import ALL_SCHEDULES, RecordOptions, Request
 from callproof.recorder import Run, inherited, outputs, record
 from callproof.recorder.launchers import rank_in
@@ -26,7 +25,7 @@ from callproof.trace.whereabouts import whereabouts
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s -o TRACE [options] -- CMD [ARG...]"
-    parser.add_argument("command", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
+    add_command(parser)
     parser.add_argument(
         "-o",
         "--output",
@@ -38,9 +37,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    command = args.command[1:] if args.command[:1] == ["--"] else args.command
-    if not command:
-        raise CallproofError("there is no command to record", "Give it after `--`.")
+    command = command_of(args, "record")
     output = _expand(args.output, os.environ)
     status = None
 

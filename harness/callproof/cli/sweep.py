@@ -15,8 +15,7 @@ import sys
 from contextlib import closing
 
 from callproof import report
-from callproof.cli._options import add_options
-from callproof.errors import CallproofError
+from callproof.cli._options import add_command, add_options, command_of
 from callproof.explore.sweep import SweptProgram, run_sweep
 from callproof.explore.sweep.reporting import render, sweep_json
 from callproof.options import Request, SuiteOptions
@@ -27,15 +26,13 @@ from callproof.suite import TraceFolder
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s [options] -- CMD [ARG...]"
-    parser.add_argument("command", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
+    add_command(parser)
     parser.add_argument("--json", action="store_true", help="print one JSON object instead")
     add_options(parser, "sweep")
 
 
 def main(args: argparse.Namespace) -> int:
-    command = args.command[1:] if args.command[:1] == ["--"] else args.command
-    if not command:
-        raise CallproofError("there is no command to sweep", "Give it after `--`.")
+    command = command_of(args, "sweep")
     request = Request().updated(vars(args))
     program = SweptProgram(command, request, resolve(request, inherited.environment(), command))
     with closing(TraceFolder(SuiteOptions().updated(vars(args)).keep)) as traces:

@@ -10,7 +10,7 @@ from pathlib import Path
 from callproof.errors import CallproofError
 from callproof.options import RecordOptions
 from callproof.recorder import own_build, recording, spooling
-from callproof.recorder.workload import TIMED_OUT
+from callproof.recorder.workload import TIMED_OUT, last_line
 from callproof.stack import Stack
 from callproof.trace import Trace
 from callproof.trace.spool import Spool
@@ -24,6 +24,10 @@ class Recorded:
     trace: Trace
     output: str
     """Both of its streams."""
+
+    @property
+    def last_words(self) -> str:
+        return last_line(self.output)
 
 
 class Series:

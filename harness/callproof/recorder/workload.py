@@ -48,7 +48,11 @@ class Completed:
 
     @property
     def last_words(self) -> str:
-        return self.stderr.strip().rpartition("\n")[2]
+        return last_line(self.stderr)
+
+
+def last_line(output: str) -> str:
+    return output.strip().rpartition("\n")[2]
 
 
 def run(

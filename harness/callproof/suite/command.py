@@ -2,7 +2,6 @@
 
 import os
 import shlex
-import uuid
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -31,7 +30,7 @@ from callproof.suite.checking import (
 )
 from callproof.suite.conditions import Obstacle, obstacle
 from callproof.suite.outcome import Outcome
-from callproof.suite.plan import WORKLOAD, slugify
+from callproof.suite.plan import WORKLOAD, unique_slug
 from callproof.suite.sites import with_backtraces
 from callproof.suite.trace_folder import TraceFolder
 from callproof.trace import Coverage, Trace
@@ -65,8 +64,7 @@ class CommandRunner:
     def record(self, stack: Stack) -> recorder.Run:
         if self._input_start is not None:  # each run reads all of an input that is a file
             os.lseek(0, self._input_start, os.SEEK_SET)
-        # Tests that run side by side may share a folder, and a program too.
-        output = self.traces.name(f"{slugify(Path(self.command[0]).name)}-{uuid.uuid4().hex[:8]}")
+        output = self.traces.name(unique_slug(self.command))
         run = recorder.record(self.command, output, self.recording, stack=stack)
         if run.interrupted:
             raise KeyboardInterrupt

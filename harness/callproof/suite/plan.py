@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import uuid
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -55,6 +56,11 @@ class Job:
 
 def slugify(text: str) -> str:
     return re.sub(r"[^\w.=]+", "-", text, flags=re.ASCII).strip("-.")[:100]
+
+
+def unique_slug(command: Sequence[str]) -> str:
+    """Tests that run side by side may share a folder of traces, and a program too."""
+    return f"{slugify(Path(command[0]).name)}-{uuid.uuid4().hex[:8]}"
 
 
 def plan(file: ExpectationFile, requests: Sequence[Request]) -> list[Job]:

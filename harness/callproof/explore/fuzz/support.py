@@ -41,10 +41,9 @@ with UrDevice() as device:
 
 def offered(probe: Recorded, environment: Mapping[str, str]) -> frozenset[str]:
     """What the user has set of the software device is left alone."""
-    last_words = probe.output.strip().rpartition("\n")[2]
     if probe.trace.info.status:
         raise CallproofError(
-            f"UR does not start: {last_words or f'status {probe.trace.info.status}'}",
+            f"UR does not start: {probe.last_words or f'status {probe.trace.info.status}'}",
             "`callproof doctor` says what is missing.",
         )
     lacking = set(json.loads(next(it for it in probe.output.splitlines() if it[:1] == "[")))

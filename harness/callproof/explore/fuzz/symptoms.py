@@ -44,7 +44,7 @@ class Judgement:
 
 def judge(run: Recorded) -> Judgement:
     """Of the errors that may have caused each other, only the first is a symptom."""
-    trace, last_words = run.trace, run.output.strip().rpartition("\n")[2]
+    trace, last_words = run.trace, run.last_words
     if (refusal := _FAILED_CALL.search(last_words)) and _UNSUPPORTED.search(last_words):
         return Judgement(doubt=refusal[1])
     if trace.info.status == 1 and not (refusal or last_words.startswith(_WRONG_DATA)):

@@ -2,7 +2,6 @@
 
 import tempfile
 import time
-import uuid
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
@@ -17,7 +16,7 @@ from callproof.recorder import outputs
 from callproof.recorder.launchers import rank_in
 from callproof.regex import Regex
 from callproof.stack import Stack
-from callproof.suite.plan import slugify
+from callproof.suite.plan import slugify, unique_slug
 from callproof.suite.schedules import comparing
 from callproof.suite.schedules.comparing import Agreement, Observation
 from callproof.suite.trace_folder import TraceFolder
@@ -44,7 +43,7 @@ def record_each(
     **how: Any,
 ) -> tuple[dict[str, recorder.Run], Agreement]:
     """A run for each schedule, with its output captured. `how` is for `recorder.record`."""
-    stem = f"{slugify(Path(command[0]).name)}-{uuid.uuid4().hex[:8]}"
+    stem = unique_slug(command)
 
     def record(schedule: str, name: str) -> recorder.Run:
         path, stack = traces.name(f"{stem}-{slugify(name)}"), stacks[schedule]
