@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from callproof.expect.loading import load
+
 V2 = ("--runtime", "2026.2", "--device", "soft", "--adapter", "level_zero_v2")
 EARLY_FREES = ("--features", "release-memory,without-waiting", "--seed", "1", "--programs", "6")
 extended = pytest.mark.extended
@@ -17,12 +19,14 @@ def fuzzed(cli, *args, status=0, **options):
 
 def test_a_known_defect_is_shrunk_saved_and_passed_over(cli, tmp_path):
     (tmp_path / "memory_freed_in_use_1.py").write_text("mine")
-    found = fuzzed(cli, *V2, *EARLY_FREES, "--save", tmp_path)
+    note = "$5, $HOME and $${HOME}"
+    found = fuzzed(cli, *V2, *EARLY_FREES, "--save", tmp_path, env={"UR_NOTE": note})
     [failure] = found["failures"]
     assert (found["programs"], found["undecided"]) == (6, {})
     assert failure["known"].endswith("defects/usm_free.expect.yaml")
     assert (failure["calls"], failure["shrunk"], failure["always"]) == (6, True, True)
     assert (tmp_path / "memory_freed_in_use_1.py").read_text() == "mine"
+    assert load(failure["saved"]).variants()[0].workload.env["UR_NOTE"] == note
 
     again = cli("run", "--runtime", "2026.2", "--device", "soft", "--json", failure["saved"])
     assert again.returncode == 1

@@ -38,6 +38,11 @@ def trap_in(text: str) -> str | None:
     return meant and f"write {meant}"
 
 
+def literal(text: str) -> str:
+    """What to write so that no `$name` in the text is taken for a variable."""
+    return _REFERENCE.sub(r"$\g<0>", text)
+
+
 def variable_in(node: Node) -> str | None:
     """The name, if the node is a `$name` and nothing more."""
     if isinstance(node, Scalar) and node.references and _REFERENCE.fullmatch(node.text):

@@ -12,13 +12,13 @@ from callproof.errors import CallproofError
 from callproof.expect.checking import check_entry
 from callproof.expect.drafting.samples import ChosenCalls, Sample, made_by, spread
 from callproof.expect.drafting.steps import DraftStep, common_steps
-from callproof.expect.drafting.writing import literal
 from callproof.expect.loading import loads
 from callproof.expect.model import Entry
 from callproof.expect.mutation import mutate
 from callproof.findings import Status
 from callproof.pattern import catalog
 from callproof.trace import Trace
+from callproof.yamlfile.reader import literal
 
 Guess = dict[str, Any]
 """An entry, or a part of one, as YAML."""

@@ -9,6 +9,7 @@ import yaml
 
 from callproof.options import ADAPTERS
 from callproof.trace import RunInfo
+from callproof.yamlfile.reader import literal
 
 _HEADING = """\
 # A draft. Each entry held in {where}, and a change to the calls can break it.
@@ -23,11 +24,6 @@ def as_file(entries: Sequence[Mapping[str, Any]], runs: Sequence[RunInfo]) -> st
     setting = "".join(f"{key}: {_flow(value)}\n" for key, value in _setting(runs).items())
     blocks = ("  - " + _block(entry, "    ").lstrip() for entry in entries)
     return _HEADING.format(where=where) + setting + "expect:\n" + "\n".join(blocks)
-
-
-def literal(text: str) -> str:
-    """So that no `$name` in it is taken for a variable."""
-    return re.sub(r"\$(?=[A-Za-z_]|\{[A-Za-z_]\w*\})", "$$", text, flags=re.ASCII)
 
 
 def _setting(runs: Sequence[RunInfo]) -> dict[str, Any]:

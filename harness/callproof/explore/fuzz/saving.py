@@ -13,6 +13,7 @@ from callproof.explore.fuzz.program import kernel_files
 from callproof.explore.fuzz.search import Failure
 from callproof.findings import Severity
 from callproof.trace import StackInfo
+from callproof.yamlfile.reader import literal
 
 _TIMEOUT_S, _TIMEOUT_OF_A_HANG_S = 120, 10
 _STEERING = re.compile(r"(UR|SYCL_PI|UMF|MALLOC|CALLPROOF_DEVICE)_")
@@ -67,11 +68,7 @@ def _steering(environment: Mapping[str, str]) -> dict[str, str]:
 
 
 def _scalar(text: str) -> str:
-    return (
-        text
-        if re.fullmatch(r"(?!null$)[a-z0-9][\w. -]*", text)
-        else json.dumps(text.replace("$", "$$"))
-    )
+    return text if re.fullmatch(r"(?!null$)[a-z0-9][\w. -]*", text) else json.dumps(literal(text))
 
 
 def _wrapped(text: str, lead: str) -> str:
