@@ -35,6 +35,14 @@ std::shared_ptr<Program> load(const spirv::Unit &unit) {
     return adopt(id, status);
 }
 
+// Intel's CPU runtime keeps a sub-group in lock step, as a GPU does, only in code that it
+// vectorizes and does not optimize. It does that only in this mode.
+const char *optionsFor(const spirv::Unit &unit) {
+    static const char *const mode = std::getenv("CL_CONFIG_CPU_O0_VECTORIZATION");
+    const bool possible = opencl::sharesHostMemory() && mode && mode == std::string_view("1");
+    return possible && spirv::countsOnLockStep(unit) ? "-cl-opt-disable" : "";
+}
+
 // Handed out once, since each module has variables of its own.
 struct Prepared {
     std::mutex lock;
@@ -90,7 +98,8 @@ std::shared_ptr<Program> Program::compile(const std::vector<spirv::Unit> &units)
     const cl_device_id *device = &connection().device;
     if (units.size() == 1) {
         auto program = load(units[0]);
-        program->check(icd->clBuildProgram(program->id, 1, device, "", nullptr, nullptr));
+        program->check(
+            icd->clBuildProgram(program->id, 1, device, optionsFor(units[0]), nullptr, nullptr));
         return program;
     }
     std::vector<std::shared_ptr<Program>> objects;

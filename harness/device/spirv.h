@@ -63,6 +63,9 @@ inline std::string bytesOf(const std::vector<Unit> &units) {
     return bytes;
 }
 
+// Whether a kernel requires a size of sub-group, and shares local memory without any barrier.
+bool countsOnLockStep(const Unit &unit);
+
 // False if the unit has no constant of that number.
 bool specialize(Unit &unit, uint32_t number, const void *value);
 

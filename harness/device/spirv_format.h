@@ -36,6 +36,7 @@ enum Op : uint32_t {
     OpVariable = 59,
     OpDecorate = 71,
     OpConvertUToPtr = 120,
+    OpControlBarrier = 224,
     OpExecutionModeId = 331,
 };
 

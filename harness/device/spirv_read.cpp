@@ -173,6 +173,18 @@ Unit::Unit(Words given) : words(std::move(given)) {
         reader.read(instruction);
 }
 
+bool countsOnLockStep(const Unit &unit) {
+    bool hasLocalMemory = false;
+    for (const Instruction &in : instructions(unit.words)) {
+        if (in.op() == OpControlBarrier)
+            return false;
+        hasLocalMemory |= in.op() == OpTypePointer && in[1] == Workgroup;
+    }
+    return hasLocalMemory && std::ranges::any_of(unit.kernels, [](const auto &kernel) {
+               return kernel.second.requiredSubgroupSize != 0;
+           });
+}
+
 bool hasMagic(std::string_view bytes) {
     return bytes.size() >= sizeof magic && std::memcmp(bytes.data(), &magic, sizeof magic) == 0;
 }

@@ -67,7 +67,7 @@ def test_footprints_of_dpnps_kernels_are_what_they_write(recorded, dpnp_python):
 )
 def test_onemkl_agrees_with_numpy(witnessed, dpnp_python, adapter):
     recording = witnessed([dpnp_python, PROGRAMS / "dpnp_onemkl.py"], runtime=None, adapter=adapter)
-    assert recording.run.stdout.count("agrees:") == 2
+    assert recording.run.stdout.count("agrees:") == 3
     assert len(recording.trace.named("clBuildProgram"))
     assert recording.trace.info.stack.simulated
 

@@ -15,6 +15,7 @@ from callproof.trace import UNWRITTEN, Call, Enumerator, Trace
 
 _LOCATIONS = re.compile(
     r"LD_\w+|OCL_ICD_\w+|ZE_ENABLE_ALT_DRIVERS|CALLPROOF_DEVICE_(?!SCHEDULE|SEED)\w+"
+    r"|CL_CONFIG_CPU_O0_VECTORIZATION"  # comes with the software device
 )
 _VOLATILE_ANSWERS = re.compile("REFERENCE_COUNT|MEM_FREE|_EXTENSIONS|BINAR")
 _MAX_ANSWERS = 4

@@ -29,6 +29,7 @@ def configure(
         folder = runtimes.cpu_opencl()
         search_last(environment, folder)
         library = str(folder / "libintelocl.so")
+        environment.setdefault("CL_CONFIG_CPU_O0_VECTORIZATION", "1")  # for kernels in lock step
         if environment.get("CALLPROOF_DEVICE_LINEAR_SUB_GROUPS") == "1":
             environment["CL_CONFIG_CPU_SUB_GROUP_CONSTRUCTION"] = "-1"
     else:
