@@ -274,10 +274,14 @@ def end_pointer(rig, faulty):
 
 
 def host_memory_where_an_allocation_was(rig, _):
-    old = ur.urUSMDeviceAlloc(rig.context, rig.handle, size=64 << 20)
-    ur.urUSMFree(rig.context, old)
-    memory = mmap.mmap(-1, 64 << 20)
-    target = ctypes.addressof(ctypes.c_char.from_buffer(memory)) + (32 << 20)
+    mappings = []  # the runtime's threads map memory too; one that lands elsewhere fills that gap
+    for _ in range(20):
+        old = ur.urUSMDeviceAlloc(rig.context, rig.handle, size=64 << 20)
+        ur.urUSMFree(rig.context, old)
+        mappings.append(mmap.mmap(-1, 64 << 20))
+        target = ctypes.addressof(ctypes.c_char.from_buffer(mappings[-1])) + (32 << 20)
+        if old < target < old + (64 << 20):
+            break
     assert old < target < old + (64 << 20)
     ur.urEnqueueUSMMemcpy(rig.kept_queue(), True, target, b"abcd", size=4)
 
