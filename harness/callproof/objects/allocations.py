@@ -23,6 +23,7 @@ from callproof.objects.parts import (
 from callproof.trace import NEVER, Call, Ints, Trace, Words
 
 _RECENT_ADDRESSES = 1 << 14
+_APIS = ("ur", "ze", "cl")
 
 
 @dataclass(eq=False, slots=True, weakref_slot=True)
@@ -69,19 +70,18 @@ class AddressSpace:
             for level in np.flatnonzero(np.bincount(levels)).tolist()
         ]
         self.destroyed: Ints = np.full(len(self.sizes), NEVER)
-        for calls, addresses in self._frees():
-            self._match_frees(calls, addresses)
+        self._unmatched = joined_batches(self._match_frees(*it) for it in self._frees())
+        """The frees that end no allocation, and their addresses."""
+        self._apis = self._apis_of(made.created)
         self._returned = np.sort(made.since).data
         self._recent: dict[int, tuple[int, int, int, Allocation | None]] = {}
         """By address, the last answer of `at`: its process, and the calls for which it holds."""
-        self._process = trace.process
 
     def __getitem__(self, number: int) -> Allocation:
         if (one := self._made.get(number)) is None:
-            trace, made, freed = self._trace, self.generations, self.destroyed.item(number)
+            made, freed = self.generations, self.destroyed.item(number)
             call, base = made.created.item(number), made.handles.item(number)
-            api = trace.functions[trace.function.item(call)].api.name
-            name = self._among.name(call, base, self._mapped)
+            api, name = _APIS[self._apis[number]], self._among.name(call, base, self._mapped)
             size, since = self.sizes.item(number), made.since.item(number)
             one = self._made[number] = Allocation(
                 api, name, base, size, call, since, None if freed == NEVER else freed, self._mapped
@@ -90,18 +90,33 @@ class AddressSpace:
 
     def at(self, call: int, address: int) -> Allocation | None:
         """The latest to hold the address when `call` began. See `within`."""
-        process, first, last, found = self._recent.get(address, (-1, 0, 0, None))
-        if first <= call <= last and process == self._process.item(call):
+        process = self._trace.process_of(call)
+        asker, first, last, found = self._recent.get(address, (-1, 0, 0, None))
+        if first <= call <= last and asker == process:
             return found
-        found = max(self.within(call, address, address + 1), key=lambda it: it.since, default=None)
+        number = self.generations.find_one(call, address)
+        if number >= 0 and call <= self.destroyed.item(number) != NEVER:
+            found = self[number]
+        else:
+            met = self.within(call, address, address + 1)
+            found = max(met, key=lambda it: it.since, default=None)
         if found and found.destroyed and found.since <= call <= found.destroyed:
             last = found.destroyed
         else:  # until the next allocation
             last = self._next_change(call) - 1
         if len(self._recent) >= _RECENT_ADDRESSES:
             self._recent.clear()
-        self._recent[address] = self._process.item(call), call, last, found
+        self._recent[address] = process, call, last, found
         return found
+
+    def gap_around(self, address: int) -> tuple[int, int]:
+        """A range that no allocation of the trace ever meets. It may be empty."""
+        start, stop = 0, 1 << 64
+        for width, bases in self._bases:
+            row = bisect_right(bases, address)
+            start = max(start, bases[row - 1] + width) if row else start
+            stop = min(stop, bases[row]) if row < len(bases) else stop
+        return start, stop
 
     def within(self, call: int, start: int, stop: int) -> list[Allocation]:
         """Those that meet the range. A freed one stays until another takes any of its place."""
@@ -114,17 +129,18 @@ class AddressSpace:
 
     def stray_frees(self, process: int) -> Iterator[tuple[int, int, Allocation | None]]:
         """Frees of what is gone or of an inner address, and refused ones of no allocation."""
-        for calls, addresses in self._frees():
-            own = self._trace.process[calls] == process
-            calls, addresses = calls[own], addresses[own]
-            numbers = self.generations.find(calls, addresses)
-            stray = numbers < 0
-            stray[~stray] = self.destroyed[numbers[~stray]] != calls[~stray]
-            for call, address in zip(calls[stray].tolist(), addresses[stray].tolist(), strict=True):
-                it = self.at(call, address)
-                inner_or_gone = it and (it.freed_before(call) or address != it.base)
-                if inner_or_gone if it else self._trace.failed[call]:
-                    yield call, address, it
+        calls, addresses = self._unmatched
+        own = self._trace.process[calls] == process
+        for call, address in zip(calls[own].tolist(), addresses[own].tolist(), strict=True):
+            it = self.at(call, address)
+            inner_or_gone = it and (it.freed_before(call) or address != it.base)
+            if inner_or_gone if it else self._trace.failed[call]:
+                yield call, address, it
+
+    def _apis_of(self, calls: Ints) -> bytes:
+        """As places in `_APIS`."""
+        apis = np.array([_APIS.index(it.api.name) for it in self._trace.functions], np.uint8)
+        return bytes(len(calls)) if self._runtime else apis[self._trace.function[calls]].tobytes()
 
     def _playing(self, part: Part) -> Choice:
         return lambda it: playing(part)(it) if (it.api.name == "ur") == self._runtime else ()
@@ -167,22 +183,26 @@ class AddressSpace:
         since = self.generations.since
         return any(since.item(it) > old.since for it in self._numbers(call, old.base, old.end))
 
-    def _match_frees(self, calls: Ints, addresses: Words) -> None:
-        done = ~self._trace.failed[calls]
-        calls, addresses = calls[done], addresses[done]
-        destroyed = self.destroyed
-        if not self._mapped:
-            numbers = self.generations.find(calls, addresses)
-            np.minimum.at(destroyed, numbers[numbers >= 0], calls[numbers >= 0])
-            return
-        # An unmap ends each mapping that it covers.
+    def _match_frees(self, calls: Ints, addresses: Words) -> tuple[Ints, Words]:
+        """Returns those that are left."""
+        done, numbers = ~self._trace.failed[calls], self.generations.find(calls, addresses)
+        known = numbers >= 0
+        if self._mapped:
+            self._match_unmaps(calls[done], addresses[done])
+        else:
+            np.minimum.at(self.destroyed, numbers[done & known], calls[done & known])
+        known[known] = self.destroyed[numbers[known]] == calls[known]
+        return calls[~known], addresses[~known]
+
+    def _match_unmaps(self, calls: Ints, addresses: Words) -> None:
+        """An unmap ends each mapping that it covers."""
         bases, stops = self.generations.handles, addresses + self._trace.values(calls, "size")[0]
         for call, start, stop in zip(
             calls.tolist(), addresses.tolist(), stops.tolist(), strict=True
         ):
             for it in self._numbers(call, start, stop):
                 if start <= bases.item(it) <= stop - self.sizes.item(it):
-                    destroyed[it] = min(destroyed[it], call)
+                    self.destroyed[it] = min(self.destroyed[it], call)
 
 
 class Allocations:
@@ -235,7 +255,8 @@ class Allocations:
         return space[int(space.generations.created.searchsorted(call.id))]
 
     def _count_until(self, call: int) -> int:
-        return sum(bisect_right(created, call) for created in self._created)
+        runtime, driver = self._created
+        return bisect_right(runtime, call) + bisect_right(driver, call)
 
 
 def _pitched_size(call: Call) -> int:

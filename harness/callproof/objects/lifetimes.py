@@ -103,6 +103,8 @@ class Lifetimes:
         self.again: dict[int, list[int]] = {}
         """By the call that created an object, the calls that handed it out again."""
         self._implied_retains: list[tuple[int, int]] = []
+        self._destroyed: Ints | None = None
+        """If `generations` has had to work it out."""
 
     @cached_property
     def relatives(self) -> list["Lifetimes"]:
@@ -115,13 +117,15 @@ class Lifetimes:
         calls, handles = occurrences(trace, playing("creates", "also_creates", of_type=self.type))
         returns = Generations(trace, calls, handles)
         if again := self._handed_out_again(returns):
+            self._destroyed = None
             return Generations(trace, np.delete(calls, again), np.delete(handles, again))
         return returns
 
     @cached_property
     def destroyed(self) -> Ints:
         """The call that destroys each object or gives up its last reference, or NEVER."""
-        return self._counts(self.generations).destroyed
+        generations = self.generations
+        return self._counts(generations).destroyed if self._destroyed is None else self._destroyed
 
     @cached_property
     def ended(self) -> Ints:
@@ -271,7 +275,7 @@ class Lifetimes:
             able = np.isin(calls, trace.doing(Action.END_CAPTURE))
         if not able.any():
             return []
-        net, lowest = self._counts(returns)[:2]
+        net, lowest, self._destroyed = self._counts(returns)
         following = returns.successors()
         following[~able[following]] = -1
         again: set[int] = set()

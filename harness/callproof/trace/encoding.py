@@ -96,7 +96,10 @@ class Decoding:
         late: Sequence[LateReturn],
         functions: Sequence[TracedFunction],
         threads: int,
+        sound: set[int],
     ) -> None:
+        """`sound` has the blocks, by their first call, whose words have been checked."""
+        self._sound = sound
         self._frames, self._summary, self._late = split_frames(data), summary, late
         self._functions, self._threads = functions, threads
 
@@ -142,18 +145,22 @@ class Decoding:
     def _words(self, block: Block) -> Any:
         stored = np.frombuffer(container.expand(self._frames["words"], MAX_WORDS * 8), np.uint64)
         words = np.concatenate([np.array(self._late_words(), np.uint64), stored, SPARE_WORDS])
+        if block.size and block.first not in self._sound:
+            self._check_words(block, len(words) - len(SPARE_WORDS))
+            self._sound.add(block.first)
+        return words
+
+    def _check_words(self, block: Block, size: int) -> None:
         needed = np.zeros((2, len(self._functions)), np.uint16)
         for index in np.flatnonzero(np.bincount(block.function)).tolist():
             layout = self._functions[index].layout
             needed[:, index] = layout.entry_words, layout.exit_words
-        size = len(words) - len(SPARE_WORDS)
         for at, count in (block.entry_at, block.entry_words), (block.exit_at, block.exit_words):
             _require(at.min(initial=0) >= 0 and (size - at >= count).all())
         short = block.entry_words < needed[0].take(block.function)
         short |= (block.exit_words < needed[1].take(block.function)) & (block.end != NEVER)
         if short.any():
             raise DamagedError("a call lacks its arguments")
-        return words
 
     def _marks(self) -> list[Mark]:
         rows = json.loads(container.expand(self._frames["marks"], _MAX_MARK_BYTES))

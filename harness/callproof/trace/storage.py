@@ -103,7 +103,7 @@ class StoredBlocks:
         self._file, self._path, self._summaries = file, path, summaries
         self._offsets = list(accumulate((it.bytes for it in summaries), initial=file.tell()))
         self._functions, self._threads = functions, threads
-        self._late = defaultdict(list)
+        self._late, self._sound = defaultdict(list), set[int]()
         firsts = list(accumulate((it.calls for it in summaries), initial=0))
         for late in late_returns:
             self._late[bisect_right(firsts, late.call) - 1].append(late)
@@ -114,7 +114,7 @@ class StoredBlocks:
         with reading(self._path):
             self._file.seek(self._offsets[index])
             data, late = self._file.read(summary.bytes), self._late[index]
-            decoding = Decoding(data, summary, late, self._functions, self._threads)
+            decoding = Decoding(data, summary, late, self._functions, self._threads, self._sound)
         return _LazyBlock(first, summary.calls, _decoding=decoding, _path=self._path)
 
     def read_at(self, start: int, offset: int, length: int) -> bytes:

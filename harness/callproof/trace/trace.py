@@ -229,6 +229,9 @@ class Trace:
             self._derived[work_out] = work_out(self)
         return cast(_T, self._derived[work_out])
 
+    def process_of(self, call: int) -> int:
+        return int(self.process.item(call)) if len(self.processes) > 1 else 0
+
     def gaps_of(self, process: int) -> list[Gap]:
         return [gap for gap in self.gaps if gap.process in (None, process)]
 
