@@ -118,6 +118,11 @@ UR = {
     "event_after_release": ("lifetimes.use-after-release", "urEventWait"),
     "free_under_fill": ("memory.freed-in-use", "urUSMFree"),
     "free_under_kernel": ("memory.freed-in-use", "urUSMFree"),
+    "free_under_repeated_kernel": ("memory.freed-in-use", "urUSMFree"),
+    "repeated_kernel_on_less_memory": (
+        "memory.out-of-bounds",
+        "zeCommandListAppendLaunchKernelWithArguments",
+    ),
     "fill_after_free": ("memory.use-after-free", "urEnqueueUSMFill"),
     "copy_into_the_slab": ("memory.out-of-bounds", "urEnqueueUSMMemcpy"),
     "fill_beside_an_allocation": ("memory.out-of-bounds", "urEnqueueUSMFill"),

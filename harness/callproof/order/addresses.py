@@ -10,16 +10,16 @@ from callproof.order.interpreter import owner
 from callproof.trace import NEVER, Trace
 
 _PAGE_SIZE = 4096
-_RECENT_PLACES = 6
+_RECENT_PLACES, _PLACES_KEPT = 6, 1 << 12
 
 
 class Place(NamedTuple):
-    """A live allocation, every byte of which has the same answer until a call frees it."""
+    """A live allocation or ordinary memory, all of which has one answer `until` that call."""
 
     base: int
     end: int
     until: int
-    block: Allocation
+    block: Allocation | None
     backing: Allocation | None
     uses: tuple[Allocation, ...]
 
@@ -28,7 +28,8 @@ class Addresses:
     def __init__(self, trace: Trace) -> None:
         self._trace, self._allocations = trace, Allocations.of(trace)
         self.runtime, self.driver = self._allocations.runtime, self._allocations.driver
-        self.recent: deque[Place] = deque(maxlen=_RECENT_PLACES)
+        self._recent: deque[Place] = deque(maxlen=_RECENT_PLACES)
+        self._places: dict[int, Place] = {}
         self.reused: set[int] = set()
         """The calls that made allocations in whose place other memory has turned up."""
         self.imports: list[Allocation] = []
@@ -38,11 +39,15 @@ class Addresses:
         self.has_buffers, self.has_mappings = False, bool(self._allocations.mappings)
 
     def place(self, call: int, start: int, stop: int) -> Place | None:
-        """The quick answer, for bytes inside an allocation that was used a moment ago."""
-        for place in self.recent:
-            if place[0] <= start and stop <= place[1] and call < place[2]:
-                return place
-        return None
+        """The quick answer, for bytes that lie plainly in one place. Calls must come in order."""
+        place = self._places.get(start)
+        if not place or call >= place.until:
+            if not (place := self._recent_place(call, start) or self._new_place(call, start)):
+                return None
+            if len(self._places) >= _PLACES_KEPT:
+                self._places.clear()
+            self._places[start] = place
+        return place if stop <= place.end and (place.block or not self.registered) else None
 
     def resolve(
         self, api: str, call: int, writes: bool, address: int, box: Box
@@ -59,7 +64,6 @@ class Addresses:
         if backing and backing.freed_before(call) and self._is_taken_over(call, address, backing):
             block = backing = None
         used = [block, backing]
-        self._remember(call, block, backing)
         block = block or backing or (self._beside(call, start, width) if width else None)
         for space in self._allocations.mappings if block and not block.freed_before(call) else ():
             # Only the first row, since the others may skip a hole.
@@ -98,14 +102,30 @@ class Addresses:
     def _is_native(self, backing: Allocation) -> bool:
         return owner(self._trace, backing.created) < 0
 
-    def _remember(self, call: int, block: Allocation | None, backing: Allocation | None) -> None:
+    def _recent_place(self, call: int, address: int) -> Place | None:
+        for place in self._recent:
+            if place.base <= address < place.end and call < place.until:
+                return place
+        return None
+
+    def _new_place(self, call: int, address: int) -> Place | None:
+        if self.has_mappings:
+            return None
+        block, backing = self.runtime.at(call, address), self.driver.at(call, address)
         # Without UR's, the driver's allocation answers only if UR's pool cuts nothing from it.
-        whole = block or (None if len(self.runtime.generations.created) else backing)
-        if whole and not self._allocations.mappings and not self.place(call, whole.base, whole.end):
-            uses = tuple(filter(None, (block, backing)))
-            until = min([it.destroyed or NEVER for it in uses], default=NEVER)
-            if call < until:
-                self.recent.appendleft(Place(whole.base, whole.end, until, whole, backing, uses))
+        if whole := block or (None if len(self.runtime.sizes) else backing):
+            uses = (block, backing) if block and backing else (whole,)
+            until = min(whole.destroyed or NEVER, uses[-1].destroyed or NEVER)
+            place = Place(whole.base, whole.end, until, whole, backing, uses)
+        else:
+            starts, stops = zip(
+                *(it.gap_around(address) for it in (self.runtime, self.driver)), strict=True
+            )
+            place = Place(max(starts) + 1, min(stops), NEVER, None, None, ())  # see `_beside`
+        if not (place.base <= address < place.end and call < place.until):
+            return None
+        self._recent.appendleft(place)
+        return place
 
     def _beside(self, call: int, start: int, width: int) -> Allocation | None:
         """The live block that a range in no block runs into, or follows within the same page."""

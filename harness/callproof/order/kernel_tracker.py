@@ -87,7 +87,11 @@ class KernelTracker(Interpreter):
             )
             placement = self._placements.get(launch)
             if is_new := not placement or placement.until <= call:
-                placement = self._placements[launch] = self._place(api, call, launch, buffers)
+                current = placement and placement.footprint is launch.footprint
+                renewed = placement and current and placement.renewed(self._memory.addresses, call)
+                placement = self._placements[launch] = renewed or self._place(
+                    api, call, launch, buffers
+                )
             assert placement
             if placement.astray:
                 ends = self._ends(call, state)

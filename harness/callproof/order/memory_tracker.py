@@ -15,12 +15,13 @@ from callproof.order.images import DeviceImage
 from callproof.order.interpreter import Handler, Interpreter, Now, number
 from callproof.order.residency import Residency
 from callproof.order.vector_clock import complete, latest
-from callproof.trace import Trace
+from callproof.trace import NEVER, Trace
 
 _BLOCKING_FREE, _DEFERRED_FREE = 1 << 0, 1 << 1
 # Buffers and images get made-up addresses, far from real ones, so that a kernel can be run on them.
 _BUFFERS, _BUFFER_SPACING, _BUFFER_SLOTS = 1 << 61, 1 << 40, 1 << 20
 _UNSIZED = Box(0, 0)
+_TRANSFERS_KEPT = 1 << 10
 
 
 class Suspect(NamedTuple):
@@ -31,6 +32,10 @@ class Suspect(NamedTuple):
     operation: Operation | None
     ends: Mapping[int, Allocation]
     """By the address at which each ends, the live allocations that a kernel is given."""
+
+
+_Transfer = tuple[int, tuple[Access, ...], tuple[Allocation, ...]]
+"""The call until which this holds, what a copy or a fill touches, and what it uses."""
 
 
 class MemoryTracker(Interpreter):
@@ -86,8 +91,9 @@ class MemoryTracker(Interpreter):
             places = (it for end in row.operands for it in (end.address, end.buffer, end.extent))
             params = " ".join(f".{it}" if isinstance(it, str) else "." for it in places)
             plain = all(isinstance(it.extent, str) and not it.buffer for it in row.operands)
-            handle = self._transfer if plain and row.kind is CommandKind.TRANSFER else self._command
-            return partial(handle, api, row), params
+            if plain and row.kind is CommandKind.TRANSFER:
+                return partial(self._transfer, api, row, {}), params
+            return partial(self._command, api, row), params
         if row.may_wait_in_free:
             return self._free, "frees"
         if "reveals" in row.uses:
@@ -159,18 +165,45 @@ class MemoryTracker(Interpreter):
                 *(it for it in addresses.imports if not it.freed_before(call)),
             ]
 
-    def _transfer(self, api: str, row: Semantics, call: int, *places: int) -> None:
-        """A copy or a fill. Nearly all of them lie well within memory that is in use."""
-        accesses, uses, at = [], list[Allocation](), 0
+    def _transfer(
+        self,
+        api: str,
+        row: Semantics,
+        known: dict[tuple[int, ...], _Transfer],
+        call: int,
+        *places: int,
+    ) -> None:
+        """A copy or a fill. Most are plain, and a loop makes the same ones again."""
+        transfer = known.get(places)
+        if not transfer or call >= transfer[0] or self.addresses.registered:
+            if not (transfer := self._plain_transfer(api, row, call, places)):
+                self._command(api, row, call, *places)
+                return
+            if len(known) >= _TRANSFERS_KEPT:
+                known.clear()
+            known[places] = transfer
+        if (operation := self._device.appended) and operation.call == call:
+            _, operation.accesses, operation.uses = transfer
+
+    def _plain_transfer(
+        self, api: str, row: Semantics, call: int, places: tuple[int, ...]
+    ) -> _Transfer | None:
+        """None unless its ends lie apart, each in a live allocation or in ordinary memory."""
+        accesses, uses, until, at = [], list[Allocation](), NEVER, 0
         for operand in row.operands:
             address, size, at = places[at], places[at + 2], at + 3
-            place = self.addresses.place(call, address, address + size)
-            if not (place and size) or (api == "ur" and place.block.api != "ur"):
-                return self._command(api, row, call, *places)
+            if not (size and (place := self.addresses.place(call, address, address + size))):
+                return None
+            _, _, ends, block, backing, used = place
+            until = min(until, ends)
             if api != "ur":
-                accesses.append(Access(operand.writes, address, size, (), place[3], place[4]))
-                uses += place[5]
-        return self._attach(call, accesses, uses, False) if accesses else None
+                accesses.append(Access(operand.writes, address, size, (), block, backing))
+                uses += used
+            elif block and block.api != "ur":
+                return None
+        if len(accesses) > 1 and accesses[0].meets(accesses[1]):
+            return None
+        return until, tuple(accesses), tuple(dict.fromkeys(uses))
 
     def _command(self, api: str, row: Semantics, call: int, *places: int) -> None:
         addresses, accesses, uses = self.addresses, list[Access](), list[Allocation]()

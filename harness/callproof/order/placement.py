@@ -7,9 +7,9 @@ from typing import NamedTuple
 from callproof.api.semantics.operands import Box
 from callproof.objects import Allocation
 from callproof.order.accesses import Access, Through
-from callproof.order.addresses import Addresses
+from callproof.order.addresses import Addresses, Place
 from callproof.order.launches import Launch, Pointer
-from callproof.spirv import Reach, Runs
+from callproof.spirv import Footprint, Reach, Runs
 from callproof.trace import NEVER
 
 _UNSIZED = Box(0, 0)
@@ -30,12 +30,43 @@ class _Residence(NamedTuple):
 
 @dataclass(slots=True)
 class Placement:
+    footprint: Footprint
     accesses: list[Access] = field(default_factory=list)
     uses: dict[Allocation, None] = field(default_factory=dict)
     astray: list[Access] = field(default_factory=list)
     """Into freed memory, or out of bounds."""
     until: int = NEVER
     """The same launch has the same placement before this call."""
+    places: dict[int, Place | None] = field(default_factory=dict)
+    """By address, where its pointers led. None where that is not plain."""
+
+    def renewed(self, addresses: Addresses, call: int) -> "Placement | None":
+        """For allocations that have taken the very places of its own, as a pool's do."""
+        if self.astray or not self.until:
+            return None
+        new, heirs = Placement(self.footprint), dict[Allocation | None, Place]()
+        for address, old in self.places.items():
+            place = new.places[address] = addresses.place(call, address, address + 1)
+            if not (old and place and _is_heir(place, old)):
+                return None
+            heirs[old.block] = place
+        for it in self.accesses:
+            _, _, until, block, backing, uses = heirs[it.block]
+            new.accesses.append(
+                Access(it.writes, it.start, it.width, (), block, backing, it.through, it.partial)
+            )
+            new.until = min(new.until, until)
+            for used in uses:
+                new.uses[used] = None
+        return new
+
+
+def _is_heir(new: Place, old: Place) -> bool:
+    if not (new.block and old.block):
+        return new.block is old.block
+    # Whether one of the driver's is a slab depends on who made it.
+    alike = new.base == old.base and new.block.size == old.block.size
+    return new.block is old.block or (alike and new.block.api == old.block.api == "ur")
 
 
 class Placer:
@@ -44,7 +75,7 @@ class Placer:
     ) -> None:
         self._addresses, self._api, self._call = addresses, api, call
         self._launch, self._buffers = launch, buffers
-        self.placement = Placement()
+        self.placement = Placement(launch.footprint)
         for reach, pointers in launch.reaches():
             self._place(reach, pointers)
 
@@ -137,11 +168,14 @@ class Placer:
 
     def _home_of(self, pointer: Pointer) -> _Residence | None:
         if pointer.offset is None and (buffer := self._buffers.get(pointer.argument)):
+            self.placement.places[pointer.address] = None
             return _Residence(pointer, *buffer, ())
         return self._home_at(pointer, pointer.address)
 
     def _home_at(self, pointer: Pointer | None, address: int) -> _Residence | None:
-        if place := self._addresses.place(self._call, address, address + 1):
+        place = self._addresses.place(self._call, address, address + 1)
+        self.placement.places[address] = place
+        if place and place.block:
             return _Residence(pointer, place.block, place.backing, place.uses)
         access, uses = self._addresses.resolve(self._api, self._call, False, address, _UNSIZED)
         return _Residence(pointer, access.block, access.backing, uses) if access.block else None

@@ -87,6 +87,27 @@ def free_under_kernel(rig, faulty):
     rig.release(rig.forget(data))
 
 
+def _add_in_one_place(rig, sizes, waits):
+    """The same launch each time, since the pool hands out the freed address again."""
+    queue, addresses = rig.kept_queue(), set()
+    kernel = rig.keep(rig.kernel(rig.keep(rig.build(KERNELS)), "add"))
+    for size, waits_for_it in zip(sizes, waits, strict=True):
+        rig.launch(queue, kernel, 16, data := rig.device_array(size), 1)
+        if waits_for_it:
+            ur.urQueueFinish(queue)
+        rig.release(data)
+        addresses.add(data.address)
+    assert len(addresses) == 1
+
+
+def free_under_repeated_kernel(rig, faulty):
+    _add_in_one_place(rig, [16, 16, 16], [True, True, not faulty])
+
+
+def repeated_kernel_on_less_memory(rig, faulty):
+    _add_in_one_place(rig, [16, 16, 16 - faulty], [True] * 3)
+
+
 def fill_after_free(rig, faulty):
     _, data = rig.array(), rig.array()
     if faulty:
