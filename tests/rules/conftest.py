@@ -9,7 +9,8 @@ from callproof import rules
 from callproof.api.semantics import Action
 from callproof.explore.fuzz.plan import plan_with
 from callproof.explore.fuzz.program import kernel_files, written
-from callproof.order import forgetting, model
+from callproof.order import addresses, driver, forgetting, model
+from callproof.rules import hazards, waits
 
 PROGRAMS = Path(__file__).parent / "programs"
 SAFE_FEATURES = (
@@ -84,7 +85,7 @@ def without():
 
 @pytest.fixture
 def forgetful(monkeypatch):
-    """Checks that the rules find the same with a pause every few steps as with none."""
+    """The rules find the same with a pause every few steps as with no pause and no shortcut."""
 
     def first_calls(trace, findings):
         """Which of several pending commands a finding names may differ, and so how they fold."""
@@ -95,7 +96,13 @@ def forgetful(monkeypatch):
         return [(it.status, first_calls(trace, it.findings)) for it in rules.check(trace)]
 
     def check(trace, steps=0):
-        whole, pauses = blamed(trace), []
+        with monkeypatch.context() as patch:
+            patch.setattr(driver.DriverInterpreter, "_running", lambda *_: None)
+            patch.setattr(addresses.Addresses, "place", lambda *_: None)
+            patch.setattr(hazards.Concurrency, "contested", lambda _, steps, now: steps)
+            patch.setattr(waits, "_is_plainly_kept", lambda _: False)
+            whole, pauses = blamed(trace), []
+        assert blamed(trace) == whole
         with monkeypatch.context() as patch:
             patch.setattr(model, "steps_per_pause", lambda _: pauses.append(steps) or steps)
             patch.setattr(forgetting, "_PAUSES_PER_FULL_COLLECTION", 1 << 30)

@@ -1,6 +1,7 @@
 """What Level Zero and OpenCL have in common: lists and queues, events, commands and host waits."""
 
 from collections import deque
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -25,7 +26,7 @@ from callproof.order.flushes import Flushes
 from callproof.order.interpreter import Interpreter, Now
 from callproof.order.memory_waits import UNSEEN_WRITER
 from callproof.order.scheduler import Scheduler
-from callproof.order.vector_clock import herald
+from callproof.order.vector_clock import complete, herald
 from callproof.trace import NEVER, Trace
 
 _PLAIN, _KERNEL = Trait.NONE, CommandKind.KERNEL
@@ -40,6 +41,8 @@ class DeviceWork:
     """It makes no assumptions, and notes where it would have."""
     listener: int | None = None
     """The only thread whose waits count. Those of the others may or may not have reached it."""
+    keeps_waits: bool = True
+    """If not, a host wait that ended with nothing in its way makes no step."""
     assumptions: deque[Assumption] = field(default_factory=lambda: deque(maxlen=_ASSUMPTIONS_KEPT))
     scheduler: Scheduler = field(default_factory=Scheduler)
     handlings: list[Handling] = field(default_factory=list)
@@ -153,18 +156,48 @@ class DriverInterpreter(Interpreter):
 
     def host_wait(self, call: int, waits: tuple[int, ...], after: tuple[Step, ...] = ()) -> None:
         """A call that blocks until these events and steps are complete, or finds them so."""
-        if self.now.status and call not in self.now.watched:
+        now, watched = self.now, call in self.now.watched
+        if now.status and not watched:
+            return
+        brief = not (self.device.keeps_waits or watched or now.end == NEVER)
+        if brief and (awaited := self._running(waits, after)) is not None:
+            if awaited:
+                now.on_return(self._seen, call, awaited)
             return
         step = self.operation(call, CommandKind.HOST, None, waits).latest
         step.after = after
-        self.scheduler.submit(step, call, self.now.time)
-        if not self.now.status:
-            self.now.on_return(self._host_wait_ended, step)
+        self.scheduler.submit(step, call, now.time)
+        if not now.status:
+            now.on_return(self._host_wait_ended, step)
+
+    def _running(self, waits: tuple[int, ...], after: tuple[Step, ...]) -> list[Step] | None:
+        """What a host wait has yet to see. None unless all of that is known, and can start."""
+        for handle in waits:
+            event = self.events.get(handle)
+            if not (event and event.signaller) or event.latching or event.foreign:
+                return None
+            after += (event.signaller.latest,)
+        running = []
+        for step in after:
+            if step.rank < 0:
+                return None
+            if step.done == NEVER:
+                running.append(step)
+        return running
+
+    def _seen(self, call: int, steps: Sequence[Step]) -> None:
+        for step in steps:
+            if self._is_heard(call):
+                complete(step, self.now.time, call)
+            else:
+                herald(step, self.now.time)
+
+    def _is_heard(self, call: int) -> bool:
+        listener = self.device.listener
+        return listener is None or listener == self.trace.thread.item(call)
 
     def _host_wait_ended(self, step: Step) -> None:
-        if (listener := self.device.listener) is None or listener == self.trace.thread.item(
-            step.call
-        ):
+        if self._is_heard(step.call):
             was_stuck = step.rank < 0
             self.scheduler.finish(step, step.call, self.now.time)
             for waiter, event in self.scheduler.waived if was_stuck else ():
@@ -186,8 +219,13 @@ class DriverInterpreter(Interpreter):
     def drain(self, call: int, *streams: Stream) -> None:
         """A call that blocks until all that was given to these streams is complete."""
         if not self.now.status or call in self.now.watched:
-            self.host_wait(call, (), tuple(step for stream in streams for step in stream.tail()))
-            self.now.on_return(self._forget_complete, streams)
+            tails, loose = list[Step](), False
+            for stream in streams:
+                tails += stream.tail()
+                loose = loose or not stream.in_order or bool(stream.loose)
+            self.host_wait(call, (), tuple(tails))
+            if loose:
+                self.now.on_return(self._forget_complete, streams)
 
     def _forget_complete(self, streams: tuple[Stream, ...]) -> None:
         for stream in streams:

@@ -1,7 +1,7 @@
 """Feeds one process's calls to handlers in order of time, with their arguments read in bulk."""
 
 import heapq
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import count, pairwise, repeat
 from typing import Any, cast
 
@@ -106,7 +106,10 @@ class Dispatcher:
         for index in np.flatnonzero(np.bincount(functions)).tolist():
             row, own = trace.functions[index].row, ids[functions == index]
             handlers = self._handlers[index]
-            feeds[index] = row, [(it, _values(trace, own, row, parts)) for it, parts in handlers]
+            feeds[index] = (
+                row,
+                [map(it, *_columns(trace, own, row, parts)) for it, parts in handlers],
+            )
         columns = trace.start[ids], trace.end[ids], trace.status[ids], trace.failed[ids]
         calls = zip(
             *(it.data for it in (ids, functions, owners(trace, ids), *columns)), strict=True
@@ -118,8 +121,8 @@ class Dispatcher:
                 yield call
                 limit = full()
             now.row, feed = feeds[index]
-            for handle, values in feed:
-                handle(*next(values))
+            for handling in feed:
+                next(handling)
 
 
 def asks(call: Call) -> bool:
@@ -152,8 +155,8 @@ def owner(trace: Trace, call: int) -> int:
     return next((it for it in around if trace[it].api == "ur"), -1)
 
 
-def _values(trace: Trace, ids: Ints, row: Semantics, parts: str) -> Iterator[tuple[Any, ...]]:
-    columns: list[Any] = [ids.data]
+def _columns(trace: Trace, ids: Ints, row: Semantics, parts: str) -> list[Iterable[Any]]:
+    columns: list[Iterable[Any]] = [ids.data]
     for part in parts.split():
         is_array, is_raw, key = (
             part.endswith("[]"),
@@ -173,7 +176,7 @@ def _values(trace: Trace, ids: Ints, row: Semantics, parts: str) -> Iterator[tup
             columns.append([flat[low:high] for low, high in pairwise(bounds)])
         else:
             columns.append(repeat(()))
-    return zip(*columns, strict=False)
+    return columns
 
 
 def chained(struct: Any, *stypes: str) -> dict[str, Any] | None:

@@ -38,15 +38,16 @@ class Order:
         follow_frees: bool = True,
         strict: bool = False,
         listener: int | None = None,
+        keeps_waits: bool = True,
     ) -> None:
-        """Only the parts that these `aspects` need are worked out. See `assumptions`."""
+        """Only the parts that these `aspects` need are worked out. See `DeviceWork`."""
         self.trace, self.process = trace, process
         self.row, self.start, self.end = trace.row, trace.start.item, trace.end.item
         self.now = now = Now({*watched, *trace.derived(last_driver_calls)})
         if aspects & Aspect.LIFETIMES and aspects & _ORDERED and has_level_zero_images(trace):
             aspects |= Aspect.ACCESSES  # to see which of them the kernels are given
         self._aspects = aspects
-        self.device = DeviceWork(strict, listener)
+        self.device = DeviceWork(strict, listener, keeps_waits)
         self._drivers = (
             ZeInterpreter(trace, now, self.device),
             ClInterpreter(trace, now, self.device),

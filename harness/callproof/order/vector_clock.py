@@ -88,6 +88,12 @@ def precedes(earlier: Step, later: Step) -> bool:
 
 def complete(step: Step, time: int, witness: int) -> None:
     """Note that the host knows the step to have finished, and so all that it follows."""
+    if step.done <= time:
+        return
+    if step.chain and not step.clock:  # the usual case, and several times as fast
+        step.done, step.witness = time, witness
+        _see(step.chain, step.rank, time, witness)
+        return
 
     def note(step: Step) -> bool:
         if news := step.done > time:
@@ -95,14 +101,19 @@ def complete(step: Step, time: int, witness: int) -> None:
         return news
 
     for chain, rank in _ancestry(step, note, "done"):
-        if rank > chain.seen:
-            count = bisect_right(chain.pending, rank, key=_RANK)
-            for earlier in chain.pending[:count]:
-                note(earlier)
-            del chain.pending[:count]
-            chain.seen = rank
-            if chain.sightings is not None:
-                chain.sightings.append((rank, witness))
+        _see(chain, rank, time, witness)
+
+
+def _see(chain: Chain, rank: int, time: int, witness: int) -> None:
+    if rank > chain.seen:
+        count = bisect_right(chain.pending, rank, key=_RANK)
+        for step in chain.pending[:count]:
+            if step.done > time:
+                step.done, step.witness = time, witness
+        del chain.pending[:count]
+        chain.seen = rank
+        if chain.sightings is not None:
+            chain.sightings.append((rank, witness))
 
 
 def herald(step: Step, time: int) -> None:

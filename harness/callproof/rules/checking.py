@@ -52,14 +52,14 @@ def check(
     active = {trace.threads[it].process for it in trace.active_threads}
     with progress.task("checking rules", len(trace)) as task:
         for process in range(len(trace.processes)):
-            order = Order(trace, process, aspects)
+            order = Order(trace, process, aspects, keeps_waits=False)
             hearings = [judge.hearing(order) for judge in judges]
             for _ in order.pauses() if process in active else ():
                 for hear in hearings:
                     hear()
                 task.done += len(order.calls)
             if order.device.assumptions:
-                order = Order(trace, process, aspects, strict=True)
+                order = Order(trace, process, aspects, strict=True, keeps_waits=False)
                 hearings = [it.second_hearing(order) for it in judges if it.rests_on_order]
                 for _ in order.pauses() if hearings else ():
                     for hear in hearings:

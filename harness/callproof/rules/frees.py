@@ -39,7 +39,9 @@ class FreesInUse:
                 self._deferred.append((block, users))
                 continue
             time = order.start(call)
-            pending = (it for it in users if it.done > time and self._is_a_use(block, call, it))
+            if not (users := [it for it in users if it.done > time]):
+                continue
+            pending = (it for it in users if self._is_a_use(block, call, it))
             if self._reported.isdisjoint((call, order.owner(call))) and (
                 breach := _taken(order, call, block, "freed", pending)
             ):

@@ -1,12 +1,12 @@
 """Finds commands that touch the same bytes in no order."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice
 from typing import NamedTuple
 
-from callproof.order import Access, Examine, Overlap, Step, precedes
+from callproof.order import Access, Examine, Overlap, Step, latest, precedes
 
 _MOST_TOUCHES = 32
 """Of one range, by kernels that follow each other and none of which hides the one before."""
@@ -34,6 +34,34 @@ class _Range:
 
     def idle(self, now: int) -> bool:
         return all(it.step.done <= now for it in chain(self.writes, reversed(self.reads)))
+
+
+class Concurrency:
+    """Picks the steps that may run beside another. In most programs, few do."""
+
+    def __init__(self) -> None:
+        self._last: Step | None = None
+        self._beside: list[Step] = []
+        """All earlier steps that may still run are these, or come before these or `_last`."""
+
+    def contested(self, steps: Sequence[Step], now: int) -> list[Step]:
+        """Give it all steps in the order of their release, up to `now`."""
+        last, beside, joins = self._last, self._beside, []
+        busy_until = max((it.done for it in beside), default=0)
+        for step in steps:
+            if last and not precedes(last, step):
+                beside.append(last)
+                busy_until = max(busy_until, last.done)
+            joins.append(busy_until <= step.released)  # it follows all that came before
+            last = step
+        self._last, self._beside = last, latest(beside, now)
+        found, next_fork = [], now
+        for step, follows_all in zip(reversed(steps), reversed(joins), strict=True):
+            if not follows_all or step.done > next_fork:
+                found.append(step)
+            if not follows_all:
+                next_fork = step.released
+        return found[::-1]
 
 
 class Shadow:

@@ -34,7 +34,7 @@ def lucky_races(trace: Trace, process: int) -> Iterator[Breach]:
         or (trace.thread[waits] == (thread := np.bincount(trace.thread[work]).argmax())).all()
     ):
         return
-    order = Order(trace, process, _ASPECTS, listener=int(thread))
+    order = Order(trace, process, _ASPECTS, listener=int(thread), keeps_waits=False)
     # By the program's allocation: the next one in its place does follow another thread's free.
     shadows: dict[Allocation, Shadow] = defaultdict(lambda: Shadow(order.kernels.examine))
     for _ in order.pauses(batches=batches):

@@ -3,13 +3,15 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from callproof.api.semantics import Aspect
+from callproof.api.semantics import Action, Aspect
 from callproof.findings import Severity
 from callproof.objects import Allocation
 from callproof.order import Access, Order, Overlap, Step
 from callproof.order.images import ANY_TEXELS
-from callproof.rules.hazards import Hazard, Shadow
+from callproof.rules.hazards import Concurrency, Hazard, Shadow
 from callproof.rules.rule import Breach, Fate, Rule
+
+_UPDATES = (Action.UPDATE, Action.UPDATE_SIGNAL, Action.UPDATE_WAITS)
 
 RACE = Rule(
     "memory.race",
@@ -26,19 +28,21 @@ class Races:
         self._order = order
         self.outdated: set[int] = set()
         """The launches that an update may have changed."""
+        self._has_updates = any(it.row.action in _UPDATES for it in order.trace.functions)
+        self._concurrency = Concurrency()
         self._shadows: dict[Allocation | None, Shadow] = defaultdict(
             lambda: Shadow(order.kernels.examine)
         )
 
     def __call__(self) -> Iterator[Breach]:
         order, shadows = self._order, self._shadows
-        for step in order.device.scheduler.released:
+        steps = [it for it in order.device.scheduler.released if it.operation.accesses]
+        if self._has_updates:
+            self.outdated.update(it.call for it in steps if _is_outdated(order, it))
+        for step in self._concurrency.contested(steps, order.now.time):
             worst: tuple[Access, Hazard] | None = None
             for access in step.operation.accesses:
-                if not access.width:
-                    continue
-                if access.through and order.kernels.is_outdated(step):
-                    self.outdated.add(step.call)
+                if not access.width or (access.through and order.kernels.is_outdated(step)):
                     continue
                 hazard = shadows[access.backing].touch(step, access)
                 if hazard and (not worst or hazard.overlap.proven > worst[1].overlap.proven):
@@ -47,6 +51,11 @@ class Races:
                 yield _race(order, step, *worst)
         for backing in [it for it, shadow in shadows.items() if shadow.forget(order.now.time)]:
             del shadows[backing]
+
+
+def _is_outdated(order: Order, step: Step) -> bool:
+    accesses = step.operation.accesses if order.kernels.is_outdated(step) else ()
+    return any(it.through and it.width for it in accesses)
 
 
 def describe_overlap(order: Order, step: Step, access: Access, hazard: Hazard) -> str:

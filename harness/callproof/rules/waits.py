@@ -203,7 +203,10 @@ class _Audit:
 
 
 def _is_plainly_kept(ur_op: UrOperation) -> bool:
-    """The usual enqueue: one command, which follows a few others."""
+    """The usual wait, or the usual enqueue: one command, which follows a few others."""
+    if not ur_op.steps and ur_op.blocks and not ur_op.row.has(Trait.DEVICE_ONLY):
+        awaited = ur_op.stands_for or ()
+        return not awaited or (len(awaited) == 1 and awaited[0].done <= ur_op.end != NEVER)
     if len(ur_op.work) != 1 or ur_op.blocks or (step := ur_op.work[0]).rank < 0:
         return False
     for need in ur_op.listed + ur_op.implied:
