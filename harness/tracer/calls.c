@@ -1,7 +1,5 @@
 #include "calls.h"
 
-#include <string.h>
-
 #include "answers.h"
 #include "aside.h"
 #include "backtraces.h"
@@ -26,6 +24,14 @@ struct call {
     uint64_t arguments[MAX_ARGUMENT_WORDS];
 };
 
+// Arguments lie on the stack, so a whole word can be read whatever their width.
+static inline uint64_t load_argument(const void *address, const struct source *source) {
+#define LOW(bytes) (UINT64_MAX >> (64 - 8 * bytes))
+    static const uint64_t MASKS[] = {0,      LOW(1), LOW(2), LOW(3), LOW(4),
+                                     LOW(5), LOW(6), LOW(7), LOW(8)};
+    return load_integer(address, 8) & MASKS[source->width];
+}
+
 static inline void fill_entry(struct writer *writer, const void *subject) {
     const struct call *call = subject;
     const struct function *function = call->target->function;
@@ -34,7 +40,9 @@ static inline void fill_entry(struct writer *writer, const void *subject) {
         *words = call->backtrace;
     words = function ? writer_take(writer, function->word_count) : NULL;
     if (words) {
-        memcpy(words, call->arguments, function->word_count * sizeof *words);
+        // Not memcpy, whose wide loads would wait for the stores that have just filled these.
+        for (unsigned i = 0, count = function->word_count; i < count; i++)
+            words[i] = ((const volatile uint64_t *)call->arguments)[i];
         capture(writer, call->target->table, function->inputs, call->arguments);
     }
 }
@@ -167,8 +175,7 @@ __attribute__((used)) uint64_t traced_call(const struct frame *frame, uint32_t s
     if (function) {
         const struct source *source = table_at(target->table, function->sources);
         for (unsigned i = 0; i < function->word_count; i++, source++)
-            call.arguments[i] =
-                ((const uint64_t *)frame)[source->index] & (UINT64_MAX >> (64 - 8 * source->width));
+            call.arguments[i] = load_argument((const uint64_t *)frame + source->index, source);
     }
 
     valgrind_mute();
@@ -205,7 +212,7 @@ static inline void read_parameters(struct call *call, const void *const *paramet
     const struct source *source = table_at(call->target->table, function->sources);
     for (unsigned i = 0; i < function->word_count; i++, source++)
         call->arguments[i] =
-            load_integer((const char *)parameters[source->index] + source->offset, source->width);
+            load_argument((const char *)parameters[source->index] + source->offset, source);
 }
 
 void reported_entry(const struct target *target, const void *const *parameters,

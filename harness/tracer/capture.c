@@ -26,7 +26,8 @@ struct capture {
 static void run(struct capture *capture, uint32_t steps, const void *record);
 
 // Returns the copy, which is what nested steps read: the original may be changing.
-static inline const void *snapshot(struct writer *writer, uintptr_t address, uint64_t size) {
+static inline __attribute__((always_inline)) const void *
+snapshot(struct writer *writer, uintptr_t address, uint64_t size) {
     if (size > MAX_EVENT_WORDS * 8 || !readable(address, size))
         return NULL;
     uint64_t count = (size + 7) / 8, *words = writer_take(writer, 2 + count);
@@ -227,8 +228,28 @@ static void run(struct capture *capture, uint32_t steps, const void *record) {
     capture->nesting--;
 }
 
-void capture(struct writer *writer, const struct table *table, uint32_t steps,
-             const uint64_t *arguments) {
-    if (steps)
-        run(&(struct capture){writer, table, 0}, steps, arguments);
+static inline bool is_plain(const struct step *step) {
+    return step->kind == STEP_COPY && !(step->nested | step->answers | step->guard.width |
+                                        step->limit.width | step->count.indirect);
+}
+
+// The pointers of most calls are null, or to an array of handles. Those need no interpreter.
+inline __attribute__((always_inline)) void capture(struct writer *writer, const struct table *table,
+                                                   uint32_t steps, const uint64_t *arguments) {
+    const char *record = (const char *)arguments;
+    for (const struct step *step = table_at(table, steps); steps && step->kind; step++) {
+        uintptr_t address = load_integer(record + step->pointer, 8);
+        if (!address)
+            continue;
+        if (!is_plain(step)) {
+            run(&(struct capture){writer, table, 0}, (const char *)step - (const char *)table,
+                arguments);
+            return;
+        }
+        uint64_t count = step->count.width
+                             ? load_integer(record + step->count.offset, step->count.width)
+                             : step->fixed_count;
+        if (count <= UINT32_MAX)
+            snapshot(writer, address, count * step->size);
+    }
 }

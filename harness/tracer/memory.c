@@ -116,7 +116,7 @@ static bool pages_readable(uintptr_t address, uintptr_t end) {
     return true;
 }
 
-bool readable(uintptr_t address, size_t size) {
+inline __attribute__((always_inline)) bool readable(uintptr_t address, size_t size) {
     uintptr_t end = address + size;
     if (end <= address)
         return size == 0;

@@ -81,7 +81,7 @@ static void open_thread(void *subject) {
     *(struct thread *)subject = (struct thread){.identity = image->identity};
 }
 
-struct thread *this_thread(void) {
+inline __attribute__((always_inline)) struct thread *this_thread(void) {
     image_notice_fork();
     if (__builtin_expect(current.identity != image->identity || !current.identity, false))
         aside(open_thread, &current);
