@@ -22,6 +22,10 @@
 #define MADV_POPULATE_WRITE 23
 #endif
 
+enum { SPARE_CHUNKS = 8 }; // as in recorder/background.py
+
+enum file_kind { HEADER, CHUNK, OTHER_FILE };
+
 struct image *image;
 
 static bool use_tsc, wipes_on_fork;
@@ -119,11 +123,26 @@ static void fill_page_cache(int fd, size_t size) {
             return;
 }
 
-static void *map_own(const char *suffix, size_t size, bool lock) {
+// A chunk that the recorder has packed is still in the page cache, and costs a third of a new one.
+static bool take_spare(const char *suffix) {
+    char name[40], from[PATH_MAX], to[PATH_MAX];
+    snprintf(name, sizeof name, "%u.%s", image->number, suffix);
+    if (plan->released_bytes <= 0 || !spool_path(to, name))
+        return false;
+    for (unsigned i = 0; i < SPARE_CHUNKS; i++) {
+        snprintf(name, sizeof name, "%u.spare", i);
+        if (spool_path(from, name) && access(from, W_OK) == 0 && rename(from, to) == 0)
+            return true;
+    }
+    return false;
+}
+
+static void *map_own(const char *suffix, size_t size, enum file_kind kind) {
+    bool recycled = kind == CHUNK && size == HUGE_PAGE && take_spare(suffix);
     int fd = open_own(suffix, size);
     if (fd < 0)
         return NULL;
-    if (lock)
+    if (kind == HEADER)
         flock(fd, LOCK_SH | LOCK_NB); // the mapping keeps it
     // Writing into a hole on a full disk would be a SIGBUS; this is only an error.
     int error;
@@ -131,7 +150,8 @@ static void *map_own(const char *suffix, size_t size, bool lock) {
         ;
     void *mapped = MAP_FAILED;
     if (!error) {
-        fill_page_cache(fd, size);
+        if (!recycled)
+            fill_page_cache(fd, size);
         mapped = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
         error = errno;
     }
@@ -178,7 +198,7 @@ void *image_extend(size_t size) {
     }
     char suffix[24];
     snprintf(suffix, sizeof suffix, "%u.chunk", image->header->chunk_numbers++);
-    void *mapped = map_own(suffix, size, false);
+    void *mapped = map_own(suffix, size, CHUNK);
     if (!mapped)
         image_lose(errno);
     else
@@ -212,7 +232,7 @@ void *image_add_file(const char *suffix, size_t size) {
     if (!image->header || !spool_has_room(plan->used_bytes - plan->released_bytes, size))
         return NULL;
     plan->used_bytes += size;
-    return map_own(suffix, size, false);
+    return map_own(suffix, size, OTHER_FILE);
 }
 
 static void write_notes(void) {
@@ -234,7 +254,7 @@ void image_open(void) {
     image_lock();
     if (!image->identity) {
         image->number = plan->images++;
-        if ((image->header = map_own("spool", PAGE, true))) {
+        if ((image->header = map_own("spool", PAGE, HEADER))) {
             *image->header = (struct image_header){getpid(), .attached = attached,
                                                    .inherited_notes = image->inherited_notes};
             image->header->locked = is_locked("spool");

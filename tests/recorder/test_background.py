@@ -15,12 +15,13 @@ from callproof.errors import CallproofError
 from callproof.recorder import background, record
 from callproof.stack import Request, resolve
 from callproof.trace import Trace
+from callproof.trace.chunks import FULL_SIZE
 from callproof.trace.spool import kept_whole
 
 MARKS = 1_000_000
 """They take 120 MB of chunks."""
 NO_CHUNKS = "while [ -n \"$(find t.spool -name '*.chunk')\" ]; do sleep 0.01; done"
-SMALL = background.STEP_BYTES + (8 << 20)
+SMALL = background.STEP_BYTES + background.SPARE_CHUNKS * FULL_SIZE + (8 << 20)
 
 
 def size_of(folder):
@@ -83,6 +84,19 @@ def test_the_spool_stays_small_and_a_killed_recorder_loses_nothing(paused, tmp_p
     max(folder.glob("*/*.chunk"), key=lambda it: int(it.suffixes[0][1:])).unlink()
     with pytest.raises(CallproofError, match="were removed from it"):
         Trace.open(tmp_path / "t")
+
+
+def test_a_later_process_records_into_packed_chunks(stress, stack, tmp_path, monkeypatch):
+    monkeypatch.setattr(background, "STEP_BYTES", 1)
+    spares = "find t.spool -name '*.spare' | wc -l"
+    # Under a reader's lock, no more are made.
+    script = f"""{stress} marks 50000; {NO_CHUNKS}; {spares}
+        flock --shared t.spool/manifest.json sh -c "{stress} marks 70000; {spares}" """
+    options = {"cwd": tmp_path, "capture": True, "timeout": 60}
+    run = record(["sh", "-c", script], tmp_path / "t", stack=stack, **options)
+    before, after = map(int, run.stdout.split())
+    assert before > after == 0
+    assert serials(Trace.open(tmp_path / "t")).tolist() == [*range(50_000), *range(70_000)]
 
 
 def test_no_chunk_is_removed_under_a_reader(paused, tmp_path):

@@ -1,4 +1,4 @@
-"""Packs a spool while its workload runs, and removes the chunks that are packed."""
+"""Packs a spool while its workload runs, and removes or recycles the chunks that are packed."""
 
 import fcntl
 import json
@@ -13,15 +13,17 @@ from itertools import accumulate
 from pathlib import Path
 
 from callproof.progress import Task
-from callproof.trace.chunks import Chunk
+from callproof.trace.chunks import FULL_SIZE, Chunk
 from callproof.trace.journal import BLOCKS, JOURNAL, Progress
 from callproof.trace.packer import Packer
 from callproof.trace.spool import MANIFEST, PLAN, RELEASED_AT, Image, PlanHeader, read_images
 
-STEP_BYTES = 16 << 20
+STEP_BYTES = 8 << 20
 """Of full chunks. A recording that never has so many is packed only when it ends."""
 _URGENT_BYTES = 256 << 20
 """With more than this waiting, packing no longer gives way to the workload."""
+SPARE_CHUNKS = 8
+"""The tracer takes these, by their names, before it makes a new file."""
 _NICENESS = 10
 _PAUSE_S = 0.02
 _PAUSE_PER_LOOK = 50
@@ -110,8 +112,14 @@ class _BackgroundPacker:
         with suppress(BlockingIOError), (self._files.parent / MANIFEST).open("r+b") as manifest:
             fcntl.flock(manifest, fcntl.LOCK_EX | fcntl.LOCK_NB)
             fcntl.flock(manifest, fcntl.LOCK_UN)  # whoever comes now finds them in the journal
+            places = (self._files / f"{it}.spare" for it in range(SPARE_CHUNKS))
+            vacant = (it for it in places if not it.exists())
             while self._packed:
-                (chunk := self._packed.pop()).path.unlink()
+                chunk = self._packed.pop()
+                if chunk.size == FULL_SIZE and (spare := next(vacant, None)):
+                    chunk.recycle(spare)
+                else:
+                    chunk.path.unlink()
                 self._released += chunk.size
             with (self._files / PLAN).open("r+b", buffering=0) as plan:
                 plan.seek(RELEASED_AT)

@@ -146,7 +146,8 @@ def store(spool: Spool, output: Path) -> list[str]:
             packed, warnings = pack(spool, io.BytesIO())
             with packed:
                 data = packed.read()
-            for part in (*spool.files.glob("*.chunk"), *spool.files.glob(BLOCKS), *spool.code):
+            large = (it for name in ("*.chunk", "*.spare", BLOCKS) for it in spool.files.glob(name))
+            for part in (*large, *spool.code):
                 part.unlink(missing_ok=True)
             draft.write_bytes(data)
         draft.replace(output)

@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 from callproof.trace.block import Ints, Words
 from callproof.trace.events import REGION_END, REPEAT, TAG, Events
 
+FULL_SIZE = 2 << 20
+"""Of all but a thread's first chunks."""
 _HEADER = struct.Struct("<IIIIQQIIQQ")
 _CLOSED, _HELD_BITS = 1 << 31, 8
 _EVENT_SIZE = 16
@@ -73,6 +75,12 @@ class Chunk:
     @property
     def key(self) -> tuple[int, int]:
         return self.image, self.number
+
+    def recycle(self, spare: Path) -> None:
+        """Renames it, with a blank header: its next owner may be read before it has begun."""
+        with self.path.open("r+b") as file:
+            file.write(bytes(_HEADER.size))
+        self.path.rename(spare)
 
     def ticks_of(self, event: int) -> int:
         with self.path.open("rb", buffering=0) as file:
