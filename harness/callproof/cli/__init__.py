@@ -1,6 +1,7 @@
 """The `callproof` command. Each verb is a module, and only the chosen one is imported."""
 
 import argparse
+import ctypes
 import gc
 import os
 import signal
@@ -15,6 +16,7 @@ from callproof.cli._signals import unwinding
 from callproof.errors import CallproofError
 
 _BLAS_THREADS = "OPENBLAS_NUM_THREADS"
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _VERBS = {
     "run": "record a command, or each expectation file's workload, and check it",
     "record": "run a command and write its trace",
@@ -63,6 +65,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 @unwinding()
 def _run(verb: str, words: list[str]) -> int:
     module = _import_verb(verb)
+    _keep_freed_memory()
     parser = argparse.ArgumentParser(
         prog=f"callproof {verb}",
         description=module.__doc__,
@@ -94,6 +97,13 @@ def _introduce(words: list[str]) -> int:
     parser.parse_args(words)
     parser.print_help(sys.stderr)
     return 2
+
+
+def _keep_freed_memory() -> None:
+    """Else glibc gives back the arrays of each block, and the next block faults them in again."""
+    libc = ctypes.CDLL(None)
+    libc.mallopt(_M_TRIM_THRESHOLD, 32 << 20)
+    libc.mallopt(_M_MMAP_THRESHOLD, 16 << 20)
 
 
 def _import_verb(verb: str) -> ModuleType:
