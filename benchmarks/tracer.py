@@ -41,6 +41,7 @@ from callproof.trace import Trace
 CALLS = 1_000_000
 PLACES = {
     "heap": "on a worker thread's heap",
+    "main": "on the first thread's heap",
     "stack": "on the stack",
     "static": "in the program's data",
     "mapped": "in a mapping of its own",

@@ -1,6 +1,6 @@
 // Level Zero copies with a signal event and a wait list. With -DLTTNG, each call goes through a
 // wrapper with an entry and an exit tracepoint of the same fields, which is how THAPI records.
-// Usage: appends OPERATIONS THREADS stack|heap|static|mapped, which says where the wait list lies.
+// Usage: appends OPERATIONS THREADS stack|heap|main|static|mapped: where the wait list lies.
 #include <string.h>
 #include <sys/mman.h>
 #include <ze_api.h>
@@ -33,11 +33,14 @@ static ze_driver_handle_t driver;
 static ze_device_handle_t device;
 
 static const char *place;
+static ze_event_handle_t *on_main_heap;
 
 static ze_event_handle_t *placed(ze_event_handle_t *on_stack) {
     static ze_event_handle_t in_program;
     if (!strcmp(place, "heap"))
         return malloc(sizeof *on_stack);
+    if (!strcmp(place, "main"))
+        return on_main_heap;
     if (!strcmp(place, "mapped"))
         return mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     return strcmp(place, "static") ? on_stack : &in_program;
@@ -78,6 +81,7 @@ static void *measure_copies(void *arguments) {
 
 int main(int argc, char **argv) {
     place = argc > 3 ? argv[3] : "heap";
+    on_main_heap = malloc(sizeof *on_main_heap);
     MUST(zeInit(0) || zeDriverGet(&(uint32_t){1}, &driver));
     MUST(zeDeviceGet(driver, &(uint32_t){1}, &device));
     // Not on the first thread, whose heap is unlike the others'.

@@ -1,6 +1,6 @@
 add_library(callproof_tracer SHARED
   answers.c aside.c audit.c backtraces.c binaries.c call_tree.c calls.c capture.c cfi.c code.c
-  environment.c exec.c folder.c image.c injection.c library.c map.c memory.c plan.c polls.c
+  early_init.c environment.c exec.c folder.c image.c injection.c library.c map.c memory.c plan.c polls.c
   program.c python.c roles.c signatures.c spirv.c spool.c targets.c thunks.S unwind.c ur.c valgrind.c xpti.c
   timing/batches.c timing/level_zero.c timing/opencl.c timing/sheets.c timing/state.c
   timing/timing.c)

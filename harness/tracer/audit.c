@@ -9,6 +9,7 @@
 #include "aside.h"
 #include "backtraces.h"
 #include "calls.h"
+#include "early_init.h"
 #include "environment.h"
 #include "exec.h"
 #include "image.h"
@@ -136,6 +137,7 @@ static void examine(void *subject) {
         environment_watch(library_export(&library, "__environ"));
     if (roles & LIBC) {
         memory_watch_heap(library_export(&library, "__curbrk"));
+        early_init_watch_libc(&library);
         valgrind_watch_libc(&library);
     }
 }
@@ -145,6 +147,12 @@ EXPORT unsigned la_objopen(struct link_map *map, Lmid_t namespace, uintptr_t *co
     aside(examine, &opening);
     *cookie = (uintptr_t)map | (uintptr_t)opening.roles << ROLES_AT;
     return LA_FLG_BINDFROM | (opening.roles & DRIVER ? LA_FLG_BINDTO : 0);
+}
+
+EXPORT void la_activity(uintptr_t *cookie, unsigned activity) {
+    (void)cookie;
+    if (activity == LA_ACT_CONSISTENT)
+        early_init_too_late();
 }
 
 // A library asks for a name: that of another library, or of a symbol in `source`.
@@ -196,6 +204,8 @@ static void notice_bypass(void *subject) {
 EXPORT uintptr_t la_symbind64(Elf64_Sym *symbol, unsigned index, uintptr_t *asker,
                               uintptr_t *source, unsigned *flags, const char *name) {
     (void)index;
+    if (*flags & LA_SYMB_DLSYM)
+        early_init_notice_lookup(name);
     // What one driver asks of another is part of a call that has been recorded.
     if (roles_in(*source) & DRIVER && !(roles_in(*asker) & (LOADER | DRIVER)))
         aside(notice_bypass, &(struct request){*asker, name, *source});

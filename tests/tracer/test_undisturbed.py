@@ -26,6 +26,10 @@ def test_calls_from_delicate_places(recorded, delicate, case):
     assert_ran(recorded([delicate, case]))
 
 
+def test_malloc_still_grows_the_heap_with_brk(recorded, delicate):
+    assert_ran(recorded([delicate, "heap"]))
+
+
 def test_jemalloc(recorded, delicate, needs):
     assert_ran(recorded([delicate, "coroutine"], env={"LD_PRELOAD": needs("libjemalloc2")}))
 

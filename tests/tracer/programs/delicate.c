@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <ucontext.h>
+#include <unistd.h>
 
 #include <ze_api.h>
 
@@ -76,6 +77,14 @@ static int on_thread(void *(*work)(void *), size_t stack_size) {
            result == PTHREAD_CANCELED;
 }
 
+static int with_the_usual_heap(void) {
+    call();
+    char *before = sbrk(0);
+    for (int i = 0; i < 1000; i++)
+        *(volatile char *)malloc(10000) = 0;
+    return (char *)sbrk(0) == before;
+}
+
 static int overrun(void) {
     call();
     volatile char *bytes = malloc(8);
@@ -94,5 +103,7 @@ int main(int argc, char **argv) {
         return on_thread(call_while_cancelled, 1 << 20);
     if (strcmp(argv[1], "smallest-thread") == 0)
         return on_thread(just_call, PTHREAD_STACK_MIN);
+    if (strcmp(argv[1], "heap") == 0)
+        return with_the_usual_heap();
     return overrun();
 }
