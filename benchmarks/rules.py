@@ -14,7 +14,8 @@ from peers import CALLPROOF, PROGRAMS, Command, build, cost, recording, target
 
 from callproof.trace import Trace
 
-CALLS_PER_KERNEL = 40
+DPNP = {"small_kernels.py": 20, "temporaries.py": 40}
+"""About how many calls each makes for a kernel."""
 LIST_LENGTH = 100_000
 
 
@@ -60,10 +61,9 @@ def main() -> int:
         label = f"a list submitted {args.submissions:,} times, in {rules.seconds:.0f} s"
         met.append(target(label, rules.peak_megabytes, 1000, "MB", 1))
 
-        if args.dpnp:
-            script = PROGRAMS / "small_kernels.py"
-            traces = recorded(*([args.dpnp, script, it // CALLS_PER_KERNEL] for it in sizes))
-            met += growth("dpnp", traces, 3)
+        for script, calls_per_kernel in DPNP.items() if args.dpnp else ():
+            commands = ([args.dpnp, PROGRAMS / script, it // calls_per_kernel] for it in sizes)
+            met += growth(f"dpnp, {script}", recorded(*commands), 3)
     return 0 if all(met) else 1
 
 

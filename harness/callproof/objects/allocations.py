@@ -109,6 +109,11 @@ class AddressSpace:
         self._recent[address] = process, call, last, found
         return found
 
+    def freed_by(self, call: int, address: int) -> Allocation | None:
+        """The allocation that begins there, if this call ends it."""
+        number = self.generations.find_one(call, address)
+        return self[number] if number >= 0 and self.destroyed.item(number) == call else None
+
     def gap_around(self, address: int) -> tuple[int, int]:
         """A range that no allocation of the trace ever meets. It may be empty."""
         start, stop = 0, 1 << 64

@@ -77,21 +77,10 @@ class KernelTracker(Interpreter):
             if passed != b"":
                 state.arguments = dict(self._arguments(call, passed))
             buffers = self._buffers(state) if api == "cl" and self._memory.buffers else {}
-            addresses = {at: it.base.to_bytes(8, "little") for at, (it, _) in buffers.items()}
-            is_task = api == "cl" and "work_size" not in self.now.row.uses
-            launch = self._launches.launch(
-                call,
-                self._programs.code(state),
-                state.arguments | addresses if buffers else state.arguments,
-                _TASK if is_task else state.nd_range(api, *sizes),
-            )
+            launch = self._launch_of(api, call, state, buffers, sizes)
             placement = self._placements.get(launch)
             if is_new := not placement or placement.until <= call:
-                current = placement and placement.footprint is launch.footprint
-                renewed = placement and current and placement.renewed(self._memory.addresses, call)
-                placement = self._placements[launch] = renewed or self._place(
-                    api, call, launch, buffers
-                )
+                placement = self._placements[launch] = self._place(api, call, launch, buffers)
             assert placement
             if placement.astray:
                 ends = self._ends(call, state)
@@ -107,6 +96,18 @@ class KernelTracker(Interpreter):
                 if is_new and api == "ze" and state.indirect & _ANY_MEMORY != _ANY_MEMORY:
                     self._note_undeclared(operation, launch, state)
 
+    def _launch_of(
+        self, api: str, call: int, state: KernelState, buffers: Buffers, sizes: tuple[Stored, ...]
+    ) -> Launch:
+        arguments = state.arguments
+        if buffers:
+            arguments = arguments | {
+                at: it.base.to_bytes(8, "little") for at, (it, _) in buffers.items()
+            }
+        is_task = api == "cl" and "work_size" not in self.now.row.uses
+        nd_range = _TASK if is_task else state.nd_range(api, *sizes)
+        return self._launches.launch(call, self._programs.code(state), arguments, nd_range)
+
     def _add_images(self, operation: Operation, launch: Launch, state: KernelState) -> None:
         given = images.given_to(launch, operation.call, state.words(), self._memory.images)
         for image, access in given:
@@ -114,10 +115,13 @@ class KernelTracker(Interpreter):
             operation.images += (image.object,) if image.object else ()
 
     def _place(self, api: str, call: int, launch: Launch, buffers: Buffers) -> Placement:
-        placement = Placer(self._memory.addresses, api, call, launch, buffers).placement
+        addresses, last = self._memory.addresses, self._placements.get(launch)
+        if last and last.footprint is launch.footprint and (new := last.renewed(addresses, call)):
+            return new
+        placement = Placer(addresses, api, call, launch, buffers).placement
         if placement.astray and not launch.footprint.final:
             self.examine(launch)
-            return Placer(self._memory.addresses, api, call, launch, buffers).placement
+            return Placer(addresses, api, call, launch, buffers).placement
         return placement
 
     def _arguments(self, call: int, passed: Stored) -> dict[int, Stored]:

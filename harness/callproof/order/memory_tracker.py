@@ -111,12 +111,13 @@ class MemoryTracker(Interpreter):
         now, addresses = self.now, self.addresses
         policy = number(self.argument(call, "descriptor"), "freePolicy")
         policy |= _BLOCKING_FREE * now.row.has(Trait.BLOCKING_FREE)
-        block = policy & (_BLOCKING_FREE | _DEFERRED_FREE) and addresses.driver.at(call, address)
-        if block and block.destroyed == call:
+        if policy & (_BLOCKING_FREE | _DEFERRED_FREE) and (
+            block := addresses.driver.freed_by(call, address)
+        ):
             self.waiting_frees.add(call)
             if policy & _BLOCKING_FREE and now.succeeded:
                 now.on_return(self._waited, call, list(self._users_of(block)))
-            if (outer := addresses.runtime.at(call, address)) and outer.destroyed == now.owner:
+            if now.owner >= 0 and addresses.runtime.freed_by(now.owner, address):
                 self.waiting_frees.add(now.owner)
 
     def _waited(self, call: int, users: list[Step]) -> None:

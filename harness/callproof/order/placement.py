@@ -95,9 +95,10 @@ class Placer:
             if may:
                 self._add(reach, None, may, sure=False, pointer=pointers[0] if pointers else None)
         for home in homes:
-            inside = may & home.span if home.block.size else may
+            inside = may & home.span if may and home.block.size else may
             if reach.anywhere or inside:
-                sure = bool(reach.must & home.span) or (reach.certain and len(pointers) == 1)
+                sure = bool(reach.must and reach.must & home.span)
+                sure = sure or (reach.certain and len(pointers) == 1)
                 self._add(
                     reach, home, self._anywhere_in(home, inside) if reach.anywhere else inside, sure
                 )

@@ -3,7 +3,7 @@
 import struct
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 from callproof.api.semantics import Action, Part, Semantics
@@ -51,10 +51,7 @@ class KernelState:
             known = _dimensions(group, 1) if group else None
             return NdRange(_dimensions(size, 1), known, _dimensions(offset, 0))
         self.group = _ze_triple(group) or self.group
-        if not ((counts := _ze_triple(groups)) and self.group):
-            return None
-        (x, y, z), (width, height, depth) = counts, self.group
-        return NdRange((x * width, y * height, z * depth), self.group, self.offset)
+        return _ze_range(groups, self.group, self.offset)
 
 
 class Programs(Interpreter):
@@ -152,6 +149,14 @@ class Programs(Interpreter):
 def _dimensions(raw: bytes, default: int) -> Size3:
     x, y, z, *_ = *struct.unpack_from(f"<{len(raw) // 8}Q", raw), default, default, default
     return x, y, z
+
+
+@lru_cache(1 << 10)
+def _ze_range(groups: Stored, group: Size3 | None, offset: Size3) -> NdRange | None:
+    if not ((counts := _ze_triple(groups)) and group):
+        return None
+    (x, y, z), (width, height, depth) = counts, group
+    return NdRange((x * width, y * height, z * depth), group, offset)
 
 
 def _ze_triple(raw: Stored) -> Size3 | None:

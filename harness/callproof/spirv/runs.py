@@ -54,11 +54,14 @@ class Runs:
 
     @classmethod
     def of_lattice(cls, lattice: Lattice) -> Self:
+        if not lattice.strides:
+            return cls.between(lattice.start, lattice.start + lattice.width)
         return cls.of(starts := lattice.starts(), starts + min(lattice.width, _WIDEST))
 
     @classmethod
     def between(cls, start: int, end: int) -> Self:
-        return cls.of_lattice(Lattice(start, end - start))
+        stop = start + min(end - start, _WIDEST)
+        return cls(np.array([signed(start)]), np.array([signed(stop)]))
 
     @classmethod
     def union(cls, parts: Iterable["Runs"]) -> "Runs":
@@ -71,6 +74,12 @@ class Runs:
         return len(self.starts)
 
     def __and__(self, other: "Runs") -> "Runs":
+        if not (self and other):
+            return NO_BYTES
+        if other._holds(self):
+            return self
+        if self._holds(other):
+            return other
         first = np.searchsorted(other.stops, self.starts, "right")
         counts = np.searchsorted(other.starts, self.stops) - first
         mine = np.repeat(np.arange(len(self)), counts)
@@ -81,6 +90,14 @@ class Runs:
     def __sub__(self, other: "Runs") -> "Runs":
         limits = np.iinfo(np.int64)
         return self & Runs(np.append(limits.min, other.stops), np.append(other.starts, limits.max))
+
+    def _holds(self, other: "Runs") -> bool:
+        """As one run. That is the usual case, and needs none of numpy's slow starts."""
+        return (
+            len(self.starts) == 1
+            and self.starts.item() <= other.starts.item(0)
+            and other.stops.item(-1) <= self.stops.item()
+        )
 
     def ends(self) -> list["Runs"]:
         """Its first run and its last."""
