@@ -219,7 +219,8 @@ class DriverInterpreter(Interpreter):
     def drain(self, call: int, *streams: Stream) -> None:
         """A call that blocks until all that was given to these streams is complete."""
         if not self.now.status or call in self.now.watched:
-            tails, loose = list[Step](), False
+            tails: list[Step] = []
+            loose = False
             for stream in streams:
                 tails += stream.tail()
                 loose = loose or not stream.in_order or bool(stream.loose)

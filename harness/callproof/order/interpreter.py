@@ -2,7 +2,7 @@
 
 import heapq
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from itertools import count, pairwise, repeat
+from itertools import count, repeat
 from typing import Any, cast
 
 import numpy as np
@@ -42,8 +42,9 @@ class Now:
         heapq.heappush(self._returns, (self.end, next(self._sequence), effect, arguments))
 
     def advance(self, time: int) -> None:
-        while self._returns and self._returns[0][0] <= time:
-            self.time, _, effect, arguments = heapq.heappop(self._returns)
+        returns = self._returns
+        while returns and returns[0][0] <= time:
+            self.time, _, effect, arguments = heapq.heappop(returns)
             effect(*arguments)
         self.time = time
 
@@ -112,7 +113,7 @@ class Dispatcher:
             )
         columns = trace.start[ids], trace.end[ids], trace.status[ids], trace.failed[ids]
         calls = zip(
-            *(it.data for it in (ids, functions, owners(trace, ids), *columns)), strict=True
+            *(it.tolist() for it in (ids, functions, owners(trace, ids), *columns)), strict=True
         )
         limit = full()
         for call, index, now.owner, start, now.end, now.status, now.failed in calls:
@@ -173,7 +174,7 @@ def _columns(trace: Trace, ids: Ints, row: Semantics, parts: str) -> list[Iterab
         elif len((elements := trace.elements(ids, name))[0]):
             bounds = np.searchsorted(elements[0], np.arange(len(ids) + 1)).tolist()
             flat = tuple(elements[1].tolist())
-            columns.append([flat[low:high] for low, high in pairwise(bounds)])
+            columns.append(map(flat.__getitem__, map(slice, bounds, bounds[1:])))
         else:
             columns.append(repeat(()))
     return columns

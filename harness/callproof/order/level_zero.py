@@ -309,7 +309,8 @@ class ZeInterpreter(ZeCaptures):
 
     def _wait_for_event(self, call: int, handle: int, timeout: int) -> None:
         event = self.event(call, handle)
-        self.intrude(call, Verb.WAIT, event)
+        if self.device.captures:
+            self.intrude(call, Verb.WAIT, event)
         if event.latching or self._is_news(event) or call in self.now.watched:
             self.host_wait(call, (handle,))
         if self.now.status == _NOT_READY and timeout and not event.foreign:

@@ -190,13 +190,14 @@ class MemoryTracker(Interpreter):
         self, api: str, row: Semantics, call: int, places: tuple[int, ...]
     ) -> _Transfer | None:
         """None unless its ends lie apart, each in a live allocation or in ordinary memory."""
-        accesses, uses, until, at = [], list[Allocation](), NEVER, 0
+        uses: list[Allocation] = []
+        accesses, until, at = [], NEVER, 0
         for operand in row.operands:
             address, size, at = places[at], places[at + 2], at + 3
             if not (size and (place := self.addresses.place(call, address, address + size))):
                 return None
             _, _, ends, block, backing, used = place
-            until = min(until, ends)
+            until = ends if ends < until else until
             if api != "ur":
                 accesses.append(Access(operand.writes, address, size, (), block, backing))
                 uses += used

@@ -44,7 +44,8 @@ class Placement:
         """For allocations that have taken the very places of its own, as a pool's do."""
         if self.astray or not self.until:
             return None
-        new, heirs = Placement(self.footprint), dict[Allocation | None, Place]()
+        new = Placement(self.footprint)
+        heirs: dict[Allocation | None, Place] = {}
         for address, old in self.places.items():
             place = new.places[address] = addresses.place(call, address, address + 1)
             if not (old and place and _is_heir(place, old)):

@@ -159,6 +159,7 @@ def _ze_range(groups: Stored, group: Size3 | None, offset: Size3) -> NdRange | N
     return NdRange((x * width, y * height, z * depth), group, offset)
 
 
+@lru_cache(1 << 10)
 def _ze_triple(raw: Stored) -> Size3 | None:
     return _ZE_TRIPLE.unpack(raw) if raw and len(raw) == _ZE_TRIPLE.size else None
 

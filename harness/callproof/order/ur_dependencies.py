@@ -136,8 +136,8 @@ class UrDependencies(Interpreter):
         self.now.on_return(self._events.pop, handle, None)
 
     def _new(self, call: int, events: Iterable[int], implied: Iterable[UrOperation]) -> UrOperation:
-        now, known = self.now, self._events
-        listed = tuple([known[it] for it in events if it in known]) if events else ()
+        now = self.now
+        listed = tuple(filter(None, map(self._events.get, events))) if events else ()
         ur_op = UrOperation(call, now.row, now.time, now.end, listed, tuple(implied))
         if self._listener is not None and self._listener == self.trace.thread.item(call):
             self._pass_on(ur_op)
@@ -234,10 +234,18 @@ class UrDependencies(Interpreter):
             self.unsettled.append(ur_op)
 
     def _poll(self, call: int, event: int) -> None:
-        work = self._events[event].work if event in self._events else ()
-        seen = work and all(it.done != NEVER for it in work) and call not in self.now.watched
-        if not seen and self.finds_complete(call):
+        is_news = call in self.now.watched or not _was_seen(self._events.get(event))
+        if is_news and self.finds_complete(call):
             self._wait(call, (event,))
+
+
+def _was_seen(ur_op: UrOperation | None) -> bool:
+    if not ur_op:
+        return False
+    for step in ur_op.work:
+        if step.done == NEVER:
+            return False
+    return bool(ur_op.work)
 
 
 def _is_ready(ur_op: UrOperation, needs: tuple[UrOperation, ...], now: int) -> bool:

@@ -40,7 +40,8 @@ def stamp(step: Step) -> None:
 
 
 def _clock_after(steps: tuple[Step, ...]) -> tuple[ClockLayer, ...]:
-    newest, large = ClockLayer(), dict[int, ClockLayer]()
+    newest = ClockLayer()
+    large: dict[int, ClockLayer] = {}
     # A step that a later one is known to follow adds nothing.
     for step in sorted(steps, key=_RANK, reverse=True):
         if step.chain and step.rank > newest.get(step.chain, -1):
