@@ -1,4 +1,4 @@
-"""Expectations on long traces: their memory, and what structs and `any_order` cost.
+"""Expectations on long traces: their memory, and what a report, structs and `any_order` cost.
 
 python benchmarks/patterns.py [--copies N] [--events N] [--rounds N]
 
@@ -37,9 +37,9 @@ ON_EVENTS = {
 }
 
 
-def check(trace: Path, entry: str, status: int = 0) -> Cost:
+def check(trace: Path, entry: str, status: int = 0, *options: str | Path) -> Cost:
     (file := trace.with_name("entry.expect.yaml")).write_text(f"expect: {{{entry}}}")
-    return cost([*CALLPROOF, "check", trace, file], status=status)
+    return cost([*CALLPROOF, "check", trace, file, *options], status=status)
 
 
 def record(folder: Path, name: str, library: str, operations: int) -> Path:
@@ -55,6 +55,15 @@ def memory(trace: Path) -> list[bool]:
         what = f"{name} ({spent.seconds:.2f} s)"
         met.append(target(what, spent.peak_megabytes, MAX_MEGABYTES, "MB", 1))
     return met
+
+
+def report(trace: Path, rounds: int) -> bool:
+    def timed(*options: str | Path) -> float:
+        return check(trace, *ON_COPIES["never, frequent"], *options).seconds
+
+    page = trace.with_name("report.html")
+    seconds = medians(rounds, {"text": timed, "html": partial(timed, "--html", page)})
+    return target("a failing check with --html / without", seconds["html"], seconds["text"], "s", 2)
 
 
 def times(trace: Path, rounds: int) -> list[bool]:
@@ -76,7 +85,8 @@ def main() -> int:
     parser.add_argument("--rounds", type=int, default=3)
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        met = memory(record(Path(folder), "copies", "-lur_loader", args.copies))
+        copies = record(Path(folder), "copies", "-lur_loader", args.copies)
+        met = [*memory(copies), report(copies, args.rounds)]
         met += times(record(Path(folder), "events", "-lze_loader", args.events), args.rounds)
     return 0 if all(met) else 1
 

@@ -39,13 +39,18 @@ def environment(adapter: str = "level_zero_v2", command: Sequence[str] = ()) -> 
 
 
 def recording(
-    trace: Path, command: Command, adapter: str = "level_zero_v2", backtraces: bool = True
+    trace: Path,
+    command: Command,
+    adapter: str = "level_zero_v2",
+    backtraces: bool = True,
+    options: Sequence[str] = (),
 ) -> Command:
     stack = ["--runtime", RUNTIME, "--device", "soft", "--adapter", adapter]
     return [
         *CALLPROOF,
         "record",
         *stack,
+        *options,
         *["--no-backtraces"] * (not backtraces),
         "-o",
         trace,

@@ -20,10 +20,10 @@ static ze_result_t append(ze_command_list_handle_t list, void *to, const void *f
     return result;
 }
 #elif defined(LOCK_FREE)
-// The software device has one lock, which would hide how the tracer scales. It refuses images
-// without taking it.
+// The software device has one lock, which would hide how the tracer scales. It refuses external
+// semaphores without taking it.
 #define append(list, to, from, size, ...)                                                          \
-    (zeCommandListAppendImageCopy(list, (void *)(to), (void *)(from), __VA_ARGS__) !=              \
+    (zeCommandListAppendSignalExternalSemaphoreExt(list, 0, NULL, NULL, __VA_ARGS__) !=            \
      ZE_RESULT_ERROR_UNSUPPORTED_FEATURE)
 #else
 #define append zeCommandListAppendMemoryCopy
