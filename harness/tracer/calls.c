@@ -215,6 +215,21 @@ static inline void read_parameters(struct call *call, const void *const *paramet
             load_argument((const char *)parameters[source->index] + source->offset, source);
 }
 
+// Reads the pointers to them, which is all that the exit needs if they are null.
+static inline bool has_outputs(struct call *call, const void *const *parameters) {
+    const struct table *table = call->target->table;
+    const struct function *function = call->target->function;
+    const struct source *sources = table_at(table, function->sources);
+    const struct step *step = table_at(table, function->outputs);
+    for (; function->outputs && step->kind; step++) {
+        const struct source *source = &sources[step->pointer / 8];
+        if ((call->arguments[step->pointer / 8] =
+                 load_argument((const char *)parameters[source->index] + source->offset, source)))
+            return true;
+    }
+    return false;
+}
+
 void reported_entry(const struct target *target, const void *const *parameters,
                     const struct frame_link *reporter) {
     if (skipped(target))
@@ -237,7 +252,7 @@ void reported_exit(const struct target *target, const void *const *parameters, u
     call.target = target;
     call.status = call.returned = status;
     call.injected = false;
-    if (target->function && target->function->outputs)
+    if (target->function && has_outputs(&call, parameters))
         read_parameters(&call, parameters);
     thread->depth--;
     record_exit(thread, &call);

@@ -9,6 +9,8 @@
 // Chunks start small because most threads make few calls.
 enum { FIRST_CHUNK = PAGE, LARGEST_CHUNK = HUGE_PAGE, GROWTH = 4, REMEMBERED_THREADS = 4096 };
 
+enum { PREFETCHED = 512 };
+
 static _Thread_local struct thread current;
 
 // No code of ours runs when a thread ends. But glibc hands its stack, and with it the address of
@@ -112,6 +114,9 @@ static inline void append(struct thread *thread, enum event_kind kind, uint32_t 
         (struct event){ticks ?: clock_ticks_ordered(), value, writer.at - thread->next_word,
                        thread->depth << 2 | kind};
     thread->next_word = writer.at;
+    // The driver's next lock would wait for these stores, if their lines had yet to be fetched.
+    __builtin_prefetch((void *)((uintptr_t)thread->next_word + PREFETCHED), 1);
+    __builtin_prefetch((void *)((uintptr_t)thread->last_event - PREFETCHED), 1);
     if (__builtin_expect((role == POLL_BEGINS) | thread->polls.active, false))
         polls_take(thread, role);
     else
