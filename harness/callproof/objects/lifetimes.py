@@ -136,6 +136,10 @@ class Lifetimes:
         return ended
 
     @cached_property
+    def first_end(self) -> int:
+        return int(self.ended.min(initial=NEVER))
+
+    @cached_property
     def parents(self) -> list[tuple["Lifetimes", Ints]]:
         """For each parameter that names a parent: its type, and each object's parent or -1."""
         trace, created = self._trace, self.generations.created

@@ -39,13 +39,14 @@ class Scheduler:
         step.submitter = call
         self.submitted.append(step)
         latching = []
-        if operation.waits or operation.signal or operation.resets or operation.reads:
+        if operation.bound:
             step.sources = tuple([named.latest if named else None for named in operation.bound])
-            events = (*operation.waits, *operation.reads, operation.signal, operation.resets)
-            for event in (latching := [it for it in events if it and it.latching]):
+        for event in (*operation.waits, *operation.reads, operation.signal, operation.resets):
+            if event and event.latching:
+                latching.append(event)
                 event.uses.append(step)
                 event.used, self.events[event] = True, None
-        for other in (*step.ahead(), *step.sources):
+        for other in (step.ahead() if step.behind else step.after) + step.sources:
             if other and other.rank < 0:
                 step.unmet += 1
                 other.followers = other.followers or []

@@ -146,7 +146,8 @@ class UrDependencies(Interpreter):
 
     def _pass_on(self, asker: UrOperation) -> None:
         """An adapter remembers what other threads have seen complete, and asks no driver again."""
-        stack, seen = list(asker.needs), set[UrOperation]()
+        stack = list(asker.needs)
+        seen: set[UrOperation] = set()
         while stack:
             if (ur_op := stack.pop()) not in seen:
                 seen.add(ur_op)

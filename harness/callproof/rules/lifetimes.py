@@ -138,7 +138,8 @@ class _LifetimeFinder:
     def _used_after_the_end(self) -> Iterator[Breach]:
         order, calls = self._order, self._order.calls
         late: dict[Object, list[tuple[int, bool]]] = {}
-        for function, param, lifetimes, rows, numbers in _uses(order.trace, calls):
+        passed = _uses(order.trace, calls, lambda _, it: it.first_end < order.until)
+        for function, param, lifetimes, rows, numbers in passed:
             releases = param in (function.uses.get("releases"), function.uses.get("destroys"))
             for at in np.flatnonzero(lifetimes.ended[numbers] < calls[rows]).tolist():
                 one = lifetimes.made(numbers.item(at))
@@ -160,7 +161,7 @@ def _is_needed_to_run(function: Function, lifetimes: Lifetimes) -> bool:
 
 
 def _uses(
-    trace: Trace, calls: Ints, wanted: Callable[[Function, Lifetimes], bool] | None = None
+    trace: Trace, calls: Ints, wanted: Callable[[Function, Lifetimes], bool]
 ) -> Iterator[tuple[Function, str, Lifetimes, Ints, Ints]]:
     """For each handle parameter: places in `calls`, and the number of the object passed there."""
     counted = {it.type: it for it in Objects.of(trace).counted}
@@ -169,7 +170,7 @@ def _uses(
         function, own = trace.functions[index].function, np.flatnonzero(functions == index)
         for param in function.params:
             lifetimes = counted.get(param.base) if param.direction == "in" else None
-            if lifetimes and (not wanted or wanted(function, lifetimes)):
+            if lifetimes and wanted(function, lifetimes):
                 rows, handles = trace.elements(calls[own], param.name)
                 found = lifetimes.generations.find(calls[own[rows]], handles)
                 yield function, param.name, lifetimes, own[rows][found >= 0], found[found >= 0]

@@ -36,9 +36,13 @@ def values(contents: Contents, ids: Ints, param: str) -> tuple[Words, Bools]:
 def elements(contents: Contents, ids: Ints, param: str) -> tuple[Ints, Words]:
     all_places, all_values = [np.empty(0, np.int64)], [np.empty(0, np.uint64)]
     for block, places, located in _by_function(contents, ids, param):
-        counts = np.where(located.known, located.count, 0)
-        owner = np.repeat(np.arange(len(places)), counts)
-        index = np.arange(len(owner)) - (np.cumsum(counts) - counts)[owner]
+        counts = located.count * located.known
+        index: Ints | int = 0
+        if counts.max() <= 1:  # most are a single handle
+            owner = np.flatnonzero(counts)
+        else:
+            owner = np.repeat(np.arange(len(places)), counts)
+            index = np.arange(len(owner)) - (np.cumsum(counts) - counts)[owner]
         all_places.append(places[owner])
         all_values.append(_read(block, located.at[owner], index, located.size))
     places = np.concatenate(all_places)
