@@ -3,6 +3,7 @@
 import gc
 import random
 
+import numpy as np
 import pytest
 
 from callproof import order, rules
@@ -31,7 +32,7 @@ def test_random_programs_that_lack_some_waits(
 
 @pytest.fixture(scope="module")
 def long_runs(scenarios):
-    return scenarios("long_runs.py", list(LONG_RUNS))
+    return scenarios("long_runs.py", [*LONG_RUNS, "long_wait_lists"])
 
 
 LONG_RUNS = [
@@ -62,6 +63,15 @@ def test_a_host_that_never_waits_leaves_few_steps(long_runs, name):
             gc.collect()
             alive.append(sum(type(it) is Step for it in gc.get_objects()) - before)
     assert 0 < alive[0] < 250
+
+
+@pytest.mark.usefixtures("often")
+def test_few_commands_with_long_wait_lists_bring_a_pause_too(long_runs):
+    trace = long_runs["long_wait_lists"]
+    order = Order(trace, trace.process.item(0), ~Aspect.NONE)
+    batches = np.array_split(np.arange(len(trace)), len(trace))
+    steps = [len(order.device.scheduler.prepared) for _ in order.pauses(batches=batches)]
+    assert steps[0] < sum(steps) < 100
 
 
 @pytest.mark.usefixtures("often")

@@ -103,7 +103,8 @@ class Order:
                 unchecked.append(ids)
                 for until in dispatcher.run(ids, steps, full):
                     yield from pause(until)
-                if sum(map(len, unchecked)) >= 8 * full():
+                waits = sum([len(it.operation.waits) for it in steps])
+                if max(sum(map(len, unchecked)), waits) >= 8 * full():
                     self.now.advance(self.start(ids.item(-1)))
                     yield from pause(ids.item(-1) + 1)
             self.now.advance(NEVER - 1)
@@ -145,7 +146,7 @@ class Order:
 
 
 def steps_per_pause(remembered: int) -> int:
-    """Or eight times as many calls. It grows with what stays, so that pauses take linear time."""
+    """Or 8 times as many calls or waits. It grows with what stays, so pauses take linear time."""
     return max(_LEAST_STEPS, remembered)
 
 

@@ -33,6 +33,14 @@ def many_lists(rig, _):
     _fill_in_turn(rig, lists, [rig.counter(), rig.counter()] * COMMANDS)
 
 
+def long_wait_lists(rig, _):
+    commands, data, events = rig.immediate(), rig.array(), [rig.counter() for _ in range(40)]
+    for event in events:
+        rig.fill(commands, data, 0, signal=event)
+    for turn in range(40):
+        rig.fill(commands, data, turn, waits=events)
+
+
 def fresh_events(rig, _):
     commands, data, last = rig.immediate(), rig.array(), rig.counter_event()
     for turn in range(COMMANDS):
