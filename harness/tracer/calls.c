@@ -207,12 +207,15 @@ __attribute__((used)) uint64_t traced_call(const struct frame *frame, uint32_t s
     return call.returned;
 }
 
+static inline uint64_t load_parameter(const void *const *parameters, const struct source *source) {
+    return load_argument((const char *)parameters[source->index] + source->offset, source);
+}
+
 static inline void read_parameters(struct call *call, const void *const *parameters) {
     const struct function *function = call->target->function;
     const struct source *source = table_at(call->target->table, function->sources);
     for (unsigned i = 0; i < function->word_count; i++, source++)
-        call->arguments[i] =
-            load_argument((const char *)parameters[source->index] + source->offset, source);
+        call->arguments[i] = load_parameter(parameters, source);
 }
 
 // Reads the pointers to them, which is all that the exit needs if they are null.
@@ -222,9 +225,8 @@ static inline bool has_outputs(struct call *call, const void *const *parameters)
     const struct source *sources = table_at(table, function->sources);
     const struct step *step = table_at(table, function->outputs);
     for (; function->outputs && step->kind; step++) {
-        const struct source *source = &sources[step->pointer / 8];
-        if ((call->arguments[step->pointer / 8] =
-                 load_argument((const char *)parameters[source->index] + source->offset, source)))
+        unsigned word = step->pointer / 8;
+        if ((call->arguments[word] = load_parameter(parameters, &sources[word])))
             return true;
     }
     return false;

@@ -103,15 +103,20 @@ bool file_may_reach(uint64_t size) {
     return getrlimit(RLIMIT_FSIZE, &limit) != 0 || size <= limit.rlim_cur;
 }
 
+static bool own_path(char path[PATH_MAX], const char *suffix) {
+    char name[40];
+    snprintf(name, sizeof name, "%u.%s", image->number, suffix);
+    return spool_path(path, name);
+}
+
 // Files are opened for each use: workloads close descriptors that they do not know.
 static int open_own(const char *suffix, uint64_t final_size) {
     if (!file_may_reach(final_size)) {
         errno = EFBIG;
         return -1;
     }
-    char name[40], path[PATH_MAX];
-    snprintf(name, sizeof name, "%u.%s", image->number, suffix);
-    return spool_path(path, name) ? open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600) : -1;
+    char path[PATH_MAX];
+    return own_path(path, suffix) ? open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600) : -1;
 }
 
 // The page cache provides what is written in pieces of that size, and what is faulted in page by
@@ -126,8 +131,7 @@ static void fill_page_cache(int fd, size_t size) {
 // A chunk that the recorder has packed is still in the page cache, and costs a third of a new one.
 static bool take_spare(const char *suffix) {
     char name[40], from[PATH_MAX], to[PATH_MAX];
-    snprintf(name, sizeof name, "%u.%s", image->number, suffix);
-    if (plan->released_bytes <= 0 || !spool_path(to, name))
+    if (plan->released_bytes <= 0 || !own_path(to, suffix))
         return false;
     for (unsigned i = 0; i < SPARE_CHUNKS; i++) {
         snprintf(name, sizeof name, "%u.spare", i);

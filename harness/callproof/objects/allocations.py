@@ -10,6 +10,7 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
+from callproof.api.model import API_NAMES
 from callproof.api.semantics import Part
 from callproof.objects.generations import Generations
 from callproof.objects.parts import (
@@ -23,7 +24,6 @@ from callproof.objects.parts import (
 from callproof.trace import NEVER, Call, Ints, Trace, Words
 
 _RECENT_ADDRESSES = 1 << 14
-_APIS = ("ur", "ze", "cl")
 
 
 @dataclass(eq=False, slots=True, weakref_slot=True)
@@ -81,7 +81,7 @@ class AddressSpace:
         if (one := self._made.get(number)) is None:
             made, freed = self.generations, self.destroyed.item(number)
             call, base = made.created.item(number), made.handles.item(number)
-            api, name = _APIS[self._apis[number]], self._among.name(call, base, self._mapped)
+            api, name = API_NAMES[self._apis[number]], self._among.name(call, base, self._mapped)
             size, since = self.sizes.item(number), made.since.item(number)
             one = self._made[number] = Allocation(
                 api, name, base, size, call, since, None if freed == NEVER else freed, self._mapped
@@ -90,7 +90,7 @@ class AddressSpace:
 
     def at(self, call: int, address: int) -> Allocation | None:
         """The latest to hold the address when `call` began. See `within`."""
-        process = self._trace.process_of(call)
+        process = self._trace.process.item(call)
         asker, first, last, found = self._recent.get(address, (-1, 0, 0, None))
         if first <= call <= last and asker == process:
             return found
@@ -143,8 +143,8 @@ class AddressSpace:
                 yield call, address, it
 
     def _apis_of(self, calls: Ints) -> bytes:
-        """As places in `_APIS`."""
-        apis = np.array([_APIS.index(it.api.name) for it in self._trace.functions], np.uint8)
+        """As places in `API_NAMES`."""
+        apis = np.array([API_NAMES.index(it.api.name) for it in self._trace.functions], np.uint8)
         return bytes(len(calls)) if self._runtime else apis[self._trace.function[calls]].tobytes()
 
     def _playing(self, part: Part) -> Choice:

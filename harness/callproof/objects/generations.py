@@ -40,7 +40,7 @@ class Generations:
         place = bisect_left(distinct := self._distinct.data, handle)
         if place == len(distinct) or distinct[place] != handle:
             return -1
-        key = place * self._stride + self._trace.process_of(call) * self._span
+        key = place * self._stride + self._trace.process.item(call) * self._span
         moment = int(first_after(self._trace, np.array([call]))[0]) if at_exit else call
         place = bisect_right(self._stamps.data, key + moment)
         if place < len(self.order):

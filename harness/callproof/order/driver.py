@@ -186,8 +186,9 @@ class DriverInterpreter(Interpreter):
         return running
 
     def _seen(self, call: int, steps: Sequence[Step]) -> None:
+        heard = self._is_heard(call)
         for step in steps:
-            if self._is_heard(call):
+            if heard:
                 complete(step, self.now.time, call)
             else:
                 herald(step, self.now.time)

@@ -46,7 +46,7 @@ class Scheduler:
                 latching.append(event)
                 event.uses.append(step)
                 event.used, self.events[event] = True, None
-        for other in (step.ahead() if step.behind else step.after) + step.sources:
+        for other in step.ahead() + step.sources:
             if other and other.rank < 0:
                 step.unmet += 1
                 other.followers = other.followers or []

@@ -3,15 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from callproof.api.semantics import Action, Aspect
+from callproof.api.semantics import Aspect
 from callproof.findings import Severity
 from callproof.objects import Allocation
 from callproof.order import Access, Order, Overlap, Step
 from callproof.order.images import ANY_TEXELS
 from callproof.rules.hazards import Concurrency, Hazard, Shadow
 from callproof.rules.rule import Breach, Fate, Rule
-
-_UPDATES = (Action.UPDATE, Action.UPDATE_SIGNAL, Action.UPDATE_WAITS)
 
 RACE = Rule(
     "memory.race",
@@ -28,7 +26,6 @@ class Races:
         self._order = order
         self.outdated: set[int] = set()
         """The launches that an update may have changed."""
-        self._has_updates = any(it.row.action in _UPDATES for it in order.trace.functions)
         self._concurrency = Concurrency()
         self._shadows: dict[Allocation | None, Shadow] = defaultdict(
             lambda: Shadow(order.kernels.examine)
@@ -37,8 +34,9 @@ class Races:
     def __call__(self) -> Iterator[Breach]:
         order, shadows = self._order, self._shadows
         steps = [it for it in order.device.scheduler.released if it.operation.accesses]
-        if self._has_updates:
-            self.outdated.update(it.call for it in steps if _is_outdated(order, it))
+        for step in filter(order.kernels.is_outdated, steps):
+            if any(it.through and it.width for it in step.operation.accesses):
+                self.outdated.add(step.call)
         for step in self._concurrency.contested(steps, order.now.time):
             worst: tuple[Access, Hazard] | None = None
             for access in step.operation.accesses:
@@ -51,11 +49,6 @@ class Races:
                 yield _race(order, step, *worst)
         for backing in [it for it, shadow in shadows.items() if shadow.forget(order.now.time)]:
             del shadows[backing]
-
-
-def _is_outdated(order: Order, step: Step) -> bool:
-    accesses = step.operation.accesses if order.kernels.is_outdated(step) else ()
-    return any(it.through and it.width for it in accesses)
 
 
 def describe_overlap(order: Order, step: Step, access: Access, hazard: Hazard) -> str:

@@ -71,6 +71,19 @@ class Column(Generic[_Dtype]):
         return parts[0] if len(parts) == 1 else np.concatenate([np.empty(0, self._type), *parts])
 
 
+class Processes(Column[np.int32]):
+    def __init__(self, blocks: Blocks, of_threads: list[int]) -> None:
+        processes = np.array(of_threads, np.int32)
+        super().__init__(blocks, "process", np.int32, lambda it: processes.take(it.thread))
+        self._only = of_threads[0] if len(set(of_threads)) == 1 else None
+
+    def item(self, call: int) -> Any:
+        """If just one made calls, no block is read."""
+        if self._only is not None and 0 <= call < self._blocks.calls:
+            return self._only
+        return super().item(call)
+
+
 class Starts(Column[np.int64]):
     """The times of entry, which never fall."""
 

@@ -17,7 +17,7 @@ from callproof.api.semantics import Action, Semantics
 from callproof.trace import alter, code, device_times, gather, outcomes, stops, thread_dump
 from callproof.trace.block import Block, Bools, Ints, Words
 from callproof.trace.call import Call
-from callproof.trace.columns import Column, Starts
+from callproof.trace.columns import Column, Processes, Starts
 from callproof.trace.contents import Contents, parse
 from callproof.trace.device_times import DeviceTimes
 from callproof.trace.driver_info import driver_info
@@ -63,8 +63,7 @@ class Trace:
         self.depth = Column(blocks, "depth", np.int32)
         self.start = Starts(blocks)
         self.end = Column(blocks, "end", np.int64)
-        processes = np.array([thread.process for thread in self.threads], np.int32)
-        self.process = Column(blocks, "process", np.int32, lambda it: processes.take(it.thread))
+        self.process = Processes(blocks, [thread.process for thread in self.threads])
         self.finished = Column(blocks, "finished", np.bool_, lambda it: it.end != NEVER)
         self.status = Column(blocks, "status", np.int64, partial(outcomes.statuses, functions))
         """Result codes; 0 for a call that did not return."""
@@ -228,9 +227,6 @@ class Trace:
         if work_out not in self._derived:
             self._derived[work_out] = work_out(self)
         return cast(_T, self._derived[work_out])
-
-    def process_of(self, call: int) -> int:
-        return int(self.process.item(call)) if len(self.processes) > 1 else 0
 
     def gaps_of(self, process: int) -> list[Gap]:
         return [gap for gap in self.gaps if gap.process in (None, process)]
