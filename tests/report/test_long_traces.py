@@ -9,7 +9,7 @@ from itertools import takewhile
 import pytest
 
 from callproof import report
-from callproof.objects import Allocations, Objects, lifetimes
+from callproof.objects import Objects, lifetimes
 from callproof.report import naming
 from callproof.report.text import folding
 from callproof.trace import Trace, driver_info
@@ -147,9 +147,8 @@ def test_a_reader_gets_each_line_at_once(callproof, two_queues, monkeypatch):
 
 
 def test_objects_that_nobody_holds_are_let_go(long_loop):
-    events, memory = Objects.of(long_loop).by_type["ur_event_handle_t"], Allocations.of(long_loop)
-    for make in events.made, memory.runtime.__getitem__:
-        held, dropped = make(0), weakref.ref(make(1))
-        gc.collect()
-        assert dropped() is None
-        assert make(0) is held
+    events = Objects.of(long_loop).by_type["ur_event_handle_t"]
+    held, dropped = events.made(0), weakref.ref(events.made(1))
+    gc.collect()
+    assert dropped() is None
+    assert events.made(0) is held

@@ -3,33 +3,22 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
-from weakref import WeakValueDictionary
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from callproof.api.model import API_NAMES
-from callproof.api.semantics import Part
+from callproof.objects.allocators import Allocator, allocators
 from callproof.objects.generations import Generations
-from callproof.objects.parts import (
-    Choice,
-    distinct,
-    joined_batches,
-    occurrence_batches,
-    occurrences,
-    playing,
-)
-from callproof.trace import NEVER, Call, Ints, Trace, Words
+from callproof.objects.parts import distinct, joined_batches, playing
+from callproof.objects.scans import Scan
+from callproof.trace import NEVER, Bools, Call, Ints, Trace, Words
 
-_RECENT_ADDRESSES = 1 << 14
+_RECENT_ADDRESSES, _READ_AHEAD, _PART = 1 << 14, 1 << 10, 1 << 16
 
 
-@dataclass(eq=False, slots=True, weakref_slot=True)
-class Allocation:
-    """Compared by identity: there is one instance for each, for as long as anyone holds it."""
-
+class Allocation(NamedTuple):
     api: str
     name: str
     base: int
@@ -57,12 +46,12 @@ class Allocation:
 class AddressSpace:
     """The allocations, or the mappings, of UR or of the drivers. Live ones do not overlap."""
 
-    def __init__(self, trace: Trace, among: "Allocations", runtime: bool, mapped: bool) -> None:
-        self._trace, self._among, self._runtime, self._mapped = trace, among, runtime, mapped
-        sizes = bytearray()
-        self.generations = made = Generations(trace, *joined_batches(self._successes(sizes)))
-        self.sizes: Words = np.frombuffer(sizes, np.uint64)
-        self._made: WeakValueDictionary[int, Allocation] = WeakValueDictionary()
+    def __init__(self, trace: Trace, among: "Allocations", allocator: Allocator) -> None:
+        self._trace, self._among, self._mapped = trace, among, allocator.maps
+        created, bases, since, sizes, apis = allocator.made.take()
+        self.generations = made = Generations(trace, created, bases, since)
+        self.sizes: Words = sizes
+        self._apis = apis.data
         # By size class, so that a look-up need go back no further than the class's width.
         levels = np.frexp(self.sizes.astype(float))[1]
         self._bases = [
@@ -70,23 +59,40 @@ class AddressSpace:
             for level in np.flatnonzero(np.bincount(levels)).tolist()
         ]
         self.destroyed: Ints = np.full(len(self.sizes), NEVER)
-        self._unmatched = joined_batches(self._match_frees(*it) for it in self._frees())
+        frees = allocator.freed.take()
+        self._unmatched = joined_batches(
+            self._match_frees(*(it[at : at + _PART] for it in frees))
+            for at in range(0, len(frees[0]), _PART)
+        )
         """The frees that end no allocation, and their addresses."""
-        self._apis = self._apis_of(made.created)
         self._returned = np.sort(made.since).data
         self._recent: dict[int, tuple[int, int, int, Allocation | None]] = {}
         """By address, the last answer of `at`: its process, and the calls for which it holds."""
 
     def __getitem__(self, number: int) -> Allocation:
-        if (one := self._made.get(number)) is None:
-            made, freed = self.generations, self.destroyed.item(number)
-            call, base = made.created.item(number), made.handles.item(number)
-            api, name = API_NAMES[self._apis[number]], self._among.name(call, base, self._mapped)
-            size, since = self.sizes.item(number), made.since.item(number)
-            one = self._made[number] = Allocation(
-                api, name, base, size, call, since, None if freed == NEVER else freed, self._mapped
+        made, freed = self.generations, self.destroyed.item(number)
+        call, base = made.created.item(number), made.handles.item(number)
+        api, name = API_NAMES[self._apis[number]], self._among.name(call, base, self._mapped)
+        size, since = self.sizes.item(number), made.since.item(number)
+        return Allocation(
+            api, name, base, size, call, since, None if freed == NEVER else freed, self._mapped
+        )
+
+    def in_order(self, process: int) -> Iterator[Allocation]:
+        """Those of one process, as their calls return. Many at once are far cheaper to make."""
+        made = self.generations
+        order = np.argsort(made.since, kind="stable")
+        for at in range(0, len(order), _READ_AHEAD):
+            rows = order[at : at + _READ_AHEAD]
+            rows = rows[self._trace.process[made.created[rows]] == process]
+            columns = made.handles, self.sizes, made.created, made.since
+            yield from map(
+                Allocation,
+                [API_NAMES[self._apis[it]] for it in rows.tolist()],
+                self._among.names(made.created[rows]),
+                *(it[rows].tolist() for it in columns),
+                [None if it == NEVER else it for it in self.destroyed[rows].tolist()],
             )
-        return one
 
     def at(self, call: int, address: int) -> Allocation | None:
         """The latest to hold the address when `call` began. See `within`."""
@@ -142,32 +148,6 @@ class AddressSpace:
             if inner_or_gone if it else self._trace.failed[call]:
                 yield call, address, it
 
-    def _apis_of(self, calls: Ints) -> bytes:
-        """As places in `API_NAMES`."""
-        apis = np.array([API_NAMES.index(it.api.name) for it in self._trace.functions], np.uint8)
-        return bytes(len(calls)) if self._runtime else apis[self._trace.function[calls]].tobytes()
-
-    def _playing(self, part: Part) -> Choice:
-        return lambda it: playing(part)(it) if (it.api.name == "ur") == self._runtime else ()
-
-    def _successes(self, sizes: bytearray) -> Iterator[tuple[Ints, Words]]:
-        """The calls that allocate, and their addresses. Appends their `sizes`."""
-        trace, making = self._trace, self._playing("maps" if self._mapped else "allocates")
-        for calls, bases in occurrence_batches(trace, making):
-            done = trace.finished[calls] & ~trace.failed[calls]
-            calls, bases = calls[done], bases[done]
-            found, known = trace.values(calls, "size")
-            for row in np.flatnonzero(~known):
-                found[row] = _pitched_size(trace[calls[row]])
-            sizes += found.tobytes()
-            yield calls, bases
-
-    def _frees(self) -> Iterator[tuple[Ints, Words]]:
-        trace, freeing = self._trace, self._playing("unmaps" if self._mapped else "frees")
-        for calls, addresses in occurrence_batches(trace, freeing):
-            real = ~np.isin(calls, occurrences(trace, self._playing("callback"), calls)[0])
-            yield calls[real], addresses[real]
-
     def _next_change(self, call: int) -> int:
         """The next call that allocates, or is the last to begin before such a call returns."""
         created, returned = self.generations.created.data, self._returned
@@ -188,9 +168,9 @@ class AddressSpace:
         since = self.generations.since
         return any(since.item(it) > old.since for it in self._numbers(call, old.base, old.end))
 
-    def _match_frees(self, calls: Ints, addresses: Words) -> tuple[Ints, Words]:
+    def _match_frees(self, calls: Ints, addresses: Words, done: Bools) -> tuple[Ints, Words]:
         """Returns those that are left."""
-        done, numbers = ~self._trace.failed[calls], self.generations.find(calls, addresses)
+        numbers = self.generations.find(calls, addresses)
         known = numbers >= 0
         if self._mapped:
             self._match_unmaps(calls[done], addresses[done])
@@ -215,7 +195,7 @@ class Allocations:
 
     def __init__(self, trace: Trace) -> None:
         self._trace = trace
-        self.runtime, self.driver = (AddressSpace(trace, self, it, False) for it in (True, False))
+        self.runtime, self.driver = self._spaces(trace.derived(allocators))
         self._created = [it.generations.created.data for it in (self.runtime, self.driver)]
 
     @classmethod
@@ -226,7 +206,7 @@ class Allocations:
     def mappings(self) -> list[AddressSpace]:
         """UR's and the drivers', if the trace has any."""
         used = len(self._trace.where(playing("maps")))
-        return [AddressSpace(self._trace, self, it, True) for it in (True, False) if used]
+        return self._spaces(allocators(self._trace, maps=True)) if used else []
 
     def space(self, api: str) -> AddressSpace:
         return self.runtime if api == "ur" else self.driver
@@ -249,6 +229,10 @@ class Allocations:
         reservation = self.meant(self._trace[call], base)
         return f"the mapping at {reservation.place(base)}" if reservation else "a mapping"
 
+    def names(self, calls: Ints) -> list[str]:
+        counts = sum(np.searchsorted(it, calls, "right") for it in self._created)
+        return [f"mem#{it}" for it in np.asarray(counts).tolist()]
+
     def named(self, name: str) -> Allocation | None:
         match = re.fullmatch(r"mem#([1-9][0-9]{0,17})", name)
         if not match or int(match[1]) > self._count_until(NEVER):
@@ -259,15 +243,30 @@ class Allocations:
         space = self.space(call.api)
         return space[int(space.generations.created.searchsorted(call.id))]
 
+    def _spaces(self, both: list[Allocator]) -> list[AddressSpace]:
+        Scan.together(self._trace, (scan for it in both for scan in (it.made, it.freed)))
+        return [AddressSpace(self._trace, self, it) for it in both]
+
     def _count_until(self, call: int) -> int:
         runtime, driver = self._created
         return bisect_right(runtime, call) + bisect_right(driver, call)
 
 
-def _pitched_size(call: Call) -> int:
-    pitch, height = call.args.get("pResultPitch"), call.args.get("height")
-    return (
-        min(pitch * height, (1 << 64) - 1)
-        if isinstance(pitch, int) and isinstance(height, int)
-        else 0
-    )
+class Sweep:
+    """`AddressSpace.at` for the calls of one process in order, quick for the newest allocations."""
+
+    def __init__(self, space: AddressSpace, process: int) -> None:
+        self._space, self._coming = space, space.in_order(process)
+        self._next = next(self._coming, None)
+        self._newest: dict[int, Allocation] = {}
+
+    def at(self, call: int, address: int) -> Allocation | None:
+        newest = self._newest
+        while (block := self._next) and block.since <= call:
+            if len(newest) >= _RECENT_ADDRESSES:
+                newest.clear()
+            newest[block.base], self._next = block, next(self._coming, None)
+        block = newest.get(address)
+        if block and call <= (block.destroyed or -1):
+            return block
+        return self._space.at(call, address)

@@ -9,11 +9,10 @@ from callproof.trace import Ints, Trace, Words
 
 
 class Generations:
-    """Number `n` is what call `created[n]` made at `handles[n]`. It is there once that returns."""
+    """Number `n` is what call `created[n]` made at `handles[n]`. It is there from `since[n]` on."""
 
-    def __init__(self, trace: Trace, created: Ints, handles: Words) -> None:
-        self._trace, self.created, self.handles = trace, created, handles
-        self.since = first_after(trace, created)
+    def __init__(self, trace: Trace, created: Ints, handles: Words, since: Ints) -> None:
+        self._trace, self.created, self.handles, self.since = trace, created, handles, since
         self._span = len(trace) + 1
         self._distinct = distinct(handles)
         self._stride = self._span * len(trace.processes)

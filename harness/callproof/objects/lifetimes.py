@@ -7,15 +7,24 @@ from typing import NamedTuple
 from weakref import WeakValueDictionary
 
 import numpy as np
+from numpy.typing import NDArray
 
 from callproof.api.semantics import Action, Part, Trait
 from callproof.objects.generations import Generations
-from callproof.objects.parts import having_type, occurrence_batches, occurrences, playing
-from callproof.trace import NEVER, Coverage, Ints, Trace, Words
+from callproof.objects.parts import (
+    first_after,
+    having_type,
+    occurrence_batches,
+    occurrences,
+    playing,
+)
+from callproof.objects.scans import Columns, Scan
+from callproof.trace import NEVER, Bools, Coverage, Ints, Trace, Words
 
 NATIVE = "native"
 _TYPE_SHIFT = 40
-_READ_AHEAD = 1 << 15
+_READ_AHEAD, _PART = 1 << 15, 1 << 16
+_AMOUNTS: dict[int, tuple[Part, ...]] = {-1: ("releases", "destroys"), 1: ("retains",)}
 # An object that is made from one of these is its child. A build log outlives its context.
 _PARENTS = {
     "ze": {"context", "event_pool", "module", "queue"},
@@ -76,6 +85,17 @@ class Object:
         return self.name
 
 
+class Changes(NamedTuple):
+    """Of reference counts, in the order of the calls. Those that failed make none."""
+
+    calls: Ints
+    handles: Words
+    amounts: NDArray[np.int8]
+
+    def only(self, rows: slice | Bools) -> "Changes":
+        return Changes(self.calls[rows], self.handles[rows], self.amounts[rows])
+
+
 class _Counts(NamedTuple):
     """For each object, how its reference count changed after it was created."""
 
@@ -92,7 +112,7 @@ class Lifetimes:
     ) -> None:
         self._trace, self._by_type = trace, by_type
         self.api, self.type, self.kind = api, name, kind
-        self.is_native = kind == NATIVE
+        self.is_native, self._is_ur_event = kind == NATIVE, (api, kind) == ("ur", "event")
         self._traits = self, api, kind, name
         self.first_index = len(by_type) << _TYPE_SHIFT
         self._places: dict[Object, int] = {}
@@ -102,9 +122,9 @@ class Lifetimes:
         self._found: dict[tuple[int, int], Object] = {}
         self.again: dict[int, list[int]] = {}
         """By the call that created an object, the calls that handed it out again."""
-        self._implied_retains: list[tuple[int, int]] = []
-        self._destroyed: Ints | None = None
-        """If `generations` has had to work it out."""
+        self._creating = playing("creates", "also_creates", of_type=name)
+        self._given: dict[tuple[str, Lifetimes], Words] = {}
+        """The handles from which `parents` is yet to be worked out."""
 
     @cached_property
     def relatives(self) -> list["Lifetimes"]:
@@ -112,20 +132,35 @@ class Lifetimes:
         return [it for it in self._by_type.values() if it.kind == self.kind]
 
     @cached_property
+    def scans(self) -> tuple[Scan, Scan]:
+        """Of the creations, and of the changes."""
+        changing = playing("releases", "destroys", "retains", of_type=self.type)
+        return (
+            Scan(self._trace, self._creating, self._read_creations),
+            Scan(self._trace, changing, self._read_changes),
+        )
+
+    @cached_property
     def generations(self) -> Generations:
         trace = self._trace
-        calls, handles = occurrences(trace, playing("creates", "also_creates", of_type=self.type))
-        returns = Generations(trace, calls, handles)
-        if again := self._handed_out_again(returns):
-            self._destroyed = None
-            return Generations(trace, np.delete(calls, again), np.delete(handles, again))
-        return returns
+        if self._is_ur_event:
+            Scan.together(trace, self.scans)
+        columns = self.scans[0].take()
+        made = Generations(trace, *columns[:3])
+        if again := self._handed_out_again(made):
+            columns = [np.delete(it, again) for it in columns]
+            made = Generations(trace, *columns[:3])
+        self._given = dict(zip(self._parent_params, columns[3:], strict=True))
+        return made
+
+    @cached_property
+    def changes(self) -> Changes:
+        return Changes(*self.scans[1].take())
 
     @cached_property
     def destroyed(self) -> Ints:
         """The call that destroys each object or gives up its last reference, or NEVER."""
-        generations = self.generations
-        return self._counts(generations).destroyed if self._destroyed is None else self._destroyed
+        return self._counts(self.generations).destroyed
 
     @cached_property
     def ended(self) -> Ints:
@@ -142,24 +177,8 @@ class Lifetimes:
     @cached_property
     def parents(self) -> list[tuple["Lifetimes", Ints]]:
         """For each parameter that names a parent: its type, and each object's parent or -1."""
-        trace, created = self._trace, self.generations.created
-        makers = np.flatnonzero(np.bincount(trace.function[created])) if self.kind != "log" else ()
-        params = {
-            (param.name, parent): None
-            for index in makers
-            for param in trace.functions[index].function.params
-            if (parent := self._by_type.get(param.type))
-            and parent.kind in _PARENTS.get(self.api, ())
-        }
-        return [
-            (parent, parent.generations.find(created, trace.values(created, name)[0]))
-            for name, parent in params
-        ]
-
-    def changes(self, *parts: Part) -> tuple[Ints, Words]:
-        """The calls that retain, release or destroy and do not fail, and their handles."""
-        calls, handles = occurrences(self._trace, playing(*parts, of_type=self.type))
-        return calls[~self._trace.failed[calls]], handles[~self._trace.failed[calls]]
+        created, given, self._given = self.generations.created, self._given, {}
+        return [(it, it.generations.find(created, handles)) for (_, it), handles in given.items()]
 
     def made(self, number: int) -> Object:
         if (one := self._made.get(number)) is None:
@@ -178,8 +197,7 @@ class Lifetimes:
     @cached_property
     def is_enumerated(self) -> bool:
         """Whether the trace creates none of them."""
-        creating = playing("creates", "also_creates", of_type=self.type)
-        return not any(len(calls) for calls, _ in occurrence_batches(self._trace, creating))
+        return not any(len(calls) for calls, _ in occurrence_batches(self._trace, self._creating))
 
     def first_seen(self, stop: int) -> dict[Object, int]:
         """The objects that are passed or returned without having been created, and where first.
@@ -231,37 +249,47 @@ class Lifetimes:
             keeper._placed_until = ids.stop
             yield keeper._places
 
+    @cached_property
+    def _parent_params(self) -> list[tuple[str, "Lifetimes"]]:
+        makers = filter(self._creating, self._trace.functions) if self.kind != "log" else ()
+        params = (
+            (param.name, parent)
+            for maker in makers
+            for param in maker.function.params
+            if (parent := self._by_type.get(param.type))
+            and parent.kind in _PARENTS.get(self.api, ())
+        )
+        return list(dict.fromkeys(params))
+
+    def _read_creations(self, ids: Ints) -> Columns:
+        trace = self._trace
+        calls, handles = occurrences(trace, self._creating, ids)
+        given = (trace.values(calls, name)[0] for name, _ in self._parent_params)
+        return calls, handles, first_after(trace, calls), *given
+
+    def _read_changes(self, ids: Ints) -> Changes:
+        trace, parts = self._trace, []
+        ids = ids[~trace.failed[ids]]
+        for amount, roles in _AMOUNTS.items():
+            calls, handles = occurrences(trace, playing(*roles, of_type=self.type), ids)
+            parts.append((calls, handles, np.full(len(calls), amount, np.int8)))
+        return _merged(*parts)
+
     def _counts(self, generations: Generations) -> _Counts:
         size = len(generations.created)
         net, lowest, destroyed = np.zeros(size, int), np.zeros(size, int), np.full(size, NEVER)
-        for calls, handles, change in self._count_changes() if size else ():
+        for at in range(0, len(self.changes.calls) if size else 0, _PART):
+            calls, handles, change = self.changes.only(slice(at, at + _PART))
             objects = generations.find(calls, handles)
             rows = np.flatnonzero(objects >= 0)
-            rows = rows[np.lexsort((calls[rows], objects[rows]))]
-            objects, calls, change = objects[rows], calls[rows], change[rows]
+            rows = rows[np.argsort(objects[rows], kind="stable")]
+            objects, calls, change = objects[rows], calls[rows], change[rows].astype(int)
             total = np.cumsum(change)
             total += net[objects] - (total - change)[np.searchsorted(objects, objects)]
             np.minimum.at(lowest, objects, total)
             np.minimum.at(destroyed, objects[total == -1], calls[total == -1])
             np.add.at(net, objects, change)
         return _Counts(net, lowest, destroyed)
-
-    def _count_changes(self) -> Iterator[tuple[Ints, Words, Ints]]:
-        """For each block: the calls that change a count, their handles, and 1 or -1."""
-        trace = self._trace
-        implied = np.array(sorted(self._implied_retains), np.uint64).reshape(-1, 2)
-        changing = playing("releases", "destroys", "retains", of_type=self.type)
-        for ids in trace.batches(changing):
-            ids = ids[~trace.failed[ids]]
-            due = implied[: implied[:, 0].searchsorted(np.uint64(ids.max(initial=0)))]
-            implied = implied[len(due) :]
-            changes: tuple[tuple[Ints, Words], ...] = (
-                occurrences(trace, playing("releases", "destroys", of_type=self.type), ids),
-                occurrences(trace, playing("retains", of_type=self.type), ids),
-                (due[:, 0].astype(np.int64), due[:, 1]),
-            )
-            calls, handles = (np.concatenate(it) for it in zip(*changes, strict=True))
-            yield calls, handles, np.where(np.arange(len(calls)) < len(changes[0][0]), -1, 1)
 
     def _handed_out_again(self, returns: Generations) -> list[int]:
         """Those of `returns` that are no new object, because the last one there still lives.
@@ -270,8 +298,7 @@ class Lifetimes:
         caller's reusable event, or an earlier event of its own with one more reference.
         """
         trace, calls = self._trace, returns.created
-        is_ur_event = (self.api, self.kind) == ("ur", "event")
-        if is_ur_event and not Coverage.of(trace).hides(self.type, "releases"):
+        if self._is_ur_event and not Coverage.of(trace).hides(self.type, "releases"):
             # A gap may hide the release that made room for a new event.
             gap = min((gap.start for gap in trace.gaps), default=NEVER)
             able = calls < trace.start.searchsorted(gap)
@@ -279,10 +306,10 @@ class Lifetimes:
             able = np.isin(calls, trace.doing(Action.END_CAPTURE))
         if not able.any():
             return []
-        net, lowest, self._destroyed = self._counts(returns)
+        net, lowest, _ = self._counts(returns)
         following = returns.successors()
         following[~able[following]] = -1
-        again: set[int] = set()
+        again, implied = set[int](), list[int]()
         for first in returns.order[((lowest == 0) & (following >= 0))[returns.order]].tolist():
             if first in again:
                 continue
@@ -292,6 +319,14 @@ class Lifetimes:
                 references += net[number] + retained
                 again.add(number := following.item(number))
                 self.again.setdefault(made, []).append(calls.item(number))
-                if retained:
-                    self._implied_retains.append((calls.item(number), returns.handles.item(number)))
+                implied += [number] * retained
+        if implied:
+            retains = calls[implied], returns.handles[implied], np.ones(len(implied), np.int8)
+            self.changes = _merged(self.changes, retains)
         return list(again)
+
+
+def _merged(*parts: Columns) -> Changes:
+    columns = [np.concatenate(it) for it in zip(*parts, strict=True)]
+    order = np.argsort(columns[0], kind="stable")
+    return Changes(*(it[order] for it in columns))

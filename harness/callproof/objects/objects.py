@@ -8,8 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from callproof.objects.allocations import Allocation, Allocations
+from callproof.objects.allocators import allocators
 from callproof.objects.lifetimes import NATIVE, Lifetimes, Object
 from callproof.objects.parts import having_type, leaves, occurrences, playing
+from callproof.objects.scans import Scan
 from callproof.trace import Handle, Ints, Trace
 
 # Nothing creates these, or their counts mean nothing.
@@ -31,6 +33,11 @@ class Objects:
     @classmethod
     def of(cls, trace: Trace) -> Self:
         return trace.derived(cls)
+
+    def read_ahead(self) -> None:
+        """For one who will ask about all kinds of object and memory: reads them in one pass."""
+        memory = (scan for it in self._trace.derived(allocators) for scan in (it.made, it.freed))
+        Scan.together(self._trace, [*memory, *(scan for it in self.counted for scan in it.scans)])
 
     def at(self, call: int, handle: Handle) -> Object:
         """What a handle among the arguments of `call` stands for, destroyed or not."""

@@ -10,8 +10,6 @@ from numpy.typing import NDArray
 from callproof.api.semantics import Part
 from callproof.trace import WORD, Bools, Call, Ints, Trace, TracedFunction, Value, Words, scramble
 
-_PART = 1 << 14
-
 Choice = Callable[[TracedFunction], Iterable[str]]
 """Picks the parameters of a function that are of interest."""
 
@@ -86,10 +84,7 @@ def leaves(call: Call) -> Iterator[Value]:
 
 def first_after(trace: Trace, calls: Ints) -> Ints:
     """The id of the first call to begin after each of these has returned."""
-    found = np.empty(len(calls), np.int64)
-    for at in range(0, len(calls), _PART):  # which keeps the temporaries small
-        found[at : at + _PART] = trace.start.searchsorted(trace.end[calls[at : at + _PART]])
-    return found
+    return trace.start.searchsorted(trace.end[calls])
 
 
 def distinct(values: Words) -> Words:

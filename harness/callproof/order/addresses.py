@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from callproof.api.semantics.operands import Box
 from callproof.objects import Allocation, Allocations
+from callproof.objects.allocations import Sweep
 from callproof.order.accesses import Access
 from callproof.order.interpreter import owner
 from callproof.trace import NEVER, Trace
@@ -25,9 +26,10 @@ class Place(NamedTuple):
 
 
 class Addresses:
-    def __init__(self, trace: Trace) -> None:
+    def __init__(self, trace: Trace, process: int) -> None:
         self._trace, self._allocations = trace, Allocations.of(trace)
         self.runtime, self.driver = self._allocations.runtime, self._allocations.driver
+        self._sweeps = Sweep(self.runtime, process), Sweep(self.driver, process)
         self._recent: deque[Place] = deque(maxlen=_RECENT_PLACES)
         self._places: dict[int, Place] = {}
         self.reused: set[int] = set()
@@ -111,7 +113,8 @@ class Addresses:
     def _new_place(self, call: int, address: int) -> Place | None:
         if self.has_mappings:
             return None
-        block, backing = self.runtime.at(call, address), self.driver.at(call, address)
+        runtime, driver = self._sweeps
+        block, backing = runtime.at(call, address), driver.at(call, address)
         # Without UR's, the driver's allocation answers only if UR's pool cuts nothing from it.
         if whole := block or (None if len(self.runtime.sizes) else backing):
             uses = (block, backing) if block and backing else (whole,)

@@ -41,7 +41,7 @@ _Transfer = tuple[int, tuple[Access, ...], tuple[Allocation, ...]]
 class MemoryTracker(Interpreter):
     """It runs after the drivers' interpreters, and adds to the command that they have made."""
 
-    def __init__(self, trace: Trace, now: Now, device: DeviceWork) -> None:
+    def __init__(self, trace: Trace, process: int, now: Now, device: DeviceWork) -> None:
         super().__init__(trace, now)
         self.suspects: list[Suspect] = []
         self.waiting_frees: set[int] = set()
@@ -51,7 +51,7 @@ class MemoryTracker(Interpreter):
         self.images: dict[int, DeviceImage] = {}
         self.unsized: int | None = None
         """A transfer of the driver of which the trace does not say how many bytes it touches."""
-        self._device, self.addresses = device, Addresses(trace)
+        self._device, self.addresses = device, Addresses(trace, process)
         self.residency = Residency(trace, now, self.addresses, self._users_of)
         self._users: dict[Allocation, list[Step]] = {}
         self._counted = 0

@@ -66,7 +66,7 @@ class Order:
 
     @cached_property
     def memory(self) -> MemoryTracker:
-        return MemoryTracker(self.trace, self.now, self.device)
+        return MemoryTracker(self.trace, self.process, self.now, self.device)
 
     @cached_property
     def kernels(self) -> KernelTracker:

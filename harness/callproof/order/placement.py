@@ -64,10 +64,10 @@ class Placement:
 
 def _is_heir(new: Place, old: Place) -> bool:
     if not (new.block and old.block):
-        return new.block is old.block
+        return new.block == old.block
     # Whether one of the driver's is a slab depends on who made it.
     alike = new.base == old.base and new.block.size == old.block.size
-    return new.block is old.block or (alike and new.block.api == old.block.api == "ur")
+    return (alike and new.block.api == old.block.api == "ur") or new.block == old.block
 
 
 class Placer:

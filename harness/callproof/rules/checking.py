@@ -9,6 +9,7 @@ from callproof import progress
 from callproof.api.semantics import Aspect
 from callproof.errors import CallproofError
 from callproof.findings import Evidence, Finding, Severity, Status, Verdict
+from callproof.objects import Objects
 from callproof.order import Order, behind
 from callproof.rules import (
     capture,
@@ -51,6 +52,8 @@ def check(
     aspects = reduce(or_, (rule.needs | rule.inspects for rule in rules), Aspect.NONE)
     active = {trace.threads[it].process for it in trace.active_threads}
     with progress.task("checking rules", len(trace)) as task:
+        if aspects & Aspect.LIFETIMES:
+            Objects.of(trace).read_ahead()
         for process in range(len(trace.processes)):
             order = Order(trace, process, aspects, keeps_waits=False)
             hearings = [judge.hearing(order) for judge in judges]

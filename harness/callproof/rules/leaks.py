@@ -55,7 +55,7 @@ class Leaks:
         for lifetimes in self._objects.counted:
             made = lifetimes.generations
             alive = np.flatnonzero((lifetimes.destroyed == NEVER) & self._own(made.created))
-            calls, handles = lifetimes.changes("retains")
+            calls, handles, _ = lifetimes.changes.only(lifetimes.changes.amounts > 0)
             # A driver object that the program itself retained is not UR's to release.
             shared = set(made.find(calls, handles)[owners(self._order.trace, calls) < 0].tolist())
             sizes = Usage.of(self._order.trace).sizes(lifetimes)

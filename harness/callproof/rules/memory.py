@@ -188,7 +188,7 @@ def _may_be_malloc(order: Order, suspect: Suspect, access: Access, block: Alloca
 
 def _overlapping_copy(order: Order, suspect: Suspect) -> Iterator[Breach]:
     for target, source in pairwise(suspect.accesses):
-        if target.backing is not source.backing or not target.writes or target.through:
+        if target.backing != source.backing or not target.writes or target.through:
             continue
         # A copy onto itself changes nothing, in whichever order its bytes move.
         moves = (target.start, target.strides) != (source.start, source.strides)

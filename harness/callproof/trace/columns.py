@@ -83,6 +83,11 @@ class Processes(Column[np.int32]):
             return self._only
         return super().item(call)
 
+    def __getitem__(self, ids: Any) -> Any:
+        if self._only is not None and isinstance(ids, np.ndarray) and ids.dtype != bool:
+            return np.full(len(ids), self._only, np.int32)
+        return super().__getitem__(ids)
+
 
 class Starts(Column[np.int64]):
     """The times of entry, which never fall."""
