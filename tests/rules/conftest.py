@@ -9,7 +9,7 @@ from callproof import rules
 from callproof.api.semantics import Action
 from callproof.explore.fuzz.plan import plan_with
 from callproof.explore.fuzz.program import kernel_files, written
-from callproof.order import addresses, driver, forgetting, model
+from callproof.order import addresses, driver, forgetting, memory_tracker, model
 from callproof.rules import hazards, waits
 
 PROGRAMS = Path(__file__).parent / "programs"
@@ -99,6 +99,7 @@ def forgetful(monkeypatch):
         with monkeypatch.context() as patch:
             patch.setattr(driver.DriverInterpreter, "_running", lambda *_: None)
             patch.setattr(addresses.Addresses, "place", lambda *_: None)
+            patch.setattr(memory_tracker.MemoryTracker, "_outlasting", lambda _, steps: steps)
             patch.setattr(hazards.Concurrency, "contested", lambda _, steps, now: steps)
             patch.setattr(waits, "_is_plainly_kept", lambda _: False)
             whole, pauses = blamed(trace), []

@@ -7,6 +7,7 @@ import pytest
 
 from callproof import rules
 from callproof.api.semantics import Aspect
+from callproof.objects import Allocations
 
 # For each scenario: the rule that it breaks, and the function whose call is blamed.
 ZE_ORDER = {
@@ -119,6 +120,10 @@ UR = {
     "free_under_fill": ("memory.freed-in-use", "urUSMFree"),
     "free_under_kernel": ("memory.freed-in-use", "urUSMFree"),
     "free_under_repeated_kernel": ("memory.freed-in-use", "urUSMFree"),
+    "free_under_repeated_fill": ("memory.freed-in-use", "urUSMFree"),
+    "repeated_fill_on_less_memory": ("memory.out-of-bounds", "urEnqueueUSMFill"),
+    "repeated_fill_after_free": ("memory.use-after-free", "urEnqueueUSMFill"),
+    "repeated_fills_in_no_order": ("memory.race", "AppendMemoryFill"),
     "repeated_kernel_on_less_memory": (
         "memory.out-of-bounds",
         "zeCommandListAppendLaunchKernelWithArguments",
@@ -288,6 +293,14 @@ def test_the_fault_is_found(traces, found, name, scenario):
 @each(ALL)
 def test_the_clean_twin_gives_nothing(traces, found, name, scenario):
     assert found(traces(name)[f"{scenario}:clean"]) == {}
+
+
+@each([it for it in FAULTS if "repeated" in it[1]])
+def test_a_loop_is_blamed_with_the_allocation_of_its_last_round(traces, found, name, scenario):
+    trace = traces(name)[f"{scenario}:faulty"]
+    made = trace[trace.named("urUSMDeviceAlloc")[-1]]
+    last = Allocations.of(trace).meant(made, made.args["ppMem"])
+    assert last.name in found(trace)[PROGRAMS[name][0][scenario][0]].message
 
 
 def worth_hiding():

@@ -250,23 +250,3 @@ class Allocations:
     def _count_until(self, call: int) -> int:
         runtime, driver = self._created
         return bisect_right(runtime, call) + bisect_right(driver, call)
-
-
-class Sweep:
-    """`AddressSpace.at` for the calls of one process in order, quick for the newest allocations."""
-
-    def __init__(self, space: AddressSpace, process: int) -> None:
-        self._space, self._coming = space, space.in_order(process)
-        self._next = next(self._coming, None)
-        self._newest: dict[int, Allocation] = {}
-
-    def at(self, call: int, address: int) -> Allocation | None:
-        newest = self._newest
-        while (block := self._next) and block.since <= call:
-            if len(newest) >= _RECENT_ADDRESSES:
-                newest.clear()
-            newest[block.base], self._next = block, next(self._coming, None)
-        block = newest.get(address)
-        if block and call <= (block.destroyed or -1):
-            return block
-        return self._space.at(call, address)

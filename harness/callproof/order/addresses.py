@@ -1,13 +1,15 @@
 """Which allocations the bytes that a command is given lie in."""
 
 from collections import deque
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from callproof.api.semantics.operands import Box
 from callproof.objects import Allocation, Allocations
-from callproof.objects.allocations import Sweep
+from callproof.objects.sweep import Sweep
 from callproof.order.accesses import Access
 from callproof.order.interpreter import owner
+from callproof.order.placement import Pooled
 from callproof.trace import NEVER, Trace
 
 _PAGE_SIZE = 4096
@@ -50,6 +52,17 @@ class Addresses:
                 self._places.clear()
             self._places[start] = place
         return place if stop <= place.end and (place.block or not self.registered) else None
+
+    def pooled(self, places: Iterable[Place | None]) -> Pooled | None:
+        """None unless each is plain, and one is UR's."""
+        blocks, until = [], NEVER
+        for place in places:
+            if not place or (place.block and not place.backing):
+                return None
+            if place.block and place.backing:
+                blocks += [place.block] * (place.block.api == "ur")
+                until = min(until, place.backing.destroyed or NEVER)
+        return Pooled(tuple(blocks), until, self._sweeps[0]) if blocks else None
 
     def resolve(
         self, api: str, call: int, writes: bool, address: int, box: Box

@@ -4,8 +4,9 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from callproof.api.semantics import CommandKind
-from callproof.objects import Allocation, Object
+from callproof.objects import Object
 from callproof.order.accesses import Access
+from callproof.order.placement import NOWHERE, Placement
 from callproof.trace import NEVER
 
 
@@ -218,12 +219,14 @@ class Operation:
     """It is in a list or a graph, and may run again."""
     enqueued: bool = False
     """A UR enqueue appended it, and its runs are that one's work whoever submits them."""
-    accesses: tuple[Access, ...] = ()
-    uses: tuple[Allocation, ...] = ()
-    """The live allocations that it is given."""
+    placement: Placement = NOWHERE
     images: tuple[Object, ...] = ()
     """Among a kernel's arguments."""
     latest: "Step" = field(init=False)
+
+    @property
+    def accesses(self) -> tuple[Access, ...]:
+        return self.placement.accesses
 
 
 class Chain:

@@ -2,20 +2,23 @@
 
 from collections import Counter
 from collections.abc import Collection
+from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
 from callproof.api.semantics import CommandKind, Semantics
 from callproof.objects import Allocation
 from callproof.order import images
+from callproof.order.accesses import Access
 from callproof.order.driver import DeviceWork
 from callproof.order.entities import Operation, Step
 from callproof.order.interpreter import Handler, Interpreter, Now
 from callproof.order.launches import Launch, LaunchCache, Shortfall
 from callproof.order.memory_tracker import MemoryTracker, Suspect
-from callproof.order.placement import Buffers, Placement, Placer
+from callproof.order.placement import NOWHERE, Placement
+from callproof.order.placer import Buffers, Placer
 from callproof.order.programs import SIZES, KernelState, Programs, Stored
-from callproof.spirv import THOROUGH, NdRange
+from callproof.spirv import THOROUGH, Footprint, NdRange
 from callproof.trace import NEVER, Trace
 
 _ANY_MEMORY = 0b111
@@ -34,6 +37,14 @@ class Undeclared(NamedTuple):
     """Of its kernel."""
 
 
+@dataclass(slots=True)
+class _Placed:
+    placement: Placement
+    astray: tuple[Access, ...]
+    footprint: Footprint
+    """As it was known then."""
+
+
 class KernelTracker(Interpreter):
     """It runs after the memory tracker."""
 
@@ -45,7 +56,7 @@ class KernelTracker(Interpreter):
         self._programs, self._launches = Programs(trace, now, reads_code), LaunchCache.of(trace)
         self.counts = Counter[Shortfall | None]()
         self.undeclared: list[Undeclared] = []
-        self._placements: dict[Launch, Placement] = {}
+        self._placements: dict[Launch, _Placed] = {}
         self._passed: dict[bytes, dict[int, Stored]] = {}
         self._last_call = 0
 
@@ -78,19 +89,19 @@ class KernelTracker(Interpreter):
                 state.arguments = dict(self._arguments(call, passed))
             buffers = self._buffers(state) if api == "cl" and self._memory.buffers else {}
             launch = self._launch_of(api, call, state, buffers, sizes)
-            placement = self._placements.get(launch)
-            if is_new := not placement or placement.until <= call:
-                placement = self._placements[launch] = self._place(api, call, launch, buffers)
-            assert placement
-            if placement.astray:
+            placed = self._placements.get(launch)
+            if is_new := not placed or placed.placement.until <= call:
+                placed = self._place(api, call, launch, buffers, placed)
+            assert placed
+            if placed.astray:
                 ends = self._ends(call, state)
-                self._memory.suspects.append(
-                    Suspect(call, tuple(placement.astray), operation, ends)
-                )
+                self._memory.suspects.append(Suspect(call, placed.astray, operation, ends))
             if operation:
                 self.counts[launch.limit] += 1
-                operation.accesses += tuple(placement.accesses)
-                operation.uses += tuple(placement.uses)
+                own, earlier = placed.placement, operation.placement
+                operation.placement = (
+                    own if earlier is NOWHERE else earlier.plus(own.accesses, own.uses)
+                )
                 if self._memory.images:
                     self._add_images(operation, launch, state)
                 if is_new and api == "ze" and state.indirect & _ANY_MEMORY != _ANY_MEMORY:
@@ -111,18 +122,23 @@ class KernelTracker(Interpreter):
     def _add_images(self, operation: Operation, launch: Launch, state: KernelState) -> None:
         given = images.given_to(launch, operation.call, state.words(), self._memory.images)
         for image, access in given:
-            operation.accesses += (access,) if access else ()
+            if access:
+                operation.placement = operation.placement.plus([access])
             operation.images += (image.object,) if image.object else ()
 
-    def _place(self, api: str, call: int, launch: Launch, buffers: Buffers) -> Placement:
-        addresses, last = self._memory.addresses, self._placements.get(launch)
-        if last and last.footprint is launch.footprint and (new := last.renewed(addresses, call)):
-            return new
-        placement = Placer(addresses, api, call, launch, buffers).placement
-        if placement.astray and not launch.footprint.final:
+    def _place(
+        self, api: str, call: int, launch: Launch, buffers: Buffers, last: _Placed | None
+    ) -> _Placed:
+        if last and last.footprint is launch.footprint and (new := last.placement.renewed(call)):
+            last.placement = new
+            return last
+        placer = Placer(self._memory.addresses, api, call, launch, buffers)
+        if placer.astray and not launch.footprint.final:
             self.examine(launch)
-            return Placer(addresses, api, call, launch, buffers).placement
-        return placement
+            placer = Placer(self._memory.addresses, api, call, launch, buffers)
+        placed = _Placed(placer.placement, tuple(placer.astray), launch.footprint)
+        self._placements[launch] = placed
+        return placed
 
     def _arguments(self, call: int, passed: Stored) -> dict[int, Stored]:
         if passed is None:

@@ -1,8 +1,11 @@
 """Which commands use each allocation and buffer, and which bytes they touch."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
+from itertools import compress
 from typing import NamedTuple
+
+import numpy as np
 
 from callproof.api.semantics import Action, CommandKind, Semantics, Trait
 from callproof.api.semantics.operands import Box, Operand, describe_image, has_own_texels
@@ -13,6 +16,7 @@ from callproof.order.driver import DeviceWork
 from callproof.order.entities import Operation, Step
 from callproof.order.images import DeviceImage
 from callproof.order.interpreter import Handler, Interpreter, Now, number
+from callproof.order.placement import Placement
 from callproof.order.residency import Residency
 from callproof.order.vector_clock import complete, latest
 from callproof.trace import NEVER, Trace
@@ -32,10 +36,6 @@ class Suspect(NamedTuple):
     operation: Operation | None
     ends: Mapping[int, Allocation]
     """By the address at which each ends, the live allocations that a kernel is given."""
-
-
-_Transfer = tuple[int, tuple[Access, ...], tuple[Allocation, ...]]
-"""The call until which this holds, what a copy or a fill touches, and what it uses."""
 
 
 class MemoryTracker(Interpreter):
@@ -60,12 +60,12 @@ class MemoryTracker(Interpreter):
 
     def freed(self, until: int) -> Iterator[tuple[Allocation, list[Step]]]:
         """Hands over each allocation whose free came before that call, with its pending users."""
-        users = self._all_users()
+        users = self._all_users(self._outlasting)
         for block in [it for it in users if it.freed_before(until)]:
             yield block, users.pop(block)
 
     def forget(self, now: int, until: int) -> int:
-        users = self._all_users().items()
+        users = self._all_users(self._outlasting).items()
         pending = ((it, latest(steps, now)) for it, steps in users if not it.freed_before(until))
         self._users, self._counted = {it: steps for it, steps in pending if steps}, 0
         self.suspects.clear()
@@ -73,18 +73,25 @@ class MemoryTracker(Interpreter):
         return len(self._users)
 
     def _users_of(self, block: Allocation) -> Sequence[Step]:
-        return self._all_users().get(block, ())
+        return self._all_users(iter).get(block, ())
 
-    def _all_users(self) -> dict[Allocation, list[Step]]:
+    def _all_users(
+        self, choose: Callable[[list[Step]], Iterable[Step]]
+    ) -> dict[Allocation, list[Step]]:
         users, submitted = self._users, self._device.scheduler.submitted
-        for step in submitted[self._counted :]:
-            for block in step.operation.uses:
-                if block in users:
-                    users[block].append(step)
-                else:
-                    users[block] = [step]
+        for step in choose(submitted[self._counted :]):
+            for block in step.operation.placement.uses:
+                users.setdefault(block, []).append(step)
         self._counted = len(submitted)
         return users
+
+    def _outlasting(self, steps: list[Step]) -> Iterable[Step]:
+        """Leaves out those that were complete before any of their memory was freed."""
+        ends = np.array([it.done for it in steps], np.int64)
+        frees = np.array([it.operation.placement.until for it in steps], np.int64)
+        at_risk = ends == NEVER
+        at_risk[~at_risk] = frees[~at_risk] < self.trace.start.searchsorted(ends[~at_risk])
+        return compress(steps, at_risk.tolist())
 
     def handler(self, api: str, row: Semantics) -> Handler | None:
         if row.operands:
@@ -170,32 +177,34 @@ class MemoryTracker(Interpreter):
         self,
         api: str,
         row: Semantics,
-        known: dict[tuple[int, ...], _Transfer],
+        known: dict[tuple[int, ...], Placement],
         call: int,
         *places: int,
     ) -> None:
         """A copy or a fill. Most are plain, and a loop makes the same ones again."""
         transfer = known.get(places)
-        if not transfer or call >= transfer[0] or self.addresses.registered:
-            if not (transfer := self._plain_transfer(api, row, call, places)):
+        if not transfer or call >= transfer.until or self.addresses.registered:
+            transfer = None if self.addresses.registered else transfer and transfer.renewed(call)
+            if not (transfer := transfer or self._plain_transfer(api, row, call, places)):
                 self._command(api, row, call, *places)
                 return
             if len(known) >= _TRANSFERS_KEPT:
                 known.clear()
             known[places] = transfer
         if (operation := self._device.appended) and operation.call == call:
-            _, operation.accesses, operation.uses = transfer
+            operation.placement = transfer
 
     def _plain_transfer(
         self, api: str, row: Semantics, call: int, places: tuple[int, ...]
-    ) -> _Transfer | None:
+    ) -> Placement | None:
         """None unless its ends lie apart, each in a live allocation or in ordinary memory."""
         uses: list[Allocation] = []
-        accesses, until, at = [], NEVER, 0
+        accesses, found, until, at = [], [], NEVER, 0
         for operand in row.operands:
             address, size, at = places[at], places[at + 2], at + 3
             if not (size and (place := self.addresses.place(call, address, address + size))):
                 return None
+            found.append(place)
             _, _, ends, block, backing, used = place
             until = ends if ends < until else until
             if api != "ur":
@@ -205,7 +214,8 @@ class MemoryTracker(Interpreter):
                 return None
         if len(accesses) > 1 and accesses[0].meets(accesses[1]):
             return None
-        return until, tuple(accesses), tuple(dict.fromkeys(uses))
+        pooled = self.addresses.pooled(found)
+        return Placement(tuple(accesses), tuple(dict.fromkeys(uses)), until, pooled)
 
     def _command(self, api: str, row: Semantics, call: int, *places: int) -> None:
         addresses, accesses, uses = self.addresses, list[Access](), list[Allocation]()
@@ -248,7 +258,7 @@ class MemoryTracker(Interpreter):
     ) -> None:
         operation = self._device.appended
         if operation and operation.call == call:
-            operation.accesses, operation.uses = tuple(accesses), tuple(dict.fromkeys(uses))
+            operation.placement = Placement(tuple(accesses), tuple(dict.fromkeys(uses)))
         else:
             operation = None
         if astray or (len(accesses) > 1 and accesses[0].overlaps(accesses[1])):

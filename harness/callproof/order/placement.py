@@ -1,183 +1,85 @@
-"""Which allocations the footprint of a launch lies in."""
+"""What one command touches, and which allocations it uses."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from callproof.api.semantics.operands import Box
 from callproof.objects import Allocation
-from callproof.order.accesses import Access, Through
-from callproof.order.addresses import Addresses, Place
-from callproof.order.launches import Launch, Pointer
-from callproof.spirv import Footprint, Reach, Runs
+from callproof.objects.sweep import Sweep
+from callproof.order.accesses import Access
 from callproof.trace import NEVER
 
-_UNSIZED = Box(0, 0)
-Buffers = Mapping[int, tuple[Allocation, Allocation]]
-"""By argument, the OpenCL buffer that it names, and the whole that this is part of."""
+
+class Pooled(NamedTuple):
+    """Allocations that UR's pool cut from the driver's, and may hand out again once freed."""
+
+    blocks: tuple[Allocation, ...]
+    until: int
+    """The first call that frees one of the driver's."""
+    sweep: Sweep
 
 
-class _Residence(NamedTuple):
-    pointer: Pointer | None
-    block: Allocation
-    backing: Allocation | None
-    uses: Iterable[Allocation]
+@dataclass(eq=False, slots=True)
+class Placement:
+    """The commands of a loop share one."""
+
+    _accesses: tuple[Access, ...] = ()
+    _uses: tuple[Allocation, ...] = ()
+    until: int = 0
+    """Nothing that it uses is freed before this call. 0 if it holds for one command only."""
+    pooled: Pooled | None = None
+    _renewed_at: int = 0
+    """If not 0, the fields still name the allocations whose places others had at this call."""
 
     @property
-    def span(self) -> Runs:
-        return Runs.between(self.block.base, self.block.end)
+    def accesses(self) -> tuple[Access, ...]:
+        return self._resolved()._accesses
 
+    @property
+    def uses(self) -> tuple[Allocation, ...]:
+        """The live allocations that it is given."""
+        return self._resolved()._uses
 
-@dataclass(slots=True)
-class Placement:
-    footprint: Footprint
-    accesses: list[Access] = field(default_factory=list)
-    uses: dict[Allocation, None] = field(default_factory=dict)
-    astray: list[Access] = field(default_factory=list)
-    """Into freed memory, or out of bounds."""
-    until: int = NEVER
-    """The same launch has the same placement before this call."""
-    places: dict[int, Place | None] = field(default_factory=dict)
-    """By address, where its pointers led. None where that is not plain."""
+    @property
+    def in_ordinary_memory(self) -> list[Access]:
+        return [it for it in self._accesses if not it.block]
 
-    def renewed(self, addresses: Addresses, call: int) -> "Placement | None":
-        """For allocations that have taken the very places of its own, as a pool's do."""
-        if self.astray or not self.until:
+    @property
+    def touches_memory(self) -> bool:
+        return bool(self._accesses)
+
+    def plus(self, accesses: Iterable[Access], uses: Iterable[Allocation] = ()) -> "Placement":
+        return Placement((*self.accesses, *accesses), (*self.uses, *uses))
+
+    def renewed(self, call: int) -> "Placement | None":
+        """After `until`, if allocations of the same sizes have taken the places of the freed."""
+        if not self.pooled:
             return None
-        new = Placement(self.footprint)
-        heirs: dict[Allocation | None, Place] = {}
-        for address, old in self.places.items():
-            place = new.places[address] = addresses.place(call, address, address + 1)
-            if not (old and place and _is_heir(place, old)):
-                return None
-            heirs[old.block] = place
-        for it in self.accesses:
-            _, _, until, block, backing, uses = heirs[it.block]
-            new.accesses.append(
-                Access(it.writes, it.start, it.width, (), block, backing, it.through, it.partial)
+        blocks, until, sweep = self.pooled
+        newest = sweep.newest(call)
+        for old in blocks:
+            if (end := old.destroyed or NEVER) <= call:
+                new = newest.get(old.base)
+                end = new.destroyed or 0 if new and new.size == old.size else 0
+            until = end if end < until else until
+        if until <= call:
+            return None
+        return Placement(self._accesses, self._uses, until, self.pooled, call)
+
+    def _resolved(self) -> "Placement":
+        """Few commands are ever asked which allocations they use."""
+        if self._renewed_at and self.pooled:
+            call, space, self._renewed_at = self._renewed_at, self.pooled.sweep.space, 0
+
+            def heir(old: Allocation) -> Allocation:
+                freed = old.api == "ur" and old.freed_before(call + 1)
+                return space.at(call, old.base) or old if freed else old
+
+            self._uses = tuple(map(heir, self._uses))
+            self._accesses = tuple(
+                replace(it, block=it.block and heir(it.block)) for it in self._accesses
             )
-            new.until = min(new.until, until)
-            for used in uses:
-                new.uses[used] = None
-        return new
+        return self
 
 
-def _is_heir(new: Place, old: Place) -> bool:
-    if not (new.block and old.block):
-        return new.block == old.block
-    # Whether one of the driver's is a slab depends on who made it.
-    alike = new.base == old.base and new.block.size == old.block.size
-    return (alike and new.block.api == old.block.api == "ur") or new.block == old.block
-
-
-class Placer:
-    def __init__(
-        self, addresses: Addresses, api: str, call: int, launch: Launch, buffers: Buffers
-    ) -> None:
-        self._addresses, self._api, self._call = addresses, api, call
-        self._launch, self._buffers = launch, buffers
-        self.placement = Placement(launch.footprint)
-        for reach, pointers in launch.reaches():
-            self._place(reach, pointers)
-
-    def _place(self, reach: Reach, pointers: list[Pointer]) -> None:
-        homes = list({it.block: it for it in filter(None, map(self._home_of, pointers))}.values())
-        may, placement = reach.may, self.placement
-        if len(homes) == 1 and not reach.anywhere and self._holds(homes[0], may):
-            return self._add(reach, homes[0], may, sure=reach.certain)
-        if may and not any(self._is_live(it) and may & it.span for it in homes):
-            # A pointer may be biased, or mark the end of what it is used for.
-            found = self._home_at(None, may.start) or self._home_at(None, may.end - 1)
-            if found and (self._is_live(found) or not homes):
-                found = found._replace(pointer=pointers[0] if pointers else None)
-                homes, placement.until = [found, *(homes if reach.anywhere else ())], 0
-        if not homes and (may or pointers):
-            placement.until = 0
-            if may:
-                self._add(reach, None, may, sure=False, pointer=pointers[0] if pointers else None)
-        for home in homes:
-            inside = may & home.span if may and home.block.size else may
-            if reach.anywhere or inside:
-                sure = bool(reach.must and reach.must & home.span)
-                sure = sure or (reach.certain and len(pointers) == 1)
-                self._add(
-                    reach, home, self._anywhere_in(home, inside) if reach.anywhere else inside, sure
-                )
-        if reach.must and homes and all(self._is_live(it) and it.block.size for it in homes):
-            self._check_bounds(reach, homes)
-        return None
-
-    def _check_bounds(self, reach: Reach, homes: list[_Residence]) -> None:
-        if outside := reach.must - Runs.union(it.span for it in homes):
-            home = min(homes, key=lambda it: abs(outside.start - it.block.end))
-            through = Through(self._launch, reach, home.pointer, True)
-            touched = Runs.union([outside, reach.must & home.span])
-            start, width = touched.start, touched.end - touched.start
-            access = Access(reach.use.writes, start, width, (), home.block, home.backing, through)
-            self.placement.astray.append(access)
-
-    def _add(
-        self,
-        reach: Reach,
-        home: _Residence | None,
-        span: Runs,
-        sure: bool,
-        pointer: Pointer | None = None,
-    ) -> None:
-        pointer, block, backing, uses = home or (pointer, None, None, ())
-        sure = sure or bool(pointer and pointer.offset is None)
-        whole = reach.exact and not reach.use.atomic and len(span) == 1
-        through = Through(self._launch, reach, pointer, sure)
-        start, placement = span.start, self.placement
-        access = Access(
-            reach.use.writes, start, span.end - start, (), block, backing, through, not whole
-        )
-        if home and not self._is_live(home):
-            # The padding of a struct can hold any stale address.
-            placement.astray += [access] * (sure or bool(self._launch.kernel))
-            placement.until = 0
-        else:
-            placement.accesses.append(access)
-        placement.uses |= dict.fromkeys(uses)
-        for it in filter(None, (block, backing)):
-            placement.until = min(placement.until, it.destroyed or NEVER)
-        if self._addresses.has_mappings:
-            self._add_mappings(access, reach.must & span)
-
-    def _add_mappings(self, access: Access, must: Runs) -> None:
-        self.placement.until = 0
-        for run in must.ends():
-            box = Box(0, run.end - run.start)
-            found, uses = self._addresses.resolve(
-                self._api, self._call, access.writes, run.start, box
-            )
-            self.placement.uses |= dict.fromkeys(uses)
-            if found.block and found.block.mapped:
-                found.through = access.through
-                self.placement.astray.append(found)
-
-    def _anywhere_in(self, home: _Residence, known: Runs) -> Runs:
-        """Where UR's buffers end within its slabs is not known, so there the pointer must do."""
-        if not (home.pointer and self._addresses.is_slab(home.block)):
-            return Runs.union([known, home.span])
-        return Runs.union([known, Runs.between(home.pointer.address, home.pointer.address + 1)])
-
-    def _holds(self, home: _Residence, runs: Runs) -> bool:
-        return bool(runs) and home.block.base <= runs.start and runs.end <= home.block.end
-
-    def _is_live(self, home: _Residence) -> bool:
-        return not home.block.freed_before(self._call)
-
-    def _home_of(self, pointer: Pointer) -> _Residence | None:
-        if pointer.offset is None and (buffer := self._buffers.get(pointer.argument)):
-            self.placement.places[pointer.address] = None
-            return _Residence(pointer, *buffer, ())
-        return self._home_at(pointer, pointer.address)
-
-    def _home_at(self, pointer: Pointer | None, address: int) -> _Residence | None:
-        place = self._addresses.place(self._call, address, address + 1)
-        self.placement.places[address] = place
-        if place and place.block:
-            return _Residence(pointer, place.block, place.backing, place.uses)
-        access, uses = self._addresses.resolve(self._api, self._call, False, address, _UNSIZED)
-        return _Residence(pointer, access.block, access.backing, uses) if access.block else None
+NOWHERE = Placement(until=NEVER)

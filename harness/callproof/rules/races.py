@@ -33,7 +33,9 @@ class Races:
 
     def __call__(self) -> Iterator[Breach]:
         order, shadows = self._order, self._shadows
-        steps = [it for it in order.device.scheduler.released if it.operation.accesses]
+        steps = [
+            it for it in order.device.scheduler.released if it.operation.placement.touches_memory
+        ]
         for step in filter(order.kernels.is_outdated, steps):
             if any(it.through and it.width for it in step.operation.accesses):
                 self.outdated.add(step.call)

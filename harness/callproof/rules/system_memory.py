@@ -25,9 +25,9 @@ def ordinary_memory_in_kernels(order: Order) -> Iterator[Breach]:
     if (denial := trace.derived(_denials).get(order.process)) is None:
         return
     for step in order.device.scheduler.submitted:
-        for access in step.operation.accesses:
+        for access in step.operation.placement.in_ordinary_memory:
             proven = access.through and access.through.reach.must
-            if proven and not access.block and trace[step.call].api == "ze":
+            if proven and trace[step.call].api == "ze":
                 yield NOT_USM.broken(
                     f"{kernel_and_argument(order, step.call, access)} is given memory that is not"
                     " USM, which the device cannot reach",

@@ -108,6 +108,46 @@ def repeated_kernel_on_less_memory(rig, faulty):
     _add_in_one_place(rig, [16, 16, 16 - faulty], [True] * 3)
 
 
+def _after_two_fills(rig, size=16):
+    """Their queue, and the next allocation in their place."""
+    queue, addresses = rig.kept_queue(), set()
+    for _ in range(2):
+        rig.fill(queue, data := rig.device_array(16), 1)
+        ur.urQueueFinish(queue)
+        rig.release(data)
+        addresses.add(data.address)
+    heir = rig.array(size)
+    assert addresses == {heir.address}
+    return queue, heir
+
+
+def free_under_repeated_fill(rig, faulty):
+    queue, data = _after_two_fills(rig)
+    rig.fill(queue, data, 1)
+    if not faulty:
+        ur.urQueueFinish(queue)
+    rig.release(rig.forget(data))
+
+
+def repeated_fill_on_less_memory(rig, faulty):
+    queue, data = _after_two_fills(rig, 16 - faulty)
+    with refused():
+        rig.fill(queue, Array(data.address, 16), 1)
+
+
+def repeated_fill_after_free(rig, faulty):
+    queue, data = _after_two_fills(rig)
+    if faulty:
+        rig.release(rig.forget(data))
+    rig.fill(queue, data, 1)
+
+
+def repeated_fills_in_no_order(rig, faulty):
+    queue, data = _after_two_fills(rig)
+    rig.fill(queue, data, 1)
+    rig.fill(rig.kept_queue() if faulty else queue, data, 1)
+
+
 def fill_after_free(rig, faulty):
     _, data = rig.array(), rig.array()
     if faulty:

@@ -59,7 +59,7 @@ class ForeignMemory:
         order = self._order
         first = order.calls.min(initial=order.until)
         operations = (it.operation for it in order.device.scheduler.prepared)
-        using = {it.call: it.uses for it in operations if it.uses and it.call >= first}
+        using = {it.call: it.placement.uses for it in operations if it.call >= first}
         callers = owners(self._trace, np.fromiter(using, np.int64)).tolist()
         for (call, blocks), owner in zip(using.items(), callers, strict=True):
             for block in blocks:
