@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from callproof.api.model import RETURNED, Member
-from callproof.trace.block import Block, Bools, Ints, Words
+from callproof.trace.block import Block, Bools, Ints, Words, distinct
 from callproof.trace.contents import Contents
 from callproof.trace.layout import WORD, is_followed, size_of
 from callproof.trace.metadata import TracedFunction
@@ -29,25 +29,28 @@ def values(contents: Contents, ids: Ints, param: str) -> tuple[Words, Bools]:
     for block, places, located in _by_function(contents, ids, param):
         known[places] = located.known
         filled = located.known & (located.count > 0)
-        found[places[filled]] = _read(block, located.at[filled], 0, located.size)
+        rows = slice(None) if filled.all() else filled
+        found[places[rows]] = _read(block, located.at[rows], 0, located.size)
     return found, known
 
 
 def elements(contents: Contents, ids: Ints, param: str) -> tuple[Ints, Words]:
-    all_places, all_values = [np.empty(0, np.int64)], [np.empty(0, np.uint64)]
-    for block, places, located in _by_function(contents, ids, param):
-        counts = located.count * located.known
-        index: Ints | int = 0
-        if counts.max() <= 1:  # most are a single handle
-            owner = np.flatnonzero(counts)
-        else:
-            owner = np.repeat(np.arange(len(places)), counts)
-            index = np.arange(len(owner)) - (np.cumsum(counts) - counts)[owner]
-        all_places.append(places[owner])
-        all_values.append(_read(block, located.at[owner], index, located.size))
-    places = np.concatenate(all_places)
+    parts = [_elements(*it) for it in _by_function(contents, ids, param)]
+    if len(parts) == 1 and (parts[0][0][1:] >= parts[0][0][:-1]).all():
+        return parts[0]
+    nothing = np.empty(0, np.int64), np.empty(0, np.uint64)
+    places, found = (np.concatenate(it) for it in zip(nothing, *parts, strict=True))
     order = np.argsort(places, kind="stable")
-    return places[order], np.concatenate(all_values)[order]
+    return places.take(order), found.take(order)
+
+
+def _elements(block: Block, places: Ints, located: Located) -> tuple[Ints, Words]:
+    counts = located.count * located.known
+    if (counts == 1).all():  # most are a single handle
+        return places, _read(block, located.at, 0, located.size)
+    owner = np.repeat(np.arange(len(places)), counts)
+    index = np.arange(len(owner)) - (np.cumsum(counts) - counts).take(owner)
+    return places.take(owner), _read(block, located.at.take(owner), index, located.size)
 
 
 def mentioning(block: Block, value: int, span: int) -> Ints:
@@ -67,10 +70,11 @@ def _by_function(
     all_places = np.arange(len(ids))
     for block, places, rows in contents.blocks.split(ids):
         functions = block.function.take(rows)
-        for index in np.flatnonzero(np.bincount(functions)):
+        indices = distinct(functions) if (functions != functions[0]).any() else [functions.item(0)]
+        for index in indices:
             traced = contents.functions[index]
             if member := traced.layout.members.get(param):
-                own = np.flatnonzero(functions == index)
+                own = np.flatnonzero(functions == index) if indices[1:] else slice(None)
                 if located := locate(block, traced, rows[own], member):
                     yield block, all_places[places][own], located
 
@@ -78,7 +82,7 @@ def _by_function(
 def locate(block: Block, traced: TracedFunction, rows: Ints, member: Member) -> Located | None:
     """Where `member` of these calls of `traced` is stored; None if it is not made of numbers."""
     ones = np.ones(len(rows), np.int64)
-    own = block.entry_at[rows] + member.offset // WORD
+    own = block.entry_at.take(rows) + member.offset // WORD
     if member.name == RETURNED:
         return Located(block.exit_at[rows], ones, succeeded(block, rows), WORD)
     if not is_followed(member):
@@ -91,7 +95,7 @@ def locate(block: Block, traced: TracedFunction, rows: Ints, member: Member) -> 
     structs = member.depth == 1 and traced.api.types[member.base].fields
     if not raw and (member.content != "data" or structs or size not in (1, 2, 4, 8)):
         return None
-    address = block.words[own]
+    address = block.words.take(own)
     count = np.where(address != 0, _count(block, traced, rows, member), 0)
     # Of an array that a call may fill in part, only what it wrote is stored.
     least = np.minimum(count, 1) if member.written and not raw else count
@@ -111,8 +115,7 @@ def _count(block: Block, traced: TracedFunction, rows: Ints, member: Member) -> 
     count = np.full(len(rows), 1 << 32, np.uint64)
     for name in filter(None, {member.length, member.written}):
         sibling = traced.layout.members[name]
-        own = block.entry_at[rows] + sibling.offset // WORD
-        word = block.words[own]
+        word = block.words.take(block.entry_at.take(rows) + sibling.offset // WORD)
         if not sibling.depth:
             np.minimum(count, word, out=count)
             continue
@@ -134,5 +137,5 @@ def _snapshot(
 
 def _read(block: Block, at: Ints, index: Ints | int, size: int) -> Words:
     view = block.words.view(f"<u{size}")
-    read: Words = view[at * (WORD // size) + index].astype(np.uint64, copy=False)
+    read: Words = view.take(at * (WORD // size) + index).astype(np.uint64, copy=False)
     return read

@@ -319,7 +319,8 @@ class Trace:
         """The ids of the calls of all functions that are `wanted`."""
         if among is None:
             return joined(self.batches(wanted))
-        return np.extract(self._chosen(wanted)[self.function[among]], among)
+        chosen = self._chosen(wanted)
+        return among.compress(chosen.take(self.function[among])) if chosen.any() else among[:0]
 
     def _chosen(self, wanted: Wanted) -> Bools:
         return np.array([bool(wanted(it)) for it in self.functions], bool)
