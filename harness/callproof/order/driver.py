@@ -143,6 +143,8 @@ class DriverInterpreter(Interpreter):
     def set_waits(self, operation: Operation, call: int, handles: tuple[int, ...]) -> None:
         operation.waits = tuple([self.event(call, handle) for handle in handles if handle])
         operation.bound = tuple([self.signaller(call, event) for event in operation.waits])
+        for named in filter(None, operation.bound):
+            named.awaited = True
 
     def signaller(self, call: int, event: Event) -> Operation | None:
         """The command that a wait on the event names, if made now."""

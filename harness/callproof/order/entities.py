@@ -219,6 +219,8 @@ class Operation:
     """It is in a list or a graph, and may run again."""
     enqueued: bool = False
     """A UR enqueue appended it, and its runs are that one's work whoever submits them."""
+    awaited: bool = False
+    """Another has it in `bound`."""
     placement: Placement = NOWHERE
     images: tuple[Object, ...] = ()
     """Among a kernel's arguments."""
@@ -305,7 +307,8 @@ class Step:
         self.sources, self.behind, self.retired = (), None, True
         if not operation.recorded:
             operation.waits = operation.bound = ()
-            if not operation.signal:
+            signal = operation.signal
+            if not signal or not (operation.awaited or signal.signaller is operation):
                 del operation.latest  # nobody can ask, and without the cycle it is freed at once
 
 

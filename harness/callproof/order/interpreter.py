@@ -8,7 +8,7 @@ from typing import Any, cast
 import numpy as np
 
 from callproof.api.semantics import Action, Part, Semantics
-from callproof.trace import NEVER, Call, Ints, Trace
+from callproof.trace import NEVER, Call, Ints, Trace, Words
 
 Handler = tuple[Callable[..., None], str]
 """A method, and the parts of a row whose values follow the call's id in its arguments.
@@ -23,6 +23,7 @@ _POLLS = (Action.POLL, Action.POLL_TARGET, Action.READ_TIMESTAMPS)
 class Now:
     """The call whose handlers are running. An effect that waited for a return has only `time`."""
 
+    __slots__ = ("_sequence", "due", "end", "failed", "owner", "row", "status", "time", "watched")
     row: Semantics
 
     def __init__(self, watched: Collection[int]) -> None:
@@ -31,7 +32,7 @@ class Now:
         self.time = self.end = self.status = 0
         self.failed = False
         self.owner = -1
-        self._returns: list[tuple[int, int, Callable[..., object], tuple[Any, ...]]] = []
+        self.due: list[tuple[int, int, Callable[..., object], tuple[Any, ...]]] = []
         self._sequence = count()
 
     @property
@@ -39,10 +40,10 @@ class Now:
         return self.end != NEVER and not self.status
 
     def on_return(self, effect: Callable[..., object], *arguments: Any) -> None:
-        heapq.heappush(self._returns, (self.end, next(self._sequence), effect, arguments))
+        heapq.heappush(self.due, (self.end, next(self._sequence), effect, arguments))
 
     def advance(self, time: int) -> None:
-        returns = self._returns
+        returns = self.due
         while returns and returns[0][0] <= time:
             self.time, _, effect, arguments = heapq.heappop(returns)
             effect(*arguments)
@@ -113,11 +114,13 @@ class Dispatcher:
             )
         columns = trace.start[ids], trace.end[ids], trace.status[ids], trace.failed[ids]
         calls = zip(
-            *(it.tolist() for it in (ids, functions, owners(trace, ids), *columns)), strict=True
+            *(it.data for it in (ids, functions, owners(trace, ids), *columns)), strict=True
         )
-        limit = full()
+        limit, due = full(), now.due
         for call, index, now.owner, start, now.end, now.status, now.failed in calls:
-            now.advance(start)
+            if due and due[0][0] <= start:
+                now.advance(start)
+            now.time = start
             if len(filling) >= limit:
                 yield call
                 limit = full()
@@ -171,13 +174,18 @@ def _columns(trace: Trace, ids: Ints, row: Semantics, parts: str) -> list[Iterab
         elif not is_array:
             values, known = trace.values(ids, name)
             columns.append((values * known).data)
-        elif len((elements := trace.elements(ids, name))[0]):
-            bounds = np.searchsorted(elements[0], np.arange(len(ids) + 1)).tolist()
-            flat = tuple(elements[1].tolist())
-            columns.append(map(flat.__getitem__, map(slice, bounds, bounds[1:])))
         else:
-            columns.append(repeat(()))
+            columns.append(_tuples(len(ids), *trace.elements(ids, name)))
     return columns
+
+
+def _tuples(count: int, rows: Ints, values: Words) -> Iterable[tuple[int, ...]]:
+    if not len(rows):
+        return repeat(())
+    if np.array_equal(rows, np.arange(count)):
+        return zip(values.data)
+    bounds = np.searchsorted(rows, np.arange(count + 1)).tolist()
+    return map(tuple(values.tolist()).__getitem__, map(slice, bounds, bounds[1:]))
 
 
 def chained(struct: Any, *stypes: str) -> dict[str, Any] | None:

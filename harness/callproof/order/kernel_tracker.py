@@ -45,6 +45,9 @@ class _Placed:
     """As it was known then."""
 
 
+_Passed = tuple[dict[int, Stored], Launch]
+
+
 class KernelTracker(Interpreter):
     """It runs after the memory tracker."""
 
@@ -57,7 +60,8 @@ class KernelTracker(Interpreter):
         self.counts = Counter[Shortfall | None]()
         self.undeclared: list[Undeclared] = []
         self._placements: dict[Launch, _Placed] = {}
-        self._passed: dict[bytes, dict[int, Stored]] = {}
+        self._passed: dict[tuple[KernelState, bytes, NdRange | None], _Passed] = {}
+        """Those that were given all their arguments at once."""
         self._last_call = 0
 
     def handler(self, api: str, row: Semantics) -> Handler | None:
@@ -85,10 +89,13 @@ class KernelTracker(Interpreter):
         self._last_call, operation = call, self._device.appended
         operation = operation if operation and operation.call == call else None
         for state in map(self._programs.state, kernels):
-            if passed != b"":
-                state.arguments = dict(self._arguments(call, passed))
             buffers = self._buffers(state) if api == "cl" and self._memory.buffers else {}
-            launch = self._launch_of(api, call, state, buffers, sizes)
+            is_task = api == "cl" and "work_size" not in self.now.row.uses
+            nd_range = _TASK if is_task else state.nd_range(api, *sizes)
+            if passed == b"":
+                launch = self._as_set(call, state, nd_range, buffers)
+            else:
+                launch = self._as_passed(call, state, nd_range, passed)
             placed = self._placements.get(launch)
             if is_new := not placed or placed.placement.until <= call:
                 placed = self._place(api, call, launch, buffers, placed)
@@ -107,17 +114,27 @@ class KernelTracker(Interpreter):
                 if is_new and api == "ze" and state.indirect & _ANY_MEMORY != _ANY_MEMORY:
                     self._note_undeclared(operation, launch, state)
 
-    def _launch_of(
-        self, api: str, call: int, state: KernelState, buffers: Buffers, sizes: tuple[Stored, ...]
+    def _as_set(
+        self, call: int, state: KernelState, nd_range: NdRange | None, buffers: Buffers
     ) -> Launch:
         arguments = state.arguments
         if buffers:
             arguments = arguments | {
                 at: it.base.to_bytes(8, "little") for at, (it, _) in buffers.items()
             }
-        is_task = api == "cl" and "work_size" not in self.now.row.uses
-        nd_range = _TASK if is_task else state.nd_range(api, *sizes)
         return self._launches.launch(call, self._programs.code(state), arguments, nd_range)
+
+    def _as_passed(
+        self, call: int, state: KernelState, nd_range: NdRange | None, passed: Stored
+    ) -> Launch:
+        if passed and (known := self._passed.get((state, passed, nd_range))):
+            state.arguments = known[0].copy()
+            return known[1]
+        state.arguments = self._programs.passed(call)
+        launch = self._as_set(call, state, nd_range, {})
+        if passed:
+            self._passed[state, passed, nd_range] = state.arguments.copy(), launch
+        return launch
 
     def _add_images(self, operation: Operation, launch: Launch, state: KernelState) -> None:
         given = images.given_to(launch, operation.call, state.words(), self._memory.images)
@@ -139,13 +156,6 @@ class KernelTracker(Interpreter):
         placed = _Placed(placer.placement, tuple(placer.astray), launch.footprint)
         self._placements[launch] = placed
         return placed
-
-    def _arguments(self, call: int, passed: Stored) -> dict[int, Stored]:
-        if passed is None:
-            return self._programs.passed(call)
-        if passed not in self._passed:
-            self._passed[passed] = self._programs.passed(call)
-        return self._passed[passed]
 
     def _buffers(self, state: KernelState) -> Buffers:
         buffers = self._memory.buffers

@@ -33,12 +33,12 @@ class Placement:
 
     @property
     def accesses(self) -> tuple[Access, ...]:
-        return self._resolved()._accesses
+        return self._resolved()._accesses if self._renewed_at else self._accesses
 
     @property
     def uses(self) -> tuple[Allocation, ...]:
         """The live allocations that it is given."""
-        return self._resolved()._uses
+        return self._resolved()._uses if self._renewed_at else self._uses
 
     @property
     def in_ordinary_memory(self) -> list[Access]:
@@ -68,7 +68,7 @@ class Placement:
 
     def _resolved(self) -> "Placement":
         """Few commands are ever asked which allocations they use."""
-        if self._renewed_at and self.pooled:
+        if self.pooled:
             call, space, self._renewed_at = self._renewed_at, self.pooled.sweep.space, 0
 
             def heir(old: Allocation) -> Allocation:

@@ -137,8 +137,11 @@ class UrDependencies(Interpreter):
 
     def _new(self, call: int, events: Iterable[int], implied: Iterable[UrOperation]) -> UrOperation:
         now = self.now
-        listed = tuple(filter(None, map(self._events.get, events))) if events else ()
-        ur_op = UrOperation(call, now.row, now.time, now.end, listed, tuple(implied))
+        listed = []
+        for event in events:
+            if event in self._events:
+                listed.append(self._events[event])
+        ur_op = UrOperation(call, now.row, now.time, now.end, tuple(listed), tuple(implied))
         if self._listener is not None and self._listener == self.trace.thread.item(call):
             self._pass_on(ur_op)
             now.on_return(self._pass_on, ur_op)

@@ -107,11 +107,12 @@ def complete(step: Step, time: int, witness: int) -> None:
 
 def _see(chain: Chain, rank: int, time: int, witness: int) -> None:
     if rank > chain.seen:
-        count = bisect_right(chain.pending, rank, key=_RANK)
-        for step in chain.pending[:count]:
+        pending = chain.pending
+        count = len(pending) if rank == chain.last else bisect_right(pending, rank, key=_RANK)
+        for step in pending[:count]:
             if step.done > time:
                 step.done, step.witness = time, witness
-        del chain.pending[:count]
+        del pending[:count]
         chain.seen = rank
         if chain.sightings is not None:
             chain.sightings.append((rank, witness))

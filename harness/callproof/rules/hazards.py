@@ -46,6 +46,7 @@ class Concurrency:
 
     def contested(self, steps: Sequence[Step], now: int) -> list[Step]:
         """Give it all steps in the order of their release, up to `now`."""
+        steps = [it for it in steps if it.operation.placement.touches_memory]
         last, beside, joins = self._last, self._beside, []
         busy_until = max((it.done for it in beside), default=0)
         for step in steps:

@@ -14,7 +14,7 @@ from callproof.api.semantics import Aspect
 from callproof.findings import Layer
 from callproof.objects import Allocation
 from callproof.order import Access, Order, Step
-from callproof.rules.hazards import Hazard, Shadow
+from callproof.rules.hazards import Concurrency, Hazard, Shadow
 from callproof.rules.races import RACE, describe_overlap
 from callproof.rules.rule import Breach
 from callproof.trace import Trace
@@ -37,8 +37,9 @@ def lucky_races(trace: Trace, process: int) -> Iterator[Breach]:
     order = Order(trace, process, _ASPECTS, listener=int(thread), keeps_waits=False)
     # By the program's allocation: the next one in its place does follow another thread's free.
     shadows: dict[Allocation, Shadow] = defaultdict(lambda: Shadow(order.kernels.examine))
+    concurrency = Concurrency()
     for _ in order.pauses(batches=batches):
-        for step in order.device.scheduler.released:
+        for step in concurrency.contested(order.device.scheduler.released, order.now.time):
             if trace.thread.item(step.call) != thread or order.kernels.is_outdated(step):
                 continue
             for access in step.operation.accesses:

@@ -33,9 +33,7 @@ class Races:
 
     def __call__(self) -> Iterator[Breach]:
         order, shadows = self._order, self._shadows
-        steps = [
-            it for it in order.device.scheduler.released if it.operation.placement.touches_memory
-        ]
+        steps = order.device.scheduler.released
         for step in filter(order.kernels.is_outdated, steps):
             if any(it.through and it.width for it in step.operation.accesses):
                 self.outdated.add(step.call)
