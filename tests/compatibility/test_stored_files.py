@@ -1,10 +1,12 @@
 """What release 0.1.0 read and wrote still opens, whole.
 
-That release wrote the baseline and the saved run, on a nameless host with everything under /srv.
+That release wrote the traces and the saved run, without the names of a host or its folders.
 They are never made again:
 
     callproof run --runtime 2026.2 copies.yaml --update-baselines
     callproof run --runtime 2026.2 copies.yaml --save saved
+    callproof record --runtime 2026.2 --anonymous -o launches.cptrace \\
+        -- python3.11 launches.py arithmetic.spv
 """
 
 import json
@@ -92,3 +94,12 @@ def test_a_trace_is_whole_and_names_no_machine(path):
     stored = Trace.open(path)
     assert not stored.info.host
     assert not re.search("/(tmp|root|home|work)/", repr((stored.info, stored.processes)))
+
+
+def test_each_launch_has_its_own_arguments(cli):
+    """Of the driver's call, that release kept only the address of the arguments, which repeats."""
+    result = cli("check", STORED / "launches.cptrace", "--rules", "memory", "--json")
+    [finding] = json.loads(result.stdout)["findings"]
+    trace = Trace.open(STORED / "launches.cptrace")
+    assert finding["check"] == "memory.freed-in-use"
+    assert finding["calls"][0] == trace.named("urUSMFree")[1]

@@ -104,6 +104,8 @@ def stored(
 ) -> list[bytes | None]:
     """The `size` bytes of an input, or the copy of what it points to. See `Trace.stored`."""
     found: list[bytes | None] = [None] * len(ids)
+    if member.content == "unsized":  # its address would pass for its value
+        return found
     for records in arguments(blocks, ids, layout, member):
         data = records.snapshots.block.words.data.cast("B")
         starts, sizes = records.at + member.offset, np.full(len(records), size)
