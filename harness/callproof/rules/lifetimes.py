@@ -1,5 +1,6 @@
 """Each object is released once, after its last use."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
@@ -113,8 +114,11 @@ class _LifetimeFinder:
             doomed = (ended > calls[rows]) & (ended != NEVER)
             if lifetimes.kind == "list":  # the command-lists family speaks for its own destruction
                 doomed &= ended != lifetimes.destroyed[numbers]
+            users = defaultdict(list)
             for row, number in zip(rows[doomed].tolist(), numbers[doomed].tolist(), strict=True):
-                self._users.setdefault(lifetimes.made(number), []).append(steps[row])
+                users[number].append(steps[row])
+            for number, own in users.items():
+                self._users.setdefault(lifetimes.made(number), []).extend(own)
         for step in steps if has_level_zero_images(trace) else ():
             for image in step.operation.images:
                 if image.api == "ze" and image.end:
@@ -167,10 +171,11 @@ def _uses(
     counted = {it.type: it for it in Objects.of(trace).counted}
     functions = trace.function[calls]
     for index in np.flatnonzero(np.bincount(functions)):
-        function, own = trace.functions[index].function, np.flatnonzero(functions == index)
+        function = trace.functions[index].function
         for param in function.params:
             lifetimes = counted.get(param.base) if param.direction == "in" else None
             if lifetimes and wanted(function, lifetimes):
+                own = np.flatnonzero(functions == index)
                 rows, handles = trace.elements(calls[own], param.name)
                 found = lifetimes.generations.find(calls[own[rows]], handles)
                 yield function, param.name, lifetimes, own[rows][found >= 0], found[found >= 0]
