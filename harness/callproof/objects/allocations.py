@@ -65,7 +65,7 @@ class AddressSpace:
             for at in range(0, len(frees[0]), _PART)
         )
         """The frees that end no allocation, and their addresses."""
-        self._returned = np.sort(made.since).data
+        self._returned = (np.sort(since) if (since[1:] < since[:-1]).any() else since).data
         self._recent: dict[int, tuple[int, int, int, Allocation | None]] = {}
         """By address, the last answer of `at`: its process, and the calls for which it holds."""
 

@@ -18,7 +18,8 @@ class Generations:
         self._stride = self._span * len(trace.processes)
         stamps = self._keys(created, handles)
         stamps += self.since
-        self.order = np.argsort(stamps, kind="stable")
+        narrow: type[np.signedinteger] = np.int32 if len(stamps) < 1 << 31 else np.int64
+        self.order = np.argsort(stamps, kind="stable").astype(narrow)
         """The numbers, sorted by handle, then by process, then by time."""
         stamps.sort()
         self._stamps = stamps
@@ -32,7 +33,7 @@ class Generations:
         found = np.where((place >= 0) & (self._stamps[place] >= keys), self.order[place], -1)
         own = self.order[np.minimum(place + 1, len(self.order) - 1)]
         found = np.where((self.created[own] == calls) & (self.handles[own] == handles), own, found)
-        return np.where(keys < 0, -1, found)
+        return np.where(keys < 0, -1, found).astype(np.int64)
 
     def find_one(self, call: int, handle: int, *, at_exit: bool = False) -> int:
         """As `find`, without numpy's overhead."""
@@ -43,14 +44,14 @@ class Generations:
         moment = int(first_after(self._trace, np.array([call]))[0]) if at_exit else call
         place = bisect_right(self._stamps.data, key + moment)
         if place < len(self.order):
-            own = self.order.item(place)
+            own: int = self.order.item(place)
             if self.created.item(own) == call and self.handles.item(own) == handle:
                 return own
         return self.order.item(place - 1) if place and self._stamps.item(place - 1) >= key else -1
 
     def successors(self) -> Ints:
         """For each, the next at the same handle in the same process, or -1."""
-        successors = np.full(len(self.order), -1)
+        successors = np.full(len(self.order), -1, self.order.dtype)
         successors[self.order[:-1]] = self.order[1:]
         places = self._stamps // self._span
         successors[self.order[:-1][places[1:] != places[:-1]]] = -1

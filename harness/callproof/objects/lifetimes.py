@@ -99,8 +99,8 @@ class Changes(NamedTuple):
 class _Counts(NamedTuple):
     """For each object, how its reference count changed after it was created."""
 
-    net: Ints
-    lowest: Ints
+    net: NDArray[np.int32]
+    lowest: NDArray[np.int32]
     destroyed: Ints
 
 
@@ -277,14 +277,14 @@ class Lifetimes:
 
     def _counts(self, generations: Generations) -> _Counts:
         size = len(generations.created)
-        net, lowest, destroyed = np.zeros(size, int), np.zeros(size, int), np.full(size, NEVER)
+        (net, lowest), destroyed = np.zeros((2, size), np.int32), np.full(size, NEVER)
         for at in range(0, len(self.changes.calls) if size else 0, _PART):
             calls, handles, change = self.changes.only(slice(at, at + _PART))
             objects = generations.find(calls, handles)
             rows = np.flatnonzero(objects >= 0)
             rows = rows[np.argsort(objects[rows], kind="stable")]
-            objects, calls, change = objects[rows], calls[rows], change[rows].astype(int)
-            total = np.cumsum(change)
+            objects, calls, change = objects[rows], calls[rows], change[rows].astype(np.int32)
+            total = np.cumsum(change, dtype=np.int32)
             total += net[objects] - (total - change)[np.searchsorted(objects, objects)]
             np.minimum.at(lowest, objects, total)
             np.minimum.at(destroyed, objects[total == -1], calls[total == -1])
@@ -306,7 +306,7 @@ class Lifetimes:
             able = np.isin(calls, trace.doing(Action.END_CAPTURE))
         if not able.any():
             return []
-        net, lowest, _ = self._counts(returns)
+        net, lowest = self._counts(returns)[:2]
         following = returns.successors()
         following[~able[following]] = -1
         again, implied = set[int](), list[int]()

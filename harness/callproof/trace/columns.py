@@ -117,9 +117,8 @@ class Starts(Column[np.int64]):
         flat = times.ravel()
         order = np.argsort(flat, kind="stable")
         found = np.zeros(len(flat), np.int64)
-        own = np.split(order, flat[order].searchsorted(self._starts, "right"))[1:]
-        for index, places in zip(self._filled.tolist(), own, strict=True):
-            if len(places):
-                block = self._blocks[index]
-                found[places] = block.first + block.start.searchsorted(flat[places])
+        bounds = np.append(flat[order].searchsorted(self._starts, "right"), len(flat))
+        for at in np.flatnonzero(np.diff(bounds)).tolist():
+            block, places = self._blocks[self._filled.item(at)], order[bounds[at] : bounds[at + 1]]
+            found[places] = block.first + block.start.searchsorted(flat[places])
         return found.reshape(times.shape)
