@@ -9,6 +9,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from callproof.api.model import API_NAMES
+from callproof.bounded import BoundedCache
 from callproof.objects.allocators import Allocator, allocators
 from callproof.objects.generations import Generations
 from callproof.objects.parts import distinct, joined_batches, playing
@@ -66,7 +67,7 @@ class AddressSpace:
         )
         """The frees that end no allocation, and their addresses."""
         self._returned = (np.sort(since) if (since[1:] < since[:-1]).any() else since).data
-        self._recent: dict[int, tuple[int, int, int, Allocation | None]] = {}
+        self._recent = BoundedCache[int, tuple[int, int, int, Allocation | None]](_RECENT_ADDRESSES)
         """By address, the last answer of `at`: its process, and the calls for which it holds."""
 
     def __getitem__(self, number: int) -> Allocation:
@@ -110,9 +111,7 @@ class AddressSpace:
             last = found.destroyed
         else:  # until the next allocation
             last = self._next_change(call) - 1
-        if len(self._recent) >= _RECENT_ADDRESSES:
-            self._recent.clear()
-        self._recent[address] = process, call, last, found
+        self._recent.keep(address, (process, call, last, found))
         return found
 
     def freed_by(self, call: int, address: int) -> Allocation | None:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from callproof.api.semantics.operands import Box
+from callproof.bounded import BoundedCache
 from callproof.objects import Allocation, Allocations
 from callproof.objects.sweep import Sweep
 from callproof.order.accesses import Access
@@ -33,7 +34,7 @@ class Addresses:
         self.runtime, self.driver = self._allocations.runtime, self._allocations.driver
         self._sweeps = Sweep(self.runtime, process), Sweep(self.driver, process)
         self._recent: deque[Place] = deque(maxlen=_RECENT_PLACES)
-        self._places: dict[int, Place] = {}
+        self._places = BoundedCache[int, Place](_PLACES_KEPT)
         self.reused: set[int] = set()
         """The calls that made allocations in whose place other memory has turned up."""
         self.imports: list[Allocation] = []
@@ -48,9 +49,7 @@ class Addresses:
         if not place or call >= place.until:
             if not (place := self._recent_place(call, start) or self._new_place(call, start)):
                 return None
-            if len(self._places) >= _PLACES_KEPT:
-                self._places.clear()
-            self._places[start] = place
+            self._places.keep(start, place)
         return place if stop <= place.end and (place.block or not self.registered) else None
 
     def pooled(self, places: Iterable[Place | None]) -> Pooled | None:

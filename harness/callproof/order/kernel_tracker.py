@@ -7,6 +7,7 @@ from functools import partial
 from typing import NamedTuple
 
 from callproof.api.semantics import CommandKind, Semantics
+from callproof.bounded import BoundedCache
 from callproof.objects import Allocation
 from callproof.order import images
 from callproof.order.accesses import Access
@@ -22,7 +23,7 @@ from callproof.spirv import THOROUGH, Footprint, NdRange
 from callproof.trace import NEVER, Trace
 
 _ANY_MEMORY = 0b111
-_REMEMBERED = 1 << 12
+_REMEMBERED = 1 << 13
 _TASK = NdRange((1, 1, 1), (1, 1, 1))
 
 
@@ -59,8 +60,8 @@ class KernelTracker(Interpreter):
         self._programs, self._launches = Programs(trace, now, reads_code), LaunchCache.of(trace)
         self.counts = Counter[Shortfall | None]()
         self.undeclared: list[Undeclared] = []
-        self._placements: dict[Launch, _Placed] = {}
-        self._passed: dict[tuple[KernelState, bytes, NdRange | None], _Passed] = {}
+        self._placements = BoundedCache[Launch, _Placed](_REMEMBERED)
+        self._passed = BoundedCache[tuple[KernelState, bytes, NdRange | None], _Passed](_REMEMBERED)
         """Those that were given all their arguments at once."""
         self._last_call = 0
 
@@ -79,9 +80,6 @@ class KernelTracker(Interpreter):
 
     def forget(self) -> None:
         self.undeclared.clear()
-        for cache in (self._placements, self._passed):
-            if len(cache) > _REMEMBERED:
-                cache.clear()
 
     def _launch(
         self, api: str, call: int, kernels: tuple[int, ...], passed: Stored, *sizes: Stored
@@ -133,7 +131,7 @@ class KernelTracker(Interpreter):
         state.arguments = self._programs.passed(call)
         launch = self._as_set(call, state, nd_range, {})
         if passed:
-            self._passed[state, passed, nd_range] = state.arguments.copy(), launch
+            self._passed.keep((state, passed, nd_range), (state.arguments.copy(), launch))
         return launch
 
     def _add_images(self, operation: Operation, launch: Launch, state: KernelState) -> None:
@@ -154,8 +152,7 @@ class KernelTracker(Interpreter):
             self.examine(launch)
             placer = Placer(self._memory.addresses, api, call, launch, buffers)
         placed = _Placed(placer.placement, tuple(placer.astray), launch.footprint)
-        self._placements[launch] = placed
-        return placed
+        return self._placements.keep(launch, placed)
 
     def _buffers(self, state: KernelState) -> Buffers:
         buffers = self._memory.buffers

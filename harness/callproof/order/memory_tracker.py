@@ -9,6 +9,7 @@ import numpy as np
 
 from callproof.api.semantics import Action, CommandKind, Semantics, Trait
 from callproof.api.semantics.operands import Box, Operand, describe_image, has_own_texels
+from callproof.bounded import BoundedCache
 from callproof.objects import Allocation, Objects
 from callproof.order.accesses import Access
 from callproof.order.addresses import Addresses
@@ -99,7 +100,7 @@ class MemoryTracker(Interpreter):
             params = " ".join(f".{it}" if isinstance(it, str) else "." for it in places)
             plain = all(isinstance(it.extent, str) and not it.buffer for it in row.operands)
             if plain and row.kind is CommandKind.TRANSFER:
-                return partial(self._transfer, api, row, {}), params
+                return partial(self._transfer, api, row, BoundedCache(_TRANSFERS_KEPT)), params
             return partial(self._command, api, row), params
         if row.may_wait_in_free:
             return self._free, "frees"
@@ -177,7 +178,7 @@ class MemoryTracker(Interpreter):
         self,
         api: str,
         row: Semantics,
-        known: dict[tuple[int, ...], Placement],
+        known: BoundedCache[tuple[int, ...], Placement],
         call: int,
         *places: int,
     ) -> None:
@@ -188,9 +189,7 @@ class MemoryTracker(Interpreter):
             if not (transfer := transfer or self._plain_transfer(api, row, call, places)):
                 self._command(api, row, call, *places)
                 return
-            if len(known) >= _TRANSFERS_KEPT:
-                known.clear()
-            known[places] = transfer
+            known.keep(places, transfer)
         if (operation := self._device.appended) and operation.call == call:
             operation.placement = transfer
 

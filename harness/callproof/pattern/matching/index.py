@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from callproof.bounded import BoundedCache
 from callproof.objects import Object
 from callproof.pattern.matching.bindings import Env, ThreadId, index_key
 from callproof.pattern.matching.calls import CallMatcher
@@ -54,7 +55,7 @@ class Index:
         self._names = sorted(pattern.variables)
         self._groups: dict[Hashable, _Groups] = {}
         self._decoded: dict[str, dict[Hashable, list[int]]] | None = None
-        self._remembered: dict[Hashable, tuple[Ints, Ints, bool]] = {}
+        self._remembered = BoundedCache[Hashable, tuple[Ints, Ints, bool]](_MAX_REMEMBERED)
 
     def lookup(self, env: Env, window: Window) -> tuple[Ints, Ints, bool]:
         """The candidates' rows and ids, and whether every one of them matches."""
@@ -62,9 +63,7 @@ class Index:
             self._decode_all()
         key = (window.process, window.thread, *map(env.get, self._names))
         if key not in self._remembered:
-            if len(self._remembered) >= _MAX_REMEMBERED:
-                self._remembered.clear()
-            self._remembered[key] = self._find(env, window)
+            self._remembered.keep(key, self._find(env, window))
         rows, ids, exact = self._remembered[key]
         within = slice(ids.searchsorted(window.low), ids.searchsorted(window.high))
         return rows[within], ids[within], exact

@@ -10,6 +10,7 @@ from zlib import crc32
 import numpy as np
 from numpy.typing import NDArray
 
+from callproof.bounded import BoundedCache
 from callproof.report.selection import Selection, mask_of, region_sums, with_enclosing_calls
 from callproof.report.text.folding import Foldables, Rank, rank_of
 from callproof.trace import NEVER, Bools, Ints, Trace
@@ -93,7 +94,7 @@ class ShownBlocks:
         self.ranks = np.array(ranks, np.int8)
         self._kept: OrderedDict[range, ShownBlock] = OrderedDict()
         self._kept_rows = 0
-        self._first_with: dict[Hashable, range] = {}
+        self._first_with = BoundedCache[Hashable, range](_MAX_OUTLINES)
         self.twin = lru_cache(_MAX_OUTLINES)(self._find_twin)
         self.siblings = lru_cache(_MAX_OUTLINES)(lambda block, *which: self[block].siblings(*which))
         self.tally = lru_cache(_MAX_OUTLINES)(lambda block, *which: self[block].tally(*which))
@@ -121,10 +122,8 @@ class ShownBlocks:
         until = trace.start.item(block.stop) if block.stop < len(trace) else NEVER
         if next(regions.between(start, until), None):
             return block
-        if len(self._first_with) >= _MAX_OUTLINES:
-            self._first_with.clear()
         key = trace.outline(block), *regions.open_at(start)
-        twin = self._first_with.setdefault(key, block)
+        twin = self._first_with.get(key) or self._first_with.keep(key, block)
         if twin != block and self._may_be_troubled(twin):
             twin = self._first_with[key] = block
         return block if twin == block or self._may_be_troubled(block) else twin
