@@ -8,13 +8,14 @@ from typing import Any, cast
 import numpy as np
 
 from callproof.api.semantics import Action, Part, Semantics
+from callproof.objects.parts import fields
 from callproof.trace import NEVER, Call, Ints, Trace, Words
 
 Handler = tuple[Callable[..., None], str]
 """A method, and the parts of a row whose values follow the call's id in its arguments.
 
 `waits[]` gives a tuple and `value#` bytes; a part that the function lacks gives 0, or an empty
-one of those; `.size` is a parameter by name.
+one of those; `.size` is a parameter by name, and `descriptor.flags` a number in a struct.
 """
 
 _POLLS = (Action.POLL, Action.POLL_TARGET, Action.READ_TIMESTAMPS)
@@ -167,7 +168,10 @@ def _columns(trace: Trace, ids: Ints, row: Semantics, parts: str) -> list[Iterab
             part.endswith("#"),
             cast(Part, part.rstrip("[]#")),
         )
-        if not (name := key[1:] if key.startswith(".") else row.uses.get(key)):
+        if key.find(".") > 0:
+            struct, field = key.split(".")
+            columns.append(fields(trace, ids, cast(Part, struct), field)[0].data)
+        elif not (name := key[1:] if key.startswith(".") else row.uses.get(key)):
             columns.append(repeat(() if is_array else b"" if is_raw else 0))
         elif is_raw:
             columns.append(trace.stored(ids, trace.functions[trace.function[ids.item(0)]], name))

@@ -24,6 +24,9 @@ from callproof.trace import Trace
 
 _NOT_READY = 1
 _DEVICE = "ze_device_handle_t"
+_NEW_LIST = "device creates descriptor.flags descriptor.commandQueueGroupOrdinal"
+_NEW_ENGINE = "device creates descriptor.flags descriptor.ordinal descriptor.mode"
+_NEW_EVENT = "source creates descriptor.index descriptor.signal"
 _SIGNAL, _RESET = CommandKind.SIGNAL, CommandKind.RESET
 
 
@@ -38,14 +41,14 @@ class ZeInterpreter(ZeCaptures):
         self._memory_waits = MemoryWaits(trace)
         self.handlers = {
             Action.TRANSLATE_HANDLE: (self.translate, "source result"),
-            Action.CREATE_LIST: (self.create_regular_list, "device creates"),
-            Action.CREATE_IMMEDIATE_LIST: (partial(self.create_engine, False), "device creates"),
-            Action.CREATE_QUEUE: (partial(self.create_engine, True), "device creates"),
+            Action.CREATE_LIST: (self.create_regular_list, _NEW_LIST),
+            Action.CREATE_IMMEDIATE_LIST: (partial(self.create_engine, False), _NEW_ENGINE),
+            Action.CREATE_QUEUE: (partial(self.create_engine, True), _NEW_ENGINE),
             Action.CLONE_LIST: (self.clone_list, "source creates"),
             Action.CREATE_EVENT_POOL: (self.create_pool, "creates"),
-            Action.CREATE_EVENT: (self.create_event, "source creates"),
+            Action.CREATE_EVENT: (self.create_event, _NEW_EVENT),
             Action.CREATE_COUNTER_EVENT: (self.create_counter_event, "source creates"),
-            Action.CREATE_FENCE: (self.create_fence, "source creates"),
+            Action.CREATE_FENCE: (self.create_fence, "source creates descriptor.flags"),
             Action.COMMAND: (self._append, "target signals resets waits[] reads_events[]"),
             Action.SUBMIT: (self._submit, "target lists[] signals fence waits[]"),
             Action.CLOSE: (partial(self._handle, Verb.CLOSE), "target"),

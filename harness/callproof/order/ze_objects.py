@@ -47,20 +47,26 @@ class ZeObjects(DriverInterpreter):
         self._pools: dict[int, tuple[Event, dict[int, Event]]] = {}
         """For each pool, the model of its events, and the last event in each slot."""
 
-    def create_regular_list(self, call: int, device: int, handle: int) -> None:
-        desc = self.argument(call, "descriptor")
-        in_order = bool(number(desc, "flags") & _LIST_IN_ORDER)
-        cmdlist = CommandList(handle, call, in_order)
-        cmdlist.ordinal = number(desc, "commandQueueGroupOrdinal")
+    def create_regular_list(
+        self, call: int, device: int, handle: int, flags: int, ordinal: int
+    ) -> None:
+        cmdlist = CommandList(handle, call, bool(flags & _LIST_IN_ORDER), ordinal=ordinal)
         self._create_cmdlist(call, cmdlist, device)
 
-    def create_engine(self, is_queue: bool, call: int, device: int, handle: int) -> None:
+    def create_engine(
+        self,
+        is_queue: bool,
+        call: int,
+        device: int,
+        handle: int,
+        flags: int,
+        ordinal: int,
+        mode: int,
+    ) -> None:
         """A queue or an immediate list."""
-        desc = self.argument(call, "descriptor")
-        in_order = is_queue or bool(number(desc, "flags") & _QUEUE_IN_ORDER)
-        cmdlist = CommandList(handle, call, in_order, Stream(in_order))
-        cmdlist.ordinal, cmdlist.is_queue = number(desc, "ordinal"), is_queue
-        cmdlist.synchronous = number(desc, "mode") == _QUEUE_MODE_SYNCHRONOUS
+        in_order = is_queue or bool(flags & _QUEUE_IN_ORDER)
+        cmdlist = CommandList(handle, call, in_order, Stream(in_order), is_queue, ordinal=ordinal)
+        cmdlist.synchronous = mode == _QUEUE_MODE_SYNCHRONOUS
         self._create_cmdlist(call, cmdlist, device)
 
     def _create_cmdlist(self, call: int, cmdlist: CommandList, device: int) -> None:
@@ -88,14 +94,12 @@ class ZeObjects(DriverInterpreter):
             model.stalls = desc is None or bool(number(desc, "flags") & _POOL_TIMESTAMPS)
             self.now.on_return(self._pools.__setitem__, handle, (model, {}))
 
-    def create_event(self, call: int, pool: int, handle: int) -> None:
+    def create_event(self, call: int, pool: int, handle: int, slot: int, scope: int) -> None:
         if self.now.succeeded:
             model, slots = self._pools.get(pool) or (Event(0, call, foreign=True), {})
             event = Event(handle, call, model.latching, model.foreign)
             if event.latching:
-                desc = self.argument(call, "descriptor")
-                event.stalls = model.stalls or bool(number(desc, "signal"))
-                slot = number(desc, "index")
+                event.stalls = model.stalls or bool(scope)
                 if (tenant := slots.get(slot)) and destruction(self.trace, tenant) > call:
                     self.device.twins.append((event, tenant))
                 slots[slot] = event
@@ -112,11 +116,11 @@ class ZeObjects(DriverInterpreter):
             event.graph_external = bool(number(desc, "flags") & _COUNTER_GRAPH_EXTERNAL)
             self.now.on_return(self.add_event, event)
 
-    def create_fence(self, call: int, queue: int, handle: int) -> None:
+    def create_fence(self, call: int, queue: int, handle: int, flags: int) -> None:
         if self.now.succeeded:
             fence = Event(handle, call, latching=True, queue=self.cmdlists.get(queue))
             self.now.on_return(self.add_event, fence)
-            if number(self.argument(call, "descriptor"), "flags") & _FENCE_SIGNALED:
+            if flags & _FENCE_SIGNALED:
                 self.now.on_return(self.host_change, call, fence, None)
 
     def translate(self, call: int, handle: int, translated: int) -> None:

@@ -3,6 +3,7 @@
 import struct
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import lru_cache, partial
 from typing import Any
 
 from callproof.api.model import Api, Member, Type
@@ -23,6 +24,7 @@ _SNAPSHOT = struct.Struct("<QQ")
 _LINK = struct.Struct("<I4xQ")
 _VALUE_TYPE = struct.Struct("<II")
 _VALUE_KINDS = tuple(ValueKind)
+_FLAGS_KEPT = 256
 _MAX_NESTING = 12
 
 
@@ -123,7 +125,7 @@ class Decoder:
             "handle": lambda value: Handle(value, name) if value else None,
             "callback": lambda value: Address(value) if value else None,
             "enum": lambda value: self.enumerator(name, value),
-            "flags": lambda value: self._flags(type_, value),
+            "flags": lru_cache(_FLAGS_KEPT)(partial(self._flags, type_)),
         }
         if convert := converters.get(type_.kind):
             return lambda data, at, memory: convert(unpack(data, at)[0])
