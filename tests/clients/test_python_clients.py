@@ -45,7 +45,7 @@ def test_footprints_of_dpnps_kernels_are_what_they_write(recorded, dpnp_python):
     done = recorded([dpnp_python, PROGRAMS / "dpnp_into_views.py"], runtime=None)
     assert done.run.status == 0, done.run.stderr
     steps = Order(done.trace, 0, Aspect.DEVICE_ORDER | Aspect.ACCESSES).whole()
-    accesses = (it for step in steps for it in step.operation.accesses if it.writes)
+    accesses = (it for step in steps for it in step.operation.placement.accesses if it.writes)
     exact = set()
     for name, base, changed in map(json.loads, done.run.stdout.splitlines()):
         written, must, may = Runs.of(np.array(changed), np.array(changed) + 1), [], []

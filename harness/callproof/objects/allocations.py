@@ -101,8 +101,9 @@ class AddressSpace:
         asker, first, last, found = self._recent.get(address, (-1, 0, 0, None))
         if first <= call <= last and asker == process:
             return found
-        number = self.generations.find_one(call, address)
-        if number >= 0 and call <= self.destroyed.item(number) != NEVER:
+        number = self.generations.find_one(call, base := self.generations.handle_below(address))
+        holds = number >= 0 and address < base + (self.sizes.item(number) or 1)
+        if holds and call <= self.destroyed.item(number) != NEVER:
             found = self[number]
         else:
             met = self.within(call, address, address + 1)

@@ -49,6 +49,11 @@ class Generations:
                 return own
         return self.order.item(place - 1) if place and self._stamps.item(place - 1) >= key else -1
 
+    def handle_below(self, value: int) -> int:
+        """The highest that anything ever had, up to this value; or else the value itself."""
+        place = bisect_right(distinct := self._distinct.data, value)
+        return distinct[place - 1] if place else value
+
     def successors(self) -> Ints:
         """For each, the next at the same handle in the same process, or -1."""
         successors = np.full(len(self.order), -1, self.order.dtype)

@@ -33,6 +33,7 @@ class Addresses:
         self._trace, self._allocations = trace, Allocations.of(trace)
         self.runtime, self.driver = self._allocations.runtime, self._allocations.driver
         self._sweeps = Sweep(self.runtime, process), Sweep(self.driver, process)
+        self._has_pool = bool(len(self.runtime.sizes))
         self._recent: deque[Place] = deque(maxlen=_RECENT_PLACES)
         self._places = BoundedCache[int, Place](_PLACES_KEPT)
         self.reused: set[int] = set()
@@ -55,7 +56,7 @@ class Addresses:
     def pooled(self, places: Iterable[Place | None]) -> Pooled | None:
         """None unless each is plain, and one is UR's."""
         blocks, until = [], NEVER
-        for place in places:
+        for place in places if self._has_pool else ():
             if not place or (place.block and not place.backing):
                 return None
             if place.block and place.backing:
@@ -128,7 +129,7 @@ class Addresses:
         runtime, driver = self._sweeps
         block, backing = runtime.at(call, address), driver.at(call, address)
         # Without UR's, the driver's allocation answers only if UR's pool cuts nothing from it.
-        if whole := block or (None if len(self.runtime.sizes) else backing):
+        if whole := block or (None if self._has_pool else backing):
             uses = (block, backing) if block and backing else (whole,)
             until = min(whole.destroyed or NEVER, uses[-1].destroyed or NEVER)
             place = Place(whole.base, whole.end, until, whole, backing, uses)

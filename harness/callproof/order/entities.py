@@ -5,7 +5,6 @@ from enum import Enum, auto
 
 from callproof.api.semantics import CommandKind
 from callproof.objects import Object
-from callproof.order.accesses import Access
 from callproof.order.placement import NOWHERE, Placement
 from callproof.trace import NEVER
 
@@ -225,10 +224,6 @@ class Operation:
     images: tuple[Object, ...] = ()
     """Among a kernel's arguments."""
     latest: "Step" = field(init=False)
-
-    @property
-    def accesses(self) -> tuple[Access, ...]:
-        return self.placement.accesses
 
 
 class Chain:

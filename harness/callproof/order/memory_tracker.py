@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
-from itertools import compress
+from itertools import compress, groupby
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +28,7 @@ _BLOCKING_FREE, _DEFERRED_FREE = 1 << 0, 1 << 1
 _BUFFERS, _BUFFER_SPACING, _BUFFER_SLOTS = 1 << 61, 1 << 40, 1 << 20
 _UNSIZED = Box(0, 0)
 _TRANSFERS_KEPT = 1 << 10
+_PLACEMENT = attrgetter("operation.placement")
 
 
 class Suspect(NamedTuple):
@@ -80,9 +82,10 @@ class MemoryTracker(Interpreter):
         self, choose: Callable[[list[Step]], Iterable[Step]]
     ) -> dict[Allocation, list[Step]]:
         users, submitted = self._users, self._device.scheduler.submitted
-        for step in choose(submitted[self._counted :]):
-            for block in step.operation.placement.uses:
-                users.setdefault(block, []).append(step)
+        for placement, alike in groupby(choose(submitted[self._counted :]), _PLACEMENT):
+            steps = list(alike)
+            for block in placement.uses:
+                users.setdefault(block, []).extend(steps)
         self._counted = len(submitted)
         return users
 

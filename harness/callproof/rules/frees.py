@@ -89,7 +89,7 @@ def _taken(
     for step in pending:
         kernel_accesses = [
             it.through
-            for it in step.operation.accesses
+            for it in step.operation.placement.accesses
             if it.through and block in (it.block, it.backing)
         ]
         if not kernel_accesses or any(it.sure for it in kernel_accesses):

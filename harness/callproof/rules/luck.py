@@ -42,7 +42,7 @@ def lucky_races(trace: Trace, process: int) -> Iterator[Breach]:
         for step in concurrency.contested(order.device.scheduler.released, order.now.time):
             if trace.thread.item(step.call) != thread or order.kernels.is_outdated(step):
                 continue
-            for access in step.operation.accesses:
+            for access in step.operation.placement.accesses:
                 block = access.block
                 if block and access.width and not order.memory.addresses.is_slab(block):
                     hazard = shadows[block].touch(step, access)

@@ -29,7 +29,7 @@ class NotMapped:
     def __call__(self) -> Iterator[Breach]:
         order = self._order
         for step in order.device.scheduler.submitted if self._has_reservations else ():
-            for access in (it for it in step.operation.accesses if not it.partial):
+            for access in (it for it in step.operation.placement.accesses if not it.partial):
                 yield from self._check(step, access)
         for step, reservation, address in self._holes.values() if order.finished else ():
             # The command may have been held back until the mapping was there.

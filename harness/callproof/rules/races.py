@@ -35,11 +35,11 @@ class Races:
         order, shadows = self._order, self._shadows
         steps = order.device.scheduler.released
         for step in filter(order.kernels.is_outdated, steps):
-            if any(it.through and it.width for it in step.operation.accesses):
+            if any(it.through and it.width for it in step.operation.placement.accesses):
                 self.outdated.add(step.call)
         for step in self._concurrency.contested(steps, order.now.time):
             worst: tuple[Access, Hazard] | None = None
-            for access in step.operation.accesses:
+            for access in step.operation.placement.accesses:
                 if not access.width or (access.through and order.kernels.is_outdated(step)):
                     continue
                 hazard = shadows[access.backing].touch(step, access)

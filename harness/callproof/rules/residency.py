@@ -41,7 +41,7 @@ class NotResident:
 
     def _through_struct(self, it: Undeclared) -> Breach | None:
         order, call = self._order, it.operation.call
-        for access in it.operation.accesses if it.launch.kernel else ():
+        for access in it.operation.placement.accesses if it.launch.kernel else ():
             if access.through and (block := access.backing) and self._is_out_of_reach(it, block):
                 kernel = kernel_and_argument(order, call, access)
                 message = f"{kernel} reaches {block.name}, which is not resident: {_REMEDY}"
