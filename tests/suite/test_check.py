@@ -21,7 +21,8 @@ def test_checking_entries_loads_neither_the_rules_nor_the_recorder(project, trac
     command = [sys.executable, "-c", script, "check", trace, project.write()]
     words = subprocess.check_output(command, cwd=project.folder, text=True).split()
     assert "callproof.expect.checking" in words
-    assert not {"callproof.order", "callproof.stack", "callproof.recorder.recording"} & set(words)
+    slow = {"callproof.order", "callproof.stack", "callproof.recorder.recording", "packaging"}
+    assert not slow & set(words)
 
 
 def test_swapped_arguments_are_put_right(project, trace):

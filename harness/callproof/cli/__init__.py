@@ -50,6 +50,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         try:
             return _run(verb, words[1:]) if verb else _introduce(words)
         finally:
+            gc.freeze()  # or Python would search all that is left for cycles as it exits
             sys.stdout.flush()
     except BrokenPipeError:
         if verb not in _LISTINGS:

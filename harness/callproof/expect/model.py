@@ -3,9 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
-
-from packaging.specifiers import SpecifierSet
+from typing import TYPE_CHECKING, Literal
 
 from callproof.api.semantics import MemoryKind
 from callproof.findings import Finding, Source
@@ -13,6 +11,9 @@ from callproof.objects import Level
 from callproof.pattern import Pattern, Regex
 from callproof.pattern.reading.bounds import Bounds
 from callproof.pattern.syntax import Expected
+
+if TYPE_CHECKING:
+    from packaging.specifiers import SpecifierSet
 
 
 @dataclass(frozen=True)
@@ -40,13 +41,13 @@ class Workload:
 class Requirements:
     """Conditions on the stack, all of which must hold. An empty one always does."""
 
-    runtime: tuple[SpecifierSet, ...] = ()
+    runtime: tuple["SpecifierSet", ...] = ()
     """Any of these. A bare `2026.2` is read as `==2026.2.*`."""
     adapter: tuple[str, ...] = ()
     """Any of these."""
     device: tuple[str, ...] = ()
     """Any of these; `soft` covers `soft:bmg`."""
-    driver: tuple[SpecifierSet, ...] = ()
+    driver: tuple["SpecifierSet", ...] = ()
     """Any of these."""
     extension: tuple[str, ...] = ()
     """Globs, each of which must name an extension of the driver."""

@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Collection
-
-from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from typing import TYPE_CHECKING
 
 from callproof.device_choice import DEVICE_KINDS, DeviceChoice
 from callproof.expect.model import KnownFailure, Requirements
@@ -11,6 +10,9 @@ from callproof.options import ADAPTERS
 from callproof.yamlfile import is_yaml
 from callproof.yamlfile.document import Node
 from callproof.yamlfile.reader import Reader
+
+if TYPE_CHECKING:
+    from packaging.specifiers import SpecifierSet
 
 REQUIREMENT_KEYS = ("runtime", "adapter", "device", "driver", "extension", "executes")
 KNOWN_FAILURE_KEYS = ("when", "reason", "finding", "message")
@@ -65,7 +67,9 @@ def read_device(reader: Reader, node: Node, *others: str) -> DeviceChoice:
     return DeviceChoice(reader.choice(node, "device", (*DEVICE_KINDS, *others)))
 
 
-def _versions(reader: Reader, node: Node) -> SpecifierSet:
+def _versions(reader: Reader, node: Node) -> "SpecifierSet":
+    from packaging.specifiers import InvalidSpecifier, SpecifierSet  # slow, and few files need it
+
     before = reader.diagnostics.count
     text = reader.word(node)
     try:

@@ -4,13 +4,15 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-
-from packaging.specifiers import SpecifierSet
+from typing import TYPE_CHECKING
 
 from callproof.device_choice import DeviceChoice
 from callproof.expect import Requirements
 from callproof.findings import Status
 from callproof.trace import StackInfo
+
+if TYPE_CHECKING:
+    from packaging.specifiers import SpecifierSet
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,7 @@ def _conditions(needs: Requirements, stack: StackInfo) -> Iterator[tuple[str, bo
         yield f"the extension {glob}", _offered(glob, stack), "which the driver does not offer"
 
 
-def _within(version: str | None, ranges: Sequence[SpecifierSet]) -> bool | None:
+def _within(version: str | None, ranges: Sequence["SpecifierSet"]) -> bool | None:
     # Drivers add build tags that are no part of a version: "1.15.39122+14", "2026.21.3.0.31_16".
     number = re.match(r"\d+(\.\d+)*", version or "")
     return any(number[0] in allowed for allowed in ranges) if number else None
