@@ -20,6 +20,8 @@ _RECENT_ADDRESSES, _READ_AHEAD, _PART = 1 << 14, 1 << 10, 1 << 16
 
 
 class Allocation(NamedTuple):
+    """Made anew each time that it is looked up, so compare with `==`."""
+
     api: str
     name: str
     base: int

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable
+from functools import cached_property
 from typing import NamedTuple
 
 from callproof.api.semantics.operands import Box
@@ -32,7 +33,7 @@ class Addresses:
     def __init__(self, trace: Trace, process: int) -> None:
         self._trace, self._allocations = trace, Allocations.of(trace)
         self.runtime, self.driver = self._allocations.runtime, self._allocations.driver
-        self._sweeps = Sweep(self.runtime, process), Sweep(self.driver, process)
+        self._process = process
         self._has_pool = bool(len(self.runtime.sizes))
         self._recent: deque[Place] = deque(maxlen=_RECENT_PLACES)
         self._places = BoundedCache[int, Place](_PLACES_KEPT)
@@ -108,6 +109,11 @@ class Addresses:
     def is_slab(self, block: Allocation) -> bool:
         """Whether it is the driver's, and an adapter may have cut several things from it."""
         return block.api == "ze" and not self._is_native(block)
+
+    @cached_property
+    def _sweeps(self) -> tuple[Sweep, Sweep]:
+        """Not sooner: a sweep may read the whole trace, and many processes make no call."""
+        return Sweep(self.runtime, self._process), Sweep(self.driver, self._process)
 
     def _is_taken_over(self, call: int, address: int, freed: Allocation) -> bool:
         newer = (it for it in self.imports if freed.freed_before(it.created))

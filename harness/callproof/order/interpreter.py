@@ -34,6 +34,7 @@ class Now:
         self.failed = False
         self.owner = -1
         self.due: list[tuple[int, int, Callable[..., object], tuple[Any, ...]]] = []
+        """A heap of the effects that wait for a call's return."""
         self._sequence = count()
 
     @property
@@ -44,9 +45,9 @@ class Now:
         heapq.heappush(self.due, (self.end, next(self._sequence), effect, arguments))
 
     def advance(self, time: int) -> None:
-        returns = self.due
-        while returns and returns[0][0] <= time:
-            self.time, _, effect, arguments = heapq.heappop(returns)
+        due = self.due
+        while due and due[0][0] <= time:
+            self.time, _, effect, arguments = heapq.heappop(due)
             effect(*arguments)
         self.time = time
 
