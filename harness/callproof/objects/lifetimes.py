@@ -85,15 +85,15 @@ class Object:
         return self.name
 
 
-class Changes(NamedTuple):
+class CountChanges(NamedTuple):
     """Of reference counts, in the order of the calls. Those that failed make none."""
 
     calls: Ints
     handles: Words
     amounts: NDArray[np.int8]
 
-    def only(self, rows: slice | Bools) -> "Changes":
-        return Changes(self.calls[rows], self.handles[rows], self.amounts[rows])
+    def only(self, rows: slice | Bools) -> "CountChanges":
+        return CountChanges(self.calls[rows], self.handles[rows], self.amounts[rows])
 
 
 class _Counts(NamedTuple):
@@ -154,8 +154,8 @@ class Lifetimes:
         return made
 
     @cached_property
-    def changes(self) -> Changes:
-        return Changes(*self.scans[1].take())
+    def changes(self) -> CountChanges:
+        return CountChanges(*self.scans[1].take())
 
     @cached_property
     def destroyed(self) -> Ints:
@@ -267,7 +267,7 @@ class Lifetimes:
         given = (trace.values(calls, name)[0] for name, _ in self._parent_params)
         return calls, handles, first_after(trace, calls), *given
 
-    def _read_changes(self, ids: Ints) -> Changes:
+    def _read_changes(self, ids: Ints) -> CountChanges:
         trace, parts = self._trace, []
         ids = ids[~trace.failed[ids]]
         for amount, roles in _AMOUNTS.items():
@@ -326,7 +326,7 @@ class Lifetimes:
         return list(again)
 
 
-def _merged(*parts: Columns) -> Changes:
+def _merged(*parts: Columns) -> CountChanges:
     columns = [np.concatenate(it) for it in zip(*parts, strict=True)]
     order = np.argsort(columns[0], kind="stable")
-    return Changes(*(it[order] for it in columns))
+    return CountChanges(*(it[order] for it in columns))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from callproof.api.semantics.operands import Box
 from callproof.bounded import BoundedCache
 from callproof.objects import Allocation, Allocations
-from callproof.objects.sweep import Sweep
+from callproof.objects.cursor import AllocationCursor
 from callproof.order.accesses import Access
 from callproof.order.interpreter import owner
 from callproof.order.placement import Pooled
@@ -63,7 +63,7 @@ class Addresses:
             if place.block and place.backing:
                 blocks += [place.block] * (place.block.api == "ur")
                 until = min(until, place.backing.destroyed or NEVER)
-        return Pooled(tuple(blocks), until, self._sweeps[0]) if blocks else None
+        return Pooled(tuple(blocks), until, self._cursors[0]) if blocks else None
 
     def resolve(
         self, api: str, call: int, writes: bool, address: int, box: Box
@@ -111,9 +111,11 @@ class Addresses:
         return block.api == "ze" and not self._is_native(block)
 
     @cached_property
-    def _sweeps(self) -> tuple[Sweep, Sweep]:
-        """Not sooner: a sweep may read the whole trace, and many processes make no call."""
-        return Sweep(self.runtime, self._process), Sweep(self.driver, self._process)
+    def _cursors(self) -> tuple[AllocationCursor, AllocationCursor]:
+        """Not sooner: a cursor may read the whole trace, and many processes make no call."""
+        return AllocationCursor(self.runtime, self._process), AllocationCursor(
+            self.driver, self._process
+        )
 
     def _is_taken_over(self, call: int, address: int, freed: Allocation) -> bool:
         newer = (it for it in self.imports if freed.freed_before(it.created))
@@ -132,7 +134,7 @@ class Addresses:
     def _new_place(self, call: int, address: int) -> Place | None:
         if self.has_mappings:
             return None
-        runtime, driver = self._sweeps
+        runtime, driver = self._cursors
         block, backing = runtime.at(call, address), driver.at(call, address)
         # Without UR's, the driver's allocation answers only if UR's pool cuts nothing from it.
         if whole := block or (None if self._has_pool else backing):

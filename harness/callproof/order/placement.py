@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from callproof.objects import Allocation
-from callproof.objects.sweep import Sweep
+from callproof.objects.cursor import AllocationCursor
 from callproof.order.accesses import Access
 from callproof.trace import NEVER
 
@@ -16,7 +16,7 @@ class Pooled(NamedTuple):
     blocks: tuple[Allocation, ...]
     until: int
     """The first call that frees one of the driver's."""
-    sweep: Sweep
+    cursor: AllocationCursor
 
 
 @dataclass(eq=False, slots=True)
@@ -55,8 +55,8 @@ class Placement:
         """After `until`, if allocations of the same sizes have taken the places of the freed."""
         if not self.pooled:
             return None
-        blocks, until, sweep = self.pooled
-        newest = sweep.newest(call)
+        blocks, until, cursor = self.pooled
+        newest = cursor.newest(call)
         for old in blocks:
             if (end := old.destroyed or NEVER) <= call:
                 new = newest.get(old.base)
@@ -69,7 +69,7 @@ class Placement:
     def _resolved(self) -> "Placement":
         """Few commands are ever asked which allocations they use."""
         if self.pooled:
-            call, space, self._renewed_at = self._renewed_at, self.pooled.sweep.space, 0
+            call, space, self._renewed_at = self._renewed_at, self.pooled.cursor.space, 0
 
             def heir(old: Allocation) -> Allocation:
                 freed = old.api == "ur" and old.freed_before(call + 1)

@@ -8,7 +8,7 @@ from callproof.objects.allocations import AddressSpace, Allocation
 _KEPT = 1 << 14
 
 
-class Sweep:
+class AllocationCursor:
     def __init__(self, space: AddressSpace, process: int) -> None:
         self.space, self._coming = space, space.in_order(process)
         self._next = next(self._coming, None)
