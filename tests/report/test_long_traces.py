@@ -9,7 +9,7 @@ from itertools import takewhile
 import pytest
 
 from callproof import report
-from callproof.objects import Objects, lifetimes
+from callproof.objects import Allocations, Objects, lifetimes
 from callproof.report import naming
 from callproof.report.text import folding
 from callproof.trace import Trace, driver_info
@@ -152,3 +152,10 @@ def test_objects_that_nobody_holds_are_let_go(long_loop):
     gc.collect()
     assert dropped() is None
     assert events.made(0) is held
+
+
+def test_an_allocation_is_the_same_however_it_is_looked_up(long_loop):
+    space = Allocations.of(long_loop).runtime
+    each = [space[number] for number in range(len(space.sizes))]
+    assert len(set(each)) == len(each) > 1
+    assert list(space.in_order(long_loop.process.item(0))) == each

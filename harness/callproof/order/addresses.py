@@ -56,8 +56,10 @@ class Addresses:
 
     def pooled(self, places: Iterable[Place | None]) -> Pooled | None:
         """None unless each is plain, and one is UR's."""
+        if not self._has_pool:
+            return None
         blocks, until = [], NEVER
-        for place in places if self._has_pool else ():
+        for place in places:
             if not place or (place.block and not place.backing):
                 return None
             if place.block and place.backing:
@@ -113,9 +115,8 @@ class Addresses:
     @cached_property
     def _cursors(self) -> tuple[AllocationCursor, AllocationCursor]:
         """Not sooner: a cursor may read the whole trace, and many processes make no call."""
-        return AllocationCursor(self.runtime, self._process), AllocationCursor(
-            self.driver, self._process
-        )
+        process = self._process
+        return AllocationCursor(self.runtime, process), AllocationCursor(self.driver, process)
 
     def _is_taken_over(self, call: int, address: int, freed: Allocation) -> bool:
         newer = (it for it in self.imports if freed.freed_before(it.created))

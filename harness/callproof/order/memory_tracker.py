@@ -76,6 +76,7 @@ class MemoryTracker(Interpreter):
         return len(self._users)
 
     def _users_of(self, block: Allocation) -> Sequence[Step]:
+        """Some programs ask at every free, which is too often for the filter's arrays."""
         return self._all_users(iter).get(block, ())
 
     def _all_users(
@@ -186,10 +187,10 @@ class MemoryTracker(Interpreter):
         *places: int,
     ) -> None:
         """A copy or a fill. Most are plain, and a loop makes the same ones again."""
-        transfer = known.get(places)
-        if not transfer or call >= transfer.until or self.addresses.registered:
-            transfer = None if self.addresses.registered else transfer and transfer.renewed(call)
-            if not (transfer := transfer or self._plain_transfer(api, row, call, places)):
+        transfer = None if self.addresses.registered else known.get(places)
+        if not transfer or call >= transfer.until:
+            renewed = transfer and transfer.renewed(call)
+            if not (transfer := renewed or self._plain_transfer(api, row, call, places)):
                 self._command(api, row, call, *places)
                 return
             known.keep(places, transfer)

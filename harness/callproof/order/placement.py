@@ -33,12 +33,16 @@ class Placement:
 
     @property
     def accesses(self) -> tuple[Access, ...]:
-        return self._resolved()._accesses if self._renewed_at else self._accesses
+        if self._renewed_at:
+            self._resolve()
+        return self._accesses
 
     @property
     def uses(self) -> tuple[Allocation, ...]:
         """The live allocations that it is given."""
-        return self._resolved()._uses if self._renewed_at else self._uses
+        if self._renewed_at:
+            self._resolve()
+        return self._uses
 
     @property
     def in_ordinary_memory(self) -> list[Access]:
@@ -60,26 +64,28 @@ class Placement:
         for old in blocks:
             if (end := old.destroyed or NEVER) <= call:
                 new = newest.get(old.base)
-                end = new.destroyed or 0 if new and new.size == old.size else 0
+                if not (new and new.destroyed and new.size == old.size):
+                    return None
+                end = new.destroyed
             until = end if end < until else until
         if until <= call:
             return None
         return Placement(self._accesses, self._uses, until, self.pooled, call)
 
-    def _resolved(self) -> "Placement":
+    def _resolve(self) -> None:
         """Few commands are ever asked which allocations they use."""
-        if self.pooled:
-            call, space, self._renewed_at = self._renewed_at, self.pooled.cursor.space, 0
+        assert self.pooled
+        call, space, self._renewed_at = self._renewed_at, self.pooled.cursor.space, 0
 
-            def heir(old: Allocation) -> Allocation:
-                freed = old.api == "ur" and old.freed_before(call + 1)
-                return space.at(call, old.base) or old if freed else old
+        def heir(old: Allocation) -> Allocation:
+            if old.api == "ur" and old.freed_before(call + 1):
+                return space.at(call, old.base) or old
+            return old
 
-            self._uses = tuple(map(heir, self._uses))
-            self._accesses = tuple(
-                replace(it, block=it.block and heir(it.block)) for it in self._accesses
-            )
-        return self
+        self._uses = tuple(map(heir, self._uses))
+        self._accesses = tuple(
+            replace(it, block=it.block and heir(it.block)) for it in self._accesses
+        )
 
 
 NOWHERE = Placement(until=NEVER)

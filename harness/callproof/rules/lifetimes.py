@@ -11,7 +11,7 @@ from callproof.api.model import Function
 from callproof.api.semantics import Action, Aspect, Trait
 from callproof.findings import Layer, Severity
 from callproof.objects import Allocations, Lifetimes, Object, Objects, spelled_bytes
-from callproof.objects.parts import playing
+from callproof.objects.parts import by_function, playing
 from callproof.order import Order, Step, latest
 from callproof.order.images import has_level_zero_images
 from callproof.rules.growth import Growth, growths
@@ -169,13 +169,11 @@ def _uses(
 ) -> Iterator[tuple[Function, str, Lifetimes, Ints, Ints]]:
     """For each handle parameter: places in `calls`, and the number of the object passed there."""
     counted = {it.type: it for it in Objects.of(trace).counted}
-    functions = trace.function[calls]
-    for index in np.flatnonzero(np.bincount(functions)):
-        function = trace.functions[index].function
+    for traced, own in by_function(trace, calls):
+        function = traced.function
         for param in function.params:
             lifetimes = counted.get(param.base) if param.direction == "in" else None
             if lifetimes and wanted(function, lifetimes):
-                own = np.flatnonzero(functions == index)
                 rows, handles = trace.elements(calls[own], param.name)
                 found = lifetimes.generations.find(calls[own[rows]], handles)
                 yield function, param.name, lifetimes, own[rows][found >= 0], found[found >= 0]
